@@ -1,0 +1,1 @@
+"""Interpretable SVMs for Jupyter."""

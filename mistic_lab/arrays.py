@@ -1,0 +1,37 @@
+"""Array types, and the few array habits that every layer shares."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+FloatArray = NDArray[np.float64]
+IntArray = NDArray[np.intp]
+BoolArray = NDArray[np.bool_]
+AnyArray = NDArray[Any]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# One float64 block of this many cells stays in a core's own cache.
+BLOCK_CELLS = 1 << 16
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile with Numba: once per install, and free of the GIL."""
+    options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"contract"}}
+    return cast(_Function, numba.njit(**options)(function))
+
+
+def blocks(count: int, cells_each: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Cut ``count`` items into slices of about ``cells`` cells, so that memory stays flat."""
+    size = max(1, cells // max(1, cells_each))
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def read_only(array: AnyArray) -> AnyArray:
+    """Return a view that refuses writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,1 @@
+"""Attributions, counterfactuals and the evidence behind a model."""

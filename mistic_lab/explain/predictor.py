@@ -1,0 +1,90 @@
+"""A door's final model, in the one form that explanations, views and saved files use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.svm.machine import Machine, Task
+from mistic_lab.tables.space import FeatureSpace
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Machines, with the features that they read and the labels that they give.
+
+    Methods take encoded rows: ``space.encode(space.read(X))``, or `encode` for short.
+
+    Attributes
+    ----------
+    machines : tuple of Machine
+        One, which points toward ``classes[1]`` or outputs the target in its own units; or one
+        for each of three or more classes.
+    classes : ndarray or None
+        Sorted labels; (-1, 1) for outlier and inlier; None for regression.
+    members : tuple of tuple of Machine
+        The ensemble behind the selection, each member laid out like ``machines``. A loaded
+        model has none.
+    """
+
+    task: Task
+    space: FeatureSpace
+    machines: tuple[Machine, ...]
+    classes: AnyArray | None
+    members: tuple[tuple[Machine, ...], ...] = ()
+
+    @cached_property
+    def panel(self) -> IntArray:
+        """Positions in ``space.features`` of those that ``machines`` read.
+
+        The rest, if any, are read only by members with their own feature sets.
+        """
+        used = np.concatenate([machine.columns for machine in self.machines])
+        return np.flatnonzero(np.isin([span.start for span in self.space.spans], used))
+
+    @property
+    def has_probability(self) -> bool:
+        return self.machines[0].calibration is not None
+
+    def encode(self, X: Any) -> FloatArray:
+        """Read and encode a user's table."""
+        return self.space.encode(self.space.read(X))
+
+    def decision(self, encoded: FloatArray) -> FloatArray:
+        """Return the outputs, with shape (rows, machines)."""
+        return np.column_stack([machine.decision(encoded) for machine in self.machines])
+
+    def labels(self, decision: FloatArray) -> AnyArray:
+        """Turn outputs into predictions."""
+        if self.classes is None:
+            return decision[:, 0]
+        if decision.shape[1] == 1:
+            return self.classes[(decision[:, 0] > 0).astype(np.intp)]
+        winners: AnyArray = self.classes[decision.argmax(axis=1)]
+        return winners
+
+    def probabilities(self, decision: FloatArray) -> FloatArray:
+        """Turn outputs into a probability for each class."""
+        calibration = self.machines[0].calibration
+        if calibration is None:
+            raise ValueError("This model has no probabilities.")
+        if decision.shape[1] == 1:
+            positive = calibration(decision[:, 0])
+            return np.column_stack([1 - positive, positive])
+        # With several classes each calibration is folded in, so the outputs are log-odds.
+        shares = np.exp(decision - decision.max(axis=1, keepdims=True))
+        normalised: FloatArray = shares / shares.sum(axis=1, keepdims=True)
+        return normalised
+
+    def predict(self, encoded: FloatArray) -> AnyArray:
+        return self.labels(self.decision(encoded))
+
+
+class Door(Protocol):
+    """What views need of an estimator or an `svmSet`, beyond its events."""
+
+    @property
+    def predictor_(self) -> Predictor:
+        """The final model. Raises `NotFittedError` before there is one."""

@@ -1,0 +1,116 @@
+"""What a kernel must supply, and everything that follows from that."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
+
+Params = Mapping[str, Any]
+
+
+class KernelPlugin(Protocol):
+    """A kernel of your own. It must work on any number of columns.
+
+    An optional ``grid(num_columns)`` method lists the parameter mappings to tune by default.
+    """
+
+    def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        """Return k(x, y) for every pair of rows, with shape (len(X), len(Y))."""
+
+    def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        """Return dk(x, y)/dx for every pair, with shape (len(X), len(Y), columns)."""
+
+
+class Kernel(ABC):
+    """The engine's view of a kernel. Subclasses replace the general methods by faster ones."""
+
+    name: str
+
+    @abstractmethod
+    def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        """See `KernelPlugin.values`."""
+
+    @abstractmethod
+    def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        """See `KernelPlugin.gradient`."""
+
+    def resolve(self, params: Params, num_columns: int) -> dict[str, Any]:
+        """Check parameters and fill in defaults, which then stay frozen."""
+        return dict(params)
+
+    def grid(self, num_columns: int) -> Sequence[Params]:
+        """List the parameters worth trying on this many standardised columns."""
+        return [{}]
+
+    def weighted_gradient(
+        self, X: FloatArray, support: FloatArray, coef: FloatArray, params: Params
+    ) -> FloatArray:
+        """Return the gradient of sum_i coef_i k(x, s_i) at each row of ``X``."""
+        out = np.empty(X.shape)
+        for rows in blocks(len(X), support.size):
+            out[rows] = coef @ self.gradient(X[rows], support, **params)
+        return out
+
+    def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray | None:
+        """Return the matrix that all parameter values share (distances, say), if there is one."""
+        return None
+
+    def finish(self, shared: AnyArray, params: Params) -> None:
+        """Turn a contiguous block of `shared_part` into kernel values, in place."""
+        raise NotImplementedError(f"The {self.name} kernel has no shared part.")
+
+    def toggle_effects(
+        self,
+        support: FloatArray,
+        coef: FloatArray,
+        X: FloatArray,
+        params: Params,
+        active: IntArray,
+        groups: Sequence[IntArray],
+        adding: bool,
+    ) -> FloatArray:
+        """Return sum_i coef_i (K - K')(s_i, x), where K' drops (or adds) each group in turn.
+
+        K uses the ``active`` columns of ``support`` and ``X``. ``coef`` has a row per machine,
+        and the result has shape (groups, machines, rows).
+        """
+
+        def outputs(columns: IntArray) -> FloatArray:
+            # With no column left, the kernel sees rows that are all alike.
+            left = support[:, columns] if len(columns) else np.zeros((len(support), 1))
+            right = X[:, columns] if len(columns) else np.zeros((len(X), 1))
+            parts = blocks(len(X), len(support))
+            return np.hstack([coef @ self.values(left, right[rows], **params) for rows in parts])
+
+        toggle = np.union1d if adding else np.setdiff1d
+        current = outputs(active)
+        return np.stack([current - outputs(toggle(active, group)) for group in groups])
+
+
+class PluginKernel(Kernel):
+    """Gives a `KernelPlugin` the general methods."""
+
+    def __init__(self, name: str, plugin: KernelPlugin) -> None:
+        self.name = name
+        self.plugin = plugin
+
+    def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        return self._checked("values", self.plugin.values(X, Y, **params), (len(X), len(Y)))
+
+    def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        return self._checked("gradient", self.plugin.gradient(X, Y, **params), (len(X), *Y.shape))
+
+    def grid(self, num_columns: int) -> Sequence[Params]:
+        return list(getattr(self.plugin, "grid", super().grid)(num_columns))
+
+    def _checked(self, method: str, result: FloatArray, shape: tuple[int, ...]) -> FloatArray:
+        result = np.asarray(result, dtype=np.float64)
+        if result.shape != shape:
+            raise ValueError(
+                f"{method}() of the kernel {self.name!r} returned shape {result.shape}; "
+                f"expected {shape}."
+            )
+        return result

@@ -1,0 +1,76 @@
+"""Compiled loops for kernels that are a function of a sum over columns."""
+
+import numpy as np
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
+
+SQUARED_GAP, ABSOLUTE_GAP, PRODUCT = range(3)
+
+_TILE = 1024
+
+
+@compiled
+def _add_terms(term: int, sign: float, value: float, others: FloatArray, sums: FloatArray) -> None:
+    if term == SQUARED_GAP:
+        for i in range(len(sums)):
+            sums[i] += sign * (others[i] - value) * (others[i] - value)
+    elif term == ABSOLUTE_GAP:
+        for i in range(len(sums)):
+            sums[i] += sign * abs(others[i] - value)
+    else:
+        for i in range(len(sums)):
+            sums[i] += sign * value * others[i]
+
+
+@compiled
+def pair_sums(term: int, left: FloatArray, right_t: FloatArray, sums: FloatArray) -> None:
+    """Add each pair's terms to ``sums``. Unlike a matrix product, this never cancels."""
+    for start in range(0, right_t.shape[1], _TILE):
+        stop = start + _TILE
+        for row in range(left.shape[0]):
+            tile = sums[row, start:stop]
+            for column in range(left.shape[1]):
+                _add_terms(term, 1.0, left[row, column], right_t[column, start:stop], tile)
+
+
+@compiled
+def toggled_sums(
+    term: int,
+    sign: float,
+    sums: FloatArray,
+    left: FloatArray,
+    right_t: FloatArray,
+    columns: IntArray,
+    starts: IntArray,
+    out: FloatArray,
+) -> None:
+    """Fill ``out[g]`` with ``sums``, plus or minus the terms of group g's columns."""
+    for group in range(len(starts) - 1):
+        for row in range(left.shape[0]):
+            source, target = sums[row], out[group, row]
+            for i in range(len(target)):
+                target[i] = source[i]
+            for at in range(starts[group], starts[group + 1]):
+                _add_terms(term, sign, left[row, columns[at]], right_t[columns[at]], target)
+
+
+@compiled
+def decay(values: AnyArray, rate: float, cutoff: float) -> None:
+    """Replace flat ``values`` by exp(-rate * values), or by 0 where the exponent passes ``cutoff``.
+
+    This is a range reduction and a Taylor series, good to an ulp or two. It vectorises, which
+    NumPy's float64 exp does only with AVX-512. The cutoff keeps slow subnormal numbers out.
+    """
+    for i in range(len(values)):
+        exponent = rate * values[i]
+        x = -min(max(exponent, 0.0), cutoff)
+        twos = np.floor(x * 1.4426950408889634 + 0.5)
+        r = x - twos * 0.6931471803691238 - twos * 1.9082149292705877e-10
+        r2 = r * r
+        low = 1 + r + r2 * (1 / 2 + r * (1 / 6))
+        middle = 1 / 24 + r * (1 / 120) + r2 * (1 / 720 + r * (1 / 5040))
+        high = 1 / 40320 + r * (1 / 362880) + r2 * (1 / 3628800 + r * (1 / 39916800))
+        r4 = r2 * r2
+        series = low + r4 * (middle + r4 * (high + r4 * (1 / 479001600)))
+        power = np.int64(np.int64(np.int32(twos) + np.int32(1023)) << 52).view(np.float64)
+        values[i] = series * power if exponent < cutoff else 0.0

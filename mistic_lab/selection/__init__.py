@@ -1,0 +1,1 @@
+"""Rankers, greedy and annealed searches, and the knee."""

@@ -1,0 +1,1 @@
+"""The solver, a fitted machine, calibration and grid tuning."""

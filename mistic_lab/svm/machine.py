@@ -1,0 +1,77 @@
+"""A fitted support vector machine, as a value."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from scipy.special import expit
+
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
+from mistic_lab.kernels import Kernel, Params
+
+Task = Literal["classification", "regression", "novelty"]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The positive class has probability expit(slope * decision + offset)."""
+
+    slope: float = 1.0
+    offset: float = 0.0
+
+    def __call__(self, decision: FloatArray) -> FloatArray:
+        probability: FloatArray = expit(self.slope * decision + self.offset)
+        return probability
+
+    def derivative(self, decision: FloatArray) -> FloatArray:
+        return self.slope * self(decision) * (1 - self(decision))
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """f(x) = sum_i coef_i k(support_i, x[columns]) + intercept.
+
+    Attributes
+    ----------
+    params : mapping
+        The kernel's parameters, defaults filled in.
+    columns : ndarray of int
+        The columns that it reads from the matrices given to its methods.
+    support : ndarray of shape (vectors, len(columns))
+    rows : ndarray of int
+        Each support vector's position in the training table.
+    at_bound : ndarray of bool
+        Whether each coefficient sits at its limit.
+    """
+
+    kernel: Kernel
+    params: Params
+    columns: IntArray
+    support: FloatArray
+    coef: FloatArray
+    intercept: float
+    rows: IntArray
+    at_bound: BoolArray
+    calibration: Calibration | None = None
+
+    def decision(self, X: FloatArray) -> FloatArray:
+        """Return f at each row."""
+        out = np.empty(len(X))
+        for rows in blocks(len(X), len(self.coef), 1 << 18):
+            panel = X[rows][:, self.columns]
+            out[rows] = self.kernel.values(panel, self.support, **self.params) @ self.coef
+        return out + self.intercept
+
+    def gradient(self, X: FloatArray) -> FloatArray:
+        """Return df/dx at each row, with a column for each of ``columns``."""
+        panel = X[:, self.columns]
+        return self.kernel.weighted_gradient(panel, self.support, self.coef, self.params)
+
+    def rescaled(self, slope: float, offset: float) -> Self:
+        """Return the machine that outputs ``slope * f + offset``, without a calibration."""
+        intercept = slope * self.intercept + offset
+        return replace(self, coef=slope * self.coef, intercept=intercept, calibration=None)
+
+    def within(self, columns: IntArray) -> Self:
+        """Return the same machine for matrices that hold only the sorted ``columns``."""
+        return replace(self, columns=np.searchsorted(columns, self.columns))

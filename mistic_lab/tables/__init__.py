@@ -1,0 +1,1 @@
+"""Users' tables: reading them, and encoding them for a kernel."""

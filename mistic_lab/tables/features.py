@@ -1,0 +1,67 @@
+"""One column of the user's table, and how it maps to the columns that a kernel sees."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A number, seen as (value - centre) / scale.
+
+    ``typical`` is the training median, which stands in for a missing value. ``low`` and ``high``
+    are the training range, and ``integer`` says that every training value was whole.
+    """
+
+    name: Hashable
+    typical: float
+    low: float
+    high: float
+    centre: float = 0.0
+    scale: float = 1.0
+    integer: bool = False
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def encode(self, values: AnyArray) -> FloatArray:
+        numbers = np.asarray(values, dtype=np.float64)
+        filled = np.where(np.isnan(numbers), self.typical, numbers)
+        return ((filled - self.centre) / self.scale)[:, None]
+
+    def decode(self, encoded: FloatArray) -> AnyArray:
+        return encoded[:, 0] * self.scale + self.centre
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """A category, seen as one column per category that holds ``weight`` or 0.
+
+    ``typical`` is the commonest category, which stands in for a missing value.
+    """
+
+    name: Hashable
+    typical: Hashable
+    categories: tuple[Hashable, ...]
+    weight: float = 1.0
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
+
+    def encode(self, values: AnyArray) -> FloatArray:
+        codes = pd.Index(self.categories, dtype=object).get_indexer(values)
+        codes[pd.isna(values)] = self.categories.index(self.typical)
+        encoded: FloatArray = (codes[:, None] == np.arange(self.width)) * self.weight
+        return encoded
+
+    def decode(self, encoded: FloatArray) -> AnyArray:
+        return np.array(self.categories, dtype=object)[encoded.argmax(axis=1)]
+
+
+Feature = Numeric | Categorical

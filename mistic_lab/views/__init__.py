@@ -1,0 +1,1 @@
+"""Results turned into what is drawn: order, colour, ticks and labels."""

@@ -1,0 +1,1 @@
+"""The MISTIC door: cvSet, svmSet and their helpers."""
