@@ -61,7 +61,7 @@ class Categorical:
         return encoded
 
     def decode(self, encoded: FloatArray) -> AnyArray:
-        return np.array(self.categories, dtype=object)[encoded.argmax(axis=1)]
+        return np.array(self.categories, dtype=object).take(encoded.argmax(axis=1))
 
 
 Feature = Numeric | Categorical
