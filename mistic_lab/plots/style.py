@@ -1,0 +1,46 @@
+"""What all figures share: their axes, their look, and users' text kept as text."""
+
+from io import BytesIO
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+GUIDE = {"color": "#8a8a8a", "linewidth": 0.8, "zorder": 0.5}
+
+
+def plain(text: object) -> str:
+    r"""Escape a user's text, so that matplotlib never reads it as mathematics.
+
+    >>> print(plain("$a_$"))
+    \$a_\$
+    """
+    return str(text).replace("$", r"\$")
+
+
+def axes_or_new(ax: Axes | None, width: float = 6.0, height: float = 4.0) -> Axes:
+    """Return ``ax``, or the axes of a new pyplot figure, which a notebook then shows."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def detached_axes(width: float = 6.0, height: float = 4.0) -> Axes:
+    """Return axes that pyplot knows nothing of: safe in threads, and freed with their owner."""
+    return Figure(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def tidy(ax: Axes) -> Axes:
+    """Drop the top and right frame lines."""
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def render(ax: Axes, file_format: str = "png", dpi: float = 110) -> bytes:
+    """Return the whole figure around ``ax`` as a PNG or SVG file's content."""
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    content = BytesIO()
+    figure.savefig(content, format=file_format, dpi=dpi, facecolor="white")
+    return content.getvalue()

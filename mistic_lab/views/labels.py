@@ -1,0 +1,94 @@
+"""Numbers and names as a reader wants them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+NAME_LIMIT = 28
+
+
+def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str:
+    """Write a number to ``digits`` significant figures, keeping every digit before the point.
+
+    >>> [format_number(value) for value in (0.012345, -2.5, 12345.6, 3e-9, float("nan"))]
+    ['0.0123', '−2.5', '12,346', '3e−9', 'missing']
+    >>> format_number(0.5, signed=True)
+    '+0.5'
+    """
+    if math.isnan(value):
+        return "missing"
+    size = abs(value)
+    if 10**digits - 0.5 <= size < 1e7:
+        text = f"{size:,.0f}"
+    else:
+        text = f"{size:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+    sign = "−" if value < 0 else "+" if signed and value > 0 else ""
+    return sign + text.replace("-", "−").replace("inf", "∞")
+
+
+def format_label(label: object) -> str:
+    """Write a row label, class or column name in full, on one line.
+
+    >>> format_label(("site A", 7)), format_label(2.0), format_label(None)
+    ('site A, 7', '2', 'missing')
+    """
+    if isinstance(label, tuple):
+        return ", ".join(map(format_label, label))
+    if pd.isna(label) is True:
+        return "missing"
+    if isinstance(label, float):
+        return str(label).removesuffix(".0")
+    return " ".join(str(label).splitlines())
+
+
+def format_value(value: object, digits: int = 4) -> str:
+    """Write one cell of a user's table: a number, a category or a gap.
+
+    >>> format_value(63.0), format_value("male"), format_value(True), format_value(None)
+    ('63', 'male', 'True', 'missing')
+    """
+    if isinstance(value, Real) and not isinstance(value, bool | np.bool_):
+        return format_number(float(value), digits)
+    return format_label(value)
+
+
+def shorten(name: object, limit: int = NAME_LIMIT) -> str:
+    """Cut a name to ``limit`` characters, from the middle: names often differ at their ends.
+
+    >>> shorten("concentration of serum protein 17", 16)
+    'concentra…ein 17'
+    """
+    text = format_label(name)
+    if len(text) <= limit:
+        return text
+    tail = (limit - 1) * 2 // 5
+    return text[: limit - 1 - tail] + "…" + text[len(text) - tail :]
+
+
+def shorten_all(names: Iterable[object], limit: int = NAME_LIMIT) -> list[str]:
+    """Shorten names, and number any different ones that would then look alike.
+
+    >>> shorten_all(["level of A in blood", "level of B in blood", "age"], 10)
+    ['level …ood (1)', 'level …ood (2)', 'age']
+    """
+    full = [format_label(name) for name in names]
+    short = {text: shorten(text, limit) for text in full}
+    clashes, seen = Counter(short.values()), Counter[str]()
+    for text, cut in short.items():
+        if clashes[cut] > 1:
+            seen[cut] += 1
+            short[text] = f"{cut} ({seen[cut]})"
+    return [short[text] for text in full]
+
+
+def count_of(count: int, noun: str) -> str:
+    """Write a count with its noun.
+
+    >>> count_of(1, "row"), count_of(1200, "other feature")
+    ('1 row', '1,200 other features')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,30 @@
+"""The colours of every figure and widget, chosen to survive colour blindness."""
+
+# Okabe and Ito's set, with a grey for their black so that it shows on a dark page too.
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+PINK = "#cc79a7"
+SKY = "#56b4e9"
+VERMILION = "#d55e00"
+YELLOW = "#f0e442"
+GREY = "#8a8a8a"
+
+CATEGORIES = (BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, YELLOW, "#5d4a8f")
+
+# The two ends of the heatmaps' scale: a push up is red, and a push down blue, in every view.
+POSITIVE = "#c53334"
+NEGATIVE = "#4a63d3"
+MISSING = GREY
+
+DIVERGING = "coolwarm"
+SEQUENTIAL = "viridis"
+
+
+def category_colours(count: int) -> list[str]:
+    """Return a colour for each of ``count`` classes or runs; past eight they repeat.
+
+    >>> category_colours(2)
+    ['#0072b2', '#e69f00']
+    """
+    return [CATEGORIES[position % len(CATEGORIES)] for position in range(count)]
