@@ -1,0 +1,89 @@
+// What every widget's front end shares: typed traits, the error line, keys and cleaning up.
+import { h } from "./dom";
+
+/** The part of anywidget's model that we use, and so all that a page without a kernel supplies. */
+export interface Model<State> {
+  get<Name extends keyof State>(name: Name): State[Name];
+  set<Name extends keyof State>(name: Name, value: State[Name]): void;
+  save_changes(): void;
+  send(content: unknown): void;
+  on(event: string, callback: () => void): void;
+  off(event: string, callback: () => void): void;
+}
+
+/** One display of a widget. */
+export interface View<State> {
+  root: HTMLElement;
+  /** Aborts when this display is removed. */
+  signal: AbortSignal;
+  get<Name extends keyof State>(name: Name): State[Name];
+  /** Change traits, here, in other displays and in Python. */
+  set(changes: Partial<State>): void;
+  /** Call the Python method `_on_<action>` with these keyword arguments. */
+  send(action: string, args?: Record<string, unknown>): void;
+  /** Call back now, and whenever one of the traits changes. */
+  watch(names: (keyof State & string)[], callback: () => void): void;
+  /** Count a finished paint in the root's `data-drawn`, which tests and screenshots wait for. */
+  drawn(): void;
+}
+
+/** Make a module's default export. The root gets the classes `mistic` and `mistic-<name>`. */
+export function defineWidget<State>(name: string, draw: (view: View<State>) => void) {
+  function render({ model, el }: { model: Model<State & { error: string }>; el: HTMLElement }) {
+    const removal = new AbortController();
+    const alert = h("div", { class: "mistic mistic-error", role: "alert" });
+    const root = h("div", {
+      class: `mistic mistic-${name}`,
+      "data-lm-suppress-shortcuts": "true",
+      onkeydown: keepKey,
+    });
+    el.append(alert, root);
+
+    const view: View<State & { error: string }> = {
+      root,
+      signal: removal.signal,
+      get: (trait) => model.get(trait),
+      set(changes) {
+        for (const [trait, value] of Object.entries(changes))
+          model.set(trait as keyof State, value);
+        model.save_changes();
+      },
+      send: (action, args = {}) => model.send({ action, ...args }),
+      watch(traits, callback) {
+        for (const trait of traits) {
+          model.on(`change:${trait}`, callback);
+          removal.signal.addEventListener("abort", () => model.off(`change:${trait}`, callback));
+        }
+        callback();
+      },
+      drawn() {
+        root.dataset.drawn = String(Number(root.dataset.drawn ?? 0) + 1);
+      },
+    };
+    view.watch(["error"], () => {
+      alert.textContent = model.get("error") ?? "";
+      alert.hidden = !alert.textContent;
+    });
+    draw(view as View<State>);
+    return () => removal.abort();
+  }
+  return { render };
+}
+
+/** JupyterLab would take arrows and letters as notebook commands. */
+function keepKey(event: KeyboardEvent): void {
+  event.stopPropagation();
+}
+
+/** View a `Bytes` trait as numbers, copying only if the buffer is misaligned. */
+export function typed<Numbers>(
+  kind: {
+    new (buffer: ArrayBufferLike, offset: number, length: number): Numbers;
+    BYTES_PER_ELEMENT: number;
+  },
+  { buffer, byteOffset, byteLength }: DataView,
+): Numbers {
+  const length = byteLength / kind.BYTES_PER_ELEMENT;
+  if (byteOffset % kind.BYTES_PER_ELEMENT === 0) return new kind(buffer, byteOffset, length);
+  return new kind(buffer.slice(byteOffset, byteOffset + byteLength), 0, length);
+}
