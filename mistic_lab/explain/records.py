@@ -1,0 +1,119 @@
+"""What the two result classes share: frozen arrays, row labels and a notebook summary."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from numbers import Integral
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray, read_only
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Record(ABC):
+    """An immutable answer about some rows of a table.
+
+    Attributes
+    ----------
+    row_labels : pandas.Index
+        The index of the table that was passed, or 0, 1, ...
+    model : str
+        Which model answered, in words.
+    categories : mapping
+        The categories of each categorical feature, by name.
+    """
+
+    row_labels: pd.Index = None
+    model: str = "the model"
+    categories: Mapping[Hashable, tuple[Hashable, ...]] = field(default_factory=dict)
+
+    @abstractmethod
+    def _heading(self) -> str: ...
+
+    @abstractmethod
+    def _summary(self) -> pd.DataFrame: ...
+
+    def __repr__(self) -> str:
+        return f"<{self._heading()}>"
+
+    def _repr_html_(self) -> str:
+        table = self._summary().to_html(
+            border=0, max_rows=12, na_rep="", float_format="{:.4g}".format
+        )
+        # These classes stop notebooks from typesetting the text between two dollar signs.
+        opening = '<div class="tex2jax_ignore mathjax_ignore">'
+        return f"{opening}<p>{escape(self._heading())}</p>{table}</div>"
+
+    def _plot(self, name: str, arguments: dict[str, Any]) -> "Axes":
+        """Hand a plot method's arguments on. Matplotlib loads only now."""
+        from mistic_lab import plots
+
+        options = {key: value for key, value in arguments.items() if key != "self"}
+        axes: Axes = getattr(plots, name)(self, **options)
+        return axes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "categories": dict(self.categories)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._store(**state)
+
+    def _store(self, **values: Any) -> None:
+        for name, value in values.items():
+            if isinstance(value, np.ndarray):
+                value = read_only(value.copy())
+            elif isinstance(value, dict):
+                value = MappingProxyType(dict(value))
+            object.__setattr__(self, name, value)
+
+    def _freeze(self, num_rows: int, **tidied: Any) -> None:
+        labels = pd.RangeIndex(num_rows) if self.row_labels is None else self.row_labels
+        labels = labels.copy() if isinstance(labels, pd.Index) else pd.Index(labels)
+        require_shape("row_labels", labels, (num_rows,))
+        self._store(**{**self.__getstate__(), **tidied, "row_labels": labels})
+
+    def _coded(self, cells: AnyArray, names: Sequence[Hashable]) -> FloatArray:
+        """Replace each category by its position, and each gap by NaN."""
+        if cells.dtype != object:
+            return np.asarray(cells, dtype=np.float64)
+        coded = np.full(cells.shape, np.nan)
+        for column, name in enumerate(names):
+            known = ~pd.isna(cells[..., column])
+            present = cells[..., column][known]
+            if name in self.categories:
+                codes = pd.Index(self.categories[name], dtype=object).get_indexer(present)
+                present = np.where(codes < 0, len(self.categories[name]), codes)
+            coded[..., column][known] = present
+        return coded
+
+    def _frame(self, cells: AnyArray, names: Sequence[Hashable]) -> pd.DataFrame:
+        columns = pd.Index(names, tupleize_cols=False)
+        return pd.DataFrame(cells, self.row_labels, columns, copy=True).infer_objects()
+
+
+def require_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
+    if np.shape(array) != shape:
+        raise ValueError(f"{name} has shape {np.shape(array)}; expected {shape}.")
+
+
+def per_row(name: str, values: Any, num_rows: int) -> AnyArray | None:
+    """Return an optional argument as an array with one entry for each row."""
+    if values is None:
+        return None
+    require_shape(name, values, (num_rows,))
+    return np.asarray(values)
+
+
+def row_position(position: Any, num_rows: int) -> int:
+    """Check a row's position, which may count from the end."""
+    if not isinstance(position, Integral) or not -num_rows <= int(position) < num_rows:
+        raise IndexError(f"Expected a row position from 0 to {num_rows - 1}, not {position!r}.")
+    return int(position) % num_rows
