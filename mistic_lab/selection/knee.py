@@ -1,0 +1,53 @@
+"""Reading a curve of score against panel size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.svm.fit import first_best
+
+
+def _known_by_size(
+    sizes: Sequence[int], scores: Sequence[float]
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    order = np.argsort(sizes, kind="stable")
+    order = order[np.isfinite(np.asarray(scores))[order]]
+    if not len(order):
+        raise ValueError(
+            "No panel has a finite score. Each validation set needs rows of every class, or "
+            "differing targets, and a custom scorer must return numbers."
+        )
+    return order, np.asarray(sizes, np.float64)[order], np.asarray(scores, np.float64)[order]
+
+
+def best_point(sizes: Sequence[int], scores: Sequence[float]) -> int:
+    """Return the position of the highest score; the smallest panel on a tie."""
+    order, _, y = _known_by_size(sizes, scores)
+    return int(order[first_best(y)])
+
+
+def knee_point(sizes: Sequence[int], scores: Sequence[float]) -> int:
+    """Return the position of the knee, or `best_point` if the curve has none.
+
+    With both axes scaled to run from 0 to 1, the knee is the inner point that stands highest
+    over the diagonal, among those that beat every smaller panel.
+
+    Examples
+    --------
+    >>> knee_point([1, 2, 3, 8], [0.6, 0.9, 0.91, 0.92])
+    1
+    """
+    order, x, y = _known_by_size(sizes, scores)
+    gains = y[1:-1] > np.maximum.accumulate(y)[:-2] + 1e-12 * np.abs(y).max()
+    if gains.any() and np.ptp(x):
+        heights = np.where(gains, ((y - y.min()) / np.ptp(y) - (x - x[0]) / np.ptp(x))[1:-1], 0)
+        if heights.max() > 1e-12:
+            return int(order[1 + first_best(heights)])
+    return best_point(sizes, scores)
+
+
+def mean_height(sizes: Sequence[int], scores: Sequence[float]) -> float:
+    """Return the area under the curve, divided by its width."""
+    _, x, y = _known_by_size(sizes, scores)
+    return float(np.trapezoid(y, x) / np.ptp(x) if np.ptp(x) else y.mean())

@@ -1,0 +1,99 @@
+"""From tuned members to a finished selection, with its one final model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mistic_lab.arrays import IntArray
+from mistic_lab.events import KneeChosen
+from mistic_lab.selection.groups import union
+from mistic_lab.selection.path import Path, Step, consensus
+from mistic_lab.selection.search import Search, check_size
+from mistic_lab.selection.study import Study
+from mistic_lab.svm.fit import Ensemble, Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A door's whole fitted state.
+
+    Attributes
+    ----------
+    rankings : tuple of ndarray
+        For each team, all groups, best first.
+    panel : ndarray of int
+        The groups of the unified model.
+    shared : Ensemble
+        Members tuned on ``panel``: ``ensemble`` itself, unless its members have their own panels.
+    unified : Fit
+        The winning candidate, trained on every row.
+    path : Path or None
+        The last greedy search.
+    """
+
+    study: Study
+    ensemble: Ensemble
+    rankings: tuple[IntArray, ...]
+    panel: IntArray
+    shared: Ensemble
+    unified: Fit
+    path: Path | None
+
+
+def finish(
+    search: Search,
+    ensemble: Ensemble,
+    rankings: Sequence[IntArray],
+    path: Path | None,
+    panel: IntArray | None = None,
+) -> Selection:
+    """Train the unified model: on ``panel``, or on the members' best mean-ranked groups."""
+    study, groups = search.study, search.study.groups
+    panels = study.panels(ensemble)
+    if panel is None:
+        order = consensus(rankings)
+        used = order[np.isin(order, union(panels))]
+        panel = groups.leading(used, study.size(ensemble))
+    agreed = all(np.array_equal(panel, own) for own in panels)
+    shared = ensemble if agreed else search.tune(panel, whole_grid=True)
+    rows = np.arange(len(study.problem.X))
+    unified = search.tuner.train_final(rows, groups.columns(panel), shared.consensus)
+    return Selection(study, ensemble, tuple(rankings), panel, shared, unified, path)
+
+
+def adopt(search: Search, path: Path, step: Step) -> Selection:
+    """Finish at one step of a path, and announce the choice."""
+    ensemble = step.ensemble
+    if not step.fully_tuned:
+        ensemble = search.tune(*search.study.panels(ensemble), whole_grid=True)
+    return _announced(search, finish(search, ensemble, path.rankings, path))
+
+
+def resize(
+    search: Search, rankings: Sequence[IntArray], path: Path | None, num_features: object
+) -> Selection:
+    """Finish with each team's best whole groups that fit in ``num_features``."""
+    study, groups = search.study, search.study.groups
+    least = groups.size(study.keep) or max(int(groups.sizes[order[0]]) for order in rankings)
+    size = check_size("num_features", num_features, least, int(groups.sizes.sum()))
+    ensemble = search.tune(*(groups.leading(order, size) for order in rankings), whole_grid=True)
+    return _announced(search, finish(search, ensemble, rankings, path))
+
+
+def panel_first(study: Study, ensemble: Ensemble, rankings: Sequence[IntArray]) -> list[IntArray]:
+    """Move each team's panel to the front of its ranking, after a search that ignored it."""
+    pairs = zip(rankings, study.panels(ensemble), strict=True)
+    return [order[np.argsort(~np.isin(order, panel), kind="stable")] for order, panel in pairs]
+
+
+def _announced(search: Search, selection: Selection) -> Selection:
+    groups = search.study.groups
+    event = KneeChosen(
+        num_features=groups.size(selection.panel),
+        score=selection.ensemble.score,
+        search_id=selection.path.run_id if selection.path else "",
+        panel=groups.label(selection.panel),
+    )
+    search.run.emit(event)
+    return selection

@@ -1,0 +1,162 @@
+"""Rankers: how useful each group is to one member."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mistic_lab import plugins
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.selection.perturbation import Measures, Perturber
+from mistic_lab.selection.study import Study
+from mistic_lab.svm.fit import Fit
+from mistic_lab.svm.workers import Workers
+
+ROW_SETS = ("train", "test", "sample")
+
+
+def rank_items(score: ArrayLike, descending: bool = False) -> IntArray:
+    """Give each value its place in sorted order, from 0. Equal values keep their order.
+
+    Examples
+    --------
+    >>> rank_items([0.3, 0.1, 0.3]).tolist()
+    [1, 0, 2]
+    >>> rank_items([0.3, 0.1, 0.3], descending=True).tolist()
+    [0, 2, 1]
+    """
+    values = np.asarray(score, dtype=np.float64)
+    return np.argsort(np.argsort(-values if descending else values, kind="stable"))
+
+
+def check_row_set(name: str) -> None:
+    if name not in ROW_SETS:
+        raise ValueError(f"set_for_rank must be one of {ROW_SETS}, not {name!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """One member at one step, as a ranker sees it.
+
+    Attributes
+    ----------
+    study : Study
+        Has the table (``problem.X``, ``problem.targets``), the ``splits`` and the ``groups``.
+    fits : sequence of Fit
+    member : int
+        The position in ``fits`` and ``study.splits`` of the member to rank for.
+    adding : bool
+        Whether the groups to rank are outside the panel.
+    row_set : {"train", "test", "sample"}
+        Where contributions are measured.
+    """
+
+    study: Study
+    fits: Sequence[Fit]
+    member: int
+    adding: bool
+    row_set: str
+    workers: Workers = field(repr=False)
+    # Shared by the probes of a step, because one pass measures all members that are alike.
+    measured: dict[object, Measures] = field(default_factory=dict, repr=False)
+
+    @property
+    def groups(self) -> IntArray:
+        """The groups to rank, in the order that the ranker must answer in."""
+        panel = self.study.groups.panel(self.fits[self.member].columns)
+        return self.study.groups.outside(panel) if self.adding else panel
+
+    def importance(self) -> FloatArray:
+        """Return each group's effect on the frozen dual objective."""
+        return self._measure(None).importance
+
+    def measures(self, num_samples: int = 100, seed: int | None = 0) -> Measures:
+        """Return importance and contribution. The arguments shape the ``"sample"`` rows."""
+        check_row_set(self.row_set)
+        return self._measure((num_samples, seed))
+
+    def _measure(self, sampling: tuple[int, int | None] | None) -> Measures:
+        if (self.member, sampling) in self.measured:
+            return self.measured[self.member, sampling]
+        own, problem = self.fits[self.member], self.study.problem
+        alike = [
+            member
+            for member, fit in enumerate(self.fits)
+            if fit.candidate.kernel == own.candidate.kernel
+            and np.array_equal(fit.columns, own.columns)
+        ]
+        table, watched = problem.X, np.zeros((len(alike), len(problem.X)), dtype=bool)
+        usable = problem.targets[0] > 0 if problem.task == "novelty" else np.ones(len(table), bool)
+        if sampling and self.row_set == "sample":
+            source = table[self.study.development[usable[self.study.development]]]
+            shape = sampling[0], table.shape[1]
+            drawn = np.random.default_rng(sampling[1]).normal(source.mean(0), source.std(0), shape)
+            table = np.vstack([table, drawn])
+            watched = np.pad(watched, ((0, 0), (0, len(drawn))), constant_values=True)
+        elif sampling:
+            for position, member in enumerate(alike):
+                watched[position, getattr(self.study.splits[member], self.row_set)] = True
+            watched &= usable
+        perturber = Perturber(self.study, [self.fits[k] for k in alike], self.groups, self.adding)
+        results = perturber.measure(table, watched, self.workers)
+        self.measured.update({(k, sampling): one for k, one in zip(alike, results, strict=True)})
+        return self.measured[self.member, sampling]
+
+
+class Ranker(Protocol):
+    """Orders groups for one member."""
+
+    def __call__(self, probe: Probe, /) -> ArrayLike:
+        """Return a number for each of ``probe.groups``; larger is more useful."""
+
+
+@dataclass(frozen=True)
+class ImportanceRanker:
+    """Signed importance alone."""
+
+    def __call__(self, probe: Probe, /) -> FloatArray:
+        return probe.importance()
+
+
+@dataclass(frozen=True)
+class BlendRanker:
+    """The rank of ``weight`` parts contribution rank and ``1 - weight`` parts importance rank."""
+
+    weight: float = 0.75
+    num_samples: int = 100
+    seed: int | None = 0
+
+    def __call__(self, probe: Probe, /) -> IntArray:
+        measures = probe.measures(self.num_samples, self.seed)
+        contribution = rank_items(measures.contribution)
+        problem = probe.study.problem
+        if problem.task == "novelty" and probe.adding:
+            nu = problem.settings(probe.fits[probe.member].candidate.model)["nu"]
+            covers = measures.inside >= 1 - nu - 1e-12
+            contribution = rank_items(contribution + len(contribution) * covers)
+        importance = rank_items(measures.importance)
+        return rank_items(self.weight * contribution + (1 - self.weight) * importance)
+
+
+def best_first(ranker: Ranker, probes: Sequence[Probe]) -> IntArray:
+    """Order the groups of members that share a panel, by the sum of their ranks."""
+    groups = probes[0].groups
+    if len(groups) < 2:
+        return groups
+    answers = [np.asarray(ranker(probe), dtype=np.float64) for probe in probes]
+    for answer in answers:
+        if answer.shape != groups.shape or np.isnan(answer).any():
+            raise ValueError(
+                f"The ranker must return {len(groups)} numbers, one for each group, and no NaN; "
+                f"it returned shape {answer.shape}."
+            )
+    # The raw values break ties, so that the order of the table's columns does not.
+    total_rank, total = np.sum(list(map(rank_items, answers)), axis=0), np.sum(answers, axis=0)
+    return groups[np.lexsort((total, total_rank))[::-1]]
+
+
+DEFAULT_RANKER: Ranker = plugins.register("ranker", "importance", ImportanceRanker())
+plugins.register("ranker", "contribution", BlendRanker(weight=1.0))
+plugins.register("ranker", "combined", BlendRanker())

@@ -1,0 +1,96 @@
+"""Gram matrices for the solver, within a memory budget."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+import psutil
+
+from mistic_lab.arrays import FloatArray, blocks
+from mistic_lab.kernels import Kernel, Params
+from mistic_lab.svm.smo import Single
+from mistic_lab.svm.workers import Workers
+
+_GIB = 2**30
+# More matrices at once than fit in this would only push each other out of the cache.
+_WAVE_BYTES = 16 * 2**20
+_BLOCK_CELLS = 1 << 17
+_BLOCK_WORK = 1 << 29
+
+
+def memory_budget(num_rows: int, limit_gib: float | None, bytes_per_cell: int = 4) -> int:
+    """Return the bytes that kernel matrices may take; refuse a table whose kernel needs more."""
+    if limit_gib is not None and not limit_gib > 0:
+        raise ValueError(f"memory_limit must be a positive number of GiB, not {limit_gib!r}.")
+    budget = psutil.virtual_memory().available // 2 if limit_gib is None else limit_gib * _GIB
+    needed = bytes_per_cell * num_rows**2
+    if needed > budget:
+        raise MemoryError(
+            f"{num_rows:,} rows need {needed / _GIB:.3g} GiB for their kernel matrix, and the "
+            f"limit is {budget / _GIB:.3g} GiB. Fit on a sample of at most "
+            f"{math.isqrt(int(budget / bytes_per_cell)):,} rows, or raise memory_limit "
+            "(in GiB; by default half of the available memory)."
+        )
+    return int(budget)
+
+
+def require_finite(values: Single | FloatArray, kernel: Kernel) -> None:
+    """Refuse kernel values that overflowed."""
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"The {kernel.name} kernel overflows or is not finite on these rows. "
+            "Scale the columns first, for example with StandardScaler."
+        )
+
+
+class Grams:
+    """Builds float32 Gram matrices, as libsvm stores them, in buffers that it reuses."""
+
+    def __init__(self, kernel: Kernel, num_rows: int, budget: int, workers: Workers) -> None:
+        self._kernel = kernel
+        self._workers = workers
+        self._num_rows = num_rows
+        size = 4 * num_rows**2
+        self._may_keep_shared = budget >= 2 * size
+        self._per_wave = max(1, min(budget - size, _WAVE_BYTES) // size)
+        self._buffers: list[Single] = []
+
+    def waves(self, X: FloatArray, settings: Sequence[Params]) -> Iterator[dict[int, Single]]:
+        """Yield the matrices of ``X`` for a few ``settings`` at a time, keyed by position.
+
+        Each wave overwrites the one before.
+        """
+        kernel, count = self._kernel, min(self._per_wave, len(settings))
+        has_shared = kernel.shared_part(X[:1], X[:1]) is not None
+        keep = has_shared and self._may_keep_shared and len(settings) > 1
+        while len(self._buffers) < count + keep:
+            self._buffers.append(np.empty((self._num_rows,) * 2, np.float32))
+        # Column-major, so that the kernel's own transposition copies nothing.
+        right = np.asfortranarray(X)
+        cells = min(_BLOCK_CELLS, _BLOCK_WORK // X.shape[1], len(X) ** 2 // 2 + len(X))
+        parts = list(blocks(len(X), len(X), cells))
+
+        def share(rows: slice) -> None:
+            with np.errstate(over="ignore"):
+                self._buffers[count][rows] = kernel.shared_part(X[rows], right)
+
+        def fill(task: tuple[tuple[int, Single], slice]) -> None:
+            (position, gram), rows = task
+            block = gram[rows]
+            with np.errstate(over="ignore", invalid="ignore"):
+                if has_shared:
+                    block[:] = (
+                        self._buffers[count][rows] if keep else kernel.shared_part(X[rows], right)
+                    )
+                    kernel.finish(block, settings[position])
+                else:
+                    block[:] = kernel.values(X[rows], X, **settings[position])
+            require_finite(block, kernel)
+
+        if keep:
+            self._workers.map(share, parts)
+        for start in range(0, len(settings), count):
+            wave = dict(zip(range(start, len(settings)), self._buffers[:count], strict=False))
+            self._workers.map(fill, product(wave.items(), parts))
+            yield wave

@@ -1,0 +1,153 @@
+"""What is to be learned, and the parameter values to try."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.events import FrozenDict
+from mistic_lab.kernels import Kernel, Params
+from mistic_lab.svm.machine import Task
+
+_DEFAULTS = {"C": 1.0, "epsilon": 0.1, "nu": 0.5, "tol": 1e-3, "max_iter": -1, "class_weight": None}
+
+_ALLOWED: dict[str, tuple[Callable[[float], bool], str]] = {
+    "C": (lambda value: value > 0, "a positive number"),
+    "tol": (lambda value: value > 0, "a positive number"),
+    "epsilon": (lambda value: value >= 0, "a number from 0"),
+    "nu": (lambda value: 0 < value < 1, "a number between 0 and 1"),
+    "max_iter": (lambda value: value == -1 or value >= 0, "-1 or a count"),
+}
+
+
+class Split(NamedTuple):
+    """Row positions that one member learns from, and is scored on."""
+
+    train: IntArray
+    test: IntArray
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One point of a grid: the machine's parameters (C, nu, ...) and the kernel's."""
+
+    model: Params = field(default_factory=dict)
+    kernel: Params = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", FrozenDict(self.model))
+        object.__setattr__(self, "kernel", FrozenDict(self.kernel))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {**self.model, **self.kernel}
+
+
+# Given a panel's size, the candidates to try. Their number must not depend on the size.
+Grid = Callable[[int], Sequence[Candidate]]
+
+
+class FixedGrid:
+    """The same candidates for every panel."""
+
+    def __init__(self, candidates: Iterable[Candidate]) -> None:
+        self.candidates = tuple(candidates)
+        if not self.candidates:
+            raise ValueError("The parameter grid is empty: give at least one candidate.")
+
+    def __call__(self, num_features: int) -> Sequence[Candidate]:
+        return self.candidates
+
+
+@dataclass(frozen=True)
+class SizedGrid:
+    """Each of ``models``, with the values that the kernel suggests for the panel's size."""
+
+    kernel: Kernel
+    models: tuple[Params, ...]
+
+    def __call__(self, num_features: int) -> Sequence[Candidate]:
+        kernels = self.kernel.grid(num_features)
+        return [Candidate(model, kernel) for kernel in kernels for model in self.models]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A checked float64 table and its targets.
+
+    Attributes
+    ----------
+    targets : ndarray of shape (outputs, rows)
+        A row for each machine: +1 and -1 for classes and for inliers and outliers, or numbers.
+    labels : ndarray or None
+        The class of each row, which a ``class_weight`` mapping is keyed by.
+    subjects : ndarray of int or None
+        Rows with the same value stay together when calibration splits the training rows.
+    defaults : mapping
+        The machine parameters that every candidate starts from.
+    probability : bool
+        Whether every fit gets a calibration, from out-of-fold values within its training rows.
+    """
+
+    task: Task
+    X: FloatArray
+    targets: FloatArray
+    kernel: Kernel
+    labels: AnyArray | None = None
+    subjects: IntArray | None = None
+    defaults: Params = field(default_factory=dict)
+    probability: bool = False
+
+    def settings(self, model: Params) -> dict[str, Any]:
+        """Return a candidate's machine parameters, completed and checked."""
+        settings = {**_DEFAULTS, **self.defaults, **model}
+        for name, (allows, wording) in _ALLOWED.items():
+            value = settings[name]
+            if not (isinstance(value, Real) and math.isfinite(value) and allows(float(value))):
+                raise ValueError(f"{name} must be {wording}, not {value!r}.")
+        return settings
+
+    def weights(self, class_weight: object, output: int, rows: IntArray) -> FloatArray:
+        """Return the factor on C of each of ``rows``."""
+        if class_weight is None or self.labels is None:
+            return np.ones(len(rows))
+        if class_weight == "balanced":
+            positive = self.targets[output, rows] > 0
+            alike: FloatArray = np.where(positive, positive.sum(), (~positive).sum())
+            return len(rows) / 2 / alike
+        if not isinstance(class_weight, Mapping):
+            raise ValueError(
+                f"class_weight must be None, 'balanced' or a mapping, not {class_weight!r}."
+            )
+        classes = set(self.labels.tolist())
+        for label, weight in class_weight.items():
+            if label not in classes:
+                raise ValueError(f"class_weight names {label!r}, which is not a class of y.")
+            if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+                raise ValueError(f"class_weight[{label!r}] must be positive, not {weight!r}.")
+        return np.array(
+            [class_weight.get(label, 1.0) for label in self.labels[rows].tolist()], float
+        )
+
+    def check(self, splits: Sequence[Split]) -> None:
+        """Refuse splits that a machine cannot learn from or be scored on."""
+        for number, (train, test) in enumerate(splits):
+            for part, rows in (("training", train), ("validation", test)):
+                if not len(rows):
+                    raise ValueError(f"Split {number} has no {part} rows.")
+            if np.isin(test, train).any():
+                raise ValueError(f"Split {number} validates on rows that it also trains on.")
+            if (
+                self.subjects is not None
+                and np.isin(self.subjects[test], self.subjects[train]).any()
+            ):
+                raise ValueError(f"Split {number} has rows of one group on both of its sides.")
+            if self.task == "classification" and not np.ptp(self.targets[:, train], axis=1).all():
+                raise ValueError(
+                    f"The training rows of split {number} lack a class; every class needs rows "
+                    "on the training side of every split."
+                )

@@ -1,0 +1,119 @@
+"""Choosing each member's best candidate."""
+
+import warnings
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.svm.fit import Ensemble, Fit, first_best, mean_of_known
+from mistic_lab.svm.gram import Grams
+from mistic_lab.svm.problem import Candidate, Problem, Split
+from mistic_lab.svm.scoring import Scorer, Trial, evaluate
+from mistic_lab.svm.training import TrainedGrid, Trainer
+from mistic_lab.svm.workers import Workers
+
+# libsvm's default. A tighter one changes no ranking, and costs a search dearly.
+_SEARCH_TOLERANCE = 1e-3
+_FINAL_TOLERANCE = 1e-8
+# An annealed search changes one member at a time and often goes back.
+_REMEMBERED_PANELS = 3
+
+Request = tuple[IntArray, Sequence[Candidate]]
+
+
+class Tuner:
+    """Tunes an ensemble again and again during one run."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        splits: Sequence[Split],
+        scorer: Scorer,
+        budget: int,
+        workers: Workers,
+    ) -> None:
+        problem.check(splits)
+        self._problem, self._splits, self._scorer, self._workers = problem, splits, scorer, workers
+        self._grams = Grams(problem.kernel, len(problem.X), budget, workers)
+        sets = [split.train for split in splits]
+        self.trainer = Trainer(problem, sets, _SEARCH_TOLERANCE, self._grams, workers)
+        self._recent: list[deque[TrainedGrid]] = [deque(maxlen=_REMEMBERED_PANELS) for _ in splits]
+        self._warned = False
+
+    def tune(self, requests: Sequence[Request], separately: bool) -> tuple[Ensemble, FloatArray]:
+        """Try each member's candidates on its columns; return the winners and the mean scores."""
+        grids = self._train(requests)
+
+        def fits(index: int) -> tuple[Fit, ...]:
+            return tuple(grid.fit(index) for grid in grids)
+
+        metrics = []
+        for member, (grid, (_, test)) in enumerate(zip(grids, self._splits, strict=True)):
+            truth, decision = self._problem.targets[:, test], grid.decision[..., test]
+            trial = Trial(truth, decision, grid.probability(test), test, member, fits)
+            metrics.append(evaluate(self._scorer, trial))
+            self._workers.run.check()
+        means = mean_of_known(np.array([each["score"] for each in metrics]))
+        best = first_best(means)
+        members = []
+        for grid, each in zip(grids, metrics, strict=True):
+            winner = first_best(each["score"]) if separately else best
+            won = {name: float(values[winner]) for name, values in each.items()}
+            members.append(replace(grid.fit(winner), metrics=won))
+        return Ensemble(tuple(members), grids[0].candidates[best]), means
+
+    def rescore(self, ensemble: Ensemble, rows: IntArray | None = None) -> Ensemble:
+        """Score finished members on their validation rows, or all of them on ``rows``."""
+        members = []
+        for member, (fit, split) in enumerate(zip(ensemble.members, self._splits, strict=True)):
+            test = split.test if rows is None else rows
+            truth, decision = self._problem.targets[:, test], fit.decision[None, :, :][..., test]
+            probability = fit.probability(decision) if fit.calibrations else None
+            trial = Trial(truth, decision, probability, test, member, lambda _: ensemble.members)
+            metrics = {name: float(one[0]) for name, one in evaluate(self._scorer, trial).items()}
+            members.append(replace(fit, metrics=metrics))
+        return replace(ensemble, members=tuple(members))
+
+    def train_final(self, rows: IntArray, columns: IntArray, candidate: Candidate) -> Fit:
+        """Train one candidate on ``rows``, to the tolerance that it asks for."""
+        trainer = Trainer(self._problem, [rows], _FINAL_TOLERANCE, self._grams, self._workers)
+        fit = trainer.train([0], columns, [candidate])[0].fit(0)
+        self._warn_if_unfinished(trainer)
+        return fit
+
+    def _train(self, requests: Sequence[Request]) -> list[TrainedGrid]:
+        """Train what is not remembered. Members that ask for the same share their kernels."""
+
+        def answers(grid: TrainedGrid, request: Request) -> bool:
+            return _same((grid.columns, grid.candidates), request)
+
+        found: dict[int, TrainedGrid] = {}
+        for member, recent in enumerate(self._recent):
+            if known := [grid for grid in recent if answers(grid, requests[member])]:
+                found[member] = known[0]
+                recent.remove(known[0])
+        for member, request in enumerate(requests):
+            if member not in found:
+                alike = [k for k, r in enumerate(requests) if k not in found and _same(r, request)]
+                found.update(zip(alike, self.trainer.train(alike, *request), strict=True))
+            self._recent[member].append(found[member])
+        self._warn_if_unfinished(self.trainer)
+        return [found[member] for member in range(len(requests))]
+
+    def _warn_if_unfinished(self, trainer: Trainer) -> None:
+        if trainer.unfinished and not self._warned:
+            self._warned = True
+            warnings.warn(
+                "The solver hit its iteration limit, so some scores are approximate. "
+                "Scale the columns, lower C or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+
+
+def _same(one: Request, other: Request) -> bool:
+    return np.array_equal(one[0], other[0]) and one[1] == other[1]

@@ -1,0 +1,83 @@
+"""The threads of one run."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from mistic_lab.runs import Run
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
+class _SingleThreadedBlas:
+    """Keeps BLAS from competing with our threads until the last of any overlapping runs ends."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_single_threaded_blas = _SingleThreadedBlas()
+
+
+class Workers:
+    """Maps work over threads. The caller only waits, so an interrupt reaches it at once."""
+
+    def __init__(self, run: Run, pool: ThreadPoolExecutor, count: int) -> None:
+        self.run = run
+        self.count = count
+        self._pool = pool
+
+    def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+        """Return each item's result, in order."""
+        tasks = list(items)
+        results: list[Any] = [None] * len(tasks)
+        queue = iter(range(len(tasks)))
+
+        # Each thread drains one queue: a future for every task would cost more than a small solve.
+        def drain() -> None:
+            for index in queue:
+                self.run.check()
+                results[index] = function(tasks[index])
+
+        for future in [self._pool.submit(drain) for _ in range(min(self.count, len(tasks)))]:
+            future.result()
+        self.run.check()
+        return results
+
+
+@contextmanager
+def open_workers(run: Run, n_jobs: int | None) -> Iterator[Workers]:
+    """Start ``n_jobs`` threads; None and -1 mean one for each core."""
+    count = effective_n_jobs(-1 if n_jobs is None else n_jobs)
+    with _single_threaded_blas, ThreadPoolExecutor(count, "mistic_lab") as pool:
+        try:
+            yield Workers(run, pool, count)
+        except BaseException:
+            run.stop()
+            raise
