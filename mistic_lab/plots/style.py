@@ -1,11 +1,17 @@
 """What all figures share: their axes, their look, and users' text kept as text."""
 
+from collections.abc import Mapping
 from io import BytesIO
+from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
 from matplotlib.figure import Figure
 
-GUIDE = {"color": "#8a8a8a", "linewidth": 0.8, "zorder": 0.5}
+Options = Mapping[str, Any] | None
+
+GUIDE: dict[str, Any] = {"color": "#8a8a8a", "linewidth": 0.8, "zorder": 0.5}
 
 
 def plain(text: object) -> str:
@@ -44,3 +50,16 @@ def render(ax: Axes, file_format: str = "png", dpi: float = 110) -> bytes:
     content = BytesIO()
     figure.savefig(content, format=file_format, dpi=dpi, facecolor="white")
     return content.getvalue()
+
+
+def merged(defaults: Mapping[str, Any], options: Options, artist: type[Artist]) -> dict[str, Any]:
+    """Lay a user's keyword arguments over ours, knowing aliases such as ``lw``."""
+    return {
+        **normalize_kwargs(dict(defaults), artist),
+        **normalize_kwargs(dict(options or {}), artist),
+    }
+
+
+def list_height(count: int) -> float:
+    """Return the inches that a figure with ``count`` named lines wants."""
+    return min(max(1.3 + 0.32 * count, 2.4), 12)

@@ -1,6 +1,6 @@
 """The colours of every figure and widget, chosen to survive colour blindness."""
 
-# Okabe and Ito's set, with a grey for their black so that it shows on a dark page too.
+# Okabe and Ito's set, with a purple and a grey for their black, which a dark page would hide.
 BLUE = "#0072b2"
 ORANGE = "#e69f00"
 GREEN = "#009e73"
@@ -8,9 +8,10 @@ PINK = "#cc79a7"
 SKY = "#56b4e9"
 VERMILION = "#d55e00"
 YELLOW = "#f0e442"
+PURPLE = "#7b5ea7"
 GREY = "#8a8a8a"
 
-CATEGORIES = (BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, YELLOW, "#5d4a8f")
+CATEGORIES = (BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, YELLOW, PURPLE)
 
 # The two ends of the heatmaps' scale: a push up is red, and a push down blue, in every view.
 POSITIVE = "#c53334"
@@ -18,6 +19,7 @@ NEGATIVE = "#4a63d3"
 MISSING = GREY
 
 DIVERGING = "coolwarm"
+DIVERGING_ON_DARK = "berlin"
 SEQUENTIAL = "viridis"
 
 

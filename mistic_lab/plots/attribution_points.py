@@ -1,0 +1,157 @@
+"""Attributions as points: a strip for each feature, or one feature against its values."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap
+from matplotlib.ticker import MaxNLocator
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.plots.colours import colour_bar, colouring, points
+from mistic_lab.plots.panel import Panel, characters, line_height
+from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, plain, tidy
+from mistic_lab.views import attributions, palette
+from mistic_lab.views.labels import format_label, shorten
+from mistic_lab.views.scales import Scale
+
+_BAR = (0.1, 0.12)
+_ABOVE: dict[str, Any] = {"ha": "center", "va": "bottom", "size": "small"}
+
+
+def summary_plot(
+    result: IntegratedGradientsResult,
+    ax: Axes | None = None,
+    max_features: int | None = None,
+    jitter: float = 0.22,
+    cmap: str | Colormap = "coolwarm",
+    random_state: int = 0,
+    scatter_kwargs: Options = None,
+) -> Axes:
+    """Draw each row's attribution as a point, in a strip for each feature.
+
+    Colour runs from a feature's low values to its high ones, and is grey for a gap. Of a
+    categorical feature, the two categories that push furthest each way are coloured and named.
+
+    Parameters
+    ----------
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+    max_features : int, optional
+        Keep this many, by mean absolute attribution.
+    jitter : float
+        How far a point may stray from its strip's line, where strips are 1 apart.
+    cmap : str or Colormap
+        The colours of the features' values.
+    random_state : int
+        Seeds the jitter.
+    scatter_kwargs : dict, optional
+        Handed to ``scatter``.
+    """
+    if not jitter >= 0:
+        raise ValueError(f"jitter must be 0 or more, not {jitter!r}.")
+    columns = attributions.largest_first(result.importance, max_features)
+    found = result.found
+    values = result.values[found][:, columns].T
+    scales = [scale.take(found) for scale in attributions.input_scales(result, columns)]
+    spread = np.random.default_rng(random_state).uniform(-jitter, jitter, values.shape)
+    heights = np.arange(len(columns))[:, None] + spread
+
+    ax = tidy(axes_or_new(ax, 6.5, list_height(len(columns) * 5 // 4)))
+    panel = Panel(ax, after=_BAR)
+    numeric = np.array([not scale.categories for scale in scales])
+    if numeric.any():
+        shades = np.concatenate([scale.shades() for scale in scales if not scale.categories])
+        look = {"c": shades, **colouring(Scale(np.array([0.0, 1.0])), cmap)}
+        drawn = points(ax, values[numeric].ravel(), heights[numeric].ravel(), look, scatter_kwargs)
+        if drawn.get_array() is not None:
+            bar = colour_bar(drawn, panel.beside(2, "value bar"), "")
+            bar.set_ticks(bar.ax.get_ylim(), labels=["Low", "High"])
+            bar.set_label("Feature value", labelpad=-18)
+            bar.ax.tick_params(length=0)
+    named = 0.75 * panel.height / len(columns) > 1.3 * line_height()
+    for line in np.flatnonzero(~numeric):
+        _category_strip(ax, values[line], heights[line], scales[line], named, scatter_kwargs)
+
+    ax.axvline(0, **GUIDE)
+    names = [format_label(result.feature_names[column]) for column in columns]
+    panel.name_ticks("y", names, 0.85 * panel.height)
+    ax.set_xlabel(panel.wrapped(f"Attribution to the {result.description}"))
+    ax.set_title(attributions.failure_note(result), fontsize="small")
+    return panel.fit()
+
+
+def _category_strip(
+    ax: Axes, values: FloatArray, heights: FloatArray, scale: Scale, named: bool, options: Options
+) -> None:
+    colours = np.full(len(values), palette.MISSING)
+    means = {code: values[scale.numbers == code].mean() for code in np.unique(scale.known)}
+    ranked = sorted(means, key=means.__getitem__)
+    if len(ranked) > 1:
+        place = (means[ranked[0]] + means[ranked[-1]]) / 2, np.median(heights).round() - 0.42
+        for code, colour, side, pointer in (
+            (ranked[0], palette.PURPLE, "right", "◂ {}  "),
+            (ranked[-1], palette.GREEN, "left", "  {} ▸"),
+        ):
+            colours[scale.numbers == code] = colour
+            name = pointer.format(plain(shorten(scale.categories[int(code)], 14)))
+            ax.text(*place, name, color=colour, ha=side, va="center", size="x-small", visible=named)
+    points(ax, values, heights, {"c": colours}, options)
+
+
+def interaction_plot(
+    result: IntegratedGradientsResult,
+    feature: Hashable | None = None,
+    interaction_feature: Hashable | None = None,
+    ax: Axes | None = None,
+    cmap: str | Colormap = "viridis",
+    scatter_kwargs: Options = None,
+) -> Axes:
+    """Draw one feature's attribution against its value, coloured by a second feature.
+
+    Rows that lack the first feature stand apart on the right; those that lack the second are grey.
+
+    Parameters
+    ----------
+    feature, interaction_feature : name or position, optional
+        One that is left out is chosen by `interaction_scores`, among the 200 most important.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+    cmap : str or Colormap
+        The colours of the second feature.
+    scatter_kwargs : dict, optional
+        Handed to ``scatter``.
+    """
+    first, second = attributions.interacting_pair(result, feature, interaction_feature)
+    found = result.found
+    pair = attributions.input_scales(result, [first, second or 0])
+    across, shades = (scale.take(found) for scale in pair)
+    ax = tidy(axes_or_new(ax, 6, 4))
+    panel = Panel(ax, after=() if second is None else _BAR)
+
+    low, high = (0, len(across.categories) - 1) if across.categories else across.limits
+    step = 1 if across.categories else (high - low or abs(high) or 1) / 6
+    gaps = np.isnan(across.numbers)
+    spread = np.random.default_rng(0).uniform(-0.25, 0.25, len(gaps)) * step
+    x = np.where(gaps, high + step, across.numbers) + spread * (gaps | bool(across.categories))
+    look = {} if second is None else {"c": shades.numbers, **colouring(shades, cmap)}
+    drawn = points(ax, x, result.values[found, first], look, scatter_kwargs)
+    if second is not None and drawn.get_array() is not None:
+        label = shorten(result.feature_names[second], max(characters(0.6 * panel.height), 10))
+        colour_bar(drawn, panel.beside(2, "value bar"), label, shades.categories)
+
+    if across.categories:
+        names = [*across.categories, *["missing"] * bool(gaps.any())]
+        panel.name_ticks("x", names, 0.7 * panel.width)
+    elif gaps.any():
+        ax.axvline(high + step / 2, **GUIDE, linestyle=":")
+        ticks = MaxNLocator(max(2, int(panel.width)), steps=[1, 2, 5, 10]).tick_values(low, high)
+        ax.set_xticks([tick for tick in ticks if low <= tick <= high])
+        ax.text(high + step, 1, "missing", transform=ax.get_xaxis_transform(), **_ABOVE)
+    ax.axhline(0, **GUIDE)
+    ax.set_xlabel(panel.wrapped(shorten(result.feature_names[first], 80)))
+    ax.set_ylabel(panel.wrapped(f"Attribution to the {result.description}", 0.75 * panel.height))
+    ax.set_title(attributions.failure_note(result), fontsize="small", pad=14)
+    return panel.fit()

@@ -1,0 +1,55 @@
+"""One row's attributions as a waterfall."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.plots.panel import Panel, characters, room_of
+from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, merged, tidy
+from mistic_lab.views import palette
+from mistic_lab.views.attributions import waterfall_steps
+from mistic_lab.views.labels import NAME_LIMIT, format_number
+
+
+def waterfall(
+    result: IntegratedGradientsResult,
+    sample_index: int,
+    ax: Axes | None = None,
+    max_features: int | None = 10,
+    bar_kwargs: Options = None,
+) -> Axes:
+    """Draw the steps that lead from a row's reference to its output, the largest first.
+
+    Parameters
+    ----------
+    sample_index : int
+        The row's position. A row that was not explained is an error.
+    ax : Axes, optional
+        Where to draw; by default, in a new figure.
+    max_features : int or None
+        How many features get a step of their own. The rest share the last.
+    bar_kwargs : dict, optional
+        Handed to ``barh``.
+    """
+    limit = NAME_LIMIT if ax is None else max(characters(0.22 * room_of(ax)[0]), 8)
+    steps = waterfall_steps(result, sample_index, max_features, limit)
+    levels, changes = steps.levels, np.diff(steps.levels)
+    ax = tidy(axes_or_new(ax, 6.5, list_height(len(levels) + 1)))
+    panel = Panel(ax)
+
+    lines = np.arange(len(levels))
+    colours = np.where(changes > 0, palette.POSITIVE, palette.NEGATIVE)
+    look = merged({"height": 0.66, "color": colours}, bar_kwargs, Rectangle)
+    ax.barh(lines[1:], changes, left=levels[:-1], **look)
+    ax.vlines(levels, lines, lines + 1, **GUIDE)
+    ax.plot(levels[[0, -1]], [0, len(levels)], "o", color="0.2", markersize=5)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.05)
+
+    numbers = [format_number(change, signed=True) for change in changes]
+    panel.name_ticks("y", ["Reference", *steps.labels, "Output"], 0.85 * panel.height, cut=False)
+    panel.captions([format_number(levels[0]), *numbers, format_number(levels[-1])])
+    ax.set_xlabel(panel.wrapped(result.description[0].upper() + result.description[1:]))
+    ax.set_title(panel.wrapped(steps.title), fontsize="medium")
+    return panel.fit()

@@ -1,0 +1,144 @@
+"""An attribution result as it is drawn: which features and rows come first, and their labels."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.explain.records import per_row, row_position
+from mistic_lab.views.labels import count_of, format_label, format_value, shorten
+from mistic_lab.views.scales import Scale
+
+# Scoring pairs is quadratic, and a feature that barely matters has no interaction to show.
+MAX_PAIR_CANDIDATES = 200
+
+
+def largest_first(sizes: FloatArray, max_features: int | None = None) -> IntArray:
+    """Order the last axis by falling size, ties as they come, and keep ``max_features``.
+
+    >>> largest_first(np.array([1.0, 3.0, np.nan, 3.0]), 3)
+    array([1, 3, 0])
+    """
+    if max_features is not None and (not isinstance(max_features, Integral) or max_features < 1):
+        raise ValueError(f"max_features must be a whole number from 1, not {max_features!r}.")
+    return np.argsort(-sizes, kind="stable")[..., :max_features]
+
+
+def drawn_values(result: IntegratedGradientsResult) -> FloatArray:
+    """Return the attributions, with NaN throughout each row that was not explained."""
+    return np.where(result.found[:, None], result.values, np.nan)
+
+
+def colour_limit(values: FloatArray, center: float = 0.0) -> float:
+    """Return how far a scale around ``center`` must reach to hold every value."""
+    return float(np.nanmax(np.abs(values - center), initial=0)) or 1.0
+
+
+def failure_note(result: IntegratedGradientsResult) -> str:
+    """Say how many rows have no attributions, if any."""
+    failed = int((~result.found).sum())
+    return f"{failed:,} of {count_of(len(result.values), 'row')} not explained" if failed else ""
+
+
+def input_scales(result: IntegratedGradientsResult, columns: Any) -> list[Scale]:
+    """Return the explained rows' values of some features."""
+    coded, scales = result.coded_inputs, []
+    for column in columns:
+        categories = result.categories.get(result.feature_names[column])
+        if categories is None:
+            scales.append(Scale(coded[:, column]))
+        else:  # Only those that occur here, and that includes any unseen in training.
+            scales.append(Scale.of(result.inputs[:, column], discrete=True))
+    return scales
+
+
+def target_scale(result: IntegratedGradientsResult, target: Any = None) -> Scale | None:
+    """Return the rows' labels: ``target``, or else those that the result holds."""
+    labels = result.target if target is None else per_row("target", target, len(result.values))
+    if labels is None:
+        return None
+    if target is None and result.toward is not None:
+        return Scale.of(labels, discrete=True)
+    return Scale.of_target(labels)
+
+
+def feature_position(result: IntegratedGradientsResult, feature: Hashable, argument: str) -> int:
+    """Find a feature by name, or else by position."""
+    names = result.feature_names
+    if feature in names:
+        return names.index(feature)
+    if isinstance(feature, Integral) and 0 <= int(feature) < len(names):
+        return int(feature)
+    listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+    raise ValueError(f"{argument} is {feature!r}, but the result's features are {listed}.")
+
+
+def interacting_pair(
+    result: IntegratedGradientsResult, feature: Hashable, partner: Hashable
+) -> tuple[int, int | None]:
+    """Return two features' positions, filling each None by the highest interaction score."""
+    first = None if feature is None else feature_position(result, feature, "feature")
+    second = None if partner is None else feature_position(result, partner, "interaction_feature")
+    if first is not None and second is not None:
+        return first, second
+    if len(result.feature_names) == 1:
+        return 0, second
+    given = [position for position in (first, second) if position is not None]
+    leaders = largest_first(result.importance, MAX_PAIR_CANDIDATES).tolist()
+    columns = list(dict.fromkeys(given + leaders))
+    candidates = replace(
+        result,
+        values=result.values[:, columns],
+        inputs=result.inputs[:, columns],
+        feature_indices=result.feature_indices[columns],
+        feature_names=tuple(result.feature_names[column] for column in columns),
+        reference_points=None,
+    )
+    scores = candidates.interaction_scores().to_numpy() - np.eye(len(columns))
+    one, other = divmod(int((scores[:1] if given else scores).argmax()), len(columns))
+    return (columns[one], columns[other]) if second is None else (columns[other], second)
+
+
+@dataclass(frozen=True, eq=False)
+class Waterfall:
+    """One row's way from its reference to its output: step i runs between levels i and i + 1."""
+
+    title: str
+    labels: list[str]
+    levels: FloatArray
+
+
+def leading_features(values: FloatArray, max_features: int | None) -> IntArray:
+    """Return the features that get a step of their own in each row's waterfall."""
+    # A last step for "1 other feature" might as well name it.
+    named_all = max_features == values.shape[-1] - 1 > 0
+    return largest_first(np.abs(values), None if named_all else max_features)
+
+
+def waterfall_steps(
+    result: IntegratedGradientsResult, sample_index: int, max_features: int | None, name_limit: int
+) -> Waterfall:
+    """Lay out a row's largest attributions, and one step for all the rest."""
+    row = row_position(sample_index, len(result.values))
+    title = f"Row {shorten(result.row_labels[row])}"
+    if not result.found[row]:
+        raise ValueError(f"{title} has no attributions: {result.status[row]}.")
+    if result.toward is not None and len(set(result.toward)) > 1:
+        title += f", toward {format_label(result.toward[row])}"
+    columns = leading_features(result.values[row], max_features)
+    labels = [
+        f"{shorten(result.feature_names[column], name_limit)} = "
+        f"{shorten(format_value(result.inputs[row, column]), 14)}"
+        for column in columns
+    ]
+    changes = list(result.values[row, columns])
+    if others := len(result.feature_names) - len(columns):
+        labels.append(count_of(others, "other feature"))
+        changes.append(np.delete(result.values[row], columns).sum())
+    levels = np.cumsum([result.base_values[row], *changes])
+    # A reference on the boundary is zero up to rounding.
+    return Waterfall(title, labels, np.where(np.abs(levels) < 1e-6 * np.ptp(levels), 0, levels))

@@ -1,0 +1,73 @@
+"""A column of a user's values, as numbers that can be placed or coloured."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.views.labels import format_label
+from mistic_lab.views.palette import CATEGORIES
+
+_NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Numbers, or positions in ``categories``; NaN where a value is missing."""
+
+    numbers: FloatArray
+    categories: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, values: Any, *, discrete: bool = False) -> "Scale":
+        """Read numbers as numbers, unless ``discrete``, and anything else as categories.
+
+        >>> scale = Scale.of(["no", None, "yes", "no"])
+        >>> scale.numbers, scale.categories
+        (array([ 0., nan,  1.,  0.]), ('no', 'yes'))
+        """
+        column = pd.Series(values)
+        if not discrete and infer_dtype(column) in _NUMBERS:
+            return cls(column.to_numpy(dtype=np.float64, na_value=np.nan))
+        codes, categories = pd.factorize(column, sort=True)
+        return cls(np.where(codes < 0, np.nan, codes), tuple(map(format_label, categories)))
+
+    @classmethod
+    def of_target(cls, values: Any) -> "Scale":
+        """Like `of`, but a few repeated whole numbers are classes.
+
+        >>> Scale.of_target([0, 1, 1]).categories, Scale.of_target([0.5, 1, 1]).categories
+        (('0', '1'), ())
+        """
+        scale = cls.of(values)
+        known = scale.known
+        few = len(np.unique(known)) <= min(len(CATEGORIES), max(2, len(known) - 1))
+        return cls.of(values, discrete=True) if few and (known == known.round()).all() else scale
+
+    def take(self, rows: BoolArray) -> "Scale":
+        return Scale(self.numbers[rows], self.categories)
+
+    @property
+    def known(self) -> FloatArray:
+        return self.numbers[np.isfinite(self.numbers)]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest number; zeros if all are missing."""
+        known = self.known
+        return (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+
+    def shades(self) -> FloatArray:
+        """Place each number from 0 (low) to 1 (high), so that a few outliers bleach nothing."""
+        if not self.known.size:
+            return self.numbers
+        low, high = np.percentile(self.known, [5, 95])
+        if low == high:
+            low, high = self.limits
+        if low == high:
+            return self.numbers * 0 + 0.5
+        shades: FloatArray = np.clip((self.numbers - low) / (high - low), 0, 1)
+        return shades
