@@ -1,1 +1,55 @@
 """Interpretable SVMs for Jupyter."""
+
+from importlib.metadata import version
+
+from mistic_lab import events, plugins
+from mistic_lab.events import (
+    CandidatesScored,
+    Event,
+    FoldCompleted,
+    KneeChosen,
+    MoveProposed,
+    Progress,
+    RunFinished,
+    RunStarted,
+    StepCompleted,
+)
+from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
+from mistic_lab.progress import ProgressBar
+from mistic_lab.runs import Stopped
+from mistic_lab.selection.rankers import rank_items
+from mistic_lab.workbench.criteria import combined_rank, score_ocsvm, score_svc, score_svr
+from mistic_lab.workbench.cvset import cvSet
+from mistic_lab.workbench.svmset import svmSet
+from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet, perDiff
+
+__version__ = version("mistic-lab")
+
+__all__ = [
+    "BoundaryCounterfactualResult",
+    "CandidatesScored",
+    "Event",
+    "FoldCompleted",
+    "IntegratedGradientsResult",
+    "KneeChosen",
+    "MoveProposed",
+    "Progress",
+    "ProgressBar",
+    "RunFinished",
+    "RunStarted",
+    "StepCompleted",
+    "Stopped",
+    "combined_rank",
+    "cvSet",
+    "dotdict",
+    "events",
+    "kernelWrapper",
+    "paramSet",
+    "perDiff",
+    "plugins",
+    "rank_items",
+    "score_ocsvm",
+    "score_svc",
+    "score_svr",
+    "svmSet",
+]

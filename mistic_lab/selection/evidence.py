@@ -29,8 +29,7 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
     perturber = Perturber(study, [selection.unified], panel, adding=False)
     importance, contribution = np.full((2, count), np.nan)
     with open_workers(Run(), study.n_jobs) as workers:
-        nothing = np.zeros((1, len(problem.X)), dtype=bool)
-        importance[panel] = perturber.measure(problem.X, nothing, workers)[0].importance
+        importance[panel] = perturber.importance(workers)
         contribution[panel] = perturber.contributions(problem.X[rows]).std(axis=2).mean(axis=1)
     return pd.DataFrame(
         {

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistic_lab.arrays import IntArray
+from mistic_lab.checks import check_count
 from mistic_lab.events import KneeChosen
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.path import Path, Step, consensus
-from mistic_lab.selection.search import Search, check_size
+from mistic_lab.selection.search import Search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Ensemble, Fit
 
@@ -76,15 +77,18 @@ def resize(
     """Finish with each team's best whole groups that fit in ``num_features``."""
     study, groups = search.study, search.study.groups
     least = groups.size(study.keep) or max(int(groups.sizes[order[0]]) for order in rankings)
-    size = check_size("num_features", num_features, least, int(groups.sizes.sum()))
+    size = check_count("num_features", num_features, least, int(groups.sizes.sum()))
     ensemble = search.tune(*(groups.leading(order, size) for order in rankings), whole_grid=True)
     return _announced(search, finish(search, ensemble, rankings, path))
 
 
-def panel_first(study: Study, ensemble: Ensemble, rankings: Sequence[IntArray]) -> list[IntArray]:
-    """Move each team's panel to the front of its ranking, after a search that ignored it."""
-    pairs = zip(rankings, study.panels(ensemble), strict=True)
-    return [order[np.argsort(~np.isin(order, panel), kind="stable")] for order, panel in pairs]
+def settle(
+    search: Search, ensemble: Ensemble, rankings: Sequence[IntArray], path: Path | None
+) -> Selection:
+    """Finish after a search that ignored the rankings: each team's panel moves to their front."""
+    pairs = zip(rankings, search.study.panels(ensemble), strict=True)
+    moved = [order[np.argsort(~np.isin(order, panel), kind="stable")] for order, panel in pairs]
+    return finish(search, ensemble, moved, path)
 
 
 def _announced(search: Search, selection: Selection) -> Selection:

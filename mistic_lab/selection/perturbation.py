@@ -40,7 +40,7 @@ class Perturber:
 
     def __init__(self, study: Study, fits: Sequence[Fit], groups: IntArray, adding: bool) -> None:
         self._study, self._fits, self._adding = study, fits, adding
-        self._divisors = study.groups.divisors[groups]
+        self.divisors = study.groups.divisors[groups]
         self._columns = [study.groups.members[group] for group in groups.tolist()]
         self._coef = np.concatenate([fit.coef for fit in fits])
         self._vectors = np.flatnonzero(self._coef.any(axis=0))
@@ -59,7 +59,12 @@ class Perturber:
 
     def contributions(self, X: FloatArray) -> FloatArray:
         """Return `changes`, each divided by its group's normalisation."""
-        return self.changes(X) / self._divisors[:, None, None]
+        return self.changes(X) / self.divisors[:, None, None]
+
+    def importance(self, workers: Workers) -> FloatArray:
+        """Return the first fit's `Measures.importance`."""
+        X = self._study.problem.X
+        return self.measure(X, np.zeros((len(self._fits), len(X)), bool), workers)[0].importance
 
     def measure(self, table: FloatArray, watched: BoolArray, workers: Workers) -> list[Measures]:
         """Summarise each fit's changes in one pass.
@@ -96,7 +101,7 @@ class Perturber:
             for result in workers.map(moments, parts[batch]):
                 totals += result
         objective, mean, square, inside = totals
-        sign, divisors = (-1 if self._adding else 1), self._divisors[:, None]
+        sign, divisors = (-1 if self._adding else 1), self.divisors[:, None]
         importance, variance = sign * objective / 2 / divisors, square - mean**2
         if one_class:
             unmoved = (share * before**2).sum(axis=1) - (share * before).sum(axis=1) ** 2

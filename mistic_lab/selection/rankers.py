@@ -45,6 +45,8 @@ class Probe:
     study : Study
         Has the table (``problem.X``, ``problem.targets``), the ``splits`` and the ``groups``.
     fits : sequence of Fit
+    team : tuple of int
+        The members that share this one's panel, and are ranked with it.
     member : int
         The position in ``fits`` and ``study.splits`` of the member to rank for.
     adding : bool
@@ -55,11 +57,12 @@ class Probe:
 
     study: Study
     fits: Sequence[Fit]
+    team: tuple[int, ...]
     member: int
     adding: bool
     row_set: str
     workers: Workers = field(repr=False)
-    # Shared by the probes of a step, because one pass measures all members that are alike.
+    # Shared by the probes of a team, because one pass measures all members that are alike.
     measured: dict[object, Measures] = field(default_factory=dict, repr=False)
 
     @property
@@ -81,12 +84,7 @@ class Probe:
         if (self.member, sampling) in self.measured:
             return self.measured[self.member, sampling]
         own, problem = self.fits[self.member], self.study.problem
-        alike = [
-            member
-            for member, fit in enumerate(self.fits)
-            if fit.candidate.kernel == own.candidate.kernel
-            and np.array_equal(fit.columns, own.columns)
-        ]
+        alike = [k for k in self.team if self.fits[k].candidate.kernel == own.candidate.kernel]
         table, watched = problem.X, np.zeros((len(alike), len(problem.X)), dtype=bool)
         usable = problem.targets[0] > 0 if problem.task == "novelty" else np.ones(len(table), bool)
         if sampling and self.row_set == "sample":

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mistic_lab.arrays import IntArray
+from mistic_lab.checks import check_count
 from mistic_lab.events import CandidatesScored, StepCompleted
 from mistic_lab.runs import Run
 from mistic_lab.selection.groups import union
@@ -18,7 +19,6 @@ from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.gram import memory_budget
 from mistic_lab.svm.problem import Candidate
-from mistic_lab.svm.scoring import check_share
 from mistic_lab.svm.tuning import Tuner
 from mistic_lab.svm.workers import Workers, open_workers
 
@@ -46,7 +46,6 @@ class Options:
 
     def __post_init__(self) -> None:
         check_row_set(self.row_set)
-        check_share("The reduction or addition factor", self.factor)
 
 
 class Strategy(Protocol):
@@ -75,7 +74,7 @@ class Search:
         self.limit = total = int(groups.sizes.sum())
         if options.max_features is not None:
             least = groups.size(study.keep) or int(groups.sizes.min())
-            self.limit = check_size("max_features", options.max_features, least, total)
+            self.limit = check_count("max_features", options.max_features, least, total)
         budget = memory_budget(len(study.problem.X), study.memory_limit)
         self.tuner = Tuner(study.problem, study.splits, study.scorer, budget, workers)
         self.expected_steps = 0
@@ -103,14 +102,17 @@ class Search:
 
     def rank(self, ensemble: Ensemble, adding: bool = False) -> list[IntArray]:
         """Return, for each team, the groups in its panel (or outside it), most useful first."""
-        probe = Probe(self.study, ensemble.members, 0, adding, self.options.row_set, self.workers)
-        orders = [
-            best_first(self.options.ranker, [replace(probe, member=member) for member in team])
-            for team in self.study.teams
-        ]
-        for places, order in zip(self._places, orders, strict=True):
-            places[order] = np.arange(len(order))
-        return orders
+        return [self.rank_team(ensemble, team, adding) for team in range(len(self.study.teams))]
+
+    def rank_team(self, ensemble: Ensemble, team: int, adding: bool) -> IntArray:
+        """Return one team's part of `rank`."""
+        members, row_set = self.study.teams[team], self.options.row_set
+        probe = Probe(
+            self.study, ensemble.members, members, members[0], adding, row_set, self.workers
+        )
+        order = best_first(self.options.ranker, [replace(probe, member=each) for each in members])
+        self._places[team][order] = np.arange(len(order))
+        return order
 
     def follow(self, strategy: Strategy) -> Path:
         """Record and announce each step of a strategy."""
@@ -172,17 +174,6 @@ def _winning_parameters(members: Sequence[Fit]) -> dict[str, Any]:
     each = [member.candidate.parameters for member in members]
     values = {name: tuple(one.get(name) for one in each) for own in each for name in own}
     return {name: v[0] if v.count(v[0]) == len(v) else v for name, v in values.items()}
-
-
-def check_size(name: str, value: object, least: int, most: int) -> int:
-    """Return a panel size, or refuse it with the allowed range."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not least <= value <= most
-    ):
-        raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
-    return int(value)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Selection scores, computed for a whole grid at once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from mistic_lab import plugins
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, compiled
 from mistic_lab.svm.fit import Fit, mean_of_known
+from mistic_lab.svm.problem import Problem
 
 Metrics = dict[str, FloatArray]
 
@@ -38,7 +39,7 @@ class Trial:
     probability: FloatArray | None
     rows: IntArray
     member: int = 0
-    fits: Callable[[int], tuple[Fit, ...]] | None = None
+    fits: Callable[[int], Sequence[Fit]] | None = None
 
 
 class Scorer(Protocol):
@@ -62,6 +63,17 @@ def evaluate(scorer: Scorer, trial: Trial) -> Metrics:
                 f"of {len(trial.decision)} candidates."
             )
     return metrics
+
+
+def score_fit(
+    scorer: Scorer, problem: Problem, fits: Sequence[Fit], member: int, rows: IntArray
+) -> dict[str, float]:
+    """Return one finished member's metrics on ``rows``."""
+    fit = fits[member]
+    decision = fit.decision[None][..., rows]
+    probability = fit.probability(decision) if fit.calibrations else None
+    trial = Trial(problem.targets[:, rows], decision, probability, rows, member, lambda _: fits)
+    return {name: float(values[0]) for name, values in evaluate(scorer, trial).items()}
 
 
 @compiled
@@ -97,12 +109,6 @@ def over_outputs(metric: Callable[[FloatArray, BoolArray], FloatArray], trial: T
     """Average a two-class metric over the one-vs-rest outputs."""
     each = [metric(trial.decision[:, k], truth > 0) for k, truth in enumerate(trial.truth)]
     return each[0] if len(each) == 1 else mean_of_known(np.array(each))
-
-
-def check_share(name: str, value: float) -> None:
-    """Refuse a weight or probability outside 0 to 1."""
-    if not isinstance(value, int | float | np.number) or not 0 <= value <= 1:
-        raise ValueError(f"{name} must be between 0 and 1, not {value!r}.")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import warnings
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -12,7 +13,7 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.svm.fit import Ensemble, Fit, first_best, mean_of_known
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
-from mistic_lab.svm.scoring import Scorer, Trial, evaluate
+from mistic_lab.svm.scoring import Scorer, Trial, evaluate, score_fit
 from mistic_lab.svm.training import TrainedGrid, Trainer
 from mistic_lab.svm.workers import Workers
 
@@ -48,6 +49,7 @@ class Tuner:
         """Try each member's candidates on its columns; return the winners and the mean scores."""
         grids = self._train(requests)
 
+        @cache
         def fits(index: int) -> tuple[Fit, ...]:
             return tuple(grid.fit(index) for grid in grids)
 
@@ -68,15 +70,13 @@ class Tuner:
 
     def rescore(self, ensemble: Ensemble, rows: IntArray | None = None) -> Ensemble:
         """Score finished members on their validation rows, or all of them on ``rows``."""
-        members = []
-        for member, (fit, split) in enumerate(zip(ensemble.members, self._splits, strict=True)):
-            test = split.test if rows is None else rows
-            truth, decision = self._problem.targets[:, test], fit.decision[None, :, :][..., test]
-            probability = fit.probability(decision) if fit.calibrations else None
-            trial = Trial(truth, decision, probability, test, member, lambda _: ensemble.members)
-            metrics = {name: float(one[0]) for name, one in evaluate(self._scorer, trial).items()}
-            members.append(replace(fit, metrics=metrics))
-        return replace(ensemble, members=tuple(members))
+        fits = ensemble.members
+        tests = [split.test if rows is None else rows for split in self._splits]
+        scored = (
+            replace(fits[k], metrics=score_fit(self._scorer, self._problem, fits, k, test))
+            for k, test in enumerate(tests)
+        )
+        return replace(ensemble, members=tuple(scored))
 
     def train_final(self, rows: IntArray, columns: IntArray, candidate: Candidate) -> Fit:
         """Train one candidate on ``rows``, to the tolerance that it asks for."""

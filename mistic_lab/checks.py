@@ -1,0 +1,34 @@
+"""Checks on single arguments. Each error names the argument and what it may be."""
+
+import math
+
+import numpy as np
+
+
+def check_count(name: str, value: object, least: int, most: float = math.inf) -> int:
+    """Return a whole number within the limits."""
+    if (
+        isinstance(value, int | np.integer)
+        and not isinstance(value, bool)
+        and least <= value <= most
+    ):
+        return int(value)
+    raise ValueError(f"{name} must be a whole number {_span(least, most)}, not {value!r}.")
+
+
+def check_number(name: str, value: object, least: float, most: float = math.inf) -> float:
+    """Return a finite number within the limits."""
+    if isinstance(value, int | float | np.integer | np.floating):
+        number = float(value)
+        if math.isfinite(number) and least <= number <= most:
+            return number
+    raise ValueError(f"{name} must be a number {_span(least, most)}, not {value!r}.")
+
+
+def check_share(name: str, value: object) -> float:
+    """Return a weight or probability."""
+    return check_number(name, value, 0, 1)
+
+
+def _span(least: float, most: float) -> str:
+    return f"of at least {least}" if most == math.inf else f"from {least} to {most}"

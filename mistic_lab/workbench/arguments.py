@@ -1,0 +1,97 @@
+"""The MISTIC API's arguments, checked and turned into the engine's values."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.kernels import get_kernel
+from mistic_lab.selection.groups import Groups, Normalisation
+from mistic_lab.svm.problem import Candidate, FixedGrid, Problem
+from mistic_lab.workbench.cvset import cvSet, require_inlier_labels
+from mistic_lab.workbench.inputs import as_matrix
+from mistic_lab.workbench.libsvm import task_of
+from mistic_lab.workbench.members import column_names
+from mistic_lab.workbench.utility import kernelWrapper
+
+# The prototype has these too, but a precomputed kernel makes it ignore them.
+_NOT_TUNABLE = ("gamma", "degree", "coef0", "kernel", "probability")
+
+
+def as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bool) -> Problem:
+    """Describe what a prototype is to learn from a frozen cvSet."""
+    task, labels = task_of(prototype), None
+    if task == "classification":
+        labels, classes = cv.y, np.unique(cv.y)
+        if len(classes) != 2:
+            raise ValueError(
+                f"An SVC svmSet needs two classes, and y has {len(classes)}. "
+                "MisticClassifier takes more; a continuous y needs an SVR."
+            )
+        targets = np.where(cv.y == classes[1], 1.0, -1.0)
+        for number, test in enumerate(cv.test):
+            if not np.ptp(targets[test]):
+                raise ValueError(
+                    f"The validation rows of split {number} are all of one class, so they cannot "
+                    "be scored. Use classification(), or fewer folds."
+                )
+    else:
+        if task == "novelty":
+            require_inlier_labels(cv.y)
+        if probability:
+            raise ValueError(f"probability=True needs an SVC, not {type(prototype).__name__}.")
+        targets = as_matrix(cv.y[:, None], "y")[:, 0]
+    return Problem(
+        task=task,
+        X=cv.X,
+        targets=targets[None],
+        kernel=get_kernel(kernel.type),
+        labels=labels,
+        subjects=None if cv.groups is None else pd.factorize(cv.groups)[0],
+        defaults=prototype.get_params(),
+        probability=probability,
+    )
+
+
+def as_groups(cv: cvSet, sets: Iterable[Iterable[Any]] | None, rule: Normalisation) -> Groups:
+    """Number the given groups in order; each column that they leave out is a group after them."""
+    names = column_names(cv)
+    positions: dict[Any, int] = {name: k for k, name in enumerate(cv.feature_names or ())}
+    positions.update({k: k for k in range(len(names))})
+    owner, count = np.full(len(names), -1, dtype=np.intp), 0
+    for count, group in enumerate(() if sets is None else sets, start=1):
+        where = f"perturbation_sets[{count - 1}]"
+        listed = list(group) if isinstance(group, Iterable) and not isinstance(group, str) else []
+        if not listed:
+            raise ValueError(f"{where} must be a non-empty list of columns, not {group!r}.")
+        for column in listed:
+            if column not in positions:
+                raise ValueError(f"{where} has {column!r}; columns run from 0 to {len(names) - 1}.")
+            if owner[positions[column]] >= 0:
+                raise ValueError(f"perturbation_sets overlap: column {column!r} is listed twice.")
+            owner[positions[column]] = count - 1
+    owner[owner < 0] = count + np.arange((owner < 0).sum())
+    labels: list[list[str]] = [[] for _ in range(owner.max() + 1)]
+    for name, group_number in zip(names, owner.tolist(), strict=True):
+        labels[group_number].append(name)
+    return Groups(owner, tuple(map(" + ".join, labels)), np.bincount(owner), rule)
+
+
+def as_grid(parameter_grid: Any, problem: Problem) -> FixedGrid:
+    """Copy a grid of paramSets, and check every value before any work starts."""
+    if not isinstance(parameter_grid, Iterable) or isinstance(parameter_grid, Mapping):
+        raise TypeError(f"parameter_grid must be a list of paramSet, not {parameter_grid!r}.")
+    candidates: Sequence[Any] = list(parameter_grid)
+    for entry in candidates:
+        if not all(isinstance(getattr(entry, part, None), Mapping) for part in ("model", "kernel")):
+            raise TypeError(f"parameter_grid must hold paramSet(model, kernel), not {entry!r}.")
+        for name in entry.model:
+            if name not in problem.defaults or name in _NOT_TUNABLE:
+                raise ValueError(
+                    f"parameter_grid cannot set {name!r} on the SVM. A paramSet takes the SVM's "
+                    "parameters first, and the kernel's second."
+                )
+        problem.settings(entry.model)
+        problem.kernel.resolve(entry.kernel, 1)
+    return FixedGrid(Candidate(entry.model, entry.kernel) for entry in candidates)

@@ -1,0 +1,57 @@
+"""Checks on the arrays that the MISTIC API takes."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray
+
+
+def as_matrix(X: Any, name: str = "X", names: Sequence[Hashable] | None = None) -> FloatArray:
+    """Copy a table of finite numbers to float64. Errors call its columns by ``names``."""
+    if isinstance(X, pd.DataFrame):
+        names, X = list(X.columns), X.to_numpy(na_value=np.nan)
+    if hasattr(X, "toarray") or np.iscomplexobj(X):
+        raise ValueError(f"{name} must be a dense table of real numbers.")
+    try:
+        matrix = np.array(X, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must hold only numbers{_text_column(X, names)} ({error}). "
+            "MisticClassifier and MisticRegressor take text and missing values."
+        ) from error
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"{name} must be 2-D, with rows and columns; its shape is {matrix.shape}.")
+    if not np.isfinite(matrix).all():
+        row, column = np.argwhere(~np.isfinite(matrix))[0].tolist()
+        fault = "NaN" if np.isnan(matrix[row, column]) else "infinity"
+        raise ValueError(
+            f"{name} contains {fault} in column {column if names is None else names[column]!r}, "
+            f"row {row}."
+        )
+    return matrix
+
+
+def _text_column(X: Any, names: Sequence[Hashable] | None) -> str:
+    for position, (_, values) in enumerate(pd.DataFrame(X).items()):
+        if (pd.to_numeric(values, errors="coerce").isna() & values.notna()).any():
+            return f", and column {position if names is None else names[position]!r} does not"
+    return ""
+
+
+def as_vector(values: Any, name: str, length: int) -> AnyArray:
+    """Copy one value for each row, with none missing."""
+    vector = np.array(values)
+    if vector.shape not in ((length,), (length, 1)):
+        raise ValueError(
+            f"{name} must have one value for each of the {length} rows of X; "
+            f"its shape is {vector.shape}."
+        )
+    vector = vector.ravel()
+    if pd.isna(vector).any():
+        raise ValueError(f"{name} is missing (NaN) in row {pd.isna(vector).argmax()}.")
+    if vector.dtype.kind == "f" and np.isinf(vector).any():
+        raise ValueError(f"{name} contains infinity in row {np.isinf(vector).argmax()}.")
+    return vector

@@ -1,0 +1,93 @@
+"""The fitted members that an svmSet, or a view of a candidate, answers from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.explain.predictor import Predictor
+from mistic_lab.selection.groups import union
+from mistic_lab.selection.study import Study
+from mistic_lab.svm.fit import Fit
+from mistic_lab.svm.machine import Machine
+from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.workbench.cvset import cvSet
+
+
+def column_names(cv: cvSet) -> tuple[str, ...]:
+    names = cv.feature_names or (f"x{column}" for column in range(cv.X.shape[1]))
+    return tuple(map(str, names))
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """Machines that read whole rows of ``cv.X``.
+
+    Attributes
+    ----------
+    cv : cvSet
+        A frozen copy, from the moment that they were fitted.
+    unified_fit : Fit or None
+        None during a search.
+    adding : bool
+        Whether perturbations add the groups outside a member's panel, as in a forward step.
+    """
+
+    cv: cvSet
+    study: Study
+    fits: Sequence[Fit]
+    unified_fit: Fit | None = None
+    adding: bool = False
+
+    @cached_property
+    def machines(self) -> tuple[Machine, ...]:
+        return tuple(fit.machines(self.study.problem)[0] for fit in self.fits)
+
+    @cached_property
+    def unified(self) -> Machine:
+        if self.unified_fit is None:
+            raise ValueError(
+                "There is no unified model during a search; pass model_index, or "
+                "prediction_mode='set'."
+            )
+        return self.unified_fit.machines(self.study.problem)[0]
+
+    @cached_property
+    def classes(self) -> AnyArray | None:
+        problem = self.study.problem
+        if problem.task == "novelty":
+            return np.array([-1, 1])
+        return None if problem.labels is None else np.unique(problem.labels)
+
+    @cached_property
+    def whole_space(self) -> FeatureSpace:
+        return self.space(np.arange(self.cv.X.shape[1]))
+
+    def space(self, columns: IntArray) -> FeatureSpace:
+        """Describe some columns, unscaled."""
+        values, names = self.cv.X[:, columns], self.cv.feature_names or column_names(self.cv)
+        facts = np.median(values, axis=0), values.min(axis=0), values.max(axis=0)
+        features = tuple(
+            Numeric(names[column], *each)
+            for column, each in zip(columns.tolist(), np.transpose(facts).tolist(), strict=True)
+        )
+        return FeatureSpace(features, columns, len(names), self.cv.feature_names is not None)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        columns = union([machine.columns for machine in (self.unified, *self.machines)])
+        return Predictor(
+            self.study.problem.task,
+            self.space(columns),
+            (self.unified.within(columns),),
+            self.classes,
+            tuple((machine.within(columns),) for machine in self.machines),
+        )
+
+    def groups(self, member: int) -> IntArray:
+        """Return the groups that a member's perturbations toggle."""
+        panel = self.study.groups.panel(self.fits[member].columns)
+        return self.study.groups.outside(panel) if self.adding else panel
