@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from mistic_lab import events, plugins
+from mistic_lab.estimators import MisticClassifier, MisticNoveltyDetector, MisticRegressor, load
 from mistic_lab.events import (
     CandidatesScored,
     Event,
@@ -18,8 +19,10 @@ from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradients
 from mistic_lab.progress import ProgressBar
 from mistic_lab.runs import Stopped
 from mistic_lab.selection.rankers import rank_items
+from mistic_lab.tables.notices import TableWarning
 from mistic_lab.workbench.criteria import combined_rank, score_ocsvm, score_svc, score_svr
 from mistic_lab.workbench.cvset import cvSet
+from mistic_lab.workbench.explaining import svc_dec2
 from mistic_lab.workbench.svmset import svmSet
 from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet, perDiff
 
@@ -32,6 +35,9 @@ __all__ = [
     "FoldCompleted",
     "IntegratedGradientsResult",
     "KneeChosen",
+    "MisticClassifier",
+    "MisticNoveltyDetector",
+    "MisticRegressor",
     "MoveProposed",
     "Progress",
     "ProgressBar",
@@ -39,11 +45,13 @@ __all__ = [
     "RunStarted",
     "StepCompleted",
     "Stopped",
+    "TableWarning",
     "combined_rank",
     "cvSet",
     "dotdict",
     "events",
     "kernelWrapper",
+    "load",
     "paramSet",
     "perDiff",
     "plugins",
@@ -51,5 +59,6 @@ __all__ = [
     "score_ocsvm",
     "score_svc",
     "score_svr",
+    "svc_dec2",
     "svmSet",
 ]

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 FOUND, ALREADY, NOT_FOUND = "found", "already there", "not found"
 
 
+def statuses(found: BoolArray, moved: BoolArray) -> AnyArray:
+    return np.array([NOT_FOUND, ALREADY, FOUND], dtype=object)[found * (1 + moved)]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class BoundaryCounterfactualResult(Record):
     """For each model and row, the nearest point at which the prediction changes.

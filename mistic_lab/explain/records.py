@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, read_only
+from mistic_lab.tables.features import Categorical
+from mistic_lab.tables.space import FeatureSpace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,6 +99,10 @@ class Record(ABC):
     def _frame(self, cells: AnyArray, names: Sequence[Hashable]) -> pd.DataFrame:
         columns = pd.Index(names, tupleize_cols=False)
         return pd.DataFrame(cells, self.row_labels, columns, copy=True).infer_objects()
+
+
+def categories_of(space: FeatureSpace) -> dict[Hashable, tuple[Hashable, ...]]:
+    return {item.name: item.categories for item in space.features if isinstance(item, Categorical)}
 
 
 def require_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:

@@ -18,6 +18,7 @@ from mistic_lab.svm.scoring import Scorer, Trial
 from mistic_lab.workbench import attributes, libsvm
 from mistic_lab.workbench.criteria import BuiltInScore, combined_rank
 from mistic_lab.workbench.cvset import cvSet
+from mistic_lab.workbench.explaining import Explaining
 from mistic_lab.workbench.inference import Inference
 from mistic_lab.workbench.members import Members
 
@@ -55,7 +56,7 @@ class _LazyModels(Sequence[Any]):
         return self._models[index]
 
 
-class CandidateView(Inference):
+class CandidateView(Explaining):
     """A read-only svmSet whose members are a candidate's."""
 
     SVM: Any

@@ -21,7 +21,8 @@ from mistic_lab.svm.gram import memory_budget
 from mistic_lab.workbench import arguments, attributes, libsvm
 from mistic_lab.workbench.candidates import Scene, ViewScorer, engine_ranker, engine_scorer
 from mistic_lab.workbench.cvset import cvSet
-from mistic_lab.workbench.inference import Inference, NotTunedError
+from mistic_lab.workbench.explaining import Explaining
+from mistic_lab.workbench.inference import NotTunedError
 from mistic_lab.workbench.members import Members
 from mistic_lab.workbench.utility import kernelWrapper, paramSet
 
@@ -46,7 +47,7 @@ class State:
     unified_size: int | None = None
 
 
-class Fitting(Observable, Inference):
+class Fitting(Observable, Explaining):
     """The part of an svmSet that its searches are built on."""
 
     SVM: Any

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.selection.evidence import group_evidence
 from mistic_lab.selection.knee import knee_point, mean_height
 from mistic_lab.workbench.attributes import average
@@ -25,8 +26,6 @@ class Summaries(Fitting):
     @property
     def feature_table_(self) -> pd.DataFrame:
         """The evidence on each feature, best first. Columns of one group share its values."""
-        from mistic_lab.explain import mean_abs_attribution
-
         selection, fitted = self._current.selection, self._fitted
         names = fitted.cv.feature_names or column_names(fitted.cv)
         table = group_evidence(selection).iloc[selection.study.groups.owner]

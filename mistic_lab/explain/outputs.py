@@ -1,0 +1,129 @@
+"""The one number about a model that an explanation or a search concerns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from mistic_lab.arrays import FloatArray, blocks
+from mistic_lab.explain.predictor import Predictor
+from mistic_lab.kernels.distance import Rbf
+from mistic_lab.svm.machine import Machine
+
+Kind = Literal["decision", "lead", "log_odds", "probability"]
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """A differentiable function of encoded rows.
+
+    Attributes
+    ----------
+    machines : tuple of Machine
+        One, or one for each of three or more classes. Each reads all the columns, in order.
+    kind : {"decision", "lead", "log_odds", "probability"}
+        The lead is a class's decision value less its best rival's: positive where it wins.
+    toward : int
+        The position of the class that it favours. A single machine favours class 1, so 0 negates.
+    """
+
+    machines: tuple[Machine, ...]
+    kind: Kind = "decision"
+    toward: int = 1
+
+    def __call__(self, X: FloatArray) -> FloatArray:
+        """Return the output at each row."""
+        if self.is_decision:
+            return self.machine.decision(X)
+        return self.link(np.column_stack([machine.decision(X) for machine in self.machines]))[0]
+
+    def with_gradient(self, X: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the output at each row, and its gradient, shaped like ``X``."""
+        if self.is_decision:
+            return _with_gradient(self.machine, X)
+        decisions, gradients = zip(
+            *(_with_gradient(each, X) for each in self.machines), strict=True
+        )
+        values, weights = self.link(np.column_stack(decisions))
+        return values, np.einsum("nk,knj->nj", weights, np.stack(gradients))
+
+    @property
+    def is_decision(self) -> bool:
+        """Whether this is the plain output of `machine`, for which closed forms exist."""
+        return self.kind == "decision" or (self.kind == "lead" and len(self.machines) == 1)
+
+    @cached_property
+    def machine(self) -> Machine:
+        """The machine whose decision value favours the class."""
+        if len(self.machines) > 1:
+            return self.machines[self.toward]
+        return self.machines[0] if self.toward else self.machines[0].rescaled(-1.0, 0.0)
+
+    def link(self, decisions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Turn the machines' outputs into this one, and give its derivative by each of them."""
+        if len(self.machines) == 1:
+            values, weights = self._against_zero(decisions)
+        else:
+            values, weights = self._against_rivals(decisions)
+        if self.kind == "probability":
+            return expit(values), weights * (expit(values) * expit(-values))[:, None]
+        return values, weights
+
+    def _against_zero(self, decisions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        sign, slope, offset = (1.0 if self.toward else -1.0), 1.0, 0.0
+        if not self.is_decision:
+            calibration = self.machines[0].calibration
+            if calibration is None:
+                raise ValueError(
+                    "This model has no probabilities: they need a classifier, and for an svmSet "
+                    "probability=True."
+                )
+            slope, offset = calibration.slope, calibration.offset
+        return sign * (slope * decisions[:, 0] + offset), np.full(decisions.shape, sign * slope)
+
+    def _against_rivals(self, decisions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        own = np.arange(len(self.machines)) == self.toward
+        rivals = np.where(own, -np.inf, decisions)
+        if self.kind == "decision":
+            bar, shares = np.zeros(len(decisions)), np.zeros(decisions.shape)
+        elif self.kind == "lead":
+            bar, shares = rivals.max(axis=1), np.eye(len(own))[rivals.argmax(axis=1)]
+        else:
+            bar = logsumexp(rivals, axis=1)
+            shares = np.exp(rivals - bar[:, None])
+        return decisions[:, self.toward] - bar, own - shares
+
+
+def narrowed(predictor: Predictor, member: int | None = None) -> Predictor:
+    """Return the final model, or a member, as a predictor that knows only the features it reads."""
+    machines = predictor.machines if member is None else predictor.members[member]
+    columns = np.unique(machines[0].columns)
+    return replace(
+        predictor,
+        space=predictor.space.subset(np.unique(predictor.space.owner[columns])),
+        machines=tuple(
+            replace(
+                machine,
+                columns=np.arange(len(columns)),
+                support=np.take(machine.support, np.argsort(machine.columns), axis=1),
+            )
+            for machine in machines
+        ),
+        members=(),
+    )
+
+
+def _with_gradient(machine: Machine, X: FloatArray) -> tuple[FloatArray, FloatArray]:
+    if not isinstance(machine.kernel, Rbf) or not len(machine.coef):
+        return machine.decision(X), machine.gradient(X)
+    # Searches spend most of their time here, and one rbf matrix gives both answers.
+    centre = machine.support[0]
+    moments = machine.coef[:, None] * (machine.support - centre)
+    sums, gradient = np.empty(len(X)), np.empty(X.shape)
+    for rows in blocks(len(X), len(moments)):
+        kernel = machine.kernel.values(X[rows], machine.support, **machine.params)
+        sums[rows], gradient[rows] = kernel @ machine.coef, kernel @ moments
+    gradient -= sums[:, None] * (X - centre)
+    return sums + machine.intercept, gradient * (2 * machine.params["gamma"])
