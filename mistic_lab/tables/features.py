@@ -5,8 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mistic_lab.arrays import AnyArray, FloatArray
+
+
+def standardise(
+    numbers: FloatArray, typical: ArrayLike, centre: ArrayLike, scale: ArrayLike
+) -> FloatArray:
+    """Fill gaps and rescale one column, or many at once."""
+    filled: FloatArray = np.where(np.isnan(numbers), typical, numbers)
+    filled -= np.asarray(centre)
+    filled /= np.asarray(scale)
+    return filled
 
 
 @dataclass(frozen=True)
@@ -31,8 +42,7 @@ class Numeric:
 
     def encode(self, values: AnyArray) -> FloatArray:
         numbers = np.asarray(values, dtype=np.float64)
-        filled = np.where(np.isnan(numbers), self.typical, numbers)
-        return ((filled - self.centre) / self.scale)[:, None]
+        return standardise(numbers, self.typical, self.centre, self.scale)[:, None]
 
     def decode(self, encoded: FloatArray) -> AnyArray:
         return encoded[:, 0] * self.scale + self.centre
@@ -42,7 +52,8 @@ class Numeric:
 class Categorical:
     """A category, seen as one column per category that holds ``weight`` or 0.
 
-    ``typical`` is the commonest category, which stands in for a missing value.
+    ``typical`` is the commonest category, which stands in for a missing value. A value outside
+    ``categories`` is 0 in every column.
     """
 
     name: Hashable
@@ -61,7 +72,8 @@ class Categorical:
         return encoded
 
     def decode(self, encoded: FloatArray) -> AnyArray:
-        return np.array(self.categories, dtype=object).take(encoded.argmax(axis=1))
+        labels: AnyArray = np.array(self.categories, dtype=object)[encoded.argmax(axis=1)]
+        return labels
 
 
 Feature = Numeric | Categorical

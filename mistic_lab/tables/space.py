@@ -1,16 +1,19 @@
 """The features that a fitted model reads, in the user's units and in the kernel's."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tables.features import Feature
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.tables.cells import read_categories, read_numbers
+from mistic_lab.tables.features import Categorical, Feature, Numeric, standardise
+from mistic_lab.tables.frames import as_frame, locate
+from mistic_lab.tables.notices import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +30,15 @@ class FeatureSpace:
         How many columns the training table had.
     named : bool
         Whether they had names. If not, tables are read by position.
+    table_names : tuple
+        The names of all the training table's columns, where they are known.
     """
 
     features: tuple[Feature, ...]
     positions: IntArray
     table_width: int
     named: bool
+    table_names: tuple[Hashable, ...] = ()
 
     @cached_property
     def names(self) -> tuple[Hashable, ...]:
@@ -44,20 +50,102 @@ class FeatureSpace:
         edges = np.cumsum([0, *(feature.width for feature in self.features)]).tolist()
         return tuple(slice(*edge) for edge in pairwise(edges))
 
+    @cached_property
+    def owner(self) -> IntArray:
+        """Each encoded column's position in ``features``."""
+        return np.repeat(np.arange(len(self.features)), [item.width for item in self.features])
+
+    @cached_property
+    def _categorical(self) -> dict[int, Categorical]:
+        return {k: item for k, item in enumerate(self.features) if isinstance(item, Categorical)}
+
+    @cached_property
+    def _numeric(self) -> IntArray:
+        return np.flatnonzero([isinstance(item, Numeric) for item in self.features])
+
+    @cached_property
+    def _statistics(self) -> FloatArray:
+        """The numeric features' typical values, centres and scales."""
+        numeric = (item for item in self.features if isinstance(item, Numeric))
+        rows = [(item.typical, item.centre, item.scale) for item in numeric]
+        return np.array(rows, dtype=np.float64).reshape(-1, 3).T
+
+    def subset(self, chosen: IntArray) -> Self:
+        """Return the space of the features at some sorted positions."""
+        features = tuple(self.features[position] for position in chosen)
+        return replace(self, features=features, positions=self.positions[chosen])
+
+    def select(self, X: Any) -> pd.DataFrame:
+        """Return these features' columns of a user's table, with their cells untouched."""
+        if isinstance(X, pd.Series) and (locate(self.names, X.index.tolist()) >= 0).any():
+            X = X.to_frame(0 if X.name is None else X.name).T
+        frame, named = as_frame(X)
+        if named:
+            found = self._find(frame.columns.tolist())
+            if (found >= 0).all():
+                return frame.iloc[:, found]
+            if self.named:
+                missing = listing(self.names[k] for k in np.flatnonzero(found < 0))
+                raise ValueError(
+                    f"X lacks {missing}, which the model needs. "
+                    f"Its columns are {listing(frame.columns)}."
+                )
+        if frame.shape[1] != self.table_width:
+            hint = " A DataFrame needs only the panel's columns." if self.named else ""
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but MISTIC is expecting {self.table_width} "
+                f"features as input: the columns that it was fitted on, in that order.{hint}"
+            )
+        return frame.iloc[:, self.positions]
+
+    def _find(self, columns: list[Hashable]) -> IntArray:
+        found = locate(self.names, columns)
+        # "ab" cannot stand in for a missing "AB" if the training table had both.
+        taken = {*self.table_names, *self.names}
+        for k, (name, position) in enumerate(zip(self.names, found.tolist(), strict=True)):
+            if columns[position] != name and columns[position] in taken:
+                found[k] = -1
+        return found
+
     def read(self, X: Any) -> pd.DataFrame:
-        """Return a user's table as these features alone: checked, in real units, gaps kept."""
-        table = pd.DataFrame(X)
-        table = table[list(self.names)] if self.named else table.iloc[:, self.positions]
-        return table.set_axis(list(self.names), axis=1)
+        """Return a user's table as these features alone: checked, in real units, gaps kept.
+
+        Numeric columns are float64. A Series or a mapping of single values is one row.
+        """
+        raw = self.select(X)
+        numbers = read_numbers(raw.iloc[:, self._numeric] if self._categorical else raw)
+        cells = raw.iloc[:, list(self._categorical)].to_numpy(object).T
+        pairs = zip(self._categorical.values(), cells, strict=True)
+        labels = [read_categories(item.name, own, item.categories) for item, own in pairs]
+        return self._assemble(numbers, labels).set_axis(raw.index)
 
     def encode(self, table: pd.DataFrame) -> FloatArray:
         """Turn a table from `read` into the matrix that machines take."""
-        return np.hstack([item.encode(table[item.name].to_numpy()) for item in self.features])
+        if tuple(table.columns) != self.names:
+            table = table[list(self.names)]
+        if not self._categorical:
+            return np.ascontiguousarray(standardise(table.to_numpy(np.float64), *self._statistics))
+        encoded = np.empty((len(table), len(self.owner)))
+        numbers = table.iloc[:, self._numeric].to_numpy(np.float64)
+        encoded[:, np.isin(self.owner, self._numeric)] = standardise(numbers, *self._statistics)
+        cells = table.iloc[:, list(self._categorical)].to_numpy(object).T
+        for (position, item), own in zip(self._categorical.items(), cells, strict=True):
+            encoded[:, self.spans[position]] = item.encode(own)
+        return encoded
 
     def decode(self, encoded: FloatArray) -> pd.DataFrame:
         """Turn an encoded matrix back into real units and categories."""
-        pairs = zip(self.features, self.spans, strict=True)
-        return pd.DataFrame({item.name: item.decode(encoded[:, span]) for item, span in pairs})
+        _, centre, scale = self._statistics
+        numbers = encoded[:, np.isin(self.owner, self._numeric)] * scale + centre
+        labels = [item.decode(encoded[:, self.spans[k]]) for k, item in self._categorical.items()]
+        return self._assemble(numbers, labels)
+
+    def _assemble(self, numbers: FloatArray, labels: list[AnyArray]) -> pd.DataFrame:
+        table = pd.DataFrame(numbers, copy=False)
+        if labels:
+            table = pd.concat([table, pd.DataFrame(np.column_stack(labels), dtype=object)], axis=1)
+            table = table.iloc[:, np.argsort([*self._numeric, *self._categorical])]
+        return table.set_axis(pd.Index(self.names, tupleize_cols=False), axis=1)
 
     def sum_by_feature(self, values: FloatArray) -> FloatArray:
         """Add up the last axis, which runs over encoded columns, within each feature."""

@@ -1,0 +1,269 @@
+"""What the three estimators share."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectorMixin
+
+from mistic_lab import explain as explanations
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, blocks
+from mistic_lab.estimators import storage
+from mistic_lab.estimators.dataset import read_dataset
+from mistic_lab.estimators.fitted import Loaded, Trained
+from mistic_lab.estimators.portable import Unsaved
+from mistic_lab.estimators.recipe import Plan, make_plan
+from mistic_lab.events import StepCompleted
+from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
+from mistic_lab.explain.predictor import Predictor
+from mistic_lab.runs import Observable
+from mistic_lab.selection import outcome
+from mistic_lab.selection.path import Path, find_step
+from mistic_lab.selection.ranked_moves import refine
+from mistic_lab.selection.search import open_search
+from mistic_lab.svm.machine import Task
+
+_CELLS_AT_ONCE = 1 << 20
+
+
+class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """The methods and attributes of `MisticClassifier`, `MisticRegressor` and the detector."""
+
+    task: ClassVar[Task]
+    # Groups that reach a pipeline or a search are wanted here: without them, scores mislead.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    _state: Trained | Loaded | None = None
+    _interrupted: tuple[Plan, Path] | None = None
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Choose a panel of features, and train the final model on it.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            In real units. Text, categories, booleans and missing values are read as they are.
+        y : array-like of shape (rows,)
+            Labels of any type, or the quantity to predict. Optional for novelty detection.
+        groups : array-like of shape (rows,) or str, optional
+            The patient, site or batch of each row, or the column of ``X`` that holds it. No
+            split parts a group.
+        """
+        params = self._usable_params()
+        plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
+        with (
+            self._channel.run(plan.recipe["search"]) as run,
+            open_search(plan.study, run, plan.options) as search,
+        ):
+            try:
+                path = search.follow(plan.strategy)
+                selection = outcome.adopt(search, path, path.choose(plan.size_rule))
+                if plan.refinement is not None:
+                    selection = refine(search, selection, plan.refinement)
+            except BaseException:
+                self._interrupted = plan, search.path()
+                raise
+            self._state, self._interrupted = Trained(plan, selection), None
+        return self
+
+    def set_num_features(self, num_features: int) -> Self:
+        """Retrain on the best ``num_features`` features, in whole groups, without a new search."""
+        state = self._trained("Resizing the panel")
+        plan, before = state.plan, state.selection
+        with self._channel.run("resize") as run, open_search(plan.study, run) as search:
+            selection = outcome.resize(search, before.rankings, before.path, num_features)
+            self._state = Trained(plan, selection)
+        return self
+
+    def adopt(self, step: StepCompleted) -> Self:
+        """Retrain on the panel of one step of the latest search, be it finished or stopped."""
+        known = [self._interrupted] if self._interrupted else []
+        if not known or isinstance(self._state, Trained):
+            state = self._trained("Adopting a step")
+            known += [(state.plan, state.selection.path)] if state.selection.path else []
+        path, chosen = find_step(step, [path for _, path in known])
+        plan = next(plan for plan, own in known if own is path)
+        with self._channel.run("resize") as run, open_search(plan.study, run) as search:
+            self._state = Trained(plan, outcome.adopt(search, path, chosen))
+        return self
+
+    def predict(self, X: Any) -> AnyArray:
+        """Predict each row. Columns are matched by name, and only the panel's are needed."""
+        return self.predictor_.labels(self._outputs(X))
+
+    def transform(self, X: Any) -> Any:
+        """Return the panel's columns of ``X`` as they are, in the training table's order."""
+        space = self.predictor_.space
+        panel = space.select(X)
+        if isinstance(X, pd.DataFrame):
+            return panel.set_axis(pd.Index(space.names, tupleize_cols=False), axis=1)
+        return panel.to_numpy(copy=True)
+
+    def explain(
+        self,
+        X: Any,
+        reference: Any = None,
+        method: Any = "integrated_gradients",
+        output: str = "decision",
+        *,
+        toward: Hashable = None,
+        target: Any = None,
+    ) -> IntegratedGradientsResult:
+        """Share out each row's output among the panel's features.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+        reference : {"boundary", "median"}, row or table, optional
+            What each row is compared with: by default the nearest point on the boundary, or the
+            training median for regression. Shapley values also take a table of background rows.
+        method : {"integrated_gradients", "shapley"} or explainer plugin
+        output : {"decision", "probability"}
+        toward : label, optional
+            The class that positive attributions point to: by default ``classes_[1]``, or each
+            row's predicted class where there are more than two.
+        target : array-like, optional
+            The true labels or values, for plots to show.
+        """
+        return explanations.explain(
+            self.predictor_, X, reference, method, output, target=target, toward=toward
+        )
+
+    def counterfactuals(
+        self,
+        X: Any,
+        immutable: Any = (),
+        bounds: Mapping[Hashable, Any] | None = None,
+        max_changes: int | None = None,
+        target: Any = None,
+    ) -> BoundaryCounterfactualResult:
+        """Find, for each row, the nearest feasible row with another prediction.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+        immutable : list of column names
+            Features that must not change.
+        bounds : mapping, optional
+            ``(low, high)`` by column name, in place of the training range.
+        max_changes : int, optional
+            The most features that may change in one row.
+        target : label, probability or number, optional
+            What to reach. By default, just the other side of the boundary.
+        """
+        return explanations.counterfactuals(
+            self.predictor_, X, immutable, bounds, max_changes, target
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to one file, which `mistic_lab.load` reads."""
+        state = self._fitted
+        kept = Loaded(state.predictor, state.summary, state.evidence)
+        storage.write(path, kept, self._settled_params(), self.history_)
+
+    @property
+    def predictor_(self) -> Predictor:
+        """The final model, in the form that explanations and views take."""
+        return self._fitted.predictor
+
+    @property
+    def selected_features_(self) -> list[Hashable]:
+        """The panel's column names, best first."""
+        return list(self._fitted.summary.panel)
+
+    @property
+    def feature_table_(self) -> pd.DataFrame:
+        """The evidence for each column, best first."""
+        return self._fitted.evidence.copy()
+
+    @property
+    def support_vectors_(self) -> pd.DataFrame:
+        """The training rows that the final model rests on."""
+        return self._fitted.support()
+
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        """The final model's point of the grid."""
+        return dict(self._fitted.summary.parameters)
+
+    @property
+    def selection_score_(self) -> float:
+        """The score that chose the panel. It is optimistic; `assess` gives an honest one."""
+        return self._fitted.summary.score
+
+    @property
+    def ignored_features_(self) -> dict[Hashable, str]:
+        """The columns that could not be features, each with the reason."""
+        return dict(self._fitted.summary.ignored)
+
+    @property
+    def recipe_(self) -> dict[str, Any]:
+        """The settings of the last fit, with every "auto" resolved."""
+        return dict(self._fitted.summary.recipe)
+
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns the training table had."""
+        return self.predictor_.space.table_width
+
+    @property
+    def feature_names_in_(self) -> AnyArray:
+        """The training table's column names, if they were all text."""
+        space = self.predictor_.space
+        if not (space.named and all(isinstance(name, str) for name in space.table_names)):
+            raise AttributeError("The training table's columns had no names in text.")
+        return np.array(space.table_names, dtype=object)
+
+    @property
+    def _fitted(self) -> Trained | Loaded:
+        if (state := self._state) is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        return state
+
+    def _trained(self, action: str) -> Trained:
+        if isinstance(state := self._fitted, Loaded):
+            raise ValueError(
+                f"{action} needs the training table, which a saved model does not hold. "
+                "Fit the model again."
+            )
+        return state
+
+    def _outputs(self, X: Any) -> FloatArray:
+        predictor = self.predictor_
+        space, table = predictor.space, predictor.space.read(X)
+        parts = blocks(len(table), len(space.owner), _CELLS_AT_ONCE)
+        return np.vstack([predictor.decision(space.encode(table.iloc[rows])) for rows in parts])
+
+    def _settled_params(self) -> dict[str, Any]:
+        """Return the parameters. A generator becomes its list, to outlive its first use."""
+        for name, value in self.get_params(deep=False).items():
+            if isinstance(value, Iterator):
+                setattr(self, name, list(value))
+        return dict(self.get_params(deep=False))
+
+    def _usable_params(self) -> dict[str, Any]:
+        params = self._settled_params()
+        for name, value in params.items():
+            if isinstance(value, Unsaved):
+                raise ValueError(f"This model's {name} is {value!r}. Set it with set_params.")
+        return params
+
+    def _get_support_mask(self) -> BoolArray:
+        space = self.predictor_.space
+        return np.isin(np.arange(space.table_width), space.positions)
+
+    def __sklearn_clone__(self) -> Any:
+        self._settled_params()
+        return super().__sklearn_clone__()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,100 @@
+"""Everything that was passed to ``fit``, read and checked together."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import IntArray
+from mistic_lab.estimators.tasks import Classes, Inliers, Quantity, Target
+from mistic_lab.svm.gram import memory_budget
+from mistic_lab.svm.machine import Task
+from mistic_lab.tables.cells import factorise
+from mistic_lab.tables.frames import as_frame, locate
+from mistic_lab.tables.notices import listing
+from mistic_lab.tables.suspects import check_leaks, unusable_columns
+from mistic_lab.tables.table import Table, read_table
+from mistic_lab.tables.targets import as_column, read_codes
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table without its empty rows, with its target and groups.
+
+    Attributes
+    ----------
+    index : pandas.Index
+        The labels of all rows that were passed.
+    rows : ndarray of int
+        The positions among those of the rows in ``table``.
+    subjects : ndarray of int or None
+        Each row's group, numbered by first appearance.
+    keep : list of int
+        The columns that every panel must hold.
+    left_out : dict
+        Why some columns are no features, by position.
+    """
+
+    table: Table
+    target: Target
+    index: pd.Index
+    rows: IntArray
+    subjects: IntArray | None
+    keep: list[int]
+    left_out: dict[int, str]
+
+
+def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any) -> Dataset:
+    """Read the arguments of ``fit`` for an estimator with these parameters."""
+    if y is None and task != "novelty":
+        raise ValueError(f"A {task} model requires y to be passed, but the target y is None.")
+    frame, named = as_frame(X)
+    memory_budget(len(frame), params["memory_limit"])
+    table = read_table(frame, named)
+    if isinstance(groups, str):
+        groups = frame.iloc[:, find_columns("groups", groups, table)[0]]
+    y = None if y is None else as_column("y", y, frame.index)
+    groups = None if groups is None else as_column("groups", groups, frame.index)
+
+    # Spreadsheets leave rows with nothing in them, not even a label.
+    empty = np.all(np.isnan(table.values), axis=1)
+    if y is not None:
+        empty[empty] = factorise(y.to_numpy(object)[empty])[0] < 0
+    rows = np.flatnonzero(~empty)
+    if len(rows) < 2:
+        raise ValueError(f"X has {len(rows)} sample(s) with values, too few to cross-validate.")
+    table = table.take(rows)
+    y, groups = (None if column is None else column.iloc[rows] for column in (y, groups))
+
+    keep = find_columns("keep", params["keep"], table)
+    subjects = None if groups is None else read_codes("groups", groups)[0]
+    left_out = unusable_columns(table, groups, keep)
+    target: Target
+    if task == "novelty":
+        target = Inliers(y, len(rows), params["inlier_label"])
+    else:
+        target = Classes(y) if task == "classification" else Quantity(y)
+    if y is not None and np.ptp(target.outputs):
+        check_leaks(table, y, {*keep, *left_out})
+    return Dataset(table, target, frame.index, rows, subjects, keep, left_out)
+
+
+def find_columns(argument: str, wanted: Any, table: Table) -> list[int]:
+    """Return the positions of columns that an argument gives by name, or by position."""
+    if wanted is None:
+        return []
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    items: list[Hashable] = list(wanted) if several else [wanted]
+    names = table.names
+    numbered = any(isinstance(name, int) for name in names)
+    positions = locate(items, names).tolist()
+    for k, item in enumerate(items):
+        if positions[k] < 0 and not numbered and isinstance(item, int | np.integer):
+            positions[k] = int(item) if item < len(names) and not isinstance(item, bool) else -1
+    if unknown := [item for item, position in zip(items, positions, strict=True) if position < 0]:
+        raise ValueError(
+            f"{argument} names {listing(unknown)}, which X lacks. Its columns are {listing(names)}."
+        )
+    return list(dict.fromkeys(positions))

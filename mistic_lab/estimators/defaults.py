@@ -1,0 +1,81 @@
+"""What the estimators do when an argument is left at "auto" or None."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mistic_lab.estimators.scorers import ExplainedShare, Margin, Separation
+from mistic_lab.kernels import Kernel, Params
+from mistic_lab.selection.annealing import Schedule
+from mistic_lab.selection.knee import best_point
+from mistic_lab.selection.path import SizeRule
+from mistic_lab.svm.machine import Task
+from mistic_lab.svm.scoring import Scorer
+
+CLASS_WEIGHT: str | None = None
+REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a default may depend on. ``labelled`` is False for novelty without known outliers."""
+
+    task: Task
+    rows: int
+    features: int
+    max_features: int | None
+    labelled: bool
+
+
+def folds(shape: Shape) -> int:
+    return 5
+
+
+def repeats(shape: Shape) -> int:
+    """How often the folds are dealt again. Few rows give noisy scores, and are cheap."""
+    return 2 if shape.rows < 200 and shape.features <= 1000 else 1
+
+
+def search(shape: Shape) -> str:
+    # Without known outliers, nothing says in which features the next one will stand out.
+    return "backward" if shape.labelled or shape.max_features else "none"
+
+
+def step_share(shape: Shape) -> float:
+    """The share of the candidates that one greedy step moves."""
+    return 0.1 if shape.features <= 200 else 0.25
+
+
+def ranker(shape: Shape) -> str:
+    return "importance"
+
+
+def models(shape: Shape) -> Sequence[Params]:
+    """The machine's side of the grid. A regression target has variance 1."""
+    if shape.task == "novelty":
+        return [{}]
+    return [{"C": C} for C in (0.25, 1.0, 4.0, 16.0)]
+
+
+def kernels(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
+    """The kernel's side of the grid, for a panel of this size."""
+    return kernel.grid(num_features)
+
+
+def scorer(shape: Shape, comparable: bool) -> Scorer:
+    """``comparable`` says that the validation sets hold more than one class to tell apart."""
+    if shape.task == "regression":
+        return ExplainedShare()
+    return Separation("" if shape.labelled else "synthetic_") if comparable else Margin()
+
+
+def size_rule(shape: Shape) -> SizeRule:
+    return near_best if shape.labelled else best_point
+
+
+def near_best(sizes: Sequence[int], scores: Sequence[float]) -> int:
+    """The smallest panel whose score is near the best."""
+    best = scores[best_point(sizes, scores)]
+    slack = 0.002 + 0.03 * (1 - best) if 0 <= best <= 1 else 0.01 * abs(best)
+    return best_point(sizes, np.minimum(scores, best - slack).tolist())

@@ -1,0 +1,72 @@
+"""The ``grid`` argument, completed by the defaults."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+
+from mistic_lab.estimators import defaults
+from mistic_lab.kernels import Kernel, Params
+from mistic_lab.svm.problem import Candidate
+
+_MACHINE_PARAMETERS = {
+    "classification": {"C", "class_weight", "tol", "max_iter"},
+    "regression": {"C", "epsilon", "tol", "max_iter"},
+    "novelty": {"nu", "tol", "max_iter"},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class CompletedGrid:
+    """The user's values, each tried with the default values of whatever they leave open."""
+
+    given: Any
+    shape: defaults.Shape
+    kernel: Kernel
+
+    def __call__(self, num_features: int) -> Sequence[Candidate]:
+        given = self.given(num_features) if callable(self.given) else self.given
+        own = _MACHINE_PARAMETERS[self.shape.task]
+        kernels = defaults.kernels(self.shape, self.kernel, num_features)
+        candidates = []
+        for point in _points(given):
+            machine = {name: value for name, value in point.items() if name in own}
+            rest = {name: value for name, value in point.items() if name not in own}
+            if rest.get("gamma") in ("scale", "auto"):
+                # On columns of variance 1, both of scikit-learn's rules come to this.
+                rest["gamma"] = 1 / num_features
+            candidates += [
+                Candidate(model, kernel)
+                for kernel in _overlaid(kernels, rest)
+                for model in _overlaid(defaults.models(self.shape), machine)
+            ]
+        return candidates
+
+
+def _overlaid(usual: Sequence[Params], given: Params) -> list[Params]:
+    merged = [{**each, **given} for each in usual]
+    return [each for k, each in enumerate(merged) if each not in merged[:k]]
+
+
+def _points(given: Any) -> list[dict[str, Any]]:
+    if given is None:
+        return [{}]
+    parts = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, Mapping) else [given]
+    )
+    if not parts or not all(isinstance(part, Mapping) for part in parts):
+        raise ValueError(
+            "grid must be a mapping such as {'C': [1, 10]}, a non-empty list of those, or a "
+            f"function of the panel's size that returns either; got {given!r}."
+        )
+    listed = [{name: _values(value) for name, value in part.items()} for part in parts]
+    return list(ParameterGrid(listed))
+
+
+def _values(value: Any) -> list[Any]:
+    if isinstance(value, np.ndarray):
+        return list(value.ravel().tolist())
+    several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    return list(value) if several else [value]

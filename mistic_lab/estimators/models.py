@@ -1,0 +1,269 @@
+"""The three scikit-learn estimators."""
+
+from collections.abc import Hashable
+from os import PathLike
+from typing import Any
+
+from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
+
+from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.estimators import storage
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.runs import Channel
+
+
+class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
+    """A support vector classifier that chooses a compact panel of a table's columns.
+
+    Its decision values are calibrated log-odds, so labels, probabilities and explanations agree.
+    Three or more classes are each set against the rest, on one shared panel.
+
+    Parameters
+    ----------
+    kernel : str or kernel plugin
+        "rbf", "linear", "polynomial", "sigmoid", "laplacian", "cosine" or your own.
+    search : {"auto", "backward", "forward", "none"} or search plugin
+    max_features : int, optional
+        The largest panel allowed. A categorical column counts as one feature.
+    keep : list of column names, optional
+        Features that every panel holds.
+    feature_groups : mapping or list of lists, optional
+        Columns that join and leave together, such as ``{"lipids": ["hdl", "ldl"]}``.
+    size_rule : {"auto", "knee", "best"} or callable
+        Chooses among the panels visited. A callable takes their sizes and scores, and returns a
+        position.
+    step : float or "auto"
+        The share of the candidates that a greedy step moves; 0 moves one at a time.
+    refine : bool or int
+        Whether to anneal the chosen panel afterwards, or for how many moves.
+    grid : mapping, list of mappings or callable, optional
+        Values to try, such as ``{"C": [1, 10]}``; a callable gets the panel's size. Parameters
+        that it leaves out keep their default values, which follow the panel's size.
+    cv : int, splitter or iterable of (train, test), optional
+        The splits that score each panel. With ``groups``, a splitter that ignores groups splits
+        the groups instead of the rows.
+    scoring : str, scorer plugin or scikit-learn scorer, optional
+    ranker : {"auto", "importance", "contribution", "combined"} or ranker plugin
+    class_weight : "auto", "balanced", mapping or None
+        Weights also shape the probabilities: "balanced" gives those of equally common classes.
+    n_jobs : int, optional
+        Threads; by default one for each core. Results do not depend on it.
+    memory_limit : float, optional
+        GiB for kernel matrices; by default half of the available memory.
+    random_state : int, RandomState or None
+        Seeds the splits and the refinement.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = MisticClassifier(max_features=4, keep=["alcohol"]).fit(X, y)
+    >>> "alcohol" in model.selected_features_
+    True
+    >>> model.predict(X[model.selected_features_].head(2)).tolist()
+    [0, 0]
+    """
+
+    task = "classification"
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        search: Any = "auto",
+        max_features: int | None = None,
+        keep: Any = None,
+        feature_groups: Any = None,
+        size_rule: Any = "auto",
+        step: float | str = "auto",
+        refine: Any = False,
+        grid: Any = None,
+        cv: Any = None,
+        scoring: Any = None,
+        ranker: Any = "auto",
+        class_weight: Any = "auto",
+        n_jobs: int | None = None,
+        memory_limit: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.search = search
+        self.max_features = max_features
+        self.keep = keep
+        self.feature_groups = feature_groups
+        self.size_rule = size_rule
+        self.step = step
+        self.refine = refine
+        self.grid = grid
+        self.cv = cv
+        self.scoring = scoring
+        self.ranker = ranker
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+        self.random_state = random_state
+
+    @property
+    def classes_(self) -> AnyArray:
+        """The labels, sorted."""
+        classes = self.predictor_.classes
+        assert classes is not None
+        return classes.copy()
+
+    def decision_function(self, X: Any) -> FloatArray:
+        """Return the log-odds of ``classes_[1]``, or a column for each of three or more classes."""
+        outputs = self._outputs(X)
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """Return each row's probability of each of ``classes_``."""
+        return self.predictor_.probabilities(self._outputs(X))
+
+
+class MisticRegressor(RegressorMixin, MisticEstimator):  # type: ignore[misc]
+    """A support vector regressor that chooses a compact panel of a table's columns.
+
+    The parameters are those of `MisticClassifier`, without ``class_weight``. The target is scaled
+    internally, so ``C`` and ``epsilon`` in a grid refer to a target of variance 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> sorted(MisticRegressor(max_features=2).fit(X, y).selected_features_)
+    ['bmi', 's5']
+    """
+
+    task = "regression"
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        search: Any = "auto",
+        max_features: int | None = None,
+        keep: Any = None,
+        feature_groups: Any = None,
+        size_rule: Any = "auto",
+        step: float | str = "auto",
+        refine: Any = False,
+        grid: Any = None,
+        cv: Any = None,
+        scoring: Any = None,
+        ranker: Any = "auto",
+        n_jobs: int | None = None,
+        memory_limit: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.search = search
+        self.max_features = max_features
+        self.keep = keep
+        self.feature_groups = feature_groups
+        self.size_rule = size_rule
+        self.step = step
+        self.refine = refine
+        self.grid = grid
+        self.cv = cv
+        self.scoring = scoring
+        self.ranker = ranker
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+        self.random_state = random_state
+
+
+class MisticNoveltyDetector(OutlierMixin, MisticEstimator):  # type: ignore[misc]
+    """A one-class support vector machine: it predicts 1 for an ordinary row and -1 for a novel one.
+
+    It trains on ordinary rows only. Known outliers in ``y`` steer the choice of panel and kernel.
+    Without any, it is tuned against synthetic outliers, whose score says nothing of its accuracy,
+    and it keeps every feature unless ``search`` or ``max_features`` asks for fewer.
+
+    Parameters
+    ----------
+    nu : float
+        The share of new ordinary rows that may be called novel.
+    inlier_label : label, optional
+        The value of ``y`` that marks ordinary rows. By default they are 1 and outliers -1.
+
+    The other parameters are those of `MisticClassifier`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> MisticNoveltyDetector().fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+    [1, -1]
+    """
+
+    task = "novelty"
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        search: Any = "auto",
+        max_features: int | None = None,
+        keep: Any = None,
+        feature_groups: Any = None,
+        size_rule: Any = "auto",
+        step: float | str = "auto",
+        refine: Any = False,
+        grid: Any = None,
+        cv: Any = None,
+        scoring: Any = None,
+        ranker: Any = "auto",
+        nu: float = 0.1,
+        inlier_label: Hashable = None,
+        n_jobs: int | None = None,
+        memory_limit: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.search = search
+        self.max_features = max_features
+        self.keep = keep
+        self.feature_groups = feature_groups
+        self.size_rule = size_rule
+        self.step = step
+        self.refine = refine
+        self.grid = grid
+        self.cv = cv
+        self.scoring = scoring
+        self.ranker = ranker
+        self.nu = nu
+        self.inlier_label = inlier_label
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+        self.random_state = random_state
+
+    @property
+    def offset_(self) -> float:
+        """The value of `score_samples` on the boundary."""
+        return -self.predictor_.machines[0].intercept
+
+    def decision_function(self, X: Any) -> FloatArray:
+        """Return a value that is positive for ordinary rows and negative for novel ones."""
+        return self._outputs(X)[:, 0]
+
+    def score_samples(self, X: Any) -> FloatArray:
+        """Return how much each row resembles the training rows."""
+        return self.decision_function(X) + self.offset_
+
+    def fit_predict(self, X: Any, y: Any = None, **params: Any) -> AnyArray:
+        """Fit, and predict the same rows."""
+        return self.fit(X, y, **params).predict(X)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read an estimator that its ``save`` method wrote. Nothing in the file is run as code.
+
+    The model predicts, explains and reports as before. What needs the training table, such as
+    ``set_num_features``, says so.
+    """
+    state, params, history = storage.read(path)
+    kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector)
+    model = next(kind for kind in kinds if kind.task == state.predictor.task)()
+    model.set_params(**params)
+    model._state, model._events = state, Channel(history)
+    return model

@@ -1,0 +1,103 @@
+"""The ``scoring`` argument: one of our scorers, or scikit-learn's on the real labels."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit, softmax
+from sklearn.base import BaseEstimator
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils.metaestimators import available_if
+
+from mistic_lab import plugins
+from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.estimators.tasks import Target
+from mistic_lab.svm.scoring import Scorer, Trial
+
+
+def resolve_scoring(scoring: Any, target: Target) -> tuple[Scorer, bool]:
+    """Return a scorer, and whether it needs calibrated members."""
+    if isinstance(scoring, str) and scoring not in plugins.names("scorer"):
+        if scoring not in get_scorer_names():
+            raise ValueError(
+                f"Unknown scoring {scoring!r}. Choose from {sorted(plugins.names('scorer'))} or "
+                "sklearn.metrics.get_scorer_names()."
+            )
+        scoring = get_scorer(scoring)
+    scorer: Any = plugins.get("scorer", scoring)
+    if _accepts(scorer, 1):
+        return scorer, False
+    if not _accepts(scorer, 3):
+        raise TypeError(f"scoring={scoring!r} looks like a metric; wrap it in make_scorer().")
+    if target.task == "novelty" and target.observed.min() > 0:
+        raise ValueError("A scikit-learn scorer needs known outliers in y to score against.")
+    adapted = SklearnScorer(scorer, target)
+    try:
+        # A dry run also shows at once whether the scorer suits these labels.
+        adapted(Trial(target.outputs, target.outputs[None], None, np.arange(len(target.observed))))
+    except AttributeError:
+        if target.task != "classification":
+            raise ValueError(f"scoring={scoring!r} does not suit a {target.task} model.") from None
+        return adapted, True
+    return adapted, False
+
+
+def _accepts(function: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    return True
+
+
+class _Answers(BaseEstimator):  # type: ignore[misc]
+    """Stands in for a fitted model, with one candidate's outputs on the validation rows."""
+
+    def __init__(self, classes: AnyArray | None, decision: FloatArray, calibrated: bool) -> None:
+        self.classes = self.classes_ = classes
+        self.decision, self.calibrated = decision, calibrated
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor" if self.classes is None else "classifier"
+        return tags
+
+    def predict(self, X: object) -> AnyArray:
+        if self.classes is None:
+            return self.decision[:, 0]
+        return np.asarray(self.classes[self._by_class().argmax(axis=1)])
+
+    @available_if(lambda self: self.classes is not None)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: object) -> FloatArray:
+        return self.decision[:, 0] if self.decision.shape[1] == 1 else self.decision
+
+    @available_if(lambda self: self.calibrated)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: object) -> FloatArray:
+        return np.asarray(softmax(self._by_class(), axis=1))
+
+    def _by_class(self) -> FloatArray:
+        return np.pad(self.decision, ((0, 0), (int(self.decision.shape[1] == 1), 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnScorer:
+    """Calls ``scorer(estimator, X, y)`` for each candidate. ``X`` holds row positions."""
+
+    scorer: Callable[..., float]
+    target: Target
+
+    def __call__(self, trial: Trial, /) -> FloatArray:
+        values, calibrated, classes = trial.decision, False, self.target.classes
+        if trial.probability is not None:
+            values, calibrated = logit(np.clip(trial.probability, 1e-15, 1 - 1e-15)), True
+        y = self.target.observed[trial.rows]
+        answers = [_Answers(classes, each.T, calibrated) for each in self.target.present(values)]
+        try:
+            return np.array([self.scorer(each, trial.rows[:, None], y) for each in answers])
+        except ValueError:
+            if classes is None or np.ptp(trial.truth, axis=1).all():
+                raise
+            # Many metrics are undefined on rows that lack a class; such a split has no say.
+            return np.full(len(answers), np.nan)

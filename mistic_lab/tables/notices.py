@@ -1,0 +1,56 @@
+"""Warnings about a table, and the wording that messages share."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from inspect import currentframe
+from itertools import takewhile
+from traceback import walk_stack
+
+import numpy as np
+
+# Not warnings.catch_warnings, which would silence every thread.
+_quiet = ContextVar("quiet", default=False)
+
+
+class TableWarning(UserWarning):
+    """A table was read, but perhaps not as its author meant."""
+
+
+def notify(message: str) -> None:
+    """Issue a `TableWarning`, unless inside `quietly`."""
+    if not _quiet.get():
+        # The warning points at the user's line, however deep it was raised.
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+        depth = len(list(takewhile(lambda name: name.startswith("mistic_lab."), modules)))
+        warnings.warn(message, TableWarning, stacklevel=depth + 1)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Drop notices, for parts of a table that was already checked whole."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
+def quote(value: object) -> str:
+    """Show a name or a cell as a user would type it."""
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def listing(values: Iterable[object], most: int = 5) -> str:
+    """Quote the first few values, and count the rest.
+
+    Examples
+    --------
+    >>> listing("abcd", most=2)
+    "'a', 'b' and 2 more"
+    """
+    items = list(values)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quote, items[:most])) + rest

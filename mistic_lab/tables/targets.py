@@ -1,0 +1,112 @@
+"""The columns that go with a table: labels, a regression target, and groups."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.tables import cells
+from mistic_lab.tables.notices import listing, quote
+
+_MOST_FRACTIONAL_CLASSES = 10
+
+
+def as_column(argument: str, values: Any, index: pd.Index) -> pd.Series:
+    """Return ``y`` or ``groups`` with X's row labels. Rows are matched by position."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series):
+        _require_same_order(argument, values.index, index)
+    elif isinstance(values, list | tuple | pd.Categorical) and np.ndim(values) == 1:
+        values = pd.Series(values)
+    else:
+        array = np.asarray(values)
+        if array.ndim != 1 and array.shape[1:] != (1,):
+            raise ValueError(f"{argument} should be a 1d array, but its shape is {array.shape}.")
+        values = pd.Series(array if array.ndim == 1 else column_or_1d(array, warn=True))
+    if len(values) != len(index):
+        raise ValueError(f"X has {len(index):,} rows, but {argument} has {len(values):,}.")
+    return values.set_axis(index)
+
+
+def _require_same_order(argument: str, own: pd.Index, index: pd.Index) -> None:
+    """Refuse X's own row labels in another order: position and label would pair differently."""
+    if len(own) == len(index) and not own.equals(index) and set(own) == set(index):
+        raise ValueError(
+            f"{argument} has the row labels of X in another order. Pass {argument}.loc[X.index] "
+            f"to match rows by label, or {argument}.to_numpy() to match them by position."
+        )
+
+
+def describe(argument: str, column: pd.Series) -> str:
+    """Name an argument, with its column's name if it has one."""
+    return argument if column.name is None else f"{argument} (column {quote(column.name)})"
+
+
+def read_codes(argument: str, column: pd.Series) -> tuple[IntArray, list[Hashable]]:
+    """Number a column's values in order of first appearance, and refuse gaps."""
+    codes, found = cells.factorise(column.to_numpy(object))
+    _refuse_gaps(argument, column, codes < 0)
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    cells.check_spellings(describe(argument, column), found, declared)
+    return codes, found
+
+
+def _refuse_gaps(argument: str, column: pd.Series, gaps: AnyArray) -> None:
+    if gaps.any():
+        raise ValueError(
+            f"{describe(argument, column)} is missing (NaN or blank) in {gaps.sum():,} row(s): "
+            f"{listing(column.index[gaps])}. Drop those rows, or fill them in."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Classes, numbered by first appearance so that their names change nothing.
+
+    Attributes
+    ----------
+    codes : ndarray of int
+        Each row's class number.
+    names : ndarray
+        The label of each class number.
+    """
+
+    codes: IntArray
+    names: AnyArray
+
+    @property
+    def order(self) -> IntArray:
+        """The class numbers, sorted by label."""
+        return cells.sorted_order(self.names.tolist())
+
+
+def read_labels(y: pd.Series) -> Labels:
+    """Read class labels of any type."""
+    codes, found = read_codes("y", y)
+    fractions = [label for label in found if isinstance(label, float) and not label.is_integer()]
+    many = len(found) > min(_MOST_FRACTIONAL_CLASSES, len(y) / 2)
+    if fractions and (many or np.isinf(fractions).any()):
+        raise ValueError(
+            f"Unknown label type: {describe('y', y)} is continuous or infinite, with values "
+            f"such as {listing(fractions, 3)}. Use MisticRegressor to predict a quantity."
+        )
+    return Labels(codes, label_array(found))
+
+
+def label_array(labels: list[Hashable]) -> AnyArray:
+    """Return numbers and booleans in their own dtype, and other labels as objects."""
+    if all(isinstance(label, int | float) for label in labels):
+        return np.array(labels)
+    return np.fromiter(labels, dtype=object)
+
+
+def read_quantity(y: pd.Series) -> FloatArray:
+    """Read a regression target."""
+    numbers = cells.read_numbers(y.to_frame("y" if y.name is None else y.name))[:, 0]
+    _refuse_gaps("y", y, np.isnan(numbers))
+    return numbers
