@@ -3,7 +3,14 @@
 from importlib.metadata import version
 
 from mistic_lab import events, plugins
-from mistic_lab.estimators import MisticClassifier, MisticNoveltyDetector, MisticRegressor, load
+from mistic_lab.estimators import (
+    Assessment,
+    MisticClassifier,
+    MisticNoveltyDetector,
+    MisticRegressor,
+    assess,
+    load,
+)
 from mistic_lab.events import (
     CandidatesScored,
     Event,
@@ -29,6 +36,7 @@ from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet, perDi
 __version__ = version("mistic-lab")
 
 __all__ = [
+    "Assessment",
     "BoundaryCounterfactualResult",
     "CandidatesScored",
     "Event",
@@ -46,6 +54,7 @@ __all__ = [
     "StepCompleted",
     "Stopped",
     "TableWarning",
+    "assess",
     "combined_rank",
     "cvSet",
     "dotdict",

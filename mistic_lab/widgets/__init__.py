@@ -1,1 +1,17 @@
 """Jupyter widgets."""
+
+from mistic_lab.widgets.evidence import EvidenceView
+from mistic_lab.widgets.heatmap import AttributionHeatmap
+from mistic_lab.widgets.lab import Lab
+from mistic_lab.widgets.panels import Panel
+from mistic_lab.widgets.support import SupportVectorView
+from mistic_lab.widgets.trace import SelectionTrace
+
+__all__ = [
+    "AttributionHeatmap",
+    "EvidenceView",
+    "Lab",
+    "Panel",
+    "SelectionTrace",
+    "SupportVectorView",
+]

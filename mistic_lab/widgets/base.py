@@ -1,5 +1,6 @@
 """What every widget shares: its bundle, a static picture, visible errors and a full close."""
 
+import operator
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib.resources import files
@@ -27,6 +28,18 @@ def bundle(name: str) -> tuple[str, str]:
     """
     static = files("mistic_lab.widgets") / "static"
     return (static / f"{name}.js").read_text("utf-8"), (static / f"{name}.css").read_text("utf-8")
+
+
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def checked_position(name: str, position: int | None, count: int) -> int | None:
+    """Validate a trait that points into ``count`` things. Negative counts from the end."""
+    if position is not None and not -count <= position < count:
+        limit = f"from 0 to {count - 1}" if count else "None, as there is nothing to choose"
+        raise traitlets.TraitError(f"{name} must be {limit}; got {position}.")
+    return None if position is None else operator.index(position) % count
 
 
 def close_tree(widget: Any) -> None:
@@ -86,7 +99,7 @@ class Widget(_Base):
         try:
             yield
         except Exception as error:
-            self.error = f"{type(error).__name__}: {error}"
+            self.error = describe_error(error)
 
     def set_state(self, sync_data: dict[str, Any]) -> None:
         with self.showing_errors():

@@ -1,0 +1,140 @@
+import { percent } from "../shared/chart";
+import { button, fill, h } from "../shared/dom";
+import { throttle } from "../shared/throttle";
+import { defineWidget } from "../shared/widget";
+
+interface Column {
+  key: string;
+  heading: string;
+  meaning: string;
+  texts: string[];
+  lengths: number[];
+  zero: number;
+}
+
+interface Scene {
+  summary: string;
+  names: string[];
+  labels: string[];
+  ranks: string[];
+  inPanel: boolean[];
+  columns: Column[];
+  selected: number | null;
+  range: string;
+  page: number;
+  pages: number;
+  sortBy: string;
+  query: string;
+  panelOnly: boolean;
+}
+
+function barCell({ texts, lengths, zero }: Column, row: number): HTMLElement {
+  const length = lengths[row];
+  const style = `left:${percent(zero + Math.min(0, length))};width:${percent(Math.abs(length))}`;
+  const track = h(
+    "span",
+    { class: "track" },
+    length !== 0 && h("i", { style, class: length < 0 && "negative" }),
+  );
+  return h("td", {}, h("div", { class: "measure" }, h("span", {}, texts[row]), track));
+}
+
+export default defineWidget<{ scene: Scene }>("evidence", (view) => {
+  const sendQuery = throttle(() => view.send("set", { query: search.value }), 150);
+  const search: HTMLInputElement = h("input", {
+    type: "search",
+    placeholder: "Find a feature",
+    "aria-label": "Find a feature",
+    oninput: sendQuery,
+  });
+  const panelOnly = h("input", {
+    type: "checkbox",
+    onchange: () => view.send("set", { panel_only: panelOnly.checked }),
+  });
+  const summary = h("span", { class: "mistic-note" });
+  const range = h("span", { class: "mistic-note", role: "status" });
+  const turn = (by: number) => () => view.send("set", { page: view.get("scene").page + by });
+  const [previous, next] = [button("Previous", turn(-1)), button("Next", turn(1))];
+  const pager = h("div", { class: "mistic-toolbar pager" }, range, previous, next);
+
+  const sorters = [
+    { key: "rank", heading: "Rank", meaning: "1 is the best." },
+    ...view.get("scene").columns,
+  ];
+  const headings = sorters.map(({ key, heading, meaning }) =>
+    h(
+      "th",
+      { scope: "col" },
+      button(heading, () => view.send("set", { sort_by: key }), { title: meaning }),
+    ),
+  );
+  const body = h("tbody", { tabindex: 0, "aria-label": "Features. Arrow keys choose one." });
+  body.addEventListener("keydown", (event) => {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (by) view.send("move", { by });
+    else if (event.key === "Escape") view.send("set", { selected_feature: null });
+    else return;
+    event.preventDefault();
+  });
+  const nothing = h("div", { class: "mistic-note nothing" }, "No feature matches.");
+  view.root.append(
+    h(
+      "div",
+      { class: "mistic-toolbar" },
+      search,
+      h("label", { class: "mistic-field" }, panelOnly, "Panel only"),
+      h("span", { class: "mistic-spacer" }),
+      summary,
+    ),
+    h(
+      "table",
+      {},
+      h(
+        "thead",
+        {},
+        h("tr", {}, headings[0], h("th", { scope: "col" }, "Feature"), ...headings.slice(1)),
+      ),
+      body,
+    ),
+    nothing,
+    pager,
+  );
+
+  view.watch(["scene"], () => {
+    const scene = view.get("scene");
+    // Python's answer lags behind someone who is still typing.
+    if (document.activeElement !== search) search.value = scene.query;
+    panelOnly.checked = scene.panelOnly;
+    fill(summary, h("span", { class: "mistic-swatch" }), scene.summary);
+    sorters.forEach(({ key }, index) => {
+      headings[index].ariaSort = key !== scene.sortBy ? null : index ? "descending" : "ascending";
+    });
+    fill(
+      body,
+      ...scene.names.map((name, row) =>
+        h(
+          "tr",
+          {
+            class: scene.inPanel[row] && "in-panel",
+            "aria-selected": String(row === scene.selected),
+            onclick: () => view.send("pick", { row }),
+          },
+          h("td", {}, scene.ranks[row]),
+          h(
+            "th",
+            { scope: "row", class: "mistic-clip", title: name },
+            h("span", { class: "mistic-swatch" }),
+            scene.labels[row],
+          ),
+          ...scene.columns.map((column) => barCell(column, row)),
+        ),
+      ),
+    );
+    nothing.hidden = scene.pages > 0;
+    pager.hidden = scene.pages < 2;
+    range.textContent = scene.range;
+    previous.disabled = scene.page === 0;
+    next.disabled = scene.page >= scene.pages - 1;
+    view.drawn();
+  });
+});

@@ -1,0 +1,110 @@
+// What lies under the chart, on its x axis: the membership map, or the temperature.
+import { percent } from "../shared/chart";
+import { button, type Child, fill, h, svg } from "../shared/dom";
+import type { Curve, Membership } from "./scene";
+
+const FIRST_ROWS = 10;
+
+/** Each point's column: from halfway to one neighbour to halfway to the other. */
+function columns(x: number[]): [number, number][] {
+  const sorted = [...new Set(x)].sort((a, b) => a - b);
+  return x.map((at) => {
+    const rank = sorted.indexOf(at);
+    const before = sorted[rank - 1] ?? 2 * at - (sorted[rank + 1] ?? at + 0.04);
+    const after = sorted[rank + 1] ?? 2 * at - before;
+    return [Math.max(0, (before + at) / 2), Math.min(1, (at + after) / 2)];
+  });
+}
+
+export function strip(pick: (feature: string | null) => void) {
+  const labels = h("div", { class: "labels" });
+  const picture = svg("svg", { preserveAspectRatio: "none", "aria-hidden": "true" });
+  const cursor = h("div", { class: "cursor", hidden: true });
+  const area = h("div", { class: "cells" }, picture, cursor);
+  const caption = h("span", { class: "mistic-note" });
+  const more = button(
+    "",
+    () => {
+      expanded = !expanded;
+      update(shown);
+    },
+    { class: "link" },
+  );
+  const element = h(
+    "div",
+    { class: "strip" },
+    h("div", { class: "caption" }, caption, more),
+    labels,
+    area,
+  );
+  let expanded = false;
+  let shown: Curve | null = null;
+
+  function drawMap(curve: Curve, map: Membership): void {
+    const count = expanded ? map.names.length : Math.min(FIRST_ROWS, map.names.length);
+    const focused = [...labels.children].indexOf(document.activeElement!);
+    fill(
+      labels,
+      ...map.names.slice(0, count).map((name, row) =>
+        button(map.labels[row], () => pick(name === map.selected ? null : name), {
+          title: name,
+          class: "mistic-clip",
+          "aria-pressed": String(name === map.selected),
+        }),
+      ),
+    );
+    (labels.children[focused] as HTMLElement | undefined)?.focus();
+
+    const spans = columns(curve.x);
+    const cells: Child[] = map.rows.slice(0, count).flatMap((held, row) =>
+      spans.map(
+        ([from, to], index) =>
+          held[index] === "1" &&
+          svg("rect", {
+            x: from,
+            y: row + 0.12,
+            width: to - from,
+            height: 0.76,
+            class:
+              index === curve.detail.index
+                ? "current"
+                : map.names[row] === map.selected && "picked",
+          }),
+      ),
+    );
+    picture.setAttribute("viewBox", `0 0 1 ${count}`);
+    fill(picture, ...cells);
+    caption.textContent = `In each panel${count < map.total ? `: the ${count} most often present of ${map.total.toLocaleString("en")}` : ""}`;
+    more.textContent = expanded ? "Show fewer" : "Show more";
+  }
+
+  function drawTemperature(curve: Curve, { y, last }: { y: number[]; last: string }): void {
+    const line = curve.x.map((x, index) => `${x},${1 - y[index]}`).join(" ");
+    picture.setAttribute("viewBox", "0 0 1 1");
+    fill(picture, svg("polygon", { points: `${curve.x[0]},1 ${line} ${curve.x.at(-1)},1` }));
+    fill(
+      labels,
+      h(
+        "div",
+        { class: "temperature" },
+        h("div", {}, "Temperature"),
+        h("div", { class: "mistic-note" }, `now ${last}`),
+      ),
+    );
+    caption.textContent = "";
+  }
+
+  function update(curve: Curve | null): void {
+    shown = curve;
+    element.hidden = !curve?.map && !curve?.temperature;
+    more.hidden = (curve?.map?.names.length ?? 0) <= FIRST_ROWS;
+    if (curve?.map) drawMap(curve, curve.map);
+    else if (curve?.temperature) drawTemperature(curve, curve.temperature);
+  }
+
+  function point(x: number | null): void {
+    cursor.hidden = x === null;
+    cursor.style.left = percent(x ?? 0);
+  }
+  return { element, area, update, point };
+}

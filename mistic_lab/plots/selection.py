@@ -1,0 +1,82 @@
+"""The selection curve."""
+
+from collections.abc import Iterable, Mapping
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from mistic_lab.events import Event
+from mistic_lab.plots.chart import draw_chart, legend_handles
+from mistic_lab.plots.style import axes_or_new
+from mistic_lab.views.curves import Curve, read_curves
+from mistic_lab.views.palette import GREY, VERMILION
+from mistic_lab.views.trace import chosen_sizes, comparable, trace_chart
+
+
+def selection_curve(
+    history: Iterable[Event],
+    metric: str = "score",
+    ax: Axes | None = None,
+    *,
+    run: int | None = None,
+    overlay: bool = False,
+) -> Axes:
+    """Plot a search's selection score against the panel's size.
+
+    Parameters
+    ----------
+    history : iterable of Event
+        A model's ``history_``.
+    metric : str
+        ``"score"``, or one of the scorer's metrics.
+    ax : Axes, optional
+    run : int, optional
+        Which of the log's searches and assessments to plot, from 0; negative counts from the
+        end. The default is the latest greedy search, or else the latest run.
+    overlay : bool
+        Whether to add the log's other runs of the same kind.
+
+    Examples
+    --------
+    >>> from mistic_lab.events import StepCompleted
+    >>> from mistic_lab.plots.style import detached_axes
+    >>> steps = [StepCompleted(step=n, num_features=3 - n, score=0.9, scores=()) for n in range(3)]
+    >>> selection_curve(steps, ax=detached_axes()).get_ylabel()
+    'Selection score'
+    """
+    curves = read_curves(history)
+    if not curves:
+        raise ValueError("This history holds no search; fit the model or run a selection first.")
+    if run is None:
+        focus = ([curve for curve in curves if curve.family == "greedy"] or curves)[-1]
+    elif -len(curves) <= run < len(curves):
+        focus = curves[run]
+    else:
+        raise ValueError(f"run must be from {-len(curves)} to {len(curves) - 1}, not {run}.")
+    if metric not in focus.metrics:
+        raise ValueError(f"Unknown metric {metric!r}. Choose from {focus.metrics}.")
+    return draw_curve(focus, metric, comparable(curves, focus) if overlay else {}, axes_or_new(ax))
+
+
+def draw_curve(focus: Curve, metric: str, overlay: Mapping[str, Curve], ax: Axes) -> Axes:
+    """Draw a curve with its choices, and an annealed search's temperature."""
+    chart = trace_chart(focus, metric, overlay)
+    handles = legend_handles(chart)
+    draw_chart(chart, ax)
+    for size, caption in chosen_sizes(focus)[-1:]:
+        ax.axvline(size, color=VERMILION, linewidth=1)
+        handles.append(Line2D([], [], color=VERMILION, linewidth=1, label=caption))
+    if focus.family == "annealed":
+        side = ax.twinx()
+        handles += side.plot(focus.x, focus.track("temperature"), ":", c=GREY, label="Temperature")
+        side.set(ylabel="Temperature", ylim=(0, None))
+        side.spines["top"].set_visible(False)
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "columnspacing": 1.2}
+    ax.legend(
+        handles=handles,
+        frameon=False,
+        fontsize="small",
+        ncols=2 if len(overlay) > 1 else 4,
+        **above,
+    )
+    return ax

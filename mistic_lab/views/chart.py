@@ -1,0 +1,131 @@
+"""Axes, lines and dots, in the form that bqplot and matplotlib both draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.views.labels import format_number
+
+_WIDE_RATIO = 40
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A labelled range with its ticks."""
+
+    label: str = ""
+    low: float = 0.0
+    high: float = 1.0
+    ticks: tuple[float, ...] = ()
+    names: tuple[str, ...] = ()
+    log: bool = False
+
+    @classmethod
+    def around(cls, label: str, values: FloatArray, *, whole: bool = False) -> Self:
+        """Fit an axis to the finite ``values``, with a little room at each end.
+
+        >>> Axis.around("score", np.array([0.62, np.nan, 0.98])).names
+        ('0.6', '0.7', '0.8', '0.9', '1.0')
+        """
+        known = values[np.isfinite(values)]
+        if not known.size:
+            return cls(label)
+        low, high = float(known.min()), float(known.max())
+        if high - low <= 1e-9 * abs(high):
+            room = 0.9 if whole else abs(high) / 20 or 1.0
+        else:
+            room = (high - low) * (0.04 if whole else 0.07)
+        least = 1 if whole and low >= 1 else -np.inf
+        low, high = low - room, high + room
+        steps = MaxNLocator(8 if whole else 6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
+        candidates = steps.tick_values(low, high)
+        ticks = tuple(float(tick) for tick in candidates if low <= tick <= high)
+        ticks = tuple(dict.fromkeys(max(tick, least) for tick in ticks))
+        return cls(label, low, high, ticks, _tick_names(ticks, candidates[1] - candidates[0]))
+
+    @classmethod
+    def of_sizes(cls, label: str, sizes: FloatArray) -> Self:
+        """Fit an axis to panel sizes: logarithmic if the small panels would be crowded.
+
+        >>> Axis.of_sizes("size", np.array([1.0, 7129.0])).names
+        ('1', '3', '10', '30', '100', '300', '1,000', '3,000')
+        """
+        if not sizes.size or not 0 < sizes.min() < sizes.max() / _WIDE_RATIO:
+            return cls.around(label, sizes, whole=True)
+        room = (sizes.max() / sizes.min()) ** 0.04
+        low, high = sizes.min() / room, sizes.max() * room
+        rounded = np.outer(10.0 ** np.arange(7), [1, 2, 5] if high < 1000 else [1, 3]).ravel()
+        ticks = tuple(float(tick) for tick in rounded if low <= tick <= sizes.max())
+        return cls(label, low, high, ticks, tuple(map(format_number, ticks)), log=True)
+
+    @classmethod
+    def of_categories(cls, label: str, names: Sequence[str]) -> Self:
+        """Put categories at 0, 1, ..., naming at most eight."""
+        every = -(-len(names) // 8)
+        ticks = tuple(map(float, range(0, len(names), every)))
+        return cls(label, -0.5, len(names) - 0.5, ticks, tuple(names[::every]))
+
+    def share(self, values: FloatArray | Sequence[float]) -> FloatArray:
+        """Return how far along the axis each value lies, from 0 to 1."""
+        scaled = np.concatenate([[self.low, self.high], values])
+        scaled = np.log(scaled) if self.log else scaled
+        shares: FloatArray = (scaled[2:] - scaled[0]) / (scaled[1] - scaled[0])
+        return shares
+
+
+def _tick_names(ticks: Sequence[float], step: float) -> tuple[str, ...]:
+    last_digit = int(np.floor(np.log10(step) + 1e-9))
+    largest = max(map(abs, ticks), default=0.0)
+    if last_digit < -5 or largest >= 1e6:
+        digits = int(np.log10(max(largest, step) / step)) + 2
+        return tuple(format_number(tick, digits) for tick in ticks)
+    return tuple(f"{tick:z,.{max(0, -last_digit)}f}".replace("-", "−") for tick in ticks)
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A line that breaks where ``y`` is NaN; with ``low`` and ``high``, a band around it too."""
+
+    x: FloatArray
+    y: FloatArray
+    colour: str
+    opacity: float = 1.0
+    low: FloatArray | None = None
+    high: FloatArray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dots:
+    """Markers of one colour; ``size`` is their area in square pixels."""
+
+    x: FloatArray
+    y: FloatArray
+    colour: str
+    size: FloatArray | float = 36.0
+    opacity: FloatArray | float = 1.0
+    hollow: bool = False
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of the legend. ``shape`` is dot, small, ring, line, dashed or band."""
+
+    label: str
+    colour: str
+    shape: str = "dot"
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Everything in one plot. ``guides`` are dashed lines."""
+
+    x: Axis = Axis()
+    y: Axis = Axis()
+    lines: Sequence[Line] = ()
+    dots: Sequence[Dots] = ()
+    guides: Sequence[Line] = ()
+    legend: Sequence[Key] = ()

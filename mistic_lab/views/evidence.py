@@ -1,0 +1,65 @@
+"""The evidence table as bars: each kind of evidence on its own scale, never averaged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.views.labels import format_label, format_number
+
+# Each column's heading, and what it measures.
+MEASURES = {
+    "selection_frequency": ("Selection frequency", "The share of members that chose the feature."),
+    "importance": ("Importance", "How much the SVM's objective depends on the feature."),
+    "contribution": ("Contribution", "How much the feature moves the output from row to row."),
+    "mean_abs_attribution": ("Mean |attribution|", "Its average share of a row's output."),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """One measure for some features. ``lengths`` and ``zero`` are shares of the column's width."""
+
+    heading: str
+    meaning: str
+    values: FloatArray
+    texts: list[str]
+    lengths: FloatArray
+    zero: float
+
+
+def arrange(table: pd.DataFrame, sort_by: str, query: str, panel_only: bool) -> pd.DataFrame:
+    """Filter the table by name and membership, and put the strongest evidence first."""
+    if panel_only:
+        table = table[table["selected"]]
+    if needle := query.strip().casefold():
+        table = table.loc[[needle in format_label(name).casefold() for name in table.index]]
+    return table.sort_values(sort_by, ascending=sort_by == "rank", kind="stable")
+
+
+def evidence_bars(table: pd.DataFrame, shown: pd.DataFrame) -> dict[str, Bars]:
+    """Return the bars of the rows ``shown``, scaled by the whole table so that pages compare."""
+    bars = {}
+    for column, (heading, meaning) in MEASURES.items():
+        whole, values = (part[column].to_numpy(dtype=float) for part in (table, shown))
+        known = whole[np.isfinite(whole)]
+        share = column == "selection_frequency"
+        low, high = known.min(initial=0), known.max(initial=float(share))
+        span = float(high - low) or 1.0
+        texts = [_text(value, float(max(high, -low)), share) for value in values]
+        lengths = np.where(np.isfinite(values), values / span, 0)
+        bars[column] = Bars(heading, meaning, values, texts, lengths, float(-low) / span)
+    return bars
+
+
+def _text(value: float, largest: float, share: bool) -> str:
+    """Write a column's numbers to one precision, so that they line up."""
+    if not np.isfinite(value):
+        return "–"
+    if share:
+        return f"{value:.0%}"
+    if not 0.01 <= largest < 1e4:
+        return format_number(value, 2)
+    decimals = min(3, max(0, 2 - int(np.floor(np.log10(largest)))))
+    return f"{value:z,.{decimals}f}".replace("-", "−")

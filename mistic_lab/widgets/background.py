@@ -1,0 +1,78 @@
+"""Work that leaves the notebook free: a job in a thread, and drawing that waits its turn."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from mistic_lab.events import Event
+from mistic_lab.runs import Observable
+
+
+class Job:
+    """A call on a model, in a thread. It has claimed the model, or ended, once this returns."""
+
+    def __init__(self, model: Observable, call: Callable[[], Any]) -> None:
+        self.future: Future[Any] = Future()
+        self._model = model
+        self._stopping = False
+        self._begun = threading.Event()
+        # A daemon, so that a forgotten run cannot keep the kernel from shutting down.
+        threading.Thread(target=self._work, args=(call,), daemon=True).start()
+        # Bounded, because a user's function may do other work before it touches the model.
+        self._begun.wait(timeout=2)
+
+    def stop(self) -> None:
+        """End the job's current run, or its next one."""
+        if not self.future.done():
+            self._stopping = True
+            self._model.stop()
+
+    def _work(self, call: Callable[[], Any]) -> None:
+        try:
+            with self._model.subscribe(self._notice):
+                result = call()
+        except BaseException as error:
+            self.future.set_exception(error)
+        else:
+            self.future.set_result(result)
+        self._begun.set()
+
+    def _notice(self, event: Event) -> None:
+        self._begun.set()
+        if self._stopping:
+            self._model.stop()
+
+
+class Throttle:
+    """Runs ``action`` in a timer thread, after being asked, and seldom enough to cost little."""
+
+    SHORTEST_WAIT = 0.25
+    # The wait is at least this many times what the action last cost.
+    REST = 50
+
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._action = action
+        self._wait = self.SHORTEST_WAIT
+        self._timer: threading.Timer | None = None
+
+    def ask(self, *, soon: bool = False) -> None:
+        """Schedule the action, unless it already is. ``soon`` skips most of the wait."""
+        if soon:
+            self.cancel()
+        if self._timer is None:
+            self._timer = timer = threading.Timer(0.03 if soon else self._wait, self._run)
+            timer.daemon = True
+            timer.start()
+
+    def cancel(self) -> None:
+        timer, self._timer = self._timer, None
+        if timer is not None:
+            timer.cancel()
+
+    def _run(self) -> None:
+        self._timer = None
+        started = time.thread_time()
+        self._action()
+        self._wait = max(self.SHORTEST_WAIT, self.REST * (time.thread_time() - started))

@@ -1,0 +1,38 @@
+"""One panel in a Lab: a heading that folds it, and its widget or its error."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+import traitlets
+
+from mistic_lab.widgets.base import close_tree
+from mistic_lab.widgets.frame import Frame
+
+
+class Card(Frame):
+    """A titled place for a widget that may be replaced, or fail to build."""
+
+    folded = traitlets.Bool().tag(drawn=True)
+
+    def __init__(self, title: str, note: str) -> None:
+        self._heading = {"title": title, "note": note}
+        self.view: Any = None
+        super().__init__("card")
+        self._begin()
+
+    def fill(self, build: Callable[[], Any] | None) -> None:
+        """Replace the widget with what ``build`` returns; with nothing, hide the card."""
+        old, self.view = self.view, None
+        with self.showing_errors():
+            if build is not None:
+                if not isinstance(view := build(), ipywidgets.DOMWidget):
+                    raise TypeError(f"A panel must return a widget, not {type(view).__name__}.")
+                self.view = view
+        self.children = (self._front,) if self.view is None else (self._front, self.view)
+        self.layout.display = "none" if build is None else None
+        if old is not self.view:
+            close_tree(old)
+
+    def _draw(self) -> dict[str, Any]:
+        return self._heading | {"folded": self.folded}
