@@ -1,5 +1,7 @@
 """The scikit-learn door: real tables in, honest assessment, saving."""
 
+from mistic_lab.estimators.assessing import assess
+from mistic_lab.estimators.assessment import Assessment
 from mistic_lab.estimators.models import (
     MisticClassifier,
     MisticNoveltyDetector,
@@ -7,4 +9,11 @@ from mistic_lab.estimators.models import (
     load,
 )
 
-__all__ = ["MisticClassifier", "MisticNoveltyDetector", "MisticRegressor", "load"]
+__all__ = [
+    "Assessment",
+    "MisticClassifier",
+    "MisticNoveltyDetector",
+    "MisticRegressor",
+    "assess",
+    "load",
+]

@@ -13,7 +13,7 @@ from mistic_lab.svm.gram import memory_budget
 from mistic_lab.svm.machine import Task
 from mistic_lab.tables.cells import factorise
 from mistic_lab.tables.frames import as_frame, locate
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.notices import is_quiet, listing
 from mistic_lab.tables.suspects import check_leaks, unusable_columns
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import as_column, read_codes
@@ -76,7 +76,7 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
         target = Inliers(y, len(rows), params["inlier_label"])
     else:
         target = Classes(y) if task == "classification" else Quantity(y)
-    if y is not None and np.ptp(target.outputs):
+    if y is not None and np.ptp(target.outputs) and not is_quiet():
         check_leaks(table, y, {*keep, *left_out})
     return Dataset(table, target, frame.index, rows, subjects, keep, left_out)
 

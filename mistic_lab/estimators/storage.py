@@ -2,7 +2,6 @@
 
 import json
 import os
-import uuid
 import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -23,6 +22,7 @@ from mistic_lab.estimators.recipe import in_words
 from mistic_lab.estimators.splits import lists_rows
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.explain.predictor import Predictor
+from mistic_lab.files import replacing
 from mistic_lab.kernels import Kernel, get_kernel
 from mistic_lab.svm.machine import Calibration, Machine, Task
 from mistic_lab.tables.features import Categorical, Feature, Numeric
@@ -64,23 +64,12 @@ def write(path: AnyPath, state: Loaded, params: dict[str, Any], history: Sequenc
         "parameters": {k: _setting(k, v) for k, v in {**params, "kernel": kernel}.items()},
         "history": [pack_event(event) for run in finished for event in run],
     }
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save to {str(path)!r}: its folder does not exist.")
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(_MANIFEST, json.dumps(manifest, allow_nan=False))
-                for number, machine in enumerate(predictor.machines):
-                    for name in _ARRAYS:
-                        with archive.open(f"{number}/{name}.npy", "w", force_zip64=True) as entry:
-                            np.save(entry, getattr(machine, name), allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_MANIFEST, json.dumps(manifest, allow_nan=False))
+        for number, machine in enumerate(predictor.machines):
+            for name in _ARRAYS:
+                with archive.open(f"{number}/{name}.npy", "w", force_zip64=True) as entry:
+                    np.save(entry, getattr(machine, name), allow_pickle=False)
 
 
 def _completed(event: Event) -> bool:

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,13 @@ class Target(ABC):
     strata: IntArray | None = None
     classes: AnyArray | None = None
 
+    def reordered(self, order: IntArray) -> Self:
+        """Return the target in which each row has the value of another."""
+        other = copy(self)
+        other.observed, other.outputs = self.observed[order], self.outputs[:, order]
+        other.strata = None if self.strata is None else self.strata[order]
+        return other
+
     @abstractmethod
     def present(self, values: FloatArray) -> FloatArray:
         """Turn the engine's (..., machines, rows) values into the user's order and units."""
@@ -78,19 +86,35 @@ class Classes(Target):
         return self._sign * values[..., self._machines, :]
 
     def finish(self, selection: Selection, fits: Sequence[Fit]) -> list[Machines]:
+        """Fold a sigmoid, fitted on held-out values, into each machine."""
         study, problem = selection.study, selection.study.problem
-        rows, held_out = out_of_fold([m.decision for m in selection.shared.members], study.splits)
+        members = [(m.decision - _level(m)) / _spread(m) for m in selection.shared.members]
+        rows, held_out = out_of_fold(members, study.splits)
         class_weight = problem.settings(selection.unified.candidate.model)["class_weight"]
-        sigmoids = []
-        for k in self._machines.tolist():
+        sigmoids = np.empty((2, len(held_out), 1))
+        for k, truth in enumerate(self.outputs):
             # Unweighted, the sigmoid would move the boundary back to where the weights found it.
-            weights = problem.weights(class_weight, k, np.arange(len(self.strata)))[rows]
-            slope, offset = fit_sigmoids(held_out[[k]], self.outputs[k, rows] > 0, weights)
-            sigmoids.append((k, self._sign * float(slope[0]), self._sign * float(offset[0])))
-        return [
-            tuple(replace(raw[k].rescaled(a, b), calibration=Calibration()) for k, a, b in sigmoids)
-            for raw in (fit.machines(problem) for fit in fits)
-        ]
+            weights = problem.weights(class_weight, k, np.arange(len(truth)))[rows]
+            sigmoids[:, k] = fit_sigmoids(held_out[[k]], truth[rows] > 0, weights)
+
+        def calibrated(fit: Fit) -> Machines:
+            slopes = self._sign * sigmoids[0] / _spread(fit)
+            offsets = self._sign * sigmoids[1] - slopes * _level(fit)
+            raw = fit.machines(problem)
+            folded = (raw[k].rescaled(slopes.item(k), offsets.item(k)) for k in self._machines)
+            return tuple(replace(machine, calibration=Calibration()) for machine in folded)
+
+        return list(map(calibrated, fits))
+
+
+# One sigmoid serves all members and the final model only if they are on one scale. Their raw
+# values are not: at a small C, the intercept swings with each training set's majority class.
+def _level(fit: Fit) -> FloatArray:
+    return np.asarray(fit.decision.mean(axis=1, keepdims=True))
+
+
+def _spread(fit: Fit) -> FloatArray:
+    return np.asarray(np.maximum(fit.decision.std(axis=1, keepdims=True), 1e-6))
 
 
 class Quantity(Target):

@@ -20,16 +20,20 @@ class TableWarning(UserWarning):
 
 def notify(message: str) -> None:
     """Issue a `TableWarning`, unless inside `quietly`."""
-    if not _quiet.get():
+    if not is_quiet():
         # The warning points at the user's line, however deep it was raised.
         modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
         depth = len(list(takewhile(lambda name: name.startswith("mistic_lab."), modules)))
         warnings.warn(message, TableWarning, stacklevel=depth + 1)
 
 
+def is_quiet() -> bool:
+    return _quiet.get()
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Drop notices, for parts of a table that was already checked whole."""
+    """Drop notices and suspicions, for parts of a table that passed them as a whole."""
     token = _quiet.set(True)
     try:
         yield

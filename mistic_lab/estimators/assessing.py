@@ -1,0 +1,244 @@
+"""Nested cross-validation: an honest score for a model's whole recipe."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import clone
+
+from mistic_lab import plugins
+from mistic_lab.checks import check_count, check_number
+from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.estimators.dataset import Dataset, read_dataset
+from mistic_lab.estimators.held_out import HeldOut
+from mistic_lab.estimators.intervals import metric_table
+from mistic_lab.estimators.outer_folds import FoldResult, OuterFolds, StopLink
+from mistic_lab.estimators.recipe import draw_seed, make_plan
+from mistic_lab.estimators.splits import make_splits
+from mistic_lab.estimators.stability import stability_table
+from mistic_lab.events import FoldCompleted
+from mistic_lab.runs import Run
+from mistic_lab.tables.notices import listing, quote
+
+_PLUGIN_PARAMETERS: dict[str, plugins.Kind] = {
+    "kernel": "kernel",
+    "search": "search",
+    "scoring": "scorer",
+    "ranker": "ranker",
+}
+
+
+def assess(
+    model: MisticEstimator,
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    *,
+    cv: Any = 5,
+    positive: Hashable = None,
+    baseline: bool = True,
+    permutations: int = 0,
+    confidence: float = 0.95,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Assessment:
+    """Score a model on unseen rows, by repeating all of its fit inside each outer fold.
+
+    The model itself is not fitted or changed. Its subscribers get the progress, and its
+    ``stop()`` ends the assessment.
+
+    Parameters
+    ----------
+    model : MisticClassifier, MisticRegressor or MisticNoveltyDetector
+    X, y, groups
+        As for ``fit``. No outer or inner split parts a group, and intervals resample groups.
+    cv : int, splitter or iterable of (train, test)
+        The outer folds.
+    positive : label, optional
+        The class for sensitivity and specificity. By default the last of two sorted classes,
+        or the outliers.
+    baseline : bool
+        Whether to assess a model with all features too.
+    permutations : int
+        How often to repeat everything on a shuffled target, for ``p_value``.
+    confidence : float
+        The level of the intervals.
+    n_jobs : int, optional
+        How many folds or permutations joblib runs at once. Results do not depend on it, nor on
+        joblib's backend.
+    random_state : int, RandomState or None
+        Seeds the outer folds, the permutations and the intervals.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from mistic_lab import MisticClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> result = assess(MisticClassifier(max_features=3), X[::4], y[::4], cv=3, positive=0)
+    >>> bool(result.metrics.loc["roc_auc", "estimate"] > 0.9)
+    True
+    """
+    if not isinstance(model, MisticEstimator):
+        raise TypeError(
+            "assess takes a MisticClassifier, MisticRegressor or MisticNoveltyDetector, "
+            f"not {type(model).__name__}."
+        )
+    check_count("permutations", permutations, 0)
+    check_number("confidence", confidence, 0.5, 0.999)
+    params, seed = model._usable_params(), draw_seed(random_state)
+    data = read_dataset(model.task, params, X, y, groups)
+    # Faulty parameters are refused here, in their own words, before any worker starts.
+    make_plan(params, data)
+    if model.task == "novelty" and data.target.observed.min() > 0:
+        raise ValueError("A novelty detector can be assessed only against known outliers in y.")
+    place = _place_of(positive, data)
+    cv = list(cv) if isinstance(cv, Iterator) else cv
+    splits = make_splits(cv, data, seed)
+    classes = data.target.classes
+    metric = "r2" if classes is None else "roc_auc" if len(classes) == 2 else "roc_auc_ovr"
+
+    with model._channel.run("assess") as run:
+        template = _portable(model, seed, parallel=effective_n_jobs(n_jobs) > 1)
+        job = OuterFolds(template, data, cv, seed, StopLink(run))
+        results: list[FoldResult] = []
+        tasks = [delayed(job.fold)(*numbered, baseline) for numbered in enumerate(splits)]
+        with _spread(tasks, run, "folds", n_jobs) as finished:
+            for result in finished:
+                results.append(result)
+                run.emit(_announcement(result, metric))
+        tasks = [delayed(job.permutation)(number) for number in range(permutations)]
+        with _spread(tasks, run, "permutations", n_jobs) as finished:
+            shuffled = np.array([score for _, score in sorted(finished)])
+        results.sort(key=lambda result: result.number)
+        return _summarise(data, results, shuffled, metric, place, confidence, seed)
+
+
+def _place_of(positive: Hashable, data: Dataset) -> int | None:
+    classes = [] if data.target.classes is None else data.target.classes.tolist()
+    if positive is None:
+        return None if len(classes) != 2 else int(data.target.task != "novelty")
+    if positive not in classes:
+        known = f"one of {listing(classes, 10)}" if classes else "left out for regression"
+        raise ValueError(f"positive must be {known}, not {quote(positive)}.")
+    return classes.index(positive)
+
+
+def _portable(model: MisticEstimator, seed: int, parallel: bool) -> MisticEstimator:
+    """Return a clone that fits alike in any process."""
+    copy: MisticEstimator = clone(model)
+    params, changes = copy.get_params(deep=False), dict[str, Any]()
+    # Another process knows nothing of the names that were registered in this one.
+    for name, kind in _PLUGIN_PARAMETERS.items():
+        if isinstance(params[name], str) and params[name] in plugins.names(kind):
+            changes[name] = plugins.get(kind, params[name])
+    if params["random_state"] is None:
+        changes["random_state"] = seed
+    if parallel and params["n_jobs"] is None:
+        changes["n_jobs"] = 1
+    if "inlier_label" in params:
+        changes["inlier_label"] = None
+    copy.set_params(**changes)
+    return copy
+
+
+@contextmanager
+def _spread(
+    tasks: Sequence[Any], run: Run, stage: str, n_jobs: int | None
+) -> Iterator[Iterable[Any]]:
+    """Give results as they finish, with progress. Leaving early cancels the rest."""
+
+    def reported(results: Iterable[Any]) -> Iterator[Any]:
+        run.progress(0, len(tasks), stage)
+        for done, result in enumerate(results, 1):
+            yield result
+            run.progress(done, len(tasks), stage)
+            run.check()
+
+    if not tasks:
+        yield []
+        return
+    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    with closing(parallel(tasks)) as results:
+        yield reported(results)
+
+
+def _announcement(result: FoldResult, metric: str) -> FoldCompleted:
+    return FoldCompleted(
+        fold=result.number,
+        num_features=len(result.panel),
+        metric=metric,
+        score=float(result.held_out.headline()[0]),
+        panel=tuple(map(str, result.panel)),
+    )
+
+
+def _summarise(
+    data: Dataset,
+    results: list[FoldResult],
+    shuffled: Any,
+    metric: str,
+    place: int | None,
+    confidence: float,
+    seed: int,
+) -> Assessment:
+    held_out, classes = HeldOut.joined([result.held_out for result in results]), data.target.classes
+    full = [result.baseline for result in results if result.baseline is not None]
+    units = held_out.rows if data.subjects is None else data.subjects[held_out.rows]
+    positions = data.rows[held_out.rows]
+    columns: dict[str, Any] = {"position": positions, "fold": held_out.folds}
+    for name in ("observed", "predicted"):
+        values = getattr(held_out, name)
+        columns[name] = values if classes is None else classes[values]
+    if place is not None:
+        columns["score"] = held_out.scores[:, place]
+    index, panels = data.index[positions], [result.panel for result in results]
+    labels = None if classes is None else tuple(classes.tolist())
+    positive = None if labels is None or place is None else labels[place]
+    chances = held_out.probabilities
+    folds = {
+        "num_features": list(map(len, panels)),
+        "score": [result.held_out.headline()[0] for result in results],
+        "panel": panels,
+    }
+    num_groups = None if data.subjects is None else int(data.subjects.max()) + 1
+
+    def table(entries: HeldOut) -> pd.DataFrame:
+        return metric_table(entries, units, place, confidence, seed)
+
+    return Assessment(
+        task=data.target.task,
+        classes=labels,
+        positive=positive,
+        metric=metric,
+        metrics=table(held_out),
+        baseline=table(HeldOut.joined(full)) if full else None,
+        confidence=confidence,
+        predictions=pd.DataFrame(columns, index),
+        probabilities=pd.DataFrame(chances, index, list(labels or ())) if chances.size else None,
+        folds=pd.DataFrame(folds).rename_axis("fold"),
+        stability=stability_table(data, panels),
+        permutation_scores=shuffled,
+        num_rows=len(data.rows),
+        num_groups=num_groups,
+        description=_describe(held_out, len(data.rows), num_groups, positive),
+        _held_out=held_out,
+    )
+
+
+def _describe(held_out: HeldOut, rows: int, groups: int | None, positive: Hashable) -> str:
+    grouped = "" if groups is None else f" in {groups:,} groups, each kept whole"
+    sentences = [
+        f"Nested cross-validation of {rows:,} rows{grouped}: preprocessing, selection and tuning "
+        f"were repeated in each of {held_out.folds.max() + 1} outer folds.",
+        f"Intervals resample {'rows' if groups is None else 'groups'}, and are widened because "
+        "folds share training rows.",
+    ]
+    if positive is not None:
+        sentences.append(f"The positive class is {quote(positive)}.")
+    if held_out.scores.size and held_out.pooled:
+        sentences.append("Folds lacked classes, so the AUC pools them, which understates it.")
+    return " ".join(sentences)

@@ -1,0 +1,54 @@
+"""How often each feature is chosen, and which others could take its place."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import normalize
+
+from mistic_lab.arrays import blocks
+from mistic_lab.estimators.dataset import Dataset
+from mistic_lab.tables.learning import learn_space
+
+_LEAST_CORRELATION = 0.8
+_MOST_STAND_INS = 5
+# Beyond this many chosen features there is no panel to speak of, only a large product.
+_MOST_EXAMINED = 500
+
+
+def stability_table(data: Dataset, panels: Sequence[Sequence[Hashable]]) -> pd.DataFrame:
+    """Return a row for each feature, the most often chosen first.
+
+    Two features stand in for each other if they are strongly correlated and a fold chose either.
+    """
+    space = learn_space(data.table, data.left_out)
+    encoded = space.encode(space.read(data.table.frame))
+    unit = normalize(encoded - encoded.mean(axis=0), axis=0)
+    chosen = np.array([[name in own for name in space.names] for own in map(set, panels)])
+    frequency, covered = chosen.mean(axis=0), chosen.copy()
+    examined = np.argsort(-frequency, kind="stable")[
+        : min(chosen.any(axis=0).sum(), _MOST_EXAMINED)
+    ]
+    columns = np.flatnonzero(np.isin(space.owner, examined))
+    partners: list[dict[int, float]] = [{} for _ in space.names]
+    for part in blocks(len(columns), unit.shape[1], 1 << 22):
+        strength = np.abs(unit[:, columns[part]].T @ unit)
+        for row, column in np.argwhere(strength >= _LEAST_CORRELATION).tolist():
+            one, other = space.owner[[columns[part][row], column]].tolist()
+            if one != other:
+                best = max(strength[row, column], partners[one].get(other, 0))
+                partners[one][other] = partners[other][one] = best
+    stand_ins = []
+    for feature, own in enumerate(partners):
+        covered[:, feature] |= chosen[:, list(own)].any(axis=1)
+        closest = sorted(own, key=lambda other: (-frequency[other], -own[other]))
+        stand_ins.append(tuple(space.names[other] for other in closest[:_MOST_STAND_INS]))
+    table = pd.DataFrame(
+        {
+            "selection_frequency": frequency,
+            "with_stand_ins": covered.mean(axis=0),
+            "stand_ins": stand_ins,
+        },
+        pd.Index(space.names, name="feature", tupleize_cols=False),
+    )
+    return table.sort_values(["selection_frequency", "with_stand_ins"], ascending=False)
