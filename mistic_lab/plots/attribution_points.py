@@ -9,6 +9,7 @@ from matplotlib.colors import Colormap
 from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import FloatArray
+from mistic_lab.checks import check_number
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, points
 from mistic_lab.plots.panel import Panel, characters, line_height
@@ -50,8 +51,7 @@ def summary_plot(
     scatter_kwargs : dict, optional
         Handed to ``scatter``.
     """
-    if not jitter >= 0:
-        raise ValueError(f"jitter must be 0 or more, not {jitter!r}.")
+    check_number("jitter", jitter, 0)
     columns = attributions.largest_first(result.importance, max_features)
     found = result.found
     values = result.values[found][:, columns].T

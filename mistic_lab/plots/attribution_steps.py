@@ -9,7 +9,7 @@ from mistic_lab.plots.panel import Panel, characters, room_of
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
 from mistic_lab.views.attributions import waterfall_steps
-from mistic_lab.views.labels import NAME_LIMIT, format_number
+from mistic_lab.views.labels import NAME_LIMIT, format_number, sentence_case
 
 
 def waterfall(
@@ -50,6 +50,6 @@ def waterfall(
     numbers = [format_number(change, signed=True) for change in changes]
     panel.name_ticks("y", ["Reference", *steps.labels, "Output"], 0.85 * panel.height, cut=False)
     panel.captions([format_number(levels[0]), *numbers, format_number(levels[-1])])
-    ax.set_xlabel(panel.wrapped(result.description[0].upper() + result.description[1:]))
+    ax.set_xlabel(panel.wrapped(sentence_case(result.description)))
     ax.set_title(panel.wrapped(steps.title), fontsize="medium")
     return panel.fit()

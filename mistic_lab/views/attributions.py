@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.checks import check_count
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.records import per_row, row_position
 from mistic_lab.views.labels import count_of, format_label, format_value, shorten
@@ -17,15 +18,17 @@ from mistic_lab.views.scales import Scale
 MAX_PAIR_CANDIDATES = 200
 
 
-def largest_first(sizes: FloatArray, max_features: int | None = None) -> IntArray:
-    """Order the last axis by falling size, ties as they come, and keep ``max_features``.
+def largest_first(
+    sizes: FloatArray, max_features: int | None = None, *, stable: bool = True
+) -> IntArray:
+    """Order the last axis by falling size, and keep ``max_features``. Stable is slower.
 
     >>> largest_first(np.array([1.0, 3.0, np.nan, 3.0]), 3)
     array([1, 3, 0])
     """
-    if max_features is not None and (not isinstance(max_features, Integral) or max_features < 1):
-        raise ValueError(f"max_features must be a whole number from 1, not {max_features!r}.")
-    return np.argsort(-sizes, kind="stable")[..., :max_features]
+    if max_features is not None:
+        check_count("max_features", max_features, 1)
+    return np.argsort(-sizes, stable=stable)[..., :max_features]
 
 
 def drawn_values(result: IntegratedGradientsResult) -> FloatArray:
@@ -116,7 +119,7 @@ def leading_features(values: FloatArray, max_features: int | None) -> IntArray:
     """Return the features that get a step of their own in each row's waterfall."""
     # A last step for "1 other feature" might as well name it.
     named_all = max_features == values.shape[-1] - 1 > 0
-    return largest_first(np.abs(values), None if named_all else max_features)
+    return largest_first(np.abs(values), None if named_all else max_features, stable=False)
 
 
 def waterfall_steps(

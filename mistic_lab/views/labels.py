@@ -85,6 +85,15 @@ def shorten_all(names: Iterable[object], limit: int = NAME_LIMIT) -> list[str]:
     return [short[text] for text in full]
 
 
+def sentence_case(text: str) -> str:
+    """Capitalise the first letter, and leave the others alone.
+
+    >>> sentence_case("probability of AML")
+    'Probability of AML'
+    """
+    return text[:1].upper() + text[1:]
+
+
 def count_of(count: int, noun: str) -> str:
     """Write a count with its noun.
 

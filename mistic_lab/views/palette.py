@@ -19,7 +19,8 @@ NEGATIVE = "#4a63d3"
 MISSING = GREY
 
 DIVERGING = "coolwarm"
-DIVERGING_ON_DARK = "berlin"
+# On a dark page zero must be dark too, or the cells that matter least would shine most.
+DIVERGING_ON_DARK = ("#9cbcff", "#4a6bc0", "#26282c", "#b5483d", "#ffa28c")
 SEQUENTIAL = "viridis"
 
 

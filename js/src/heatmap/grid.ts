@@ -1,0 +1,109 @@
+// The scrolling, zooming grid: it lays the table out, and has it painted.
+import { clamp, h, sizeCanvas } from "../shared/dom";
+import { readTheme } from "../shared/theme";
+import { typed } from "../shared/widget";
+import { cellImage, rampPixels } from "./cells";
+import type { Table } from "./data";
+import { Axis, type Frame, ROOMY } from "./frame";
+import { header } from "./header";
+import * as paint from "./paint";
+
+const TALLEST = 360;
+const TREE = 64;
+
+export class Grid {
+  readonly canvas = h("canvas");
+  private readonly sheet = h("div", {}, this.canvas);
+  readonly scroller = h("div", { class: "mistic-heatmap-scroller" }, this.sheet);
+  readonly header;
+  table!: Table;
+  frame!: Frame;
+  zoom = 1;
+  private order!: Int32Array;
+  private places!: Int32Array;
+  private clustered = false;
+  private image?: { key: string; canvas: OffscreenCanvas };
+
+  constructor(open: (column: number) => void) {
+    this.header = header(open);
+  }
+
+  load(table: Table, order: string): void {
+    if (table !== this.table) this.zoom = 1;
+    this.table = table;
+    this.order = typed(Int32Array, table.data.orders[order] ?? table.data.orders.input);
+    this.places = new Int32Array(table.height);
+    this.order.forEach((row, place) => (this.places[row] = place));
+    this.clustered = order === "cluster";
+    this.image = undefined;
+    this.layOut();
+  }
+
+  get deepestZoom(): number {
+    const { rows, columns } = this.frame;
+    return Math.max(1, ...[rows, columns].map((axis) => (ROOMY * axis.count) / axis.room));
+  }
+
+  /** Zoom, keeping still the point at these pixels from the cells' corner. */
+  zoomBy(factor: number, x: number, y: number): void {
+    const { rows, columns } = this.layOut();
+    this.zoom = clamp(this.zoom * factor, 1, this.deepestZoom);
+    const zoomed = this.layOut();
+    this.scroller.scrollLeft = ((columns.scroll + x) / columns.size) * zoomed.columns.size - x;
+    this.scroller.scrollTop = ((rows.scroll + y) / rows.size) * zoomed.rows.size - y;
+  }
+
+  reveal(row: number | null, column: number | null): void {
+    const { rows, columns, places } = this.layOut();
+    if (row !== null) this.scroller.scrollTop = rows.reveal(places[row]);
+    if (column !== null) this.scroller.scrollLeft = columns.reveal(column);
+  }
+
+  draw(chosen: paint.Selection): void {
+    const { table, canvas } = this;
+    const frame = this.layOut();
+    const { rows, columns } = frame;
+    if (columns.room < 1) return;
+    const theme = readTheme(canvas);
+    const key = JSON.stringify([rows.span, columns.span, theme.dark]);
+    if (this.image?.key !== key) {
+      const ramp = rampPixels(table.data.ramps[theme.dark ? "dark" : "light"]);
+      this.image = { key, canvas: cellImage(table, frame.order, rows.span, columns.span, ramp) };
+    }
+    const context = sizeCanvas(canvas, frame.left + columns.room, rows.room);
+    paint.paintCells(context, this.image.canvas, frame, theme);
+    paint.paintStrip(context, table, frame);
+    paint.paintLabels(context, table, frame, chosen.selected_sample, theme);
+    if (frame.tree) paint.paintTree(context, table, frame, theme);
+    paint.paintSelection(context, frame, chosen, theme);
+    const widest = this.widest(table.data.short_features);
+    this.header.update(table, frame, widest, chosen.selected_feature);
+    canvas.dataset.cellsFrom = String(frame.left);
+  }
+
+  private layOut(): Frame {
+    const { table, scroller, sheet, zoom, order, places } = this;
+    const tree = this.clustered ? TREE : 0;
+    const labels = clamp(this.widest(table.data.rows) + 4, 16, 110);
+    const left = tree + labels + paint.STRIP;
+    const height = Math.min(TALLEST, table.height * 24);
+    const rows = new Axis(table.height, height, zoom);
+    // The scroll bars come first, because they take from the room.
+    scroller.style.overflowY = rows.length > height + 0.5 ? "scroll" : "hidden";
+    const columns = new Axis(table.width, scroller.clientWidth - left, zoom);
+    scroller.style.overflowX = columns.length > columns.room + 0.5 ? "scroll" : "hidden";
+    scroller.style.height = `${height + scroller.offsetHeight - scroller.clientHeight}px`;
+    sheet.style.width = `${left + columns.length}px`;
+    sheet.style.height = `${rows.length}px`;
+    [rows.scroll, columns.scroll] = [scroller.scrollTop, scroller.scrollLeft];
+    return (this.frame = { rows, columns, tree, labels, left, order, places });
+  }
+
+  /** The width of the label with the most letters, in bold, as it is when selected. */
+  private widest(labels: string[]): number {
+    const context = this.canvas.getContext("2d")!;
+    context.font = `700 ${paint.LABEL_SIZE}px ${readTheme(this.canvas).font}`;
+    const longest = labels.reduce((most, label) => (label.length > most.length ? label : most));
+    return Math.ceil(context.measureText(longest).width);
+  }
+}

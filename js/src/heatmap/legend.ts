@@ -1,0 +1,42 @@
+import { type Child, h } from "../shared/dom";
+import { formatNumber } from "../shared/format";
+import { type Payload, signed } from "./data";
+
+/** The keys to the cells' colours and to the strip's. */
+export function legend({ limit, strip }: Payload, ramp: string[]): Child[] {
+  const gap = strip.colours.at(-1)!;
+  return [
+    caption("Attribution"),
+    bar(ramp, [limit, 0, -limit].map(signed)),
+    caption(strip.title),
+    strip.categories.length
+      ? h(
+          "div",
+          { class: "mistic-heatmap-classes" },
+          ...strip.categories.map((name, index) => swatch(name, strip.colours[index])),
+        )
+      : bar(strip.colours.slice(0, -1), [
+          formatNumber(strip.limits[1]),
+          formatNumber(strip.limits[0]),
+        ]),
+    strip.has_gaps && swatch("missing", gap),
+  ];
+}
+
+function caption(text: string): HTMLElement {
+  return h("div", { class: "mistic-heatmap-caption mistic-clip", title: text }, text);
+}
+
+function swatch(name: string, colour: string): HTMLElement {
+  const dot = h("span", { class: "mistic-swatch", style: `background: ${colour}` });
+  return h("div", { class: "mistic-clip", title: name }, dot, name);
+}
+
+function bar(stops: string[], ticks: string[]): HTMLElement {
+  return h(
+    "div",
+    { class: "mistic-heatmap-bar" },
+    h("div", { style: `background: linear-gradient(to top, ${stops.join()})` }),
+    h("div", {}, ...ticks.map((tick) => h("span", {}, tick))),
+  );
+}

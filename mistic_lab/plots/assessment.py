@@ -1,0 +1,106 @@
+"""What nested cross-validation found. Every point comes from rows that their model never saw."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from mistic_lab.checks import check_count
+from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.plots.colours import points
+from mistic_lab.plots.panel import Panel
+from mistic_lab.plots.style import GUIDE, axes_or_new, list_height, plain, tidy
+from mistic_lab.views import assessment as curves
+from mistic_lab.views import palette
+from mistic_lab.views.curves import metric_name
+from mistic_lab.views.labels import count_of, format_label
+
+_SQUARE = (4.4, 4.2)
+_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
+
+
+def roc_plot(assessment: Assessment, ax: Axes | None = None, *, steps: int | None = None) -> Axes:
+    """Draw the folds' mean ROC curve; with three or more classes, one for each against the rest.
+
+    ``steps`` reads the curve at that many even points, instead of at every row.
+    """
+    lines = curves.roc_curves(assessment, steps and check_count("steps", steps, 2))
+    ax = _unit_square(lines, ax, "False positive rate", "True positive rate", "lower right")
+    ax.plot([0, 1], [0, 1], "--", **GUIDE)
+    return ax
+
+
+def precision_recall_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Draw precision against recall. The dashed level is what guessing would reach."""
+    lines = curves.precision_recall_curves(assessment)
+    ax = _unit_square(lines, ax, "Recall", "Precision", "lower left", drawstyle="steps-post")
+    if len(lines) == 1:
+        ax.axhline(lines[0].y[0], linestyle="--", **GUIDE)
+    return ax
+
+
+def calibration_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Draw how often a class occurred against its probability. The diagonal is perfect."""
+    lines = curves.calibration_curves(assessment)
+    labels = "Predicted probability", "Observed frequency"
+    ax = _unit_square(lines, ax, *labels, "upper left", marker="o", markersize=4)
+    ax.plot([0, 1], [0, 1], "--", **GUIDE)
+    return ax
+
+
+def residual_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Draw a regression's errors against its predictions."""
+    if assessment.task != "regression":
+        raise ValueError(f"A {assessment.task} model has no residuals; plot its ROC curve instead.")
+    observed, predicted = assessment.predictions[["observed", "predicted"]].to_numpy().T
+    ax = tidy(axes_or_new(ax, 5, 4))
+    points(ax, predicted, observed - predicted, {"c": palette.BLUE}, None)
+    ax.axhline(0, **GUIDE)
+    ax.set(xlabel="Predicted", ylabel="Observed − predicted")
+    return ax
+
+
+def stability_plot(assessment: Assessment, ax: Axes | None = None, max_features: int = 20) -> Axes:
+    """Draw the share of folds that chose each feature, and that chose it or a stand-in."""
+    chosen = assessment.stability.query("selection_frequency > 0")
+    shown = chosen.head(check_count("max_features", max_features, 1))
+    ax = tidy(axes_or_new(ax, 6, list_height(len(shown))))
+    lines, own = np.arange(len(shown)), shown["selection_frequency"]
+    ax.barh(lines, own, 0.66, color=palette.BLUE, label="Itself")
+    if (extra := shown["with_stand_ins"] - own).any():
+        ax.barh(lines, extra, 0.66, own, color=palette.SKY, label="A correlated stand-in")
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0, **_LEGEND)
+    panel = Panel(ax)
+    panel.name_ticks("y", list(map(format_label, shown.index)), 0.85 * panel.height)
+    cut = f" (top {len(shown)} of {len(chosen):,})" if len(shown) < len(chosen) else ""
+    ax.set(xlim=(0, 1), xlabel=panel.wrapped(f"Folds that chose the feature{cut}"))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return panel.fit()
+
+
+def permutation_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Draw the headline score among those that shuffled targets reached."""
+    if assessment.p_value is None:
+        raise ValueError("This assessment shuffled nothing; call assess with permutations=.")
+    scores = assessment.permutation_scores
+    ax = tidy(axes_or_new(ax, 5, 3.5))
+    label = count_of(len(scores), "shuffle")
+    ax.hist(scores[np.isfinite(scores)], "sturges", color=palette.GREY, ec="white", label=label)
+    real = assessment.metrics.loc[assessment.metric, "estimate"]
+    ax.axvline(real, color=palette.VERMILION, label=f"Real target, p = {assessment.p_value:.2g}")
+    ax.set(xlabel=f"Nested {metric_name(assessment.metric)}", ylabel="Shuffles")
+    ax.locator_params(axis="y", integer=True)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0, **_LEGEND)
+    return ax
+
+
+def _unit_square(
+    lines: list[curves.ClassCurve], ax: Axes | None, x: str, y: str, corner: Any, **look: Any
+) -> Axes:
+    ax = tidy(axes_or_new(ax, *_SQUARE))
+    colours = palette.category_colours(len(lines))
+    drawn = [ax.plot(line.x, line.y, color=colours[k], **look)[0] for k, line in enumerate(lines)]
+    ax.legend(drawn, [plain(line.label) for line in lines], loc=corner, **_LEGEND)
+    ax.set(xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return ax

@@ -1,0 +1,158 @@
+"""The clickable heatmap of attributions."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import traitlets
+from matplotlib.figure import Figure
+
+from mistic_lab import plots
+from mistic_lab.explain import IntegratedGradientsResult, explain
+from mistic_lab.explain.predictor import Door
+from mistic_lab.explain.records import row_position
+from mistic_lab.views.attributions import feature_position, largest_first
+from mistic_lab.views.heatmap import heatmap_payload, require_drawable, row_orders
+from mistic_lab.widgets.base import BundledWidget, bundle
+
+
+# The browser knows a feature by its column, because a name need not survive JSON.
+def _to_column(name: Hashable, widget: "AttributionHeatmap") -> int | None:
+    return None if name is None else widget._names.index(name)
+
+
+def _to_name(column: int | None, widget: "AttributionHeatmap") -> Hashable:
+    return None if column is None else widget._names[column]
+
+
+class AttributionHeatmap(BundledWidget):
+    """Every row's attributions, with a waterfall and a dependence plot one click away.
+
+    Parameters
+    ----------
+    result : IntegratedGradientsResult, or a fitted model
+        What to show. A model is asked to explain ``X`` in its default way.
+    X, y : optional
+        With a model: the rows, and their labels for the strip beside the cells.
+    **traits
+        Starting values of the attributes below.
+
+    Attributes
+    ----------
+    result : IntegratedGradientsResult
+        Assign another to redraw. What is selected stays, if it is still there.
+    order : {"target", "output", "input", "cluster"}
+        The order of the rows. "target" needs labels, and is the default if there are some.
+    selected_sample : int or None
+        The position in ``result`` of the row whose waterfall is open.
+    selected_feature : name or None
+        The feature whose dependence plot is open.
+    selected_rows : list of int
+        The positions of the rows that were dragged over. `selection` holds the rows themselves.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mistic_lab import MisticClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = MisticClassifier(search="none", random_state=0).fit(X, y)
+    >>> view = AttributionHeatmap(model.explain(X[100:110]), selected_rows=[0, 2])
+    >>> view.selection.index.tolist()
+    [100, 102]
+    >>> view.close()
+    """
+
+    _esm, _css = bundle("heatmap")
+    _data = traitlets.Dict().tag(sync=True)
+
+    result = traitlets.Instance(IntegratedGradientsResult)
+    order = traitlets.Unicode().tag(sync=True)
+    selected_sample = traitlets.Any().tag(sync=True)
+    selected_feature = traitlets.Any().tag(sync=True, to_json=_to_column, from_json=_to_name)
+    selected_rows = traitlets.Any().tag(sync=True)  # Not a List, which would refuse an array.
+
+    def __init__(
+        self, result: IntegratedGradientsResult | Door, X: Any = None, y: Any = None, **traits: Any
+    ) -> None:
+        shown = _explained(result, X, y)
+        # Sent with the first message, so that a view never meets an empty widget.
+        self._data = heatmap_payload(shown)
+        self._names = _column_names(shown)
+        self.result, self.selected_rows = shown, []
+        self.order = next(iter(self._data["orders"]))
+        super().__init__(**traits)
+        self.observe(self._replace, "result")
+
+    @property
+    def selection(self) -> pd.DataFrame:
+        """The values of ``selected_rows``, under your own row labels."""
+        return self.result.inputs_frame().iloc[self.selected_rows]
+
+    @property
+    def selected_attributions(self) -> pd.DataFrame:
+        """The attributions of ``selected_rows``."""
+        return self.result.to_frame().iloc[self.selected_rows]
+
+    def figure(self) -> Figure:
+        # The heatmap makes room for its own labels; a layout engine would only draw it twice.
+        figure = Figure(figsize=(7, 4.6))
+        ax = figure.add_axes((0.02, 0.02, 0.96, 0.96))
+        rows = row_orders(self.result).get(self.order)
+        plots.heatmap(self.result, ax, cluster=rows is None, rows=rows)
+        return figure
+
+    @traitlets.validate("result")
+    def _check_result(self, proposal: Any) -> Any:
+        require_drawable(proposal.value)
+        return proposal.value
+
+    @traitlets.validate("order")
+    def _check_order(self, proposal: Any) -> Any:
+        if proposal.value not in (orders := list(self._data["orders"])):
+            raise ValueError(f"order must be one of {orders} here, not {proposal.value!r}.")
+        return proposal.value
+
+    @traitlets.validate("selected_sample")
+    def _check_sample(self, proposal: Any) -> int | None:
+        row = proposal.value
+        return None if row is None else row_position(row, len(self.result.values))
+
+    @traitlets.validate("selected_rows")
+    def _check_rows(self, proposal: Any) -> list[int]:
+        rows = (row_position(row, len(self.result.values)) for row in proposal.value)
+        return list(dict.fromkeys(rows))
+
+    @traitlets.validate("selected_feature")
+    def _check_feature(self, proposal: Any) -> Hashable:
+        if proposal.value is None:
+            return None
+        position = feature_position(self.result, proposal.value, "selected_feature")
+        return self.result.feature_names[position]
+
+    def _replace(self, change: Any) -> None:
+        with self.hold_sync():
+            self._data = heatmap_payload(change.new)
+            self._names = _column_names(change.new)
+            if self.order not in self._data["orders"]:
+                self.order = next(iter(self._data["orders"]))
+            if self.selected_feature not in self._names:
+                self.selected_feature = None
+            if not change.new.row_labels.equals(change.old.row_labels):
+                self.selected_sample, self.selected_rows = None, []
+        self.send_state("selected_feature")  # The same name may now be another column.
+
+
+def _column_names(result: IntegratedGradientsResult) -> list[Hashable]:
+    return [result.feature_names[column] for column in largest_first(result.importance)]
+
+
+def _explained(source: Any, X: Any, y: Any) -> IntegratedGradientsResult:
+    if isinstance(source, IntegratedGradientsResult) and X is None:
+        return source if y is None else replace(source, target=y)
+    if X is None or not hasattr(type(source), "predictor_"):
+        raise TypeError(
+            "AttributionHeatmap takes the result of explain(X), or a fitted model and rows; "
+            f"not a {type(source).__name__} {'without' if X is None else 'with'} rows."
+        )
+    return explain(source.predictor_, X, target=y)

@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score
+
+from mistic_lab import MisticClassifier, MisticRegressor, assess, plots
+from mistic_lab.plots.style import render
+
+X = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 3)), columns=["$a_$", "b", "noise"])
+SIGNAL = X["$a_$"] + X.b + np.random.default_rng(1).normal(size=90) / 2
+OPTIONS = {"cv": 3, "baseline": False}
+
+
+@pytest.fixture(scope="module")
+def binary():
+    table = X.assign(twin=X.b + X.noise / 20)
+    y = np.where(SIGNAL > 0.5, "$ill_$", "well")
+    model = MisticClassifier(max_features=2)
+    return assess(model, table, y, positive="$ill_$", permutations=2, **OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def regression():
+    return assess(MisticRegressor(search="none"), X, SIGNAL, **OPTIONS)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_the_roc_curves_area_is_the_reported_auc(binary, ax):
+    auc = binary.metrics.loc["roc_auc", "estimate"]
+    x, y = binary.plot_roc(ax).lines[0].get_data()
+    assert np.trapezoid(y, x) == pytest.approx(auc)
+    assert f"<!-- $ill_$, AUC {auc:.3f} -->" in render(ax, "svg").decode()
+    assert plots.roc_plot(binary, steps=5).lines[0].get_xdata().tolist() == [
+        0,
+        0,
+        0.25,
+        0.5,
+        0.75,
+        1,
+    ]
+
+
+def test_precision_recall_is_of_the_positive_class(binary, ax):
+    curve, chance = binary.plot_precision_recall(ax).lines
+    truth = binary.predictions.observed == "$ill_$"
+    area = -np.diff(curve.get_xdata()) @ curve.get_ydata()[:-1]
+    assert area == pytest.approx(average_precision_score(truth, binary.probabilities["$ill_$"]))
+    assert chance.get_ydata()[0] == pytest.approx(truth.mean())
+
+
+def test_calibration_bins_hold_equally_many_rows(binary, ax):
+    said, seen = binary.plot_calibration(ax).lines[0].get_data()
+    chances = binary.probabilities["$ill_$"].to_numpy()
+    bins = np.argsort(chances).reshape(6, 15)
+    assert said == pytest.approx(chances[bins].mean(axis=1))
+    assert seen == pytest.approx(
+        (binary.predictions.observed == "$ill_$").to_numpy()[bins].mean(axis=1)
+    )
+
+
+def test_stability_stacks_stand_ins_on_a_features_own_share(binary, ax):
+    own, extra = binary.plot_stability(ax).containers
+    chosen = binary.stability.query("selection_frequency > 0")
+    assert own.datavalues.tolist() == chosen.selection_frequency.tolist()
+    assert own.datavalues + extra.datavalues == pytest.approx(chosen.with_stand_ins)
+    assert len(plots.stability_plot(binary, max_features=1).containers[0]) == 1
+
+
+def test_permutations_are_drawn_beside_the_real_score(binary, ax):
+    binary.plot_permutations(ax)
+    assert sum(bar.get_height() for bar in ax.patches) == 2
+    assert ax.lines[0].get_xdata()[0] == binary.metrics.loc["roc_auc", "estimate"]
+
+
+def test_several_classes_get_a_curve_each():
+    result = assess(
+        MisticClassifier(search="none"), X, pd.qcut(SIGNAL, 3, ["_a", "b", "c"]), **OPTIONS
+    )
+    for draw in (result.plot_roc, result.plot_precision_recall, result.plot_calibration):
+        assert [text.split(",")[0] for text in legend(draw())] == ["_a", "b", "c"]
+
+
+def test_residuals_are_observed_minus_predicted(regression, ax):
+    predicted, residuals = regression.plot_residuals(ax).collections[0].get_offsets().T
+    np.testing.assert_allclose(predicted + residuals, SIGNAL)
+
+
+def test_a_figure_that_does_not_apply_says_why(binary, regression):
+    for draw, message in [
+        (binary.plot_residuals, "no residuals"),
+        (regression.plot_roc, "regression has no ROC"),
+        (regression.plot_calibration, "no probabilities"),
+        (regression.plot_permutations, "permutations="),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            draw()

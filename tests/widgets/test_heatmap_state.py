@@ -1,0 +1,75 @@
+import gc
+import json
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mistic_lab import MisticRegressor
+from mistic_lab.views import heatmap
+from mistic_lab.widgets import AttributionHeatmap
+from tests.plots.results import attributions, messy_attributions
+
+
+def test_a_model_is_asked_to_explain_the_rows():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
+    model = MisticRegressor(search="none", random_state=0).fit(X, X.a + X.b)
+    view = AttributionHeatmap(model, X[:5], X.a[:5], selected_rows=np.array([4, 1]))
+    pd.testing.assert_frame_equal(view.selection, X.iloc[[4, 1]])
+    pd.testing.assert_frame_equal(
+        view.selected_attributions, model.explain(X[:5]).to_frame().iloc[[4, 1]]
+    )
+    assert view.order == "target"
+    with pytest.raises(TypeError, match="MisticRegressor without rows"):
+        AttributionHeatmap(model)
+
+
+@pytest.mark.parametrize(
+    ("trait", "value", "message"),
+    [
+        ("selected_sample", 40, "from 0 to 39"),
+        ("selected_rows", [1, 2.5], "not 2.5"),
+        ("selected_feature", "e", "selected_feature is 'e'"),
+        ("order", "target", "one of .'output', 'input', 'cluster'"),
+        ("result", attributions(0), "not 0 rows"),
+    ],
+)
+def test_a_refused_value_changes_nothing(trait, value, message):
+    view = AttributionHeatmap(attributions(target=None))
+    before = getattr(view, trait)
+    with pytest.raises((ValueError, IndexError), match=message):
+        setattr(view, trait, value)
+    assert getattr(view, trait) is before
+
+
+def test_too_large_a_result_is_refused(monkeypatch):
+    monkeypatch.setattr(heatmap, "MAX_CELLS", 100)
+    with pytest.raises(ValueError, match="100 cells, not 40 rows of 4 features"):
+        AttributionHeatmap(attributions())
+
+
+def test_a_new_result_keeps_only_the_selection_that_still_applies():
+    view = AttributionHeatmap(attributions(), selected_sample=3, selected_feature="b")
+    view.result = attributions(names=("x", "y"))
+    assert (view.selected_sample, view.selected_feature) == (3, None)
+    view.result = attributions(row_labels=range(100, 140))
+    assert view.selected_sample is None
+
+
+def test_gaps_leave_the_state_valid_json_and_large_offsets_keep_their_digits():
+    json.dumps(heatmap.heatmap_payload(messy_attributions()), allow_nan=False, default=len)
+    inputs = 1e9 + np.arange(3.0)[:, None]
+    payload = heatmap.heatmap_payload(attributions(3, ("a",), inputs=inputs))
+    sent = np.frombuffer(payload["inputs"], "<f4").astype(float) + payload["offsets"]
+    assert sent.tolist() == inputs[:, 0].tolist()
+
+
+def test_a_display_carries_a_picture_and_closed_widgets_are_freed():
+    views = [AttributionHeatmap(attributions()) for _ in range(20)]
+    assert views[0]._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
+    alive = weakref.WeakSet(views)
+    while views:
+        views.pop().close()
+    gc.collect()
+    assert not alive
