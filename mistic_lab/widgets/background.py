@@ -9,35 +9,52 @@ from typing import Any
 from mistic_lab.events import Event
 from mistic_lab.runs import Observable
 
+# Bounded, because a user's function may do other work before it touches the model.
+CLAIM_SECONDS = 2
+
 
 class Job:
     """A call on a model, in a thread. It has claimed the model, or ended, once this returns."""
 
-    def __init__(self, model: Observable, call: Callable[[], Any]) -> None:
+    def __init__(
+        self,
+        model: Observable,
+        call: Callable[[], Any],
+        ended: Callable[[BaseException | None], None],
+    ) -> None:
         self.future: Future[Any] = Future()
+        self.running = True
+        self._ended = ended
         self._model = model
         self._stopping = False
         self._begun = threading.Event()
         # A daemon, so that a forgotten run cannot keep the kernel from shutting down.
         threading.Thread(target=self._work, args=(call,), daemon=True).start()
-        # Bounded, because a user's function may do other work before it touches the model.
-        self._begun.wait(timeout=2)
+        self._begun.wait(CLAIM_SECONDS)
 
     def stop(self) -> None:
         """End the job's current run, or its next one."""
-        if not self.future.done():
+        if self.running:
             self._stopping = True
             self._model.stop()
 
     def _work(self, call: Callable[[], Any]) -> None:
+        result, failure = None, None
         try:
             with self._model.subscribe(self._notice):
                 result = call()
         except BaseException as error:
-            self.future.set_exception(error)
-        else:
-            self.future.set_result(result)
+            failure = error
+        self.running = False
         self._begun.set()
+        # Before the future, so that whoever waits for that finds the widget up to date.
+        try:
+            self._ended(failure)
+        finally:
+            if failure is None:
+                self.future.set_result(result)
+            else:
+                self.future.set_exception(failure)
 
     def _notice(self, event: Event) -> None:
         self._begun.set()

@@ -1,7 +1,6 @@
 """Watching a selection."""
 
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -133,8 +132,7 @@ class SelectionTrace(Frame):
         if self.model.busy or self._working:
             raise RuntimeError("This model is busy with another run; wait, or call stop().")
         self.error = ""
-        self._job = Job(self.model, partial(function, *args, **kwargs))
-        self._job.future.add_done_callback(self._job_ended)
+        self._job = Job(self.model, partial(function, *args, **kwargs), self._job_ended)
         self.run = None
         self._redraw()
 
@@ -167,7 +165,7 @@ class SelectionTrace(Frame):
 
     @property
     def _working(self) -> bool:
-        return self._job is not None and not self._job.future.done()
+        return self._job is not None and self._job.running
 
     def _stop_job(self) -> None:
         if self._job is not None:
@@ -221,8 +219,7 @@ class SelectionTrace(Frame):
         except Exception as error:
             self.error = describe_error(error)
 
-    def _job_ended(self, future: Future[Any]) -> None:
-        error = future.exception()
+    def _job_ended(self, error: BaseException | None) -> None:
         if error is not None and not isinstance(error, Stopped):
             self.error = describe_error(error)
         self._throttle.ask(soon=True)

@@ -34,3 +34,17 @@ def page(browser):
     """A plain page, for files that need no kernel."""
     with harness.watched_page(browser) as page:
         yield page
+
+
+@pytest.fixture
+def doors(notebook):
+    """The notebook, with the widgets and the tests' small models imported afresh."""
+    notebook.execute(
+        f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
+        "from pathlib import Path\n"
+        "from mistic_lab.widgets import *\n"
+        "from tests.widgets.doors import *\n"
+        "X, y = table()"
+    )
+    yield notebook
+    notebook.execute("w.close()")

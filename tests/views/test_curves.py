@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import mistic_lab as ml
+from mistic_lab import plots
+from mistic_lab.plots.style import detached_axes, render
+from mistic_lab.views.chart import Axis
+from mistic_lab.views.curves import read_curves
+from mistic_lab.views.trace_text import run_status
+from tests.widgets.doors import GRID, ensemble, log, steps_of, table
+
+
+@pytest.fixture(scope="module")
+def searched():
+    model = ensemble(*table())
+    model.greedy_backward_selection(GRID)
+    model.stochastic_feature_selection(GRID, n_iterations=6, random_seed=0)
+    return model
+
+
+def test_the_curve_is_the_models_own_performance_table(searched):
+    ax = plots.selection_curve(searched.history_, "auc", detached_axes())
+    rows = list(searched.feature_performance_.values())
+    (line,) = [line for line in ax.lines if len(line.get_xdata()) == len(rows)]
+    assert line.get_xdata().tolist() == [row["num_features"] for row in rows]
+    assert line.get_ydata() == pytest.approx([row["auc"] for row in rows])
+    assert ax.get_ylabel() == "Selection AUC"
+    assert f"Chosen: {searched.knee_num_features_} " in ax.get_legend().texts[-1].get_text()
+
+
+def test_an_annealed_curve_has_its_temperature(searched):
+    ax = plots.selection_curve(searched.history_, ax=detached_axes(), run=-1)
+    moves = [event for event in searched.history_ if isinstance(event, ml.MoveProposed)]
+    assert ax.figure.axes[1].lines[0].get_ydata().tolist() == [move.temperature for move in moves]
+    assert sum(len(dots.get_offsets()) for dots in ax.collections) == len(moves)
+
+
+def test_membership_is_each_steps_panel(searched):
+    names, held = read_curves(searched.history_)[0].membership(limit=99)
+    panels = [set(np.compress(column, names)) for column in held.T]
+    assert panels == [set(step.panel) for step in steps_of(searched)]
+    assert set(names[:2]) == {"a", "b"}
+
+
+@pytest.mark.parametrize("scores", [[0.5, np.nan, 0.7, np.inf, -np.inf], [np.nan] * 3, [0.5]])
+def test_scores_that_are_not_finite_are_gaps(scores):
+    mean, low, high = read_curves(log(scores))[0].scores()
+    for drawn in (mean, low, high):
+        assert np.isnan(drawn).tolist() == (~np.isfinite(scores)).tolist()
+    assert render(plots.selection_curve(log(scores), ax=detached_axes()))
+
+
+def test_the_plot_names_what_it_cannot_draw():
+    with pytest.raises(ValueError, match="holds no search"):
+        plots.selection_curve([])
+    with pytest.raises(ValueError, match=r"'f1'.*\['score', 'auc'\]"):
+        plots.selection_curve(log([0.5]), "f1")
+    with pytest.raises(ValueError, match="from -1 to 0"):
+        plots.selection_curve(log([0.5]), run=1)
+
+
+def test_status_gives_progress_and_time_left():
+    running = [
+        ml.RunStarted(kind="forward"),
+        ml.Progress(done=2, total=8, stage="steps", seconds_left=11.6),
+    ]
+    status = run_status(log([0.5]) + running)
+    assert (status.text, status.fraction) == ("Steps: 2 of 8, about 12 s left", 0.25)
+    failed = run_status([*running, ml.RunFinished(status="failed", message="no memory")])
+    assert (failed.state, failed.failure) == ("failed", "no memory")
+
+
+@pytest.mark.parametrize("centre", [0, 1e-9, -3, 1e9])
+@pytest.mark.parametrize("spread", [0, 1e-4, 1, 50])
+def test_ticks_are_distinct_and_inside_the_axis(centre, spread):
+    values = centre + (abs(centre) or 1) * spread * np.array([-1, 0.3, 1])
+    axis = Axis.around("x", values)
+    assert len(set(axis.names)) == len(axis.ticks) >= 2
+    shares = axis.share([*values, *axis.ticks])
+    assert ((shares >= 0) & (shares <= 1)).all()
+    written = [float(name.replace("−", "-").replace(",", "")) for name in axis.names]
+    assert axis.share(written) == pytest.approx(axis.share(axis.ticks), abs=1e-3)

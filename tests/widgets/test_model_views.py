@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+from traitlets import TraitError
+
+import mistic_lab as ml
+from mistic_lab.views import support
+from mistic_lab.widgets import EvidenceView, SupportVectorView
+from tests.widgets.doors import classifier, table
+
+X, y = table(index=[f"p{row}" for row in range(80)])
+
+
+@pytest.fixture(scope="module")
+def model():
+    return classifier().fit(X, y)
+
+
+def marked_as_vectors(view):
+    points = view._points
+    return points.positions[(points.vectors >= 0) & (points.positions >= 0)]
+
+
+def test_support_vectors_are_found_in_shuffled_or_partial_rows(model):
+    some = X.sample(50, random_state=0)
+    view = SupportVectorView(model, some)
+    expected = set(model.support_vectors_.index) & set(some.index)
+    assert set(some.index[marked_as_vectors(view)]) == expected != set()
+    assert (view._points.vectors >= 0).sum() == len(model.support_vectors_)
+    output = view._points.measures["Decision value"].numbers[:50]
+    assert output == pytest.approx(model.decision_function(some))
+
+
+def test_new_rows_with_old_labels_are_not_support_vectors(model):
+    assert not marked_as_vectors(SupportVectorView(model, X + 0.01)).size
+
+
+def test_without_rows_positions_are_the_training_tables(model):
+    table = model.support_vectors_
+    view = SupportVectorView(model, selected_rows=table["position"].to_numpy()[:3])
+    pd.testing.assert_frame_equal(view.selection.sort_values("position"), table.iloc[:3])
+
+
+def test_a_brush_reaches_rows_that_are_not_drawn(model, monkeypatch):
+    monkeypatch.setattr(support, "MOST_DOTS", 10)
+    view = SupportVectorView(model, X, y)
+    view._on_brush([0, 0, 1, 1])
+    assert len(view.children[0].bulk["x"]) == 10 and view.selected_rows == list(range(80))
+    assert "10 of 80 points drawn" in view.children[0].scene["summary"][0]
+
+
+def test_each_class_has_its_own_machine():
+    labels = pd.cut(X["a"], 3, labels=["low", "mid", "top"]).astype(str)
+    model = classifier().fit(X, labels)
+    view = SupportVectorView(model, X, labels, machine=1, selected_rows=range(80))
+    expected = model.support_vectors_.query("machine == 'mid'")
+    pd.testing.assert_frame_equal(view.selection, expected)
+    assert view._points.measures["Decision value"].numbers == pytest.approx(
+        model.decision_function(X)[:, 1]
+    )
+
+
+def test_views_follow_a_resized_model():
+    model = classifier().fit(X, y)
+    evidence, vectors = EvidenceView(model, panel_only=True), SupportVectorView(model, X, y)
+    model.set_num_features(5)
+    vectors.y_axis = dropped = evidence.table.index[-1]
+    assert len(evidence.table) == 5
+    model.set_num_features(1)
+    assert len(evidence.table) == 1 and dropped not in vectors.axis_options
+    assert vectors.y_axis in vectors.axis_options and not vectors.error
+
+
+def test_evidence_turns_to_the_selected_feature():
+    wide, labels = table([f"g{column}" for column in range(30)])
+    table_ = classifier().fit(wide, labels).feature_table_
+    view = EvidenceView(table_, selected_feature=table_.index[25])
+    scene = view.children[0].scene
+    assert view.page == 2 and scene["names"][scene["selected"]] == table_.index[25]
+
+
+@pytest.mark.parametrize("view", [EvidenceView, SupportVectorView])
+def test_only_a_fitted_model_is_taken(view):
+    with pytest.raises(NotFittedError):
+        view(classifier())
+    with pytest.raises(TypeError, match="estimator or an svmSet"):
+        view(np.zeros(3))
+
+
+def test_bad_values_name_their_cause(model):
+    with pytest.raises(TraitError, match="Decision value"):
+        SupportVectorView(model, x_axis="height")
+    with pytest.raises(TraitError, match="0 to 79"):
+        SupportVectorView(model, X, selected_sample=80)
+    with pytest.raises(ValueError, match="80 rows, but y has 5"):
+        SupportVectorView(model, X, y[:5])
+    with pytest.raises(TraitError, match="no feature named 'z'"):
+        EvidenceView(model, selected_feature="z")
+    with pytest.raises(ValueError, match="not a feature_table_"):
+        EvidenceView(X)
+
+
+def test_a_loaded_model_still_shows_its_support_vectors(model, tmp_path):
+    model.save(tmp_path / "model.mistic")
+    view = SupportVectorView(ml.load(tmp_path / "model.mistic"), X)
+    assert marked_as_vectors(view).tolist() == model.support_vectors_["position"].tolist()
