@@ -52,6 +52,7 @@ class IntegratedGradientsResult(Record):
         "integrated_gradients", "shapley", or a plugin's name.
     output : {"decision", "probability", "prediction"}
         What is explained; "prediction" is a regression's.
+    task : {"classification", "regression", "novelty"}
     toward : ndarray of shape (rows,), or None
         The class that a positive attribution favours in each row. None for regression.
     status : ndarray of str, shape (rows,)
@@ -74,6 +75,7 @@ class IntegratedGradientsResult(Record):
     base_values: FloatArray = None  # type: ignore[assignment]
     method: str = "integrated_gradients"
     output: str = "decision"
+    task: str = "classification"
     toward: AnyArray | None = None
     status: AnyArray = None  # type: ignore[assignment]
 
@@ -132,6 +134,8 @@ class IntegratedGradientsResult(Record):
         if self.toward is None:
             return noun
         classes = pd.unique(self.toward)
+        if self.task == "novelty":
+            classes = np.where(classes > 0, "inlier", "outlier")
         name = classes[0] if len(classes) == 1 else "the predicted class"
         return f"{noun} {'of' if self.output == 'probability' else 'toward'} {name}"
 

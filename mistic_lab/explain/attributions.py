@@ -112,6 +112,7 @@ def explain(
         base_values=shares.base_values,
         method=method if isinstance(method, str) else name_of(explainer),
         output="prediction" if classes is None else output,
+        task=predictor.task,
         toward=None if classes is None else classes[positions],
         status=report_failures(shares.values, shares.base_values, "reference"),
         **common,

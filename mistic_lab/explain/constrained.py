@@ -16,7 +16,7 @@ from mistic_lab.explain.moves import sample_moves
 from mistic_lab.explain.rounding import rounded
 
 _BEAM = 3  # candidates kept for a row: this many that reach the level, and as many that do not
-_MOVES = 4  # moves tried from each: this many that gain most, and as many that gain most cheaply
+_MOVES = 3  # moves tried from each: this many that gain most, and as many that gain most cheaply
 _PROBES = 96  # samples evaluated from each candidate; beyond that the gradient shortlists them
 _PATIENCE = 2  # rounds without progress that end a row's search
 
@@ -115,11 +115,14 @@ class ConstrainedSearch:
             probes = table.written(beam.points[parents[some]], samples[some], table.values)
             gains[some] += self.boundary.gaps(probes, problems, beam.owners[parents[some]])
 
-        moves, chosen = parents * len(table.moves) + table.moves[samples], []
-        for merit in (gains, gains / np.linalg.norm(shifts, axis=1)):
+        # A freed number may move by less than its samples do, and then its slope is what counts.
+        rates = np.where(self.continuous[table.features[samples]], guesses[tried], -np.inf)
+        rates = np.maximum(gains, rates) / np.linalg.norm(shifts, axis=1)
+        moves, picks = parents * len(table.moves) + table.moves[samples], np.zeros(0, np.intp)
+        for merit in (gains, rates):
             best = leaders(moves, -merit, 1)
-            chosen.append(best[leaders(parents[best], -merit[best], _MOVES)])
-        picks = np.concatenate(chosen)
+            best = best[~np.isin(moves[best], moves[picks])]
+            picks = np.append(picks, best[leaders(parents[best], -merit[best], _MOVES)])
         children, samples = beam[parents[picks]], samples[picks]
         probes = table.written(children.points, samples, table.values)
         return replace(

@@ -1,7 +1,7 @@
 """What a counterfactual may change, and to what."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from numbers import Real
@@ -84,20 +84,21 @@ def read_constraints(
         return columns[key]
 
     return Constraints(
-        frozenset(named("immutable", key) for key in _listed(immutable)),
+        frozenset(named("immutable", key) for key in listed(immutable)),
         {named("bounds", key): bound for key, bound in (bounds or {}).items()},
         None if max_changes is None else check_count("max_changes", max_changes, 1),
     )
 
 
-def _listed(items: Any) -> Collection[Any]:
+def listed(items: Any) -> list[Any]:
+    """Return none, one or several names as a list."""
     if items is None:
         return []
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def _allowed_categories(feature: Categorical, bound: Any) -> tuple[Hashable, ...]:
-    allowed = _listed(bound)
+    allowed = listed(bound)
     if not allowed or any(category not in feature.categories for category in allowed):
         raise ValueError(
             f"bounds for {feature.name!r} must list some of its categories "
@@ -107,7 +108,7 @@ def _allowed_categories(feature: Categorical, bound: Any) -> tuple[Hashable, ...
 
 
 def _allowed_range(feature: Numeric, default: Limit, bound: Any) -> tuple[float, float]:
-    ends = list(_listed(bound))
+    ends = listed(bound)
     if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
         raise ValueError(f"bounds for {feature.name!r} must be (low, high), not {bound!r}.")
     low, high = ends

@@ -61,15 +61,10 @@ def counterfactuals(
     >>> result.changes().feature.tolist(), result.found.tolist()
     (['a', 'a', 'a'], [True, True, True])
     """
-    known = predictor.space.table_names or predictor.space.names
     predictor = narrowed(predictor)
     space = predictor.space
-    frame, places = _whole_table(space, X)
-    names: dict[Hashable, Hashable] = {name: name for name in (*frame.columns, *known)}
-    if not space.named:
-        names = {**dict(enumerate(known)), **names}
-    names.update(zip(frame.columns[places], space.names, strict=True))
-    constraints = read_constraints(immutable, bounds, max_changes, names)
+    frame, places = whole_table(space, X)
+    constraints = read_constraints(immutable, bounds, max_changes, aliases(space, frame))
 
     observed = space.read(frame)
     encoded = space.encode(observed)
@@ -109,7 +104,7 @@ def counterfactuals(
     )
 
 
-def _whole_table(space: FeatureSpace, X: Any) -> tuple[pd.DataFrame, list[int]]:
+def whole_table(space: FeatureSpace, X: Any) -> tuple[pd.DataFrame, list[int]]:
     """Return all of a user's columns as a frame that `space` reads, and where its features are."""
     space.select(X)
     if isinstance(X, pd.Series):
@@ -121,6 +116,15 @@ def _whole_table(space: FeatureSpace, X: Any) -> tuple[pd.DataFrame, list[int]]:
         frame = frame.set_axis([known.get(*item) for item in enumerate(frame.columns)], axis=1)
     numbered = pd.DataFrame(np.arange(frame.shape[1])[None], columns=frame.columns)
     return frame, space.select(numbered).iloc[0].tolist()
+
+
+def aliases(space: FeatureSpace, frame: pd.DataFrame) -> dict[Hashable, Hashable]:
+    """Map each way to name a column of the training table, or of ``frame``, to one name."""
+    names: dict[Hashable, Hashable] = {name: name for name in (*frame.columns, *space.table_names)}
+    if not space.named:
+        names = {**{at: f"x{at}" for at in range(space.table_width)}, **names}
+    names.update(zip((*space.names, *space.select(frame).columns), space.names * 2, strict=True))
+    return names
 
 
 def _real_cells(

@@ -59,28 +59,27 @@ def _add_shares(
 ) -> None:
     """Integrate (u_j - w_j) * prod over k != j of (t u_k + (1 - t) w_k) for t from 0 to 1.
 
-    Products from the left and from the right leave j out without a division.
+    Dividing j's factor out of the whole product is safe, since (u_j - w_j) over that factor
+    lies between -1 / (1 - t) and 1 / t.
     """
     features, vectors = own.shape[1:]
-    left, sums = np.empty((features, vectors)), np.empty((features, vectors))
-    product = np.empty(vectors)
+    product, sums = np.empty(vectors), np.empty((features, vectors))
     for row in range(len(own)):
-        u, backgrounds = own[row], others[row % len(others)]
+        backgrounds = others[row % len(others)]
         sums.fill(0.0)
         for background in range(len(backgrounds)):
-            w = backgrounds[background]
             for node in range(len(nodes)):
                 t = nodes[node]
                 product.fill(weights[node])
                 for j in range(features):
+                    u, w = own[row, j], backgrounds[background, j]
                     for i in range(vectors):
-                        left[j, i] = product[i] * (u[j, i] - w[j, i])
-                        product[i] *= t * u[j, i] + (1 - t) * w[j, i]
-                product.fill(1.0)
-                for j in range(features - 1, -1, -1):
+                        product[i] *= w[i] + t * (u[i] - w[i])
+                for j in range(features):
+                    u, w, total = own[row, j], backgrounds[background, j], sums[j]
                     for i in range(vectors):
-                        sums[j, i] += left[j, i] * product[i]
-                        product[i] *= t * u[j, i] + (1 - t) * w[j, i]
+                        gap = u[i] - w[i]
+                        total[i] += product[i] * gap / (w[i] + t * gap + 1e-300)
         for j in range(features):
             for i in range(vectors):
                 out[row, j] += coef[i] * sums[j, i]

@@ -1,6 +1,7 @@
 """Jupyter widgets."""
 
 from mistic_lab.widgets.evidence import EvidenceView
+from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.lab import Lab
 from mistic_lab.widgets.panels import Panel
@@ -9,6 +10,7 @@ from mistic_lab.widgets.trace import SelectionTrace
 
 __all__ = [
     "AttributionHeatmap",
+    "CounterfactualExplorer",
     "EvidenceView",
     "Lab",
     "Panel",

@@ -269,6 +269,7 @@ class Explaining(Inference):
             base_values=base_values,
             method=explainer.name,
             output="prediction" if classes is None else output,
+            task=models[0].task,
             toward=None if classes is None else classes[toward],
             status=report_failures(values, base_values, "reference_point"),
             **question.facts,

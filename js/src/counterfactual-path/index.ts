@@ -1,0 +1,73 @@
+// Each row's way to its counterfactual, from precomputed answers: it runs without a kernel.
+import { dropdown, fill, h } from "../shared/dom";
+import { defineWidget } from "../shared/widget";
+import {
+  type Dial,
+  formatCell,
+  type Move,
+  type Path,
+  readAt,
+  type State,
+  valueAlong,
+} from "./data";
+import { figures, pathSlider } from "./readout";
+
+type Change = Dial & Move & { size: number };
+
+interface Traits {
+  _data: { states: State[]; rows: (Path & { changes: Change[] })[] };
+  selected_sample: number | null | undefined;
+}
+
+function changeRow(change: Change, share: number): HTMLElement {
+  const cell = (text: string) => h("td", { class: "mistic-clip", title: text }, text);
+  return h(
+    "tr",
+    {},
+    h("th", { scope: "row", class: "mistic-clip", title: change.name }, change.name),
+    ...[change.from, valueAlong(change, change, share), change.to].map((value) =>
+      cell(formatCell(change, value)),
+    ),
+    h("td", {}, h("div", { class: "mistic-size", style: `width:${100 * change.size}%` })),
+  );
+}
+
+export default defineWidget<Traits>("counterfactual-path", (view) => {
+  let share = 0;
+  const picker = dropdown("Row", (row) => view.set({ selected_sample: row }));
+  const readout = h("div", { class: "mistic-figures" });
+  const slider = pathSlider((to) => {
+    share = to;
+    paint();
+  });
+  const card = h("div", { class: "mistic-card" }, readout, slider.element);
+  const absent = h("div", { class: "mistic-card", role: "status" });
+  const body = h("tbody");
+  const titles = ["Feature", "Observed", "Now", "Counterfactual", "Size of the change"];
+  const head = h("tr", {}, ...titles.map((title) => h("th", { scope: "col" }, title)));
+  const table = h("table", {}, h("thead", {}, head), body);
+  fill(view.root, h("div", { class: "mistic-toolbar" }, picker.element), absent, card, table);
+
+  function paint(): void {
+    const { states, rows } = view.get("_data");
+    const path = rows[view.get("selected_sample") ?? 0];
+    card.hidden = table.hidden = !path;
+    absent.hidden = Boolean(path);
+    absent.textContent = `Only the first ${rows.length} rows have a path here.`;
+    if (!path) return view.drawn();
+    const distance = path.distance[Math.round(share * (path.distance.length - 1))]!;
+    const now = readAt(path, share, path.gauge.threshold);
+    fill(readout, ...figures(path.gauge, states, now, distance));
+    slider.update(path, states, share);
+    fill(body, ...path.changes.map((change) => changeRow(change, share)));
+    table.hidden = !path.changes.length;
+    view.drawn();
+  }
+
+  view.watch(["_data", "selected_sample"], () => {
+    const labels = view.get("_data").rows.map((row) => row.label);
+    picker.update(labels, view.get("selected_sample") ?? 0);
+    share = 0;
+    paint();
+  });
+});

@@ -1,0 +1,25 @@
+import { h } from "../shared/dom";
+
+/** A box for a number, which reports null when emptied. */
+export function numberBox(label: string, commit: (value: number | null) => void) {
+  let editing = false;
+  const input = h("input", {
+    type: "number",
+    step: "any",
+    "aria-label": label,
+    oninput: () => (editing = true),
+    onblur: () => (editing = false),
+    onchange() {
+      editing = false;
+      if (!input.validity.badInput) commit(input.value === "" ? null : input.valueAsNumber);
+    },
+  });
+  function show(value: number | null | undefined, digits = 15, placeholder = ""): void {
+    input.placeholder = placeholder;
+    if (editing) return;
+    if (value == null) input.value = "";
+    else if (Math.abs(value) >= 10 ** digits) input.value = String(Math.round(value));
+    else input.value = String(Number(value.toPrecision(digits)));
+  }
+  return { input, show };
+}

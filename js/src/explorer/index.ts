@@ -1,0 +1,118 @@
+import type { Reading, State } from "../counterfactual-path/data";
+import { figure, figures, pathSlider, swatch } from "../counterfactual-path/readout";
+import { type Extent, extentOf } from "../counterfactual-path/track";
+import { button, fill, h } from "../shared/dom";
+import { formatNumber } from "../shared/format";
+import { oncePerFrame } from "../shared/throttle";
+import { defineWidget, type View } from "../shared/widget";
+import type { Traits } from "./data";
+import { pendingMoves } from "./moves";
+import { featureRow } from "./row";
+import { rowPicker, searchSettings } from "./toolbar";
+
+function agreement(members: number[], now: Reading, regression: boolean) {
+  if (!members.length) return null;
+  if (!regression) {
+    const count = members.filter((state) => state === now.state).length;
+    return figure("members", "Members agree", `${count} of ${members.length}`);
+  }
+  const ends = [Math.min(...members), Math.max(...members)].map((end) => formatNumber(end, 4));
+  return figure("members", "Members predict", ends.join(" to "));
+}
+
+function legend(states: State[], shown: number, features: number): HTMLElement {
+  const key = (kind: string, text: string) =>
+    h("span", {}, h("span", { class: `mistic-key mistic-key-${kind}` }), text);
+  return h(
+    "div",
+    { class: "mistic-toolbar mistic-note" },
+    key("observed", "observed"),
+    key("goal", "counterfactual"),
+    key("flip", "prediction flips"),
+    h("span", { class: "mistic-spacer" }),
+    ...states.map((state) => h("span", { class: "mistic-clip" }, swatch(state), state.name)),
+    shown < features && h("span", {}, `The ${shown} strongest of ${features} features are shown.`),
+  );
+}
+
+function explorer(view: View<Traits>): void {
+  const { states, features, units } = view.get("_about");
+  const repaint = oncePerFrame(paint);
+  const moves = pendingMoves(view, repaint);
+  const picker = rowPicker(view);
+  const settings = searchSettings(view);
+  const path = pathSlider(moves.walk);
+  const readout = h("div", { class: "mistic-figures" });
+  const list = h("div", { class: "mistic-features" });
+  const solve = button("Solve", () => moves.walk(1), {
+    class: "mistic-primary",
+    title: "Move the sliders to the counterfactual",
+  });
+  const reset = button("Reset", () => moves.walk(0), { title: "Return to the observed row" });
+  const bounds = button(
+    "Bounds",
+    () => bounds.setAttribute("aria-pressed", String(list.classList.toggle("mistic-bounding"))),
+    { "aria-pressed": "false", title: "Limit where the counterfactual may go" },
+  );
+  const spacer = () => h("span", { class: "mistic-spacer" });
+  fill(
+    view.root,
+    h("div", { class: "mistic-toolbar" }, picker.element, spacer(), reset, solve),
+    h("div", { class: "mistic-card" }, readout, path.element),
+    h("div", { class: "mistic-toolbar" }, ...settings.elements, spacer(), bounds),
+    list,
+    legend(states, units.length, features),
+  );
+
+  let rows: ReturnType<typeof featureRow>[] = [];
+  let layout = "";
+  let drawn: Partial<Pick<Traits, "_scene" | "_answer">> = {};
+  let extent: Extent | undefined;
+
+  function redraw(scene: Traits["_scene"], answer: Traits["_answer"]): void {
+    // Rows are rebuilt only for a new category, since that would end a drag and lose the focus.
+    if (layout !== (layout = JSON.stringify(answer.features.map((dial) => dial.options)))) {
+      rows = answer.features.map((dial, slider) =>
+        featureRow(dial, scene.features[slider]!, {
+          set: (value) => moves.set(slider, value),
+          lock: (locked) => view.send("lock", { slider, locked }),
+          bound: (allowed) => view.send("bound", { slider, allowed }),
+        }),
+      );
+      fill(list, ...rows.map((row) => row.element));
+    }
+    // The curves share one height scale, which only grows until the next search.
+    const curves = answer.features.map((dial) => dial.curve);
+    const before = drawn._scene === scene ? extent : undefined;
+    extent = extentOf(curves, scene.path.gauge.threshold, before);
+    rows.forEach((row, at) => row.draw(answer.features[at]!, scene.features[at]!, extent!, states));
+    if (!before) picker.update();
+    settings.update();
+    solve.disabled = scene.path.status !== "found";
+  }
+
+  function paint(): void {
+    const [scene, answer] = [view.get("_scene"), view.get("_answer")];
+    if (drawn._scene !== scene || drawn._answer !== answer) redraw(scene, answer);
+    drawn = { _scene: scene, _answer: answer };
+    const { values, position, reading, distance } = moves.present();
+    const { gauge } = scene.path;
+    const members = agreement(answer.members, reading, gauge.regression);
+    fill(readout, ...figures(gauge, states, reading, distance), members);
+    path.update(scene.path, states, position);
+    rows.forEach((row, at) => {
+      row.show(values[at] ?? null);
+      row.element.classList.toggle("mistic-marked", at === view.get("_marked"));
+    });
+    view.drawn();
+  }
+
+  view.watch(["_scene", "_answer", "_marked"], repaint);
+  // After a refused setting, the controls go back to what Python holds.
+  view.watch(["error"], () => {
+    drawn = {};
+    repaint();
+  });
+}
+
+export default defineWidget<Traits>("explorer", explorer);
