@@ -24,6 +24,7 @@ from mistic_lab.events import (
 )
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.progress import ProgressBar
+from mistic_lab.reporting import report
 from mistic_lab.runs import Stopped
 from mistic_lab.selection.rankers import rank_items
 from mistic_lab.tables.notices import TableWarning
@@ -65,6 +66,7 @@ __all__ = [
     "perDiff",
     "plugins",
     "rank_items",
+    "report",
     "score_ocsvm",
     "score_svc",
     "score_svr",

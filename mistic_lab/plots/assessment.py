@@ -73,8 +73,8 @@ def stability_plot(assessment: Assessment, ax: Axes | None = None, max_features:
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0, **_LEGEND)
     panel = Panel(ax)
     panel.name_ticks("y", list(map(format_label, shown.index)), 0.85 * panel.height)
-    cut = f" (top {len(shown)} of {len(chosen):,})" if len(shown) < len(chosen) else ""
-    ax.set(xlim=(0, 1), xlabel=panel.wrapped(f"Folds that chose the feature{cut}"))
+    cut = f" (top {len(shown)})" if len(shown) < len(chosen) else ""
+    ax.set(xlim=(0, 1), xlabel=panel.wrapped(f"Share of folds{cut}"))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     return panel.fit()
 

@@ -105,7 +105,7 @@ def heatmap(
         ax.yaxis.tick_right()
         panel.clear_right_labels()
     names = [format_label(result.feature_names[column]) for column in columns]
-    panel.name_ticks("x", names, max(panel.width - sum(before) - 1.6, 0.3 * panel.width))
+    panel.name_ticks("x", names, max(panel.width - sum(before) - 2, 0.3 * panel.width))
     title = panel.wrapped(f"Attributions to the {result.description}", 0.8 * panel.width)
     ax.set_title(title, fontsize="medium")
 

@@ -32,7 +32,7 @@ def waterfall(
     bar_kwargs : dict, optional
         Handed to ``barh``.
     """
-    limit = NAME_LIMIT if ax is None else max(characters(0.22 * room_of(ax)[0]), 8)
+    limit = NAME_LIMIT if ax is None else max(characters(0.34 * room_of(ax)[0]), 10)
     steps = waterfall_steps(result, sample_index, max_features, limit)
     levels, changes = steps.levels, np.diff(steps.levels)
     ax = tidy(axes_or_new(ax, 6.5, list_height(len(levels) + 1)))

@@ -12,7 +12,7 @@ from matplotlib.transforms import Bbox, BboxBase
 from mpl_toolkits.axes_grid1 import Size, make_axes_locatable
 
 from mistic_lab.plots.style import plain
-from mistic_lab.views.labels import NAME_LIMIT, shorten_all
+from mistic_lab.views.labels import shorten_all
 
 _Part = Literal["whole", "upper", "lower"]
 _ROWS = {"whole": (1, 4), "lower": (1, 2), "upper": (3, 4)}
@@ -99,7 +99,7 @@ class Panel:
     ) -> None:
         """Label ticks 0, 1, ... along ``room`` inches, leaving some out if they would collide."""
         across = self.width if axis == "y" else self.height
-        limit = min(max(characters(0.33 * across), 10), NAME_LIMIT)
+        limit = max(characters(0.45 * across), 12)
         labels = shorten_all(names, limit) if cut else list(names)
         pitch = room / len(labels)
         every = int(np.ceil(line_height() / pitch))
@@ -131,7 +131,9 @@ def _cell(ax: Axes) -> Bbox:
 def room_of(ax: Axes) -> tuple[float, float]:
     """Return the width and the height, in inches, that an axes may fill."""
     cell = _cell(ax)
-    return cell.width / ax.figure.dpi, cell.height / ax.figure.dpi
+    # A layout engine has yet to hand out the figure's margins.
+    growth = 1 if ax.figure.get_layout_engine() is None else 1.25
+    return growth * cell.width / ax.figure.dpi, cell.height / ax.figure.dpi
 
 
 def line_height() -> float:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,10 +15,9 @@ OPTIONS = {"cv": 3, "baseline": False}
 
 @pytest.fixture(scope="module")
 def binary():
-    table = X.assign(twin=X.b + X.noise / 20)
     y = np.where(SIGNAL > 0.5, "$ill_$", "well")
     model = MisticClassifier(max_features=2)
-    return assess(model, table, y, positive="$ill_$", permutations=2, **OPTIONS)
+    return assess(model, X, y, positive="$ill_$", permutations=2, **OPTIONS)
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +63,12 @@ def test_calibration_bins_hold_equally_many_rows(binary, ax):
 
 
 def test_stability_stacks_stand_ins_on_a_features_own_share(binary, ax):
-    own, extra = binary.plot_stability(ax).containers
-    chosen = binary.stability.query("selection_frequency > 0")
-    assert own.datavalues.tolist() == chosen.selection_frequency.tolist()
-    assert own.datavalues + extra.datavalues == pytest.approx(chosen.with_stand_ins)
-    assert len(plots.stability_plot(binary, max_features=1).containers[0]) == 1
+    shares = {"selection_frequency": [1, 0.6, 0], "with_stand_ins": [1, 0.8, 0.8]}
+    result = replace(binary, stability=pd.DataFrame(shares, ["a", "b", "never"]))
+    own, extra = result.plot_stability(ax).containers
+    assert own.datavalues.tolist() == [1, 0.6]
+    assert [(bar.get_x(), round(bar.get_width(), 9)) for bar in extra] == [(1, 0), (0.6, 0.2)]
+    assert len(plots.stability_plot(result, max_features=1).patches) == 1
 
 
 def test_permutations_are_drawn_beside_the_real_score(binary, ax):

@@ -1,0 +1,118 @@
+"""Scores, each under the name of how it was earned: nested, held-out or training."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, BoolArray
+from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.estimators.fitted import Loaded, Trained
+from mistic_lab.estimators.held_out import HeldOut
+from mistic_lab.estimators.tasks import Inliers
+from mistic_lab.explain.aims import class_positions
+from mistic_lab.explain.outputs import narrowed
+from mistic_lab.explain.predictor import Predictor
+from mistic_lab.tables.frames import as_frame, locate
+from mistic_lab.tables.targets import as_column, read_quantity
+from mistic_lab.views.labels import count_of
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A column of the performance table: ``estimate``, and perhaps ``low`` and ``high``."""
+
+    name: str
+    meaning: str
+    table: pd.DataFrame
+
+
+def read_observed(model: Any, y: Any, index: pd.Index) -> AnyArray:
+    """Return the rows' true labels or values, as ``predict`` would give them."""
+    predictor, column = model.predictor_, as_column("y", y, index)
+    if predictor.classes is None:
+        return read_quantity(column)
+    if predictor.task == "novelty" and getattr(model, "inlier_label", None) is not None:
+        return Inliers(column, len(column), model.inlier_label).observed
+    return np.asarray(predictor.classes[class_positions(predictor, column, len(column), "y")])
+
+
+def positive_position(predictor: Predictor, assessment: Assessment | None) -> int | None:
+    """Find the class that sensitivity refers to: the assessment's, or as `assess` would choose."""
+    classes = [] if predictor.classes is None else predictor.classes.tolist()
+    if assessment is not None and assessment.positive is not None:
+        return classes.index(assessment.positive)
+    return int(predictor.task != "novelty") if len(classes) == 2 else None
+
+
+def all_scores(
+    model: Any, X: Any, observed: AnyArray | None, assessment: Assessment | None
+) -> list[Scores]:
+    """Return the columns that there is evidence for, the most honest first."""
+    scores = [] if assessment is None else _nested_scores(assessment)
+    if observed is not None:
+        scores += _row_scores(model, X, observed, positive_position(model.predictor_, assessment))
+    return scores
+
+
+def _nested_scores(assessment: Assessment) -> list[Scores]:
+    """Return the assessment's metrics, and its baseline's."""
+    meaning = f"{assessment.description} Brackets hold {assessment.confidence:.0%} intervals."
+    if assessment.p_value is not None:
+        shuffles = count_of(len(assessment.permutation_scores), "shuffle")
+        meaning += f" Against {shuffles} of the target, p = {assessment.p_value:.2g}."
+    scores = [Scores("Nested", meaning, assessment.metrics)]
+    if assessment.baseline is not None:
+        meaning = "The same folds, without feature selection."
+        scores.append(Scores("Nested, all features", meaning, assessment.baseline))
+    return scores
+
+
+def _row_scores(model: Any, X: Any, observed: AnyArray, positive: int | None) -> list[Scores]:
+    """Score the rows of the report, those that the model was fitted on apart from the others."""
+    predictor, seen = narrowed(model.predictor_), _fitted_on(model, X)
+    new = "match no row that the model was fitted on"
+    old = "match rows that the model was fitted on"
+    if isinstance(model._state, Loaded):
+        new = "match no support vector (a saved model knows no other training row)"
+        old = "include rows that the model was fitted on"
+    scores = []
+    for name, rows, fact, caution in (
+        ("Held-out", ~seen, new, "Other samples of a training subject would go unnoticed."),
+        ("Training", seen, old, "These scores are optimistic."),
+    ):
+        if rows.any():
+            entries = HeldOut.predict(predictor, X[rows], observed[rows])
+            metrics = pd.DataFrame(entries.measure(np.ones((1, rows.sum())), positive)).T
+            meaning = f"This report's rows that {fact}: {rows.sum():,} of {len(rows):,}. {caution}"
+            scores.append(Scores(name, meaning, metrics.set_axis(["estimate"], axis=1)))
+    return scores
+
+
+def _fitted_on(model: Any, X: Any) -> BoolArray:
+    """Find the rows that equal a training row, in every column that both tables have."""
+    state, predictor = model._state, model.predictor_
+    if isinstance(state, Loaded):
+        support = np.vstack([machine.support for machine in predictor.machines])
+        return np.full(len(rows := predictor.encode(X)), _among(rows, support).any())
+    known = state.selection.study.problem.X
+    if not isinstance(model, MisticEstimator):
+        columns, whole = predictor.space.positions, as_frame(X)[0]
+        if not predictor.space.named and whole.shape[1] == known.shape[1]:
+            return _among(whole.to_numpy(np.float64), known)
+        return _among(predictor.encode(X), known[:, columns])
+    assert isinstance(state, Trained)
+    space, (frame, named) = state.plan.space, as_frame(X)
+    shared = np.arange(len(space.features))
+    if named:
+        shared = np.flatnonzero(locate(space.names, frame.columns.tolist()) >= 0)
+    part = space.subset(shared)
+    return _among(part.encode(part.read(X)), known[:, np.isin(space.owner, shared)])
+
+
+def _among(rows: AnyArray, known: AnyArray) -> BoolArray:
+    """Compare in single precision, so that a trip through a CSV file changes nothing."""
+    keys = {row.tobytes() for row in known.astype(np.float32) + 0}
+    return np.array([row.tobytes() in keys for row in rows.astype(np.float32) + 0])

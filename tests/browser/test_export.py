@@ -1,0 +1,60 @@
+import subprocess
+import sys
+from base64 import b64encode
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from playwright.sync_api import expect
+
+from tests.browser.test_heatmap import Cells
+
+FIT = """
+import ipywidgets, numpy as np, pandas as pd
+from mistic_lab import MisticClassifier
+from mistic_lab.widgets import AttributionHeatmap, Lab, SelectionTrace
+names = ["</script><img src=x onerror=alert(1)>", "b", "c"]
+X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=names)
+y = X.iloc[:, 0] + X.b > 0
+model = MisticClassifier(random_state=0)
+"""
+
+
+def export(folder, cells, *options):
+    notebook = new_notebook(cells=[new_markdown_cell("# A study"), *map(new_code_cell, cells)])
+    nbformat.write(notebook, folder / "study.ipynb")
+    command = [sys.executable, "-m", "mistic_lab.export", folder / "study.ipynb", *options]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_every_view_shows_offline_in_its_final_state(page, tmp_path):
+    cells = [
+        FIT,
+        "display(trace := SelectionTrace(model)); model.fit(X, y);",
+        "lab = Lab(model, X, y); lab",
+        """heatmap = AttributionHeatmap(model, X, order="input")
+ipywidgets.VBox([ipywidgets.Label("<b>mine</b>"), heatmap])""",
+        "closed = AttributionHeatmap(model, X); display(closed); closed.close()",
+        "assert not lab.errors; open('trace.png', 'wb').write(trace.snapshot()); len(lab.views)",
+    ]
+    done = export(tmp_path, cells, "--no-code")
+    assert done.returncode == 0, done.stderr
+    page.goto((tmp_path / "study.html").as_uri())
+
+    _, trace, lab, box, closed, count = page.locator(".jp-CodeCell").all()
+    last_picture = b64encode((tmp_path / "trace.png").read_bytes()).decode()
+    assert trace.locator("img").get_attribute("src").endswith(last_picture)
+    expect(lab.locator("img, [data-drawn]")).to_have_count(int(count.inner_text()))
+    expect(closed.locator("img")).to_be_visible()
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 300)")
+    expect(box).to_contain_text("<b>mine</b>")
+    Cells(box, 40, 2).click(7, 0)
+    expect(box.get_by_role("status")).to_contain_text("Row 7 ")
+    expect(box.get_by_role("table")).to_contain_text("</script><img src=x onerror=alert(1)>")
+    assert "MisticClassifier" not in page.locator("body").inner_text()
+
+
+def test_a_failing_cell_fails_the_command_and_keeps_the_old_page(tmp_path):
+    (tmp_path / "study.html").write_text("old")
+    done = export(tmp_path, ["1 / 0"])
+    assert done.returncode == 1 and "ZeroDivisionError" in done.stderr
+    assert (tmp_path / "study.html").read_text() == "old"

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import mistic_lab as ml
+from tests.browser.test_heatmap import Cells
+from tests.plots.results import HOSTILE
+
+ROWS = [f"</script><u>{{{{ 7*7 }}}} {number}</u>" for number in range(80)]
+CLASSES = ["<b>ill</b>", "<script>alert(2)</script>"]
+X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), ROWS, list(HOSTILE))
+Y = np.array(CLASSES)[(X.sum(axis=1) > 0).astype(int)]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ml.MisticClassifier(keep=list(HOSTILE), random_state=0).fit(X[20:], Y[20:])
+
+
+@pytest.fixture(scope="module")
+def address(model, tmp_path_factory):
+    assessment = ml.assess(model, X[20:], Y[20:], cv=2, baseline=False)
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    return ml.report(model, X[:20], Y[:20], path, assessment, title="<em>Study</em>").as_uri()
+
+
+@pytest.fixture
+def report(page, address):
+    page.context.set_offline(True)
+    page.goto(address)
+    expect(page.locator("[data-drawn]")).to_have_count(2)
+    return page
+
+
+def test_a_click_opens_a_row_and_the_slider_flips_its_prediction(report, model):
+    heatmap, paths = report.locator("#attributions"), report.locator("#counterfactuals")
+    heatmap.get_by_label("Order by").select_option("input")
+    Cells(heatmap, 20, 3).click(11, 2)
+    expect(heatmap.get_by_role("status")).to_contain_text(ROWS[11])
+    output = float(heatmap.get_by_role("cell").last.inner_text().replace("−", "-"))
+    assert output == pytest.approx(model.decision_function(X[11:12])[0], rel=5e-3)
+    expect(paths.get_by_label("Row", exact=True)).to_have_value(ROWS[11])
+
+    before, prediction = model.predict(X[11:12])[0], paths.locator("[data-figure=prediction]")
+    expect(prediction).to_have_text(before)
+    paths.get_by_role("slider").press("End")
+    expect(prediction).to_have_text(CLASSES[1 - CLASSES.index(before)])
+
+    paths.get_by_label("Row", exact=True).select_option(index=3)
+    expect(heatmap.get_by_role("status")).to_contain_text(ROWS[3])
+
+
+def test_markup_stays_text(report):
+    expect(report.get_by_role("heading", level=1)).to_have_text("<em>Study</em>")
+    assert sorted(report.locator("#panel tbody th").all_inner_texts()) == sorted(HOSTILE)
+    expect(report.locator("#methods")).to_contain_text(CLASSES[1])
+    assert report.locator("u, em, img[onerror], b:text-is('ill')").count() == 0
+    assert report.locator("script").count() == 1
+    assert (
+        report.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    )
+
+
+def test_a_table_downloads_and_printing_drops_the_controls(report, model):
+    link = report.get_by_role("link", name="Attributions as CSV")
+    with report.expect_download() as download:
+        link.click()
+    table = pd.read_csv(download.value.path(), index_col=0)
+    assert table.columns[2] == "'=1+1"
+    np.testing.assert_allclose(table.sum(axis=1), model.decision_function(X[:20]), atol=1e-6)
+    report.emulate_media(media="print")
+    expect(link).to_be_hidden()
+    expect(report.get_by_role("button", name="Zoom in")).to_be_hidden()
