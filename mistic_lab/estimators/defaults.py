@@ -48,14 +48,16 @@ def step_share(shape: Shape) -> float:
 
 
 def ranker(shape: Shape) -> str:
-    return "importance"
+    if shape.task == "novelty":
+        return "validation" if shape.labelled else "importance"
+    return "soft_margin"
 
 
 def models(shape: Shape) -> Sequence[Params]:
     """The machine's side of the grid. A regression target has variance 1."""
     if shape.task == "novelty":
         return [{}]
-    return [{"C": C} for C in (0.25, 1.0, 4.0, 16.0)]
+    return [{"C": C} for C in (1.0, 4.0, 16.0)]
 
 
 def kernels(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
@@ -71,11 +73,15 @@ def scorer(shape: Shape, comparable: bool) -> Scorer:
 
 
 def size_rule(shape: Shape) -> SizeRule:
-    return near_best if shape.labelled else best_point
+    return worth_its_size if shape.labelled else best_point
 
 
-def near_best(sizes: Sequence[int], scores: Sequence[float]) -> int:
-    """The smallest panel whose score is near the best."""
+def worth_its_size(sizes: Sequence[int], scores: Sequence[float]) -> int:
+    """The best panel, once each feature is charged a twentieth of the remaining error.
+
+    The charge is at most 0.0025, and it tapers past 20 features, so that a signal spread thinly
+    over hundreds can still win.
+    """
     best = scores[best_point(sizes, scores)]
-    slack = 0.002 + 0.03 * (1 - best) if 0 <= best <= 1 else 0.01 * abs(best)
-    return best_point(sizes, np.minimum(scores, best - slack).tolist())
+    charge = min(0.05 * (1.002 - best), 0.0025) if 0 <= best <= 1 else 0.01 * abs(best)
+    return best_point(sizes, (scores - charge * 20 * np.log1p(np.divide(sizes, 20))).tolist())

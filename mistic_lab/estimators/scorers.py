@@ -22,13 +22,14 @@ def binormal_auc(decision: FloatArray, positive: BoolArray) -> FloatArray:
 
 @dataclass(frozen=True)
 class Separation:
-    """The mean of the AUC and the binormal AUC, which still tells panels apart at an AUC of 1."""
+    """Three parts AUC to one part binormal AUC, which still tells panels apart at an AUC of 1."""
 
     prefix: str = ""
 
     def __call__(self, trial: Trial, /) -> Metrics:
         area = over_outputs(auc, trial)
-        return {f"{self.prefix}auc": area, "score": (area + over_outputs(binormal_auc, trial)) / 2}
+        score = 0.75 * area + 0.25 * over_outputs(binormal_auc, trial)
+        return {f"{self.prefix}auc": area, "score": score}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Rankers: how useful each group is to one member."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +12,9 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.selection.perturbation import Measures, Perturber
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
+from mistic_lab.svm.problem import Candidate
+from mistic_lab.svm.scoring import Trial, evaluate
+from mistic_lab.svm.training import Trainer
 from mistic_lab.svm.workers import Workers
 
 ROW_SETS = ("train", "test", "sample")
@@ -62,14 +65,27 @@ class Probe:
     adding: bool
     row_set: str
     workers: Workers = field(repr=False)
+    trainer: Trainer | None = field(default=None, repr=False)
     # Shared by the probes of a team, because one pass measures all members that are alike.
     measured: dict[object, Measures] = field(default_factory=dict, repr=False)
+    retrained: dict[Candidate, "Probe"] = field(default_factory=dict, repr=False)
 
     @property
     def groups(self) -> IntArray:
         """The groups to rank, in the order that the ranker must answer in."""
         panel = self.study.groups.panel(self.fits[self.member].columns)
         return self.study.groups.outside(panel) if self.adding else panel
+
+    def with_parameters(self, candidate: Candidate) -> "Probe":
+        """Return this probe with its team trained again, on the same panel, with ``candidate``."""
+        if candidate not in self.retrained:
+            assert self.trainer is not None
+            fits = list(self.fits)
+            grids = self.trainer.train(self.team, fits[self.member].columns, [candidate])
+            for member, grid in zip(self.team, grids, strict=True):
+                fits[member] = grid.fit(0)
+            self.retrained[candidate] = replace(self, fits=fits, measured={}, retrained={})
+        return replace(self.retrained[candidate], member=self.member)
 
     def importance(self) -> FloatArray:
         """Return each group's effect on the frozen dual objective."""
@@ -119,6 +135,45 @@ class ImportanceRanker:
 
 
 @dataclass(frozen=True)
+class SoftMarginRanker:
+    """Signed importance in a soft-margin machine with the narrowest kernel of the usual grid.
+
+    The tuned machine is a poor witness. Among many noise columns tuning favours a nearly linear
+    kernel, which is blind to interactions, or a hard margin, which a few rows decide. The columns
+    must be standardised.
+    """
+
+    C: float = 0.35
+
+    def __call__(self, probe: Probe, /) -> FloatArray:
+        study, fit = probe.study, probe.fits[probe.member]
+        size = study.groups.size(study.groups.panel(fit.columns))
+        kernel = {**fit.candidate.kernel, **study.problem.kernel.grid(size)[-1]}
+        # Without balance, so soft a margin would give up on a rare class.
+        model = {**fit.candidate.model, "C": self.C, "class_weight": "balanced"}
+        return probe.with_parameters(Candidate(model, kernel)).importance()
+
+
+@dataclass(frozen=True)
+class ValidationRanker:
+    """The change in the member's validation score, with its coefficients frozen.
+
+    A one-class machine never sees an outlier, so only its validation rows can say which
+    features expose one.
+    """
+
+    def __call__(self, probe: Probe, /) -> FloatArray:
+        study, fit = probe.study, probe.fits[probe.member]
+        test = study.splits[probe.member].test
+        changes = Perturber(study, [fit], probe.groups, probe.adding).changes(study.problem.X[test])
+        decision = fit.decision[:, test] - changes
+        probability = fit.probability(decision) if fit.calibrations else None
+        trial = Trial(study.problem.targets[:, test], decision, probability, test, probe.member)
+        scores = np.nan_to_num(evaluate(study.scorer, trial)["score"])
+        return scores if probe.adding else -scores
+
+
+@dataclass(frozen=True)
 class BlendRanker:
     """The rank of ``weight`` parts contribution rank and ``1 - weight`` parts importance rank."""
 
@@ -156,5 +211,7 @@ def best_first(ranker: Ranker, probes: Sequence[Probe]) -> IntArray:
 
 
 DEFAULT_RANKER: Ranker = plugins.register("ranker", "importance", ImportanceRanker())
+plugins.register("ranker", "soft_margin", SoftMarginRanker())
+plugins.register("ranker", "validation", ValidationRanker())
 plugins.register("ranker", "contribution", BlendRanker(weight=1.0))
 plugins.register("ranker", "combined", BlendRanker())

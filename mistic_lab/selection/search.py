@@ -107,9 +107,8 @@ class Search:
     def rank_team(self, ensemble: Ensemble, team: int, adding: bool) -> IntArray:
         """Return one team's part of `rank`."""
         members, row_set = self.study.teams[team], self.options.row_set
-        probe = Probe(
-            self.study, ensemble.members, members, members[0], adding, row_set, self.workers
-        )
+        fits, tools = ensemble.members, (self.workers, self.tuner.trainer)
+        probe = Probe(self.study, fits, members, members[0], adding, row_set, *tools)
         order = best_first(self.options.ranker, [replace(probe, member=each) for each in members])
         self._places[team][order] = np.arange(len(order))
         return order

@@ -89,7 +89,10 @@ class ViewScorer:
         return answer
 
     def __call__(self, trial: Trial, /) -> dict[str, list[float]]:
-        assert trial.fits is not None
+        if trial.fits is None:
+            raise ValueError(
+                "This ranker scores predictions alone, which a custom score_method cannot."
+            )
         views = (self.scene.view(trial.fits(index)) for index in range(len(trial.decision)))
         answers = [self.metrics(view, trial.member) for view in views]
         names = [k for k in answers[0] if all(isinstance(each.get(k), Real) for each in answers)]
