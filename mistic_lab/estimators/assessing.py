@@ -1,7 +1,8 @@
 """Nested cross-validation: an honest score for a model's whole recipe."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset, read_dataset
 from mistic_lab.estimators.held_out import HeldOut
 from mistic_lab.estimators.intervals import metric_table
-from mistic_lab.estimators.outer_folds import FoldResult, OuterFolds, StopLink
+from mistic_lab.estimators.outer_folds import FoldResult, OuterFolds
 from mistic_lab.estimators.recipe import draw_seed, make_plan
+from mistic_lab.estimators.relay import StopRelay
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.estimators.stability import stability_table
 from mistic_lab.events import FoldCompleted
@@ -103,7 +105,8 @@ def assess(
 
     with model._channel.run("assess") as run:
         template = _portable(model, seed, parallel=effective_n_jobs(n_jobs) > 1)
-        job = OuterFolds(template, data, cv, seed, StopLink(run))
+        model._relay = StopRelay(run)
+        job = OuterFolds(template, data, cv, seed, model._relay)
         results: list[FoldResult] = []
         tasks = [delayed(job.fold)(*numbered, baseline) for numbered in enumerate(splits)]
         with _spread(tasks, run, "folds", n_jobs) as finished:
@@ -162,8 +165,13 @@ def _spread(
         yield []
         return
     parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    with closing(parallel(tasks)) as results:
+    results = parallel(tasks)
+    try:
         yield reported(results)
+    finally:
+        # joblib takes cancelled tasks for a mistake, and warns.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            results.close()
 
 
 def _announcement(result: FoldResult, metric: str) -> FoldCompleted:

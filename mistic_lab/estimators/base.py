@@ -17,6 +17,7 @@ from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.fitted import Loaded, Trained
 from mistic_lab.estimators.portable import Unsaved
 from mistic_lab.estimators.recipe import Plan, make_plan
+from mistic_lab.estimators.relay import StopRelay
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.explain.predictor import Predictor
@@ -26,6 +27,7 @@ from mistic_lab.selection.path import Path, find_step
 from mistic_lab.selection.ranked_moves import refine
 from mistic_lab.selection.search import open_search
 from mistic_lab.svm.machine import Task
+from mistic_lab.tables.notices import listing
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -39,6 +41,7 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
 
     _state: Trained | Loaded | None = None
     _interrupted: tuple[Plan, Path] | None = None
+    _relay: StopRelay | None = None
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Choose a panel of features, and train the final model on it.
@@ -90,6 +93,12 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
         with self._channel.run("resize") as run, open_search(plan.study, run) as search:
             self._state = Trained(plan, outcome.adopt(search, path, chosen))
         return self
+
+    def stop(self) -> None:
+        """End the current fit or assessment, from any thread: its call raises `Stopped`."""
+        super().stop()
+        if self._relay is not None:
+            self._relay.pass_on()
 
     def predict(self, X: Any) -> AnyArray:
         """Predict each row. Columns are matched by name, and only the panel's are needed."""
@@ -236,13 +245,22 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
         predictor = self.predictor_
         space, table = predictor.space, predictor.space.read(X)
         parts = blocks(len(table), len(space.owner), _CELLS_AT_ONCE)
-        return np.vstack([predictor.decision(space.encode(table.iloc[rows])) for rows in parts])
+        with np.errstate(over="ignore", invalid="ignore"):
+            outputs = np.vstack([predictor.decision(space.encode(table.iloc[k])) for k in parts])
+        if (faulty := np.any(~np.isfinite(outputs), axis=1)).any():
+            raise ValueError(
+                f"The kernel overflows in row(s) {listing(table.index[faulty])}: the values are "
+                "too far from the training rows. Check their units."
+            )
+        return outputs
 
     def _settled_params(self) -> dict[str, Any]:
         """Return the parameters. A generator becomes its list, to outlive its first use."""
         for name, value in self.get_params(deep=False).items():
             if isinstance(value, Iterator):
                 setattr(self, name, list(value))
+            elif type(value) is dict:
+                value.update({k: list(v) for k, v in value.items() if isinstance(v, Iterator)})
         return dict(self.get_params(deep=False))
 
     def _usable_params(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import IntArray
+from mistic_lab.checks import check_number
 from mistic_lab.estimators.tasks import Classes, Inliers, Quantity, Target
 from mistic_lab.svm.gram import memory_budget
 from mistic_lab.svm.machine import Task
@@ -51,6 +52,8 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
     if y is None and task != "novelty":
         raise ValueError(f"A {task} model requires y to be passed, but the target y is None.")
     frame, named = as_frame(X)
+    if params["memory_limit"] is not None:
+        check_number("memory_limit", params["memory_limit"], 0)
     memory_budget(len(frame), params["memory_limit"])
     table = read_table(frame, named)
     if isinstance(groups, str):

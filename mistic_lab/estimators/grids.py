@@ -56,6 +56,8 @@ def _points(given: Any) -> list[dict[str, Any]]:
     parts = (
         list(given) if isinstance(given, Iterable) and not isinstance(given, Mapping) else [given]
     )
+    # The step-by-step API's paramSet holds the two sides of a point apart.
+    parts = [{**p.model, **p.kernel} if hasattr(p, "model") else p for p in parts]
     if not parts or not all(isinstance(part, Mapping) for part in parts):
         raise ValueError(
             "grid must be a mapping such as {'C': [1, 10]}, a non-empty list of those, or a "

@@ -1,7 +1,7 @@
 """The work of an assessment, in pieces that any process can do."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,8 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.estimators.held_out import HeldOut
+from mistic_lab.estimators.relay import StopRelay
 from mistic_lab.estimators.splits import lists_rows, make_splits, restrict
-from mistic_lab.events import Event
-from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.notices import quietly
 
@@ -30,25 +29,6 @@ class FoldResult:
 
 
 @dataclass(frozen=True, eq=False)
-class StopLink:
-    """Lets an assessment's stop reach the fits in its own process. A copy is linked to nothing."""
-
-    run: Run = field(default_factory=Run)
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return StopLink, ()
-
-    def attach(self, model: MisticEstimator) -> None:
-        self.run.check()
-
-        def share_flag(event: Event) -> None:
-            if (own := model._channel.current) is not None:
-                own.stop_flag = self.run.stop_flag
-
-        model.subscribe(share_flag)
-
-
-@dataclass(frozen=True, eq=False)
 class OuterFolds:
     """A model and its data. The result of each piece depends on its arguments alone.
 
@@ -60,7 +40,7 @@ class OuterFolds:
     data: Dataset
     cv: Any
     seed: int
-    link: StopLink
+    relay: StopRelay
 
     def fold(self, number: int, split: Split, baseline: bool = False) -> FoldResult:
         """Repeat the whole selection on a split's training rows, and predict the others."""
@@ -84,10 +64,9 @@ class OuterFolds:
         model = clone(self.model).set_params(**changes)
         if lists_rows(model.cv):
             model.set_params(cv=restrict(model.cv, data.rows[train], len(data.index)))
-        self.link.attach(model)
         y, classes = data.target.observed, data.target.classes
         groups = None if data.subjects is None else data.subjects[train]
-        with quietly():
+        with quietly(), self.relay.reaching(model):
             try:
                 labels = y[train] if classes is None else pd.Categorical(y[train])
                 model.fit(self._rows(train), labels, groups)

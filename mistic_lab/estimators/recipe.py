@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from sklearn.utils import check_random_state
 
 from mistic_lab import plugins
@@ -111,6 +112,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         setting("search", defaults.search(shape)),
         setting("ranker", defaults.ranker(shape)),
     )
+    search = "none" if params["search"] is None else search
     share = check_number("step", setting("step", defaults.step_share(shape)), 0, 0.99)
     size_rule = setting("size_rule", defaults.size_rule(shape))
     refinement = _refinement(params["refine"], seed)
@@ -184,6 +186,13 @@ def _feature_groups(given: Any, data: Dataset, space: FeatureSpace) -> Groups:
     names = data.table.names
     leader, titles = np.arange(len(names)), [str(name) for name in names]
     listed = [] if given is None else given
+    if not is_list_like(listed) or not (
+        isinstance(listed, Mapping) or all(map(is_list_like, listed))
+    ):
+        raise ValueError(
+            "feature_groups must map names to lists of columns, or be a list of such lists; "
+            f"got {quote(given)}."
+        )
     pairs = listed.items() if isinstance(listed, Mapping) else ((None, own) for own in listed)
     taken: set[int] = set()
     for title, columns in pairs:

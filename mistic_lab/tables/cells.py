@@ -1,6 +1,7 @@
 """Cells as numbers and as categories, however they were typed."""
 
 from collections.abc import Hashable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from mistic_lab.tables.notices import listing, notify, quote
 
 _GAPS = {"", "?", "n/a", "#n/a", "nan", "null", "<na>"}
 # Among categories these can mean something: a negative test, or no symptom.
-_GAPS_AMONG_NUMBERS = _GAPS | {"-", "--", "–", "—", ".", "na", "none", "missing", "unknown"}
+_GAPS_AMONG_NUMBERS = _GAPS | {"-", "--", "–", "—", "na", "none", "missing", "unknown"}
 
 
 def dtype_kinds(frame: pd.DataFrame) -> AnyArray:
@@ -86,7 +87,7 @@ def _require_scalars(cells: AnyArray, names: pd.Index) -> None:
 def _tidy(cell: object) -> Hashable:
     """Return a category without stray spaces, or None for a gap."""
     if isinstance(cell, str):
-        return None if loose(cell) in _GAPS else " ".join(cell.split())
+        return None if loose(cell) in _GAPS else " ".join(normalize("NFC", cell).split())
     value: Hashable = cell.item() if isinstance(cell, np.number | np.bool_) else cell
     return value
 

@@ -66,8 +66,9 @@ class Categorical:
         return len(self.categories)
 
     def encode(self, values: AnyArray) -> FloatArray:
-        codes = pd.Index(self.categories, dtype=object).get_indexer(values)
-        codes[pd.isna(values)] = self.categories.index(self.typical)
+        place = {category: position for position, category in enumerate(self.categories)}
+        seen, distinct = pd.factorize(np.asarray(values, dtype=object))
+        codes = np.array([place.get(value, -1) for value in [*distinct, self.typical]])[seen]
         encoded: FloatArray = (codes[:, None] == np.arange(self.width)) * self.weight
         return encoded
 

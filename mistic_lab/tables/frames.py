@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -53,8 +54,14 @@ def _from_array(X: Any) -> pd.DataFrame:
 
 
 def loose(value: object) -> str:
-    """Return the form in which names and categories are compared: no case, no stray spaces."""
-    return " ".join(str(value).split()).casefold()
+    """Return the form in which names and categories are compared.
+
+    Examples
+    --------
+    >>> loose(" Ｍale.")
+    'male'
+    """
+    return " ".join(normalize("NFKC", str(value)).split()).casefold().rstrip(".")
 
 
 def locate(wanted: Sequence[Hashable], available: Sequence[Hashable]) -> IntArray:

@@ -59,17 +59,19 @@ def learn_numbers(
 
 
 def _learn_categories(table: Table, positions: list[int]) -> list[Categorical]:
-    imputer = SimpleImputer(strategy="most_frequent").set_output(transform="default")
     encoder = OneHotEncoder().set_output(transform="default")
-    indicators = encoder.fit_transform(imputer.fit_transform(table.values[:, positions]))
-    starts = np.cumsum([0, *map(len, encoder.categories_)])[:-1]
-    variances = np.add.reduceat(StandardScaler(with_mean=False).fit(indicators).var_, starts)
+    totals = np.ravel(encoder.fit_transform(table.values[:, positions]).sum(axis=0))
+    ends = np.cumsum(list(map(len, encoder.categories_)))
     names, features = table.names, []
-    for position, commonest, seen, variance in zip(
-        positions, imputer.statistics_, encoder.categories_, variances.tolist(), strict=True
+    for position, seen, counts in zip(
+        positions, encoder.categories_, np.split(totals, ends[:-1]), strict=True
     ):
-        known = table.categories[position]
-        categories = tuple(known[int(code)] for code in seen)
-        weight = variance**-0.5 if len(seen) > 1 else 1.0
-        features.append(Categorical(names[position], known[int(commonest)], categories, weight))
+        # The encoder counts gaps as one more category. They join the commonest.
+        known = ~np.isnan(seen)
+        categories = tuple(table.categories[position][int(code)] for code in seen[known])
+        shares = counts[known] / counts.sum()
+        commonest = int(shares.argmax())
+        shares[commonest] += 1 - shares.sum()
+        weight = float(1 - shares @ shares) ** -0.5 if len(categories) > 1 else 1.0
+        features.append(Categorical(names[position], categories[commonest], categories, weight))
     return features

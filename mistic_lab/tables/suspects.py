@@ -11,7 +11,12 @@ from mistic_lab.tables.cells import factorise, parse_numbers
 from mistic_lab.tables.notices import listing, notify, quote
 from mistic_lab.tables.table import Table
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|unnamed: \d+)|.*[a-z](ID|Id)")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?id|id[\W_].*|index|unnamed: \d+|mrn"
+    r"|(patient|subject|participant|sample|record)[\W_]?(id|no|nr|number)?)|.*[a-z](ID|Id)"
+)
+# A few named sites or batches can be a feature, whatever the column is called.
+_FEW = 10
 # With fewer rows, honest measurements fall into these patterns by chance.
 _ENOUGH_ROWS = 20
 _MOST_CATEGORIES = 256
@@ -46,7 +51,8 @@ def unusable_columns(
     if identifiers := [names[k] for k, reason in reasons.items() if reason == "identifier"]:
         notify(
             f"Left out as identifiers, because they name or count the rows: "
-            f"{listing(identifiers)}. Drop such columns from X, or list a real feature in keep=."
+            f"{listing(identifiers)}. Drop such columns from X, pass one that rows share as "
+            "groups=, or list a real feature in keep=."
         )
     for position, categories in table.categories.items():
         if len(categories) > _MOST_CATEGORIES and position not in reasons:
@@ -59,20 +65,20 @@ def unusable_columns(
 
 def _identifiers(table: Table) -> BoolArray:
     values, verdict = table.values, np.zeros(table.values.shape[1], dtype=bool)
-    count = len(values)
+    count, named_so = len(values), np.zeros_like(verdict)
     if table.named and len(verdict) > 1:
         steps = np.diff(np.sort(values, axis=0), axis=0)
-        whole = (values == np.round(values)).all(axis=0)
+        whole = ((values == np.round(values)) | np.isnan(values)).all(axis=0)
         if count >= _ENOUGH_ROWS:
             dense = (steps > 0).all(axis=0) & (steps.sum(axis=0) < 1.5 * count)
             verdict = whole & (dense | (np.diff(values, axis=0) > 0).all(axis=0))
-        names = table.names
-        for position in np.flatnonzero(whole & (2 * (steps > 0).sum(axis=0) >= count)).tolist():
-            verdict[position] |= bool(_IDENTIFIER_NAME.fullmatch(str(names[position]).strip()))
+        names, varied = table.names, (steps > 0).sum(axis=0) >= min(_FEW, count - 1)
+        for position in np.flatnonzero(whole & varied).tolist():
+            named_so[position] = bool(_IDENTIFIER_NAME.fullmatch(str(names[position]).strip()))
     for position, categories in table.categories.items():
         present, distinct = (~np.isnan(values[:, position])).sum(), len(categories)
-        verdict[position] = distinct == present > 2 or distinct > max(10, present / 2)
-    return verdict
+        verdict[position] = distinct == present > 2 or distinct > max(_FEW, present / 2)
+    return verdict | named_so
 
 
 def _copies(table: Table, column: pd.Series) -> BoolArray:
@@ -104,8 +110,9 @@ def check_leaks(table: Table, y: pd.Series, exempt: Collection[int]) -> None:
     namesakes = [k for k, name in enumerate(names) if y.name is not None and name == y.name]
     for position in {*table.categories, *namesakes}.difference(exempt):
         own, distinct = pd.factorize(table.values[:, position], use_na_sentinel=False)
-        if len(np.unique(own * len(found) + codes)) == len(distinct) <= len(y) / 5:
+        if len(np.unique(own * len(found) + codes)) == len(distinct) <= len(y) - _ENOUGH_ROWS:
             notify(
                 f"Column {quote(names[position])} alone gives the target away in every row. "
-                "If it was derived from the target, drop it from X."
+                "If it was derived from the target, drop it; if it names subjects, pass it as "
+                "groups=."
             )

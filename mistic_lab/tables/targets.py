@@ -95,6 +95,10 @@ def read_labels(y: pd.Series) -> Labels:
             f"Unknown label type: {describe('y', y)} is continuous or infinite, with values "
             f"such as {listing(fractions, 3)}. Use MisticRegressor to predict a quantity."
         )
+    if any(isinstance(label, str) for label in found):
+        # Predictions keep each label's usual spelling, spaces and all, so that they equal y.
+        usual = y.astype(object).groupby(codes).agg(lambda own: own.value_counts().index[0])
+        found = [str(label) if isinstance(label, str) else label for label in usual]
     return Labels(codes, label_array(found))
 
 
