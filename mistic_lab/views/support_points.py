@@ -14,6 +14,7 @@ from mistic_lab.views.labels import format_label
 from mistic_lab.views.scales import Scale
 
 DECISION, PREDICTED, OBSERVED = "Decision value", "Predicted", "Observed"
+_COMPONENTS = ("Principal component 1", "Principal component 2")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,20 @@ class Points:
     measures: dict[str, Scale]
     features: dict[Any, str]
     missing: dict[str, BoolArray]
+
+    @property
+    def upright(self) -> str:
+        """What to plot against the output: the target, or the component least like it."""
+        output, *others = self.measures
+        if others[0] not in _COMPONENTS:
+            return others[0] if others[0] == OBSERVED else others[-1]
+        centred = self.measures[output].numbers - self.measures[output].numbers.mean()
+
+        def likeness(name: str) -> float:
+            scores = self.measures[name].numbers
+            return abs(float(scores @ centred)) / (float(np.linalg.norm(scores)) or 1)
+
+        return min(_COMPONENTS, key=likeness)
 
 
 def support_points(predictor: Predictor, table: pd.DataFrame, index: int, X: Any, y: Any) -> Points:
@@ -131,4 +146,4 @@ def _components(encoded: FloatArray) -> dict[str, Scale]:
     if min(encoded.shape) < 2 or not np.ptp(encoded, axis=0).any():
         return {}
     scores = PCA(2, random_state=0).fit_transform(encoded)
-    return {f"Principal component {axis + 1}": Scale(scores[:, axis]) for axis in range(2)}
+    return dict(zip(_COMPONENTS, map(Scale, scores.T), strict=True))

@@ -7,6 +7,7 @@ import ipywidgets
 from mistic_lab import plugins
 from mistic_lab.explain import explain
 from mistic_lab.widgets.evidence import EvidenceView
+from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.support import SupportVectorView
 
@@ -33,10 +34,15 @@ def attributions(model: Any, X: Any, y: Any) -> AttributionHeatmap:
     return AttributionHeatmap(explain(model.predictor_, X, target=y))
 
 
+def counterfactuals(model: Any, X: Any, y: Any) -> CounterfactualExplorer:
+    """What would change the selected row's prediction."""
+    return CounterfactualExplorer(model, X)
+
+
 def support_vectors(model: Any, X: Any, y: Any) -> SupportVectorView:
     """The rows that the model rests on."""
     return SupportVectorView(model, X, y)
 
 
-for _panel in (evidence, attributions, support_vectors):
+for _panel in (evidence, attributions, counterfactuals, support_vectors):
     plugins.register("panel", _panel.__name__, _panel)

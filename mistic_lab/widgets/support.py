@@ -118,7 +118,7 @@ class SupportVectorView(Frame):
             if self.x_axis not in options:
                 self.x_axis = options[0]
             if self.y_axis not in options:
-                self.y_axis = options[1]
+                self.y_axis = points.upright
 
     def _point_of(self, position: int | None) -> int | None:
         found = np.flatnonzero(self._points.positions == position)

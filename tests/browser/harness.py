@@ -135,6 +135,10 @@ class Notebook:
             assert time.monotonic() < deadline, f"{expression} is {value!r}, not {expected!r}"
             self.page.wait_for_timeout(40)
 
+    def set_column(self, width):
+        """Make outputs this many pixels wide, not counting their prompts."""
+        self.page.add_style_tag(content=f".jp-OutputArea-child {{ width: {width + 64}px }}")
+
     def set_theme(self, theme):
         """Switch to ``"light"`` or ``"dark"``."""
         name = f"JupyterLab {theme.title()}"
@@ -176,9 +180,10 @@ class JupyterLab:
                 }"""
             )
             page.locator("#jupyterlab-splash").wait_for(state="detached")
-            page.add_style_tag(content=f".jp-OutputArea-child {{ width: {column + 64}px }}")
+            notebook = Notebook(page)
+            notebook.set_column(column)
             session = page.evaluate(f"{PANEL}.sessionContext.session.id")
-            yield Notebook(page)
+            yield notebook
         self.request("DELETE", f"api/sessions/{session}")
 
     def request(self, method, path):

@@ -92,7 +92,7 @@ def test_runs_can_be_overlaid_and_annealing_shows_its_moves(doors):
     output.get_by_role("button", name="Select forward").click()
     expect(output.get_by_role("status")).to_contain_text("Took")
     output.get_by_label("Overlay runs").check()
-    expect(output.locator(".mistic-key")).to_have_text(
+    expect(output.locator(".mistic-entry")).to_have_text(
         ["1. Backward selection", "2. Forward selection"]
     )
     expect(dots(output)).to_have_count(doors.evaluate("len(steps_of(model))"))
@@ -100,7 +100,7 @@ def test_runs_can_be_overlaid_and_annealing_shows_its_moves(doors):
     doors.until("w.run, w.overlay", [0, True])
 
     doors.execute("w.start(model.stochastic_feature_selection, GRID, 12, random_seed=0); w.wait()")
-    expect(output.locator(".mistic-key")).to_have_text(["Accepted", "Rejected", "Best"])
+    expect(output.locator(".mistic-entry")).to_have_text(["Accepted", "Rejected", "Best"])
     expect(dots(output)).to_have_count(12)
     last = doors.evaluate("[e for e in model.history_ if type(e) is ml.MoveProposed][-1].to_dict()")
     expect(output.locator(".temperature")).to_contain_text(f"{last['temperature']:.3g}")

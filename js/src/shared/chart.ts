@@ -50,7 +50,7 @@ export function chartLayer(description: string) {
       ...legend.map((key) =>
         h(
           "div",
-          { class: "mistic-key", title: key.label },
+          { class: "mistic-entry", title: key.label },
           h("i", { class: key.shape, style: `color:${key.colour}` }),
           h("span", {}, key.label),
         ),

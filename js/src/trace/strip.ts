@@ -4,6 +4,8 @@ import { button, type Child, fill, h, svg } from "../shared/dom";
 import type { Curve, Membership } from "./scene";
 
 const FIRST_ROWS = 10;
+// Cells overlap by this, or rounding would leave hairlines between them.
+const SEAM = 0.001;
 
 /** Each point's column: from halfway to one neighbour to halfway to the other. */
 function columns(x: number[]): [number, number][] {
@@ -63,7 +65,7 @@ export function strip(pick: (feature: string | null) => void) {
           svg("rect", {
             x: from,
             y: row + 0.12,
-            width: to - from,
+            width: to - from + SEAM,
             height: 0.76,
             class:
               index === curve.detail.index

@@ -1,0 +1,62 @@
+"""Photograph the widgets in JupyterLab, into docs/images: ``python -m scripts.screenshots``."""
+
+from pathlib import Path
+
+from tests.browser.harness import chromium, jupyterlab
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+
+SET_UP = """
+from sklearn.datasets import load_breast_cancer
+import mistic_lab as ml
+from mistic_lab.widgets import *
+
+X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+y = benign.map({0: "malignant", 1: "benign"})
+model = ml.MisticClassifier(random_state=0).fit(X, y)
+panels = ["attributions", "counterfactuals", "support_vectors"]
+best = model.feature_table_.index[0]
+row = int(abs(model.predict_proba(X)[:, 1] - 0.97).argmin())
+"""
+LINKED = "Lab(model, X, y, panels=panels, selected_sample=row)"
+STYLE = """
+body { --jp-ui-font-family: Inter, system-ui, sans-serif }
+.jp-OutputArea-output { padding: 14px }
+"""
+
+# Each picture's widget, theme and width.
+SHOTS = {
+    "trace": ("SelectionTrace(model, X, y, selected_step=-6)", "light", 700),
+    "heatmap": (
+        "AttributionHeatmap(model, X, y, selected_sample=row, selected_feature=best)",
+        "light",
+        700,
+    ),
+    "counterfactuals": (
+        "CounterfactualExplorer(model, X, selected_sample=row, path_position=0.6)",
+        "light",
+        700,
+    ),
+    "support-vectors": ("SupportVectorView(model, X, y, selected_sample=row)", "light", 700),
+    "evidence": ("EvidenceView(model)", "light", 700),
+    "lab": (LINKED, "light", 1360),
+    "lab-dark": (LINKED, "dark", 1360),
+}
+
+
+def main():
+    with chromium() as browser, jupyterlab(browser) as lab, lab.notebook(1400, 1.5) as notebook:
+        notebook.page.set_viewport_size({"width": 1900, "height": 2000})
+        notebook.page.add_style_tag(content=STYLE)
+        notebook.execute(SET_UP)
+        for name, (widget, theme, width) in SHOTS.items():
+            notebook.set_theme(theme)
+            notebook.set_column(width + 28)
+            output = notebook.show(f"widget = {widget}; widget")
+            notebook.page.wait_for_timeout(1500)
+            notebook.screenshot(output, IMAGES / f"{name}.png")
+            notebook.execute("widget.close()")
+
+
+if __name__ == "__main__":
+    main()

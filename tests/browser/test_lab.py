@@ -1,0 +1,153 @@
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.charts import centre, dots, drag, settled_centres
+from tests.browser.test_heatmap import Cells
+from tests.widgets.doors import MARKUP
+
+LABELS = {
+    "integer": "range(79, -1, -1)",
+    "text": "[f'p{row}' for row in range(80)]",
+    "duplicate": "['twin'] * 80",
+}
+
+
+@pytest.mark.parametrize("labels", LABELS)
+def test_a_click_on_a_point_marks_the_row_that_it_stands_for(doors, labels):
+    output = doors.show(
+        f"X, y = table(index={LABELS[labels]}); model = classifier().fit(X, y)\n"
+        "w = SupportVectorView(model, X, y, y_axis='b'); w"
+    )
+    expect(dots(output)).to_have_count(80)
+    highest = doors.evaluate("X['b'].argmax()")
+    doors.page.mouse.click(*min(settled_centres(output), key=lambda place: place[1]))
+    doors.until("w.selected_sample", highest)
+    label, value = doors.evaluate(f"X.index[{highest}], X['b'].max()")
+    for part in (".summary", ".mistic-tooltip"):
+        expect(output.locator(part)).to_contain_text(f"Row {label}")
+        expect(output.locator(part)).to_contain_text(f"b: {value:.4g}")
+
+
+def test_brushing_and_keys_select_support_vectors(doors):
+    output = doors.show("model = classifier().fit(X, y); w = SupportVectorView(model, X, y); w")
+    output.get_by_label("Across").select_option("a")
+    expect(output.locator(".bqplot .axislabel").first).to_have_text("a")
+    across = sorted(x for x, _ in settled_centres(output))
+    cut = 20 + int(np.diff(across[19:60]).argmax())
+    box = output.locator(".mistic-area").bounding_box()
+    corner = (across[cut - 1] + across[cut]) / 2, box["y"] + box["height"] + 9
+    drag(doors.page, (box["x"] + 1, box["y"] + 1), corner)
+    doors.until("w.selected_rows", doors.evaluate(f"sorted(np.argsort(X['a'].to_numpy())[:{cut}])"))
+    assert doors.evaluate(
+        "w.selection.equals(model.support_vectors_.query('position in @w.selected_rows'))"
+    )
+    expect(output.locator(".summary")).to_contain_text(f"{cut} rows selected")
+    faded = output.locator(".bqplot .object_grp .dot[style*='opacity: 0.14']")
+    expect(faded).to_have_count(80 - cut)
+
+    order = doors.evaluate("X['a'][model.support_vectors_.index].sort_values().index")
+    for key in ("Escape", "ArrowRight", "ArrowRight", "Shift+ArrowRight"):
+        doors.page.keyboard.press(key)
+    doors.until("w.selected_sample, w.selected_rows", [order[2], sorted(order[1:3])])
+    output.get_by_role("button", name="Clear").click()
+    doors.until("w.selected_sample, w.selected_rows", [None, []])
+
+
+def test_evidence_is_sorted_searched_and_paged(doors):
+    output = doors.show(
+        "X, y = table([MARKUP[:22], '$a_$', *(f'g{n}' for n in range(18))])\n"
+        "model = classifier().fit(X, y).set_num_features(5); w = EvidenceView(model); w"
+    )
+    names = output.locator("tbody th")
+    ranked = doors.evaluate("model.feature_table_.index")
+    expect(names).to_have_text(ranked[:12])
+    assert MARKUP[:22] in ranked[:12]
+    output.get_by_role("button", name="Next").click()
+    expect(names).to_have_text(ranked[12:])
+
+    names.first.click()
+    doors.until("w.selected_feature", ranked[12])
+    doors.page.keyboard.press("ArrowUp")
+    expect(output.locator("[aria-selected=true] th")).to_have_text(ranked[11])
+
+    output.get_by_label("Panel only").check()
+    output.get_by_role("button", name="Contribution").click()
+    expect(names).to_have_text(
+        doors.evaluate("model.feature_table_['contribution'].nlargest(5).index")
+    )
+    output.get_by_label("Find a feature").press_sequentially("$A_")
+    expect(names).to_have_text(["$a_$"])
+    assert doors.evaluate("w.table.index, w.sort_by") == [["$a_$"], "contribution"]
+
+
+def test_a_lab_runs_its_model_and_links_every_view(doors):
+    output = doors.show("model = classifier(); w = Lab(model, X, y); w")
+    expect(output.locator(".mistic-lab")).to_contain_text("Not fitted yet")
+    output.get_by_role("button", name="Fit", exact=True).click()
+    vectors = output.locator(".mistic-support-frame")
+    expect(dots(vectors)).to_have_count(80)
+    size = doors.evaluate("len(model.selected_features_)")
+    doors.execute("w.views['attributions'].order = 'input'")
+    expect(output.get_by_label("Order by")).to_have_value("input")
+
+    Cells(output, 80, size).click(17, 0)
+    doors.until("w.selected_sample", 17)
+    feature = doors.evaluate("w.selected_feature")
+    assert doors.evaluate("w.views['counterfactuals'].point['a'] == X['a'][17]")
+    expect(vectors.locator(".summary")).to_contain_text("Row 17")
+    expect(vectors.locator(".mistic-axis-title")).to_have_text(feature)
+    expect(output.locator(".mistic-evidence [aria-selected=true] th")).to_have_text(feature)
+    expect(output.locator(".mistic-lab .chip").first).to_contain_text("Row 17")
+    places = settled_centres(vectors)
+    ring = centre(vectors.locator(".mistic-ring.selected"))
+    assert np.hypot(*(np.array(places) - ring).T).min() < 1
+
+    Cells(output, 80, size).drag(3, 6)
+    expect(vectors.locator(".summary")).to_contain_text("4 rows selected")
+    assert doors.evaluate("w.selection.index") == [3, 4, 5, 6]
+    output.get_by_role("button", name="Clear 4 rows").click()
+    doors.until("w.views['attributions'].selected_rows", [])
+
+    # A folded panel is rebuilt with the rest.
+    heading = output.get_by_role("button", name="Support vectors")
+    heading.click()
+    expect(vectors).to_be_hidden()
+    trace = output.locator(".mistic-trace-frame")
+    doors.page.mouse.click(*settled_centres(trace)[1])
+    trace.get_by_role("button", name="Adopt this panel").click()
+    expect(output.locator(".mistic-lab")).to_contain_text("5 of 6 features")
+    expect(output.locator(".mistic-evidence .in-panel")).to_have_count(5)
+    heading.click()
+    expect(vectors.locator(".summary")).to_contain_text("Row 17")
+    across = [x for x, _ in settled_centres(vectors)]
+    assert len(across) == 80 and np.ptp(across) > 300
+
+
+def test_a_lab_fits_its_column_in_both_themes_and_shows_a_panels_error(doors):
+    output = doors.show(
+        "def broken(model, X, y): raise ValueError(MARKUP)\n"
+        "X, y = table([MARKUP, 'a very long name for a measurement ' * 4, 'c'])\n"
+        "w = Lab(classifier().fit(X, y), X, y, panels=[broken, *ml.plugins.names('panel')],"
+        " selected_sample=0, selected_feature=X.columns[1]); w"
+    )
+    expect(output.get_by_role("alert")).to_have_text(f"ValueError: {MARKUP}")
+    expect(dots(output.locator(".mistic-support-frame"))).to_have_count(80)
+    expect(output.locator("img")).to_have_count(0)
+    frame = output.locator(".mistic-lab-frame")
+    assert frame.evaluate("frame => frame.scrollWidth") <= 700
+
+    label = output.locator(".bqplot .axislabel").first
+    brightness = {}
+    for theme in ("dark", "light"):
+        doors.set_theme(theme)
+        fill = label.evaluate("label => getComputedStyle(label).fill")
+        brightness[theme] = int(fill.partition("(")[2].partition(",")[0])
+    assert brightness["light"] < 80 and brightness["dark"] > 180
+
+    outputs = doors.page.evaluate(
+        "jupyterapp.shell.currentWidget.model.toJSON().cells.at(-1).outputs"
+    )
+    assert outputs[0]["data"]["image/png"].startswith("iVBORw0KGgo")
+    doors.execute("w.close()")
+    expect(frame).to_have_count(0)
