@@ -12,6 +12,8 @@ from mistic_lab import plots
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.explain.predictor import Door
 from mistic_lab.explain.records import row_position
+from mistic_lab.plots.heatmap_preview import heatmap_preview
+from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.attributions import feature_position, largest_first
 from mistic_lab.views.heatmap import heatmap_payload, require_drawable, row_orders
 from mistic_lab.widgets.base import BundledWidget, bundle
@@ -95,12 +97,15 @@ class AttributionHeatmap(BundledWidget):
         return self.result.to_frame().iloc[self.selected_rows]
 
     def figure(self) -> Figure:
-        # The heatmap makes room for its own labels; a layout engine would only draw it twice.
-        figure = Figure(figsize=(7, 4.6))
-        ax = figure.add_axes((0.02, 0.02, 0.96, 0.96))
+        ax = detached_axes(7, 4.6)
         rows = row_orders(self.result).get(self.order)
         plots.heatmap(self.result, ax, cluster=rows is None, rows=rows)
-        return figure
+        assert isinstance(ax.figure, Figure)
+        return ax.figure
+
+    def snapshot(self) -> bytes:
+        """Return a quick picture of the cells as a PNG."""
+        return heatmap_preview(self._data, self.order)
 
     @traitlets.validate("result")
     def _check_result(self, proposal: Any) -> Any:

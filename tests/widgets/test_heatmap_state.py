@@ -1,10 +1,12 @@
 import gc
 import json
 import weakref
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from mistic_lab import MisticRegressor
 from mistic_lab.views import heatmap
@@ -65,9 +67,17 @@ def test_gaps_leave_the_state_valid_json_and_large_offsets_keep_their_digits():
     assert sent.tolist() == inputs[:, 0].tolist()
 
 
-def test_a_display_carries_a_picture_and_closed_widgets_are_freed():
+@pytest.mark.parametrize(("order", "red_on_top"), [("input", False), ("output", True)])
+def test_pictures_follow_the_order(order, red_on_top):
+    view = AttributionHeatmap(attributions(2, ("a",), values=[[-1], [1]]), order=order)
+    picture = Image.open(BytesIO(view._repr_mimebundle_()[0]["image/png"]))
+    red, _, blue, _ = picture.getpixel((picture.width // 2, picture.height // 4))
+    assert (red > blue) == red_on_top
+    assert (view.figure().axes[0].images[0].get_array()[0, 0] > 0) == red_on_top
+
+
+def test_closed_widgets_are_freed():
     views = [AttributionHeatmap(attributions()) for _ in range(20)]
-    assert views[0]._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
     alive = weakref.WeakSet(views)
     while views:
         views.pop().close()
