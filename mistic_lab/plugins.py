@@ -29,6 +29,8 @@ _registry: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
 
 def register(kind: Kind, name: str, plugin: _Plugin) -> _Plugin:
     """Make ``plugin`` available as ``name``. Registering a name again replaces it."""
+    if not isinstance(name, str):
+        raise TypeError(f"A plugin's name must be text, not {name!r}.")
     _require_protocol(kind, plugin)
     _registry[kind][name] = plugin
     return plugin
@@ -67,9 +69,10 @@ def _require_protocol(kind: str, plugin: object) -> None:
 def _load_installed(kind: Kind) -> None:
     for entry in entry_points(group=_describe(kind)[0]):
         try:
-            if entry.name in _registry[kind]:
+            plugin = entry.load()
+            _require_protocol(kind, plugin)
+            if _registry[kind].setdefault(entry.name, plugin) is not plugin:
                 raise ValueError("that name is taken")
-            register(kind, entry.name, entry.load())
         except Exception as error:
             message = f"Skipped the {kind} plugin {entry.name!r} ({entry.value}): {error!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
