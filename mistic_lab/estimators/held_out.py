@@ -58,8 +58,10 @@ class HeldOut:
     def pooled(self) -> bool:
         """Whether folds are too alike within, as in leave-one-out, to be ranked one by one."""
         mixed = [k for k in np.unique(self.folds) if np.ptp(self.observed[self.folds == k])]
-        lacking = set(self.observed.tolist()) - set(self.observed[np.isin(self.folds, mixed)])
-        return not mixed or bool(lacking)
+        sizes = np.bincount(self.observed)
+        compared = np.bincount(self.observed, np.isin(self.folds, mixed))[sizes > 0]
+        sizes = sizes[sizes > 0]
+        return not compared.all() or bool(2 * compared[sizes.argmin()] < sizes.min())
 
     def roc_parts(self, label: int, weights: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
         """Yield each fold's weight of positives and negatives at each score, highest first.

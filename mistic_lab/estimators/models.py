@@ -43,7 +43,8 @@ class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
         The splits that score each panel. With ``groups``, a splitter that ignores groups splits
         the groups instead of the rows.
     scoring : str, scorer plugin or scikit-learn scorer, optional
-    ranker : {"auto", "importance", "contribution", "combined"} or ranker plugin
+    ranker : str or ranker plugin
+        "auto", or one of ``plugins.names("ranker")``.
     class_weight : "auto", "balanced", mapping or None
         Weights also shape the probabilities: "balanced" gives those of equally common classes.
     n_jobs : int, optional
