@@ -1,5 +1,6 @@
-"""Time the widgets in JupyterLab and Chromium: python -m benchmarks.browser."""
+"""Time the widgets in a browser: python -m benchmarks.browser [heatmaps drags traces]."""
 
+import sys
 from statistics import median, quantiles
 
 from tests.browser.harness import PANEL, chromium, jupyterlab
@@ -7,6 +8,7 @@ from tests.browser.harness import PANEL, chromium, jupyterlab
 SET_UP = """
 import time
 import bqplot, numpy as np
+from ipywidgets import VBox
 from sklearn.datasets import load_breast_cancer, make_classification
 import mistic_lab as ml
 from mistic_lab.widgets import AttributionHeatmap, CounterfactualExplorer, SelectionTrace
@@ -27,7 +29,7 @@ def grid_heat_map(result):
     return bqplot.Figure(marks=[bqplot.GridHeatMap(color=result.values, scales=scales)])
 
 def fit_seconds(model, rows, labels):
-    time.sleep(0.5)  # The last drawing ends, as it would between cells.
+    time.sleep(1)  # The last drawing ends, as it would between cells.
     start = time.perf_counter()
     model.fit(rows, labels)
     return time.perf_counter() - start
@@ -85,29 +87,26 @@ def paint_seconds(notebook, widget, selector, count=1, repeats=5):
 
 
 def heatmaps(notebook):
-    ours = "AttributionHeatmap(result)", ".mistic-heatmap[data-drawn]"
+    """Time from running the cell until paint. Inside a box, no static picture is drawn."""
+    drawn = ".mistic-heatmap[data-drawn]"
+    ours = {"with": "AttributionHeatmap(result)", "without": "VBox([AttributionHeatmap(result)])"}
     peer = "grid_heat_map(result)", ".heatmapcell"
     notebook.execute("result = attributions(10, 5)")
-    for widget in (ours, peer):  # Each loads its scripts on first use.
+    for widget in ((ours["with"], drawn), peer):  # Each loads its scripts on first use.
         paint_seconds(notebook, *widget, repeats=1)
 
     notebook.execute("result = attributions(10_000, 200)")
-    seconds = paint_seconds(notebook, *ours)
-    yield (
-        "Heatmap of 10,000 × 200, from running the cell to paint",
-        f"{seconds:.2f} s",
-        "1 s",
-        seconds <= 1,
-    )
+    for picture, widget in ours.items():
+        seconds = paint_seconds(notebook, widget, drawn)
+        work = f"Paint a 10,000 × 200 heatmap, {picture} its static picture"
+        yield work, f"{seconds:.2f} s", "1 s", seconds <= 1
     notebook.execute("result = attributions(2000, 50)")
-    seconds, slow = paint_seconds(notebook, *ours), paint_seconds(notebook, *peer, 100_000, 1)
-    figure = f"{slow / seconds:.0f}× ({seconds:.2f} s against {slow:.1f} s)"
-    yield (
-        "The same for 2,000 × 50, beside bqplot's GridHeatMap",
-        figure,
-        "20×",
-        slow >= 20 * seconds,
-    )
+    times = {picture: paint_seconds(notebook, widget, drawn) for picture, widget in ours.items()}
+    slow = paint_seconds(notebook, *peer, count=100_000, repeats=1)
+    for picture, seconds in times.items():
+        work = f"Paint 2,000 × 50, {picture} its static picture, beside bqplot's GridHeatMap"
+        figure = f"{slow / seconds:.0f}× ({seconds:.2f} s against {slow:.1f} s)"
+        yield work, figure, "20×", slow >= 20 * seconds
 
 
 def drags(notebook):
@@ -149,13 +148,16 @@ def traces(notebook, pairs=15):
         yield f"A live trace's cost to a default fit, {name}", figure, "10%", extra < 0.1
 
 
+MEASURES = {measure.__name__: measure for measure in (heatmaps, drags, traces)}
+
+
 def main():
     print("| Work | Measured | Target |\n|---|--:|--:|")
     with chromium() as browser, jupyterlab(browser) as lab:
-        for measure in (heatmaps, drags, traces):
+        for name in sys.argv[1:] or MEASURES:
             with lab.notebook() as notebook:
                 notebook.execute(SET_UP)
-                for work, figure, target, met in measure(notebook):
+                for work, figure, target, met in MEASURES[name](notebook):
                     print(
                         f"| {work} | {figure} | {target}{'' if met else ' (missed)'} |", flush=True
                     )

@@ -13,10 +13,11 @@ from mistic_lab.widgets import *
 
 X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
 y = benign.map({0: "malignant", 1: "benign"})
-model = ml.MisticClassifier(random_state=0).fit(X, y)
+searched = ml.MisticClassifier(random_state=0).fit(X, y)
+model = ml.MisticClassifier(random_state=0).fit(X, y).set_num_features(6)
 panels = ["attributions", "counterfactuals", "support_vectors"]
 best = model.feature_table_.index[0]
-row = int(abs(model.predict_proba(X)[:, 1] - 0.97).argmin())
+row = int(abs(model.predict_proba(X)[:, 1] - 0.85).argmin())
 """
 LINKED = "Lab(model, X, y, panels=panels, selected_sample=row)"
 STYLE = """
@@ -26,7 +27,7 @@ body { --jp-ui-font-family: Inter, system-ui, sans-serif }
 
 # Each picture's widget, theme and width.
 SHOTS = {
-    "trace": ("SelectionTrace(model, X, y, selected_step=-6)", "light", 700),
+    "trace": ("SelectionTrace(searched, X, y, selected_step=-6)", "light", 700),
     "heatmap": (
         "AttributionHeatmap(model, X, y, selected_sample=row, selected_feature=best)",
         "light",

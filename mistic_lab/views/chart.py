@@ -63,11 +63,11 @@ class Axis:
         return cls(label, low, high, ticks, tuple(map(format_number, ticks)), log=True)
 
     @classmethod
-    def of_categories(cls, label: str, names: Sequence[str]) -> Self:
-        """Put categories at 0, 1, ..., naming at most eight."""
+    def of_categories(cls, label: str, names: Sequence[str], first: int = 0) -> Self:
+        """Put categories at ``first`` and the next whole numbers, naming at most eight."""
         every = -(-len(names) // 8)
-        ticks = tuple(map(float, range(0, len(names), every)))
-        return cls(label, -0.5, len(names) - 0.5, ticks, tuple(names[::every]))
+        ticks = tuple(map(float, range(first, first + len(names), every)))
+        return cls(label, first - 0.5, first + len(names) - 0.5, ticks, tuple(names[::every]))
 
     def share(self, values: FloatArray | Sequence[float]) -> FloatArray:
         """Return how far along the axis each value lies, from 0 to 1."""

@@ -67,6 +67,8 @@ class Curve:
         """Panel sizes of a greedy search; otherwise proposals or folds, counted from 1."""
         if self.family == "greedy":
             return np.array([point.num_features for point in self.points], dtype=float)
+        if self.family == "assessment":
+            return self.track("fold") + 1  # Folds may finish in any order.
         return np.arange(1.0, len(self.points) + 1)
 
     @property

@@ -48,7 +48,9 @@ def trace_chart(focus: Curve, metric: str = "score", overlay: Mapping[str, Curve
     elif focus.family == "annealed":
         x = Axis.around("Proposal", across, whole=True)
     else:
-        x = Axis.of_categories("Outer fold", [str(fold + 1) for fold in range(int(across.max()))])
+        x = Axis.of_categories(
+            "Outer fold", [str(n + 1) for n in range(int(across.max()))], first=1
+        )
     bands = [edge for line in lines for edge in (line.low, line.high) if edge is not None]
     heights = np.concatenate([part.y for part in parts] + bands)
     y = Axis.around(focus.score_label(metric), heights)
@@ -67,7 +69,7 @@ def _scores(curve: Curve, metric: str, colour: str) -> _Layers:
     if curve.family == "assessment":
         known = mean[np.isfinite(mean)]
         level = np.full(2, known.mean() if known.size else np.nan)
-        line = Line(curve.x[[0, -1]], level, colour, 0.45)
+        line = Line(np.array([0.6, curve.x.max() + 0.4]), level, colour, 0.45)
         legend = [Key("One fold", colour), Key("Mean of folds", colour, "line")]
         return [line], [Dots(curve.x, mean, colour, 64)], legend
 

@@ -16,7 +16,7 @@ from mistic_lab.views.trace_text import (
 )
 
 MAP_ROWS = 60
-_NAMES_IN_DETAIL = 24
+_DETAIL_CHARACTERS = 260
 
 
 def curve_scene(
@@ -44,7 +44,7 @@ def curve_scene(
         ],
         "detail": {
             "index": detailed,
-            "lines": notes[detailed] + describe_panel(curve, point, _NAMES_IN_DETAIL),
+            "lines": notes[detailed] + describe_panel(curve, point, _DETAIL_CHARACTERS),
             "parameters": describe_parameters(point),
         },
         "map": _membership(curve, feature) if curve.presence else None,

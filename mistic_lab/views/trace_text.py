@@ -16,7 +16,7 @@ from mistic_lab.events import (
 from mistic_lab.views.curves import Curve, Point, run_title
 from mistic_lab.views.labels import count_of, format_number, format_value, shorten
 
-_NAMES_LISTED = 6
+_CHARACTERS = 110
 
 CAVEATS = {
     "greedy": "These scores steered the search, so they run high; assess gives blind ones.",
@@ -70,9 +70,14 @@ def _score(value: float) -> str:
     return f"{value:.3f}".replace("-", "−") if 0.01 <= abs(value) < 10 else format_number(value)
 
 
-def _listed(names: Sequence[str], limit: int = _NAMES_LISTED) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(shorten, names[:limit])) + more
+def _listed(names: Sequence[str], limit: int) -> str:
+    """List as many names as fit in about ``limit`` characters, and count the rest."""
+    text = shorten(names[0])
+    for count, name in enumerate(names[1:], 1):
+        if len(text) + len(name) > limit and count < len(names) - 1:
+            return f"{text} and {len(names) - count:,} more"
+        text += f", {shorten(name)}"
+    return text
 
 
 def _moves(point: Point) -> list[str]:
@@ -81,7 +86,7 @@ def _moves(point: Point) -> list[str]:
     tried = isinstance(point, MoveProposed) and not point.accepted
     verbs = ("Tried adding", "Tried removing") if tried else ("Added", "Removed")
     pairs = zip(verbs, (point.added, point.removed), strict=True)
-    return [f"{verb} {_listed(names, 3)}" for verb, names in pairs if names]
+    return [f"{verb} {_listed(names, 60)}" for verb, names in pairs if names]
 
 
 def describe_points(curve: Curve, metric: str) -> list[list[str]]:
@@ -102,12 +107,12 @@ def describe_points(curve: Curve, metric: str) -> list[list[str]]:
             state += f", temperature {format_number(point.temperature)}"
             note = [f"Proposal {number}, {verdict}: {size}", f"{score} ({state})"]
         else:
-            note = [f"Fold {number}: {size}", score]
+            note = [f"Fold {point.fold + 1}: {size}", score]
         notes.append(note + _moves(point))
     return notes
 
 
-def describe_panel(curve: Curve, point: Point, limit: int = _NAMES_LISTED) -> list[str]:
+def describe_panel(curve: Curve, point: Point, limit: int = _CHARACTERS) -> list[str]:
     """Return a line that lists a point's panel, if it has one, the longest-lasting first."""
     panel = sorted(getattr(point, "panel", ()), key=curve.presence.__getitem__, reverse=True)
     return [f"Panel: {_listed(panel, limit)}"] if panel else []

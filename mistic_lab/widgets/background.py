@@ -65,21 +65,23 @@ class Job:
 class Throttle:
     """Runs ``action`` in a timer thread, after being asked, and seldom enough to cost little."""
 
-    SHORTEST_WAIT = 0.25
-    # The wait is at least this many times what the action last cost.
+    # The browser spends some 50 ms on an update, usually on the cores that the fit is using.
+    FIRST_WAIT, LATER_WAIT = 0.3, 0.6
+    # A wait is also at least this many times what the action last cost.
     REST = 50
 
     def __init__(self, action: Callable[[], object]) -> None:
         self._action = action
-        self._wait = self.SHORTEST_WAIT
+        self._wait = self.FIRST_WAIT
         self._timer: threading.Timer | None = None
 
     def ask(self, *, soon: bool = False) -> None:
-        """Schedule the action, unless it already is. ``soon`` skips most of the wait."""
+        """Schedule the action, unless it already is. ``soon`` ends a series of requests."""
         if soon:
             self.cancel()
+            self._wait = self.FIRST_WAIT
         if self._timer is None:
-            self._timer = timer = threading.Timer(0.03 if soon else self._wait, self._run)
+            self._timer = timer = threading.Timer(0.03 if soon else self._wait, self._run, [soon])
             timer.daemon = True
             timer.start()
 
@@ -88,8 +90,9 @@ class Throttle:
         if timer is not None:
             timer.cancel()
 
-    def _run(self) -> None:
+    def _run(self, last: bool) -> None:
         self._timer = None
         started = time.thread_time()
         self._action()
-        self._wait = max(self.SHORTEST_WAIT, self.REST * (time.thread_time() - started))
+        if not last:
+            self._wait = max(self.LATER_WAIT, self.REST * (time.thread_time() - started))

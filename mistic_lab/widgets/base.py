@@ -115,8 +115,11 @@ class Widget(_Base):
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         shown = super()._repr_mimebundle_(**kwargs)  # type: ignore[misc]
         data, metadata = shown if isinstance(shown, tuple) else (shown, {})
-        if (picture := self.snapshot()) is not None:
-            data["image/png"] = picture
+        try:
+            if (picture := self.snapshot()) is not None:
+                data["image/png"] = picture
+        except Exception as error:  # The live widget is worth showing without it.
+            self.error = f"The static picture failed. {describe_error(error)}"
         return data, metadata
 
     def __repr__(self) -> str:

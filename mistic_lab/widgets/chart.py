@@ -1,6 +1,6 @@
 """A `Chart`, drawn by bqplot."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,6 @@ import numpy as np
 from mistic_lab.arrays import FloatArray
 from mistic_lab.views.chart import Axis, Chart, Dots, Line
 from mistic_lab.views.labels import shorten
-from mistic_lab.views.palette import BLUE
 
 # Everything is drawn on fixed scales from 0 to this, so that a log or category axis needs no
 # other scale, and new limits cost no message.
@@ -19,9 +18,13 @@ _LARGEST_DOT = 200
 
 
 class LiveChart:
-    """A bqplot figure with a fixed set of marks, each updated by at most one message."""
+    """A bqplot figure with a fixed set of marks, each updated by at most one message.
 
-    def __init__(self) -> None:
+    ``themed`` maps colours of the palette to CSS variables that replace them.
+    """
+
+    def __init__(self, themed: Mapping[str, str] = {}) -> None:
+        self._themed = themed
         scales = {name: bqplot.LinearScale(min=0, max=_SPAN, allow_padding=False) for name in "xy"}
         sized = scales | {"size": bqplot.LinearScale(min=0, max=_LARGEST_DOT)}
         dots = {"scales": sized, "default_size": _LARGEST_DOT, "enable_hover": False}
@@ -56,7 +59,7 @@ class LiveChart:
                 for line in lines
                 if line.low is not None and line.high is not None
             ]
-            fills = [_themed(band.colour) for band in bands]
+            fills = [self._colour(band.colour) for band in bands]
             self._set_lines(
                 self._bands, bands, fill_colors=fills, fill_opacities=[0.16] * len(bands)
             )
@@ -64,8 +67,11 @@ class LiveChart:
             self._set_lines(self._lines, lines)
             self._set_dots(self._dots, [dots for dots in chart.dots if not dots.hollow])
             self._set_dots(self._rings, [dots for dots in chart.dots if dots.hollow])
-        legend = [vars(key) | {"colour": _themed(key.colour)} for key in chart.legend]
+        legend = [vars(key) | {"colour": self._colour(key.colour)} for key in chart.legend]
         return {"label": chart.y.label, "legend": legend}
+
+    def _colour(self, colour: str) -> str:
+        return self._themed.get(colour, colour)
 
     def _set_axis(self, mark: Any, axis: Axis, label: str) -> None:
         places = np.rint(axis.share(axis.ticks) * _SPAN).astype(np.int32)
@@ -86,7 +92,7 @@ class LiveChart:
             for line in lines
         ]
         x, y = np.stack(padded, axis=1) if lines else np.empty((2, 0))
-        colours = [_themed(line.colour) for line in lines]
+        colours = [self._colour(line.colour) for line in lines]
         _update(mark, x=x, y=y, colors=colours, opacities=[line.opacity for line in lines], **style)
 
     def _set_dots(self, mark: Any, groups: Sequence[Dots]) -> None:
@@ -96,7 +102,7 @@ class LiveChart:
                 np.broadcast_arrays(*self._place(dots.x, dots.y), dots.size, dots.opacity)
             )
             rows.append(row[:, np.isfinite(row).all(axis=0)])
-            colours += [_themed(dots.colour)] * rows[-1].shape[1]
+            colours += [self._colour(dots.colour)] * rows[-1].shape[1]
         x, y, size, opacities = np.hstack(rows)
         _update(mark, x=x, y=y, size=size, opacities=opacities, colors=colours)
 
@@ -109,11 +115,6 @@ def _stretches(line: Line) -> list[Line]:
         replace(line, **{name: values[start:stop] for name, values in arrays.items()})  # type: ignore[arg-type]
         for start, stop in edges.reshape(-1, 2)
     ]
-
-
-def _themed(colour: str) -> str:
-    """The palette's blue is too dim on a dark page, where the accent is a lighter one."""
-    return "var(--mistic-accent)" if colour == BLUE else colour
 
 
 def _update(widget: Any, **values: Any) -> None:

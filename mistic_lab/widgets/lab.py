@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import traitlets
-from matplotlib.figure import Figure
-from matplotlib.image import imread
+from matplotlib.image import imread, imsave
 
 from mistic_lab import plugins
 from mistic_lab.tables.frames import as_frame
@@ -132,9 +131,10 @@ class Lab(Frame):
                 self._share(name)
             self._redraw()
 
-    def figure(self) -> Figure | None:
+    def snapshot(self) -> bytes | None:
+        """Return the views' pictures, one above the other, as a PNG."""
         shots = [view.snapshot() for view in self.views.values() if isinstance(view, Widget)]
-        pictures = [imread(BytesIO(shot)) for shot in shots if shot is not None]
+        pictures = [imread(BytesIO(shot))[..., :3] for shot in shots if shot is not None]
         if not pictures:
             return None
         width = max(picture.shape[1] for picture in pictures)
@@ -142,11 +142,9 @@ class Lab(Frame):
             np.pad(picture, [(0, 20), (0, width - picture.shape[1]), (0, 0)], constant_values=1)
             for picture in pictures
         ]
-        stack = np.vstack(padded)
-        figure = Figure(figsize=(width / 110, len(stack) / 110))
-        figure.add_axes((0, 0, 1, 1)).set_axis_off()
-        figure.axes[0].imshow(stack, interpolation="none")
-        return figure
+        stack = BytesIO()
+        imsave(stack, np.rint(255 * np.vstack(padded)).astype(np.uint8), format="png")
+        return stack.getvalue()
 
     def _fill(self, name: str, build: Callable[[], Any] | None) -> None:
         card = self._cards[name]

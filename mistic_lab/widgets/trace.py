@@ -14,6 +14,7 @@ from mistic_lab.plots.style import detached_axes
 from mistic_lab.runs import Observable, Stopped
 from mistic_lab.views.chart import Chart
 from mistic_lab.views.curves import Curve, Point, curve_names, read_curves
+from mistic_lab.views.palette import BLUE
 from mistic_lab.views.trace import comparable, trace_chart
 from mistic_lab.views.trace_scene import curve_scene
 from mistic_lab.views.trace_text import run_status
@@ -101,7 +102,8 @@ class SelectionTrace(Frame):
         self._actions = dict(actions or default_actions(self.model, X, y, groups, parameter_grid))
         self._job: Job | None = None
         self._shown = ("", "")
-        self._chart = LiveChart()
+        # The palette's blue is too dim for a thin line on a dark page.
+        self._chart = LiveChart({BLUE: "var(--mistic-accent)"})
         self._throttle = Throttle(self._catch_up)
         super().__init__("trace", self._chart.figure)
         self.on_close(self._throttle.cancel)

@@ -50,6 +50,21 @@ def test_scores_that_are_not_finite_are_gaps(scores):
     assert render(plots.selection_curve(log(scores), ax=detached_axes()))
 
 
+def test_folds_that_finish_out_of_order_sit_at_their_own_numbers():
+    folds = [
+        ml.FoldCompleted(fold=fold, num_features=2, metric="r2", score=fold / 10)
+        for fold in (2, 0, 1)
+    ]
+    ax = plots.selection_curve(folds, ax=detached_axes())
+    assert ax.collections[0].get_offsets().tolist() == [[3, 0.2], [1, 0], [2, 0.1]]
+    assert [(tick.get_position()[0], tick.get_text()) for tick in ax.get_xticklabels()] == [
+        (1, "1"),
+        (2, "2"),
+        (3, "3"),
+    ]
+    assert (ax.get_xlim(), ax.get_ylabel()) == ((0.5, 3.5), "Held-out R²")
+
+
 def test_the_plot_names_what_it_cannot_draw():
     with pytest.raises(ValueError, match="holds no search"):
         plots.selection_curve([])

@@ -111,7 +111,12 @@ export default defineWidget<{ scene: Scene; bulk: Dots }>("support", (view) => {
       summary,
       h("div", {}, scene.summary.join(" · ")),
       marked
-        ? h("div", { class: "mistic-note" }, h("strong", {}, heading), facts.join(" · "))
+        ? h(
+            "div",
+            { class: "mistic-note" },
+            h("strong", {}, heading),
+            ...facts.map((fact) => h("span", {}, fact)),
+          )
         : h("div", { class: "mistic-note" }, HINT),
     );
     clear.hidden = !marked && scene.summary.length < 2;

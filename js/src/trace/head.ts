@@ -44,8 +44,8 @@ export function head(view: View<State>) {
     title.textContent = curve?.title ?? "Selection";
     status.textContent = run.text.replace(`${curve?.title} took`, "Took");
     progress.hidden = !scene.busy;
-    if (run.fraction === null) progress.removeAttribute("value");
-    else progress.value = run.fraction;
+    // Never indeterminate: that animation would take processor time from the fit.
+    progress.value = run.fraction ?? 0;
     // A background run's failure is already on the error line.
     fill(failure, run.failure !== view.get("error") && run.failure);
     failure.hidden = !failure.textContent;
