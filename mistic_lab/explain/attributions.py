@@ -23,6 +23,7 @@ from mistic_lab.explain.explainers import Explainer, IntegratedGradients
 from mistic_lab.explain.outputs import Kind, Output, narrowed
 from mistic_lab.explain.predictor import Predictor
 from mistic_lab.explain.records import categories_of, per_row
+from mistic_lab.svm.workers import single_threaded_blas
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace
 
@@ -131,6 +132,7 @@ def mean_abs_attribution(predictor: Predictor, encoded: FloatArray) -> pd.Series
     return pd.DataFrame(shares.values, columns=names).abs().mean()
 
 
+@single_threaded_blas
 def attribute(
     predictor: Predictor,
     encoded: FloatArray,

@@ -230,7 +230,7 @@ class Boundary:
                 if not len(active):
                     break
                 gaps, slopes = self.slopes(state.probe[active], mine, active)
-                normals, steepness = _unit(slopes)
+                normals, steepness = _unit(np.ascontiguousarray(slopes))
                 advance(state, active, gaps / steepness, normals, self.reach)
             racing = racing[leaders(owners[racing], state.distance[racing], survivors)]
         return racing, state.best[racing]

@@ -51,7 +51,7 @@ class Candidates:
 
     def distinct(self) -> Self:
         """Drop each box that repeats an earlier one of its row."""
-        keys = np.column_stack([self.owners, self.low, self.high])
+        keys = np.ascontiguousarray(np.column_stack([self.owners, self.low, self.high]))
         whole_rows = keys.view(np.dtype((np.void, keys.itemsize * keys.shape[1])))
         return self[np.sort(np.unique(whole_rows, return_index=True)[1])]
 

@@ -31,6 +31,10 @@ class ConstrainedSearch:
         self.starts = np.cumsum(self.widths) - self.widths
         self.options = [limit.options() for limit in limits]
         self.continuous = np.array([options is None for options in self.options])
+        # Rounding may yet lengthen an answer by a step, so pruning leaves that much room.
+        scales = [getattr(limit.feature, "scale", 1.0) for limit in limits]
+        rounds = self.continuous & [limit.whole and not limit.immutable for limit in limits]
+        self.slack = np.max(rounds / np.array(scales))
         self.samples = sample_moves(limits, boundary.anchors)
 
     def __call__(self, problems: Problems, missing: BoolArray) -> tuple[FloatArray, BoolArray]:
@@ -52,7 +56,7 @@ class ConstrainedSearch:
             children = self._children(beam, problems, movable, forced)
             origins = problems.origin[children.owners]
             least = np.linalg.norm(np.clip(origins, children.low, children.high) - origins, axis=1)
-            children = children[least < kept.shortest(len(problems))[children.owners]]
+            children = children[least < kept.shortest(len(problems))[children.owners] + self.slack]
             if not len(children):
                 break
             children, before = children.distinct().solved(self.boundary, problems), kept.best(1)

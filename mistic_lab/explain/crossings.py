@@ -11,6 +11,7 @@ from mistic_lab.explain.constrained import ConstrainedSearch
 from mistic_lab.explain.limits import Constraints
 from mistic_lab.explain.outputs import Output
 from mistic_lab.explain.predictor import Predictor
+from mistic_lab.svm.workers import single_threaded_blas
 
 # How far past its level a realistic point goes, as a share of the output's spread. The change
 # then survives a round trip through real units and text.
@@ -26,6 +27,7 @@ class Crossings:
     found: BoolArray
 
 
+@single_threaded_blas
 def find_crossings(
     predictor: Predictor,
     encoded: FloatArray,

@@ -11,6 +11,7 @@ from mistic_lab.explain.candidates import Candidates
 from mistic_lab.explain.limits import Limit
 
 _BRANCHES = 4
+_SINGLY = 6  # the last integer columns are branched on one at a time, coarsest first
 # A branch is dropped unless it could shorten the best whole answer by more than this share.
 _WORTHWHILE = 0.01
 
@@ -45,12 +46,14 @@ def rounded(
         cells, real = fractional(parents), parents.points * scale + centre
         below, above = np.floor(real + 1e-9), np.ceil(real - 1e-9)
         uphill = boundary.slopes(parents.points, problems, parents.owners)[1] > 0
-        coarsest = np.arange(len(whole)) == np.argmax(cells / scale, axis=1)[:, None]
+        places = np.argsort(np.argsort(-1.0 * cells / scale, axis=1), axis=1)
+        # Beyond a few columns, a share of them is settled in each round, which bounds the rounds.
+        settled = places <= np.maximum(cells.sum(axis=1, keepdims=True) - _SINGLY, 0) // 3
         # Rounding everything at once gives answers early, and these cut off most branches.
         children = (
             pinned(parents, cells, np.where(uphill, above, below))
             + pinned(parents, cells, np.round(real))
-            + pinned(parents, coarsest, below)
-            + pinned(parents, coarsest, above)
+            + pinned(parents, settled, np.where(places == 0, below, np.round(real)))
+            + pinned(parents, settled, np.where(places == 0, above, np.round(real)))
         )
         candidates = children.distinct().solved(boundary, problems)

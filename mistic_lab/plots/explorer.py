@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from mistic_lab.plots.style import GUIDE, plain, tidy
 from mistic_lab.views.labels import format_number, shorten
-from mistic_lab.views.palette import BLUE, GREEN
+from mistic_lab.views.palette import BLUE, PURPLE
 
 _MOST_CURVES = 9
 
@@ -35,7 +35,7 @@ def response_curves(
         ax.axhline(path["gauge"]["threshold"], **GUIDE)
         lines = {"observed": (marks["from"], "grey", "-"), "now": (dial["value"], "black", ":")}
         if marks["to"] != marks["from"]:
-            lines["counterfactual"] = marks["to"], GREEN, "--"
+            lines["counterfactual"] = marks["to"], PURPLE, "--"
         for label, (value, colour, style) in lines.items():
             if value is not None:
                 ax.axvline(value, color=colour, linestyle=style, linewidth=1.2, label=label)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -21,7 +21,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-class _SingleThreadedBlas:
+class _SingleThreadedBlas(ContextDecorator):
     """Keeps BLAS from competing with our threads until the last of any overlapping runs ends."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class _SingleThreadedBlas:
                 self._limit.close()
 
 
-_single_threaded_blas = _SingleThreadedBlas()
+single_threaded_blas = _SingleThreadedBlas()
 
 
 class Workers:
@@ -75,7 +75,7 @@ class Workers:
 def open_workers(run: Run, n_jobs: int | None) -> Iterator[Workers]:
     """Start ``n_jobs`` threads; None and -1 mean one for each core."""
     count = effective_n_jobs(-1 if n_jobs is None else n_jobs)
-    with _single_threaded_blas, ThreadPoolExecutor(count, "mistic_lab") as pool:
+    with single_threaded_blas, ThreadPoolExecutor(count, "mistic_lab") as pool:
         try:
             yield Workers(run, pool, count)
         except BaseException:

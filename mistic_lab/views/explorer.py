@@ -31,6 +31,7 @@ class Table:
         frame, self.wide_places = whole_table(predictor.space, X)
         self.frame, self.places = frame.copy(), whole_table(self.space, frame)[1]
         self.columns = np.unique(predictor.machines[0].columns)
+        self._last: tuple[str, AnyArray, FloatArray] | None = None
         self.aliases = aliases(self.space, frame)
         table = predictor.space.read(frame)
         sample = predictor.space.encode(table.iloc[:: len(table) // 32 + 1])
@@ -55,13 +56,15 @@ class Table:
 
     def read(self, point: pd.Series) -> tuple[AnyArray, FloatArray]:
         """Return a point's panel cells, and its encoding for the whole ensemble."""
-        space = self.ensemble.space
-        names = pd.Index(space.names, tupleize_cols=False)
-        with quietly():
-            table = space.read(
-                pd.DataFrame(point.to_numpy()[None, self.wide_places], columns=names)
-            )
-        return table.to_numpy(object)[0, self.ensemble.panel], space.encode(table)
+        space, cells = self.ensemble.space, point.to_numpy()[self.wide_places]
+        # A drag reads each point twice: to check it, and to answer.
+        if self._last is None or self._last[0] != repr(cells.tolist()):
+            names = pd.Index(space.names, tupleize_cols=False)
+            with quietly():
+                table = space.read(pd.DataFrame(cells[None], columns=names, dtype=cells.dtype))
+            panel = table.to_numpy(object)[0, self.ensemble.panel]
+            self._last = repr(cells.tolist()), panel, space.encode(table)
+        return self._last[1:]
 
     def edited(self, point: pd.Series, cells: Mapping[int, Any]) -> pd.Series:
         """Return a copy of a point, with new values for the panel features at some positions."""
@@ -114,7 +117,7 @@ class Solved:
         """Return the point that lies a share of the way to the counterfactual."""
         space = self.table.space
         cells = between(space, self.start, self.end, np.array([share]))[0]
-        moved = np.flatnonzero(np.nan_to_num(self.result.deltas[0, 0])).tolist()
+        moved = np.flatnonzero(np.nan_to_num(self.result.scaled_deltas[0, 0])).tolist()
         changed = {at: cells[at] for at in moved if cells[at] != self.start[at]}
         for at in changed:
             if getattr(space.features[at], "integer", False):
@@ -125,8 +128,11 @@ class Solved:
         """Return all that stays the same while the sliders move."""
         features = []
         for at, dial, limit in zip(self.table.shown, self.dials, self.limits, strict=True):
-            ends = [end if np.isfinite(end) else None for end in (limit.low, limit.high)]
-            allowed = [dial.number(category) for category in limit.categories] or ends
+            allowed = [dial.number(category) for category in limit.categories]
+            if limit.binding and not allowed:
+                typed = (self.constraints.bounds or {})[dial.feature.name]
+                ends = zip(typed, (limit.low, limit.high), strict=True)
+                allowed = [None if own is None or np.isinf(end) else end for own, end in ends]
             features.append(
                 {
                     "from": dial.number(self.start[at]),

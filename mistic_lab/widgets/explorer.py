@@ -33,7 +33,7 @@ class CounterfactualExplorer(BundledWidget):
     Attributes
     ----------
     selected_sample : int
-        The row's position in ``X``.
+        The row's position in ``X``. Assigning None, as a linked heatmap may, keeps the row.
     selected_feature : column name or None
         The slider that was touched last.
     point : pandas.Series
@@ -62,12 +62,13 @@ class CounterfactualExplorer(BundledWidget):
 
     _esm, _css = bundle("explorer")
 
-    selected_sample = traitlets.CInt(0)
+    # Unlike Any, a bare TraitType sends None through the validators too.
+    selected_sample: Any = traitlets.TraitType(0)
     selected_feature = traitlets.Any(None, allow_none=True)
-    point = traitlets.Any()
+    point: Any = traitlets.TraitType(pd.Series())
     path_position = traitlets.CFloat(0.0, min=0.0, max=1.0, allow_none=True)
-    immutable = traitlets.Any()
-    bounds = traitlets.Any()
+    immutable: Any = traitlets.TraitType(())
+    bounds: Any = traitlets.TraitType(())
     max_changes = traitlets.Any(None, allow_none=True)
     target = traitlets.Any(None, allow_none=True)
     prediction = traitlets.Any(read_only=True)
@@ -106,7 +107,8 @@ class CounterfactualExplorer(BundledWidget):
 
     @traitlets.validate("selected_sample")
     def _valid_sample(self, proposal: Any) -> int | None:
-        return checked_position("selected_sample", proposal.value, len(self._table.frame))
+        position = self.selected_sample if proposal.value is None else proposal.value
+        return checked_position("selected_sample", position, len(self._table.frame))
 
     @traitlets.validate("selected_feature")
     def _valid_feature(self, proposal: Any) -> Hashable:

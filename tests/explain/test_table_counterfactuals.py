@@ -102,6 +102,8 @@ def test_bounds_bind_observed_values_and_count_as_changes():
     assert frame.age.between(41, 60).all()
     assert set(frame.pain) == {"none", "mild"}
     assert changed_cells(X[result.found], frame).sum(axis=1).max() == 3
+    twice_out = X[(X.age > 60) & (X.pain == "severe")]
+    assert not model.counterfactuals(twice_out, bounds=bounds, max_changes=1).found.any()
 
 
 def test_the_training_range_holds_unless_lifted_and_a_value_outside_it_may_stay():

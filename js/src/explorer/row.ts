@@ -45,6 +45,7 @@ export function featureRow(
     assign(shackle, { d: locked ? "M4 7V5a3 3 0 0 1 6 0v2" : "M9 7V4a3 3 0 0 1 6 0v1" });
     const cells = marks.to === marks.from ? [marks.from] : [marks.from, marks.to];
     change.title = change.textContent = cells.map((cell) => formatCell(dial, cell)).join(" → ");
+    change.classList.toggle("mistic-changed", cells.length > 1);
     control.draw(dial, marks, extent, states);
   }
   return { element, draw, show: control.show };
