@@ -180,14 +180,14 @@ class MisticNoveltyDetector(OutlierMixin, MisticEstimator):  # type: ignore[misc
     Without any, it is tuned against synthetic outliers, whose score says nothing of its accuracy,
     and it keeps every feature unless ``search`` or ``max_features`` asks for fewer.
 
+    Parameters that are not listed here are those of `MisticClassifier`.
+
     Parameters
     ----------
     nu : float
         The share of new ordinary rows that may be called novel.
     inlier_label : label, optional
         The value of ``y`` that marks ordinary rows. By default they are 1 and outliers -1.
-
-    The other parameters are those of `MisticClassifier`.
 
     Examples
     --------

@@ -1,0 +1,82 @@
+site_name: MISTIC Lab
+site_description: Interpretable SVMs for Jupyter
+copyright: The MISTIC method is BioModSquad's.
+use_directory_urls: false # so that site/index.html also opens from disk
+
+theme:
+  name: material
+  font: false # the manual loads nothing from other hosts
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.top]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: blue grey
+      toggle: { icon: material/weather-night, name: Dark theme }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: blue grey
+      toggle: { icon: material/weather-sunny, name: Light theme }
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: { warn_missing_types: false }
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Start: index.md
+  - Build a model:
+      - fitting.md
+      - watching.md
+      - assessing.md
+      - clusters.md
+      - mistic-api.md
+  - Understand it:
+      - explaining.md
+      - heatmap.md
+      - counterfactuals.md
+      - lab.md
+  - Share it:
+      - figures.md
+      - reports.md
+      - saving.md
+  - Extend:
+      - events.md
+      - plugins.md
+      - architecture.md
+  - Background:
+      - method-selection.md
+      - method-explanations.md
+      - from-mistic-svm.md
+      - limits.md
+      - benchmarks.md
+  - API reference:
+      - api/estimators.md
+      - api/mistic.md
+      - api/explanations.md
+      - api/widgets.md
+      - api/output.md
+      - api/events.md
+      - api/plugins.md
