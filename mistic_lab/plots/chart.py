@@ -35,7 +35,7 @@ def draw_chart(chart: Chart, ax: Axes) -> Axes:
         ax.minorticks_off()
     for drawn, axis in ((ax.xaxis, chart.x), (ax.yaxis, chart.y)):
         drawn.set_ticks(axis.ticks, [plain(shorten(name, 14)) for name in axis.names])
-        drawn.set_label_text(plain(shorten(axis.label, 44)))
+        drawn.set_label_text(plain(shorten(axis.label, 36)))
     ax.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
     return tidy(ax)
 

@@ -1,6 +1,7 @@
 """The selection curve."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -62,7 +63,7 @@ def draw_curve(focus: Curve, metric: str, overlay: Mapping[str, Curve], ax: Axes
     """Draw a curve with its choices, and an annealed search's temperature."""
     chart = trace_chart(focus, metric, overlay)
     handles = legend_handles(chart)
-    draw_chart(chart, ax)
+    draw_chart(replace(chart, guides=chart.guides[:-1]), ax)  # The last choice is drawn solid.
     for size, caption in chosen_sizes(focus)[-1:]:
         ax.axvline(size, color=VERMILION, linewidth=1)
         handles.append(Line2D([], [], color=VERMILION, linewidth=1, label=caption))

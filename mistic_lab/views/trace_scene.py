@@ -6,7 +6,7 @@ import numpy as np
 
 from mistic_lab.views.chart import Chart
 from mistic_lab.views.curves import Curve, metric_name
-from mistic_lab.views.labels import format_number, shorten_all
+from mistic_lab.views.labels import format_number
 from mistic_lab.views.trace import chosen_sizes
 from mistic_lab.views.trace_text import (
     CAVEATS,
@@ -65,7 +65,6 @@ def _membership(curve: Curve, feature: object) -> dict[str, Any]:
     names, held = curve.membership(MAP_ROWS)
     return {
         "names": names,
-        "labels": shorten_all(names),
         "rows": ["".join(map(str, row)) for row in held.astype(int).tolist()],
         "total": len(curve.presence),
         "selected": None if feature is None else str(feature),

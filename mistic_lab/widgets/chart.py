@@ -78,8 +78,12 @@ class LiveChart:
         names = {str(at): shorten(name, 11) for at, name in zip(places, axis.names, strict=True)}
         # Without any, bqplot would invent ticks on the hidden scale.
         names = names or {"0": ""}
-        ticks = np.array(list(names), dtype=np.int32)
-        _update(mark, tick_values=ticks, tick_labels=names, label=label)
+        # Names go first, in their own message, and cover the old ticks too: bqplot writes new
+        # ticks with the names that it had when they arrived.
+        old = [] if mark.tick_values is None else map(str, mark.tick_values)
+        if any((mark.tick_labels or {}).get(at) != name for at, name in names.items()):
+            mark.tick_labels = {at: mark.tick_labels[at] for at in old} | names
+        _update(mark, tick_values=np.array(list(names), dtype=np.int32), label=label)
 
     def _place(self, x: FloatArray, y: FloatArray) -> FloatArray:
         return np.array([self._chart.x.share(x), self._chart.y.share(y)]) * _SPAN

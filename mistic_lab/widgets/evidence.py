@@ -121,7 +121,6 @@ class EvidenceView(Frame):
         return {
             "summary": f"{in_panel:,} of {count_of(len(self._table), 'feature')} in the panel",
             "names": [format_label(name) for name in names],
-            "labels": shorten_all(names, 26),
             "ranks": [format_label(rank) for rank in shown["rank"]],
             "inPanel": shown["selected"].tolist(),
             "columns": [

@@ -14,7 +14,7 @@ from matplotlib.image import imread, imsave
 
 from mistic_lab import plugins
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.views.labels import count_of, format_label
+from mistic_lab.views.labels import count_of, shorten
 from mistic_lab.views.overview import describe_model, describe_row
 from mistic_lab.widgets.base import Widget, checked_position
 from mistic_lab.widgets.card import Card
@@ -187,7 +187,7 @@ class Lab(Frame):
         if self.selected_rows:
             chips["selected_rows"] = count_of(len(self.selected_rows), "row")
         if self.selected_feature is not None:
-            chips["selected_feature"] = format_label(self.selected_feature)
+            chips["selected_feature"] = shorten(self.selected_feature)
         return {
             "title": type(self.model).__name__,
             "summary": describe_model(self._predictor, self._rows),

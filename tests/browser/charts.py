@@ -5,6 +5,10 @@ def dots(output):
     return output.locator(".bqplot .object_grp")
 
 
+def ticks(output, axis):
+    return output.locator(".bqplot .axis").nth("xy".index(axis)).locator(".tick text")
+
+
 def centre(locator):
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

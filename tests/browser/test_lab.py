@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.charts import centre, dots, drag, settled_centres
+from tests.browser.charts import centre, dots, drag, settled_centres, ticks
 from tests.browser.test_heatmap import Cells
 from tests.widgets.doors import MARKUP
 
@@ -33,6 +33,7 @@ def test_brushing_and_keys_select_support_vectors(doors):
     output = doors.show("model = classifier().fit(X, y); w = SupportVectorView(model, X, y); w")
     output.get_by_label("Across").select_option("a")
     expect(output.locator(".bqplot .axislabel").first).to_have_text("a")
+    expect(ticks(output, "x")).to_have_text(["−2", "−1", "0", "1", "2", "3"])
     across = sorted(x for x, _ in settled_centres(output))
     cut = 20 + int(np.diff(across[19:60]).argmax())
     box = output.locator(".mistic-area").bounding_box()
@@ -43,7 +44,7 @@ def test_brushing_and_keys_select_support_vectors(doors):
         "w.selection.equals(model.support_vectors_.query('position in @w.selected_rows'))"
     )
     expect(output.locator(".summary")).to_contain_text(f"{cut} rows selected")
-    faded = output.locator(".bqplot .object_grp .dot[style*='opacity: 0.14']")
+    faded = output.locator(".bqplot .object_grp .dot[style*='opacity: 0.2']")
     expect(faded).to_have_count(80 - cut)
 
     order = doors.evaluate("X['a'][model.support_vectors_.index].sort_values().index")

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.charts import dots, settled_centres
+from tests.browser.charts import dots, settled_centres, ticks
 from tests.widgets.doors import MARKUP
 
 
@@ -26,6 +26,9 @@ def test_the_trace_gains_points_while_the_cell_runs(doors, lab):
     (lab.folder / "second").touch()
     doors.finish()
     expect(dots(output)).to_have_count(6)
+    settled_centres(output)
+    expect(ticks(output, "x")).to_have_text(list("123456"))
+    assert all(0.4 < float(text) < 1.1 for text in ticks(output, "y").all_text_contents())
     size = doors.evaluate("len(model.selected_features_)")
     expect(output.locator(".flag")).to_have_text(f"Chosen: {size} features")
     expect(output.locator(".mistic-axis-title")).to_have_text("Selection score")

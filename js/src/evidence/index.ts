@@ -1,5 +1,5 @@
 import { percent } from "../shared/chart";
-import { button, fill, h } from "../shared/dom";
+import { button, clippedName, fill, h } from "../shared/dom";
 import { throttle } from "../shared/throttle";
 import { defineWidget } from "../shared/widget";
 
@@ -15,7 +15,6 @@ interface Column {
 interface Scene {
   summary: string;
   names: string[];
-  labels: string[];
   ranks: string[];
   inPanel: boolean[];
   columns: Column[];
@@ -120,12 +119,7 @@ export default defineWidget<{ scene: Scene }>("evidence", (view) => {
             onclick: () => view.send("pick", { row }),
           },
           h("td", {}, scene.ranks[row]),
-          h(
-            "th",
-            { scope: "row", class: "mistic-clip", title: name },
-            h("span", { class: "mistic-swatch" }),
-            scene.labels[row],
-          ),
+          h("th", { scope: "row" }, h("span", { class: "mistic-swatch" }), clippedName(name)),
           ...scene.columns.map((column) => barCell(column, row)),
         ),
       ),

@@ -97,3 +97,13 @@ export function onResize(element: Element, callback: () => void, signal: AbortSi
 export function clamp(value: number, low: number, high: number): number {
   return Math.max(low, Math.min(high, value));
 }
+
+/** A name that loses its middle when it lacks room, because long names often differ at the end. */
+export function clippedName(name: string): HTMLElement {
+  const letters = [...name];
+  const cut = letters.length - Math.min(10, Math.floor(letters.length / 3));
+  const [start, end] = [letters.slice(0, cut), letters.slice(cut)].map((part) =>
+    h("span", {}, part.join("")),
+  );
+  return h("span", { class: "mistic-clipped-name", title: name }, start, end);
+}

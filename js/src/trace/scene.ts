@@ -3,7 +3,6 @@ import type { ChartScene } from "../shared/chart";
 
 export interface Membership {
   names: string[];
-  labels: string[];
   /** For each feature, a "1" at every point whose panel holds it. */
   rows: string[];
   total: number;

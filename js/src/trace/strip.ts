@@ -1,6 +1,6 @@
 // What lies under the chart, on its x axis: the membership map, or the temperature.
 import { percent } from "../shared/chart";
-import { button, type Child, fill, h, svg } from "../shared/dom";
+import { button, type Child, clippedName, fill, h, svg } from "../shared/dom";
 import type { Curve, Membership } from "./scene";
 
 const FIRST_ROWS = 10;
@@ -47,13 +47,20 @@ export function strip(pick: (feature: string | null) => void) {
     const focused = [...labels.children].indexOf(document.activeElement!);
     fill(
       labels,
-      ...map.names.slice(0, count).map((name, row) =>
-        button(map.labels[row], () => pick(name === map.selected ? null : name), {
-          title: name,
-          class: "mistic-clip",
-          "aria-pressed": String(name === map.selected),
-        }),
-      ),
+      ...map.names
+        .slice(0, count)
+        .map((name) =>
+          h(
+            "button",
+            {
+              type: "button",
+              onclick: () => pick(name === map.selected ? null : name),
+              "aria-label": name,
+              "aria-pressed": String(name === map.selected),
+            },
+            clippedName(name),
+          ),
+        ),
     );
     (labels.children[focused] as HTMLElement | undefined)?.focus();
 
