@@ -1,0 +1,109 @@
+"""Each tutorial runs in a real kernel, and its results bear out its prose."""
+
+import os
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+FOLDER = Path(__file__).parents[2] / "notebooks"
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+# Run after a tutorial's last cell. When one fails, the prose needs another look.
+CLAIMS = {
+    "01-quick-start": """
+        assert len(model.selected_features_) <= 6 and auc > 0.96
+        curve = [e for e in model.history_ if isinstance(e, ml.StepCompleted)]
+        assert np.ptp([step.score for step in curve if step.num_features > 3]) < 0.015
+        assert lab.views["attributions"].result.description.endswith("malignant")
+    """,
+    "02-selection-strategies": """
+        chosen = next(e for e in backward.history_ if isinstance(e, ml.KneeChosen))
+        assert set(chosen.panel) == {"marker", "drug", "enzyme"}
+        assert forward.selected_features_[0] == "marker"
+        assert not {"drug", "enzyme"} & set(forward.selected_features_)
+        assert set(groups["radius"]) <= set(grouped.selected_features_)
+        assert len(grouped.selected_features_) in (3, 6, 9)
+    """,
+    "03-importance-and-attribution": """
+        table, twins = model.feature_table_[measures], ["twin a", "twin b"]
+        assert table.rank(ascending=False).loc["rare"].tolist() == [2, 2, 4]
+        assert table.importance["noise"] < 0
+        assert by_carrier.idxmax(axis=1).tolist() == ["rare", "common"]
+        shares, alone = table.mean_abs_attribution, single.feature_table_.mean_abs_attribution
+        assert shares[twins].max() < shares["common"] / 2
+        assert alone["twin a"] > 0.75 * alone["common"]
+    """,
+    "04-counterfactuals": """
+        assert (nearest.to_frame().age < patients.age).mean() > 0.5
+        assert (feasible.to_frame().bmi <= nearest.to_frame().bmi).all()
+        assert feasible.found.all() and not one_change.found.all() and safer.found.all()
+        assert np.allclose(model.predict_proba(feasible.to_frame()), 0.5, atol=0.05)
+        oldest = patients.nlargest(1, "age")
+        absurd = curved.counterfactuals(oldest, **limits)
+        assert absurd.found.all() and (absurd.to_frame().bmi > oldest.bmi).all()
+    """,
+    "05-honest-assessment": """
+        assert model.selection_score_ > 0.8 and by_sample.metrics.low["roc_auc"] > 0.6
+        assert by_patient.metrics.low["roc_auc"] < 0.5 < by_patient.metrics.high["roc_auc"]
+        assert real.metrics.low["roc_auc"] > 0.7
+        assert real.metrics.estimate["roc_auc"] > real.baseline.estimate["roc_auc"]
+        assert set(real.stability.query("selection_frequency > 0.5").index) == {"gene 0", "gene 1"}
+    """,
+    "06-regression-and-novelty": """
+        assert set(regressor.selected_features_[:2]) == {"bmi", "s5"}
+        assert 0.2 < regressor.score(X_test, y_test) < 0.5
+        assert regressor.predict(worst) > 200 and lower.found.all()
+        rates = flagged.groupby(diagnosis).mean()
+        assert 0.05 <= rates["benign"] <= 0.2 and rates["malignant"] > 0.8
+        assert len(detector.selected_features_) == 30 > len(guided.selected_features_)
+    """,
+    "07-mistic-api": """
+        assert len(model.features) == model.knee_num_features_ < 15
+        assert model.mean_performance().score > before - 1e-3
+        assert min(aucs.values()) > 0.95
+    """,
+    "08-plugins-and-events": """
+        assert set(model.selected_features_) == {"cortisol", "melatonin"}
+        assert accuracy["clock"] > accuracy["rbf"] + 0.02
+        lab.views["attributions"].selected_sample = 3
+        assert "hours apart" in lab.views["Gap"].value
+    """,
+}
+AFRESH = """
+import ipywidgets
+ipywidgets.Widget.close_all()
+%reset -f
+"""
+NO_WIDGET_FAILED = """
+import ipywidgets
+widgets = ipywidgets.widgets.widget._instances.values()
+assert not (errors := [each.error for each in widgets if getattr(each, "error", "")]), errors
+"""
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    """One kernel for all, because importing takes longer than a tutorial."""
+    folder = tmp_path_factory.mktemp("tutorials")
+    client = NotebookClient(nbformat.v4.new_notebook(), timeout=300, kernel_name="python3")
+    with client.setup_kernel(cwd=folder, env=os.environ | {"IPYTHONDIR": str(folder / "ipython")}):
+        yield client
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("[0-9]*.ipynb")), ids=lambda path: path.stem)
+def test_a_tutorial_runs_and_shows_what_it_says(path, kernel):
+    notebook = kernel.nb = nbformat.read(path, as_version=4)
+    # A stored widget reads "model not found" until its cell is run again.
+    assert not any(cell.get("outputs") for cell in notebook.cells), "Clear the outputs."
+
+    code = nbformat.v4.new_code_cell
+    checks = map(code, ["import numpy as np", CLAIMS[path.stem], NO_WIDGET_FAILED])
+    notebook.cells = [code(AFRESH), *notebook.cells, *checks]
+    for index, cell in enumerate(notebook.cells):
+        kernel.execute_cell(cell, index)
+
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any(WIDGET in output.get("data", ()) for output in outputs), "Nothing to click."
+    assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
