@@ -23,8 +23,8 @@ def support_table(predictor: Predictor, row_labels: Any = None, y: Any = None) -
     DataFrame
         ``position`` in the training table; ``coefficient``; ``class``, or ``target`` for
         regression; ``at_bound``, whether the coefficient is at its limit; and ``members``, how
-        many ensemble members have the row as a support vector too. With three or more classes,
-        ``machine`` names the class whose machine uses the row.
+        many ensemble members have the row as a support vector too (a loaded model has none).
+        With three or more classes, ``machine`` names the class whose machine uses the row.
     """
     classes, several, parts = predictor.classes, len(predictor.machines) > 1, []
     for index, machine in enumerate(predictor.machines):
@@ -40,7 +40,8 @@ def support_table(predictor: Predictor, row_labels: Any = None, y: Any = None) -
             part["class"] = classes[(machine.coef > 0).astype(np.intp)]
         part["at_bound"] = machine.at_bound
         uses = (np.isin(machine.rows, member[index].rows) for member in predictor.members)
-        part["members"] = sum(uses, np.zeros(len(machine.rows), dtype=np.intp))
+        if predictor.members:
+            part["members"] = sum(uses, np.zeros(len(machine.rows), dtype=np.intp))
         if classes is not None and several:
             part["machine"] = classes[index]
         parts.append(pd.DataFrame(part).sort_values("position", kind="stable"))

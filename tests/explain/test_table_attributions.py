@@ -79,6 +79,7 @@ def test_a_loaded_model_answers_identically(tmp_path):
     model, X = models.patient_classifier()
     model.save(tmp_path / "model.mistic")
     loaded = ml.load(tmp_path / "model.mistic")
+    assert "members" not in loaded.support_vectors_
     assert_array_equal(loaded.explain(X).values, model.explain(X).values)
     frames = (each.counterfactuals(X[:20], max_changes=2).to_frame() for each in (model, loaded))
     pd.testing.assert_frame_equal(*frames, check_exact=True)
