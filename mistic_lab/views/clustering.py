@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import dendrogram, linkage
 from scipy.spatial.distance import squareform
-from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
+from sklearn.metrics import euclidean_distances
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray, blocks
 
 # Exact clustering is quadratic, and no page has room for more leaves than this.
 MAX_LEAVES = 500
@@ -66,7 +66,10 @@ def _leaves(points: FloatArray) -> tuple[FloatArray, IntArray]:
     if len(points) <= MAX_LEAVES:
         return points, np.arange(len(points))
     anchors = points[np.random.default_rng(0).choice(len(points), MAX_LEAVES, replace=False)]
-    return anchors, pairwise_distances_argmin(points, anchors)
+    half_norms = (anchors * anchors).sum(axis=1) / 2
+    parts = blocks(len(points), MAX_LEAVES, 1 << 20)
+    nearest = [(points[rows] @ anchors.T - half_norms).argmax(axis=1) for rows in parts]
+    return anchors, np.concatenate(nearest)
 
 
 def _tips(tree: FloatArray, node: int) -> list[int]:

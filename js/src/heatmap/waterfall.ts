@@ -1,5 +1,5 @@
 // One row's way from its reference to its output, in the steps that Python chose.
-import { type Child, h } from "../shared/dom";
+import { type Child, clippedName, h } from "../shared/dom";
 import { formatNumber } from "../shared/format";
 import { signed, type Table } from "./data";
 
@@ -67,7 +67,7 @@ function line([name, value]: string[], number: string, bold: boolean, ...marks: 
     h(
       "div",
       { role: "rowheader", title: `${name} ${value ?? ""}` },
-      h("span", { class: "mistic-clip" }, name),
+      clippedName(name),
       value && h("span", { class: "mistic-clip mistic-note" }, value),
     ),
     h("div", { "aria-hidden": "true" }, ...marks),
