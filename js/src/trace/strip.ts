@@ -47,20 +47,18 @@ export function strip(pick: (feature: string | null) => void) {
     const focused = [...labels.children].indexOf(document.activeElement!);
     fill(
       labels,
-      ...map.names
-        .slice(0, count)
-        .map((name) =>
-          h(
-            "button",
-            {
-              type: "button",
-              onclick: () => pick(name === map.selected ? null : name),
-              "aria-label": name,
-              "aria-pressed": String(name === map.selected),
-            },
-            clippedName(name),
-          ),
+      ...map.names.slice(0, count).map((name) =>
+        h(
+          "button",
+          {
+            type: "button",
+            onclick: () => pick(name === map.selected ? null : name),
+            "aria-label": name,
+            "aria-pressed": String(name === map.selected),
+          },
+          clippedName(name),
         ),
+      ),
     );
     (labels.children[focused] as HTMLElement | undefined)?.focus();
 
