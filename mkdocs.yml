@@ -17,6 +17,8 @@ theme:
       primary: blue grey
       toggle: { icon: material/weather-sunny, name: Light theme }
 
+extra_css: [wide.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
