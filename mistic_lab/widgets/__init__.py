@@ -1,10 +1,10 @@
 """Jupyter widgets."""
 
+from mistic_lab.widgets import panels  # noqa: F401 (registers the built-in panels)
 from mistic_lab.widgets.evidence import EvidenceView
 from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.lab import Lab
-from mistic_lab.widgets.panels import Panel
 from mistic_lab.widgets.support import SupportVectorView
 from mistic_lab.widgets.trace import SelectionTrace
 
@@ -13,7 +13,6 @@ __all__ = [
     "CounterfactualExplorer",
     "EvidenceView",
     "Lab",
-    "Panel",
     "SelectionTrace",
     "SupportVectorView",
 ]

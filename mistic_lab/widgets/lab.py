@@ -13,6 +13,7 @@ import traitlets
 from matplotlib.image import imread, imsave
 
 from mistic_lab import plugins
+from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.views.labels import count_of, shorten
 from mistic_lab.views.overview import describe_model, describe_row
@@ -20,7 +21,6 @@ from mistic_lab.widgets.base import Widget, checked_position
 from mistic_lab.widgets.card import Card
 from mistic_lab.widgets.following import fitted_predictor, follow, require_model
 from mistic_lab.widgets.frame import Frame
-from mistic_lab.widgets.panels import Panel
 from mistic_lab.widgets.trace import SelectionTrace
 
 SHARED = ("selected_sample", "selected_rows", "selected_feature")

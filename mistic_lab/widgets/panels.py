@@ -1,8 +1,6 @@
-"""The protocol for a Lab's panels, and the built-in ones."""
+"""The Lab's built-in panels, which register as any other does."""
 
-from typing import Any, Protocol
-
-import ipywidgets
+from typing import Any
 
 from mistic_lab import plugins
 from mistic_lab.explain import explain
@@ -10,18 +8,6 @@ from mistic_lab.widgets.evidence import EvidenceView
 from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.support import SupportVectorView
-
-
-class Panel(Protocol):
-    """A function or class that makes one of a `Lab`'s views.
-
-    The Lab calls it again after each change to the model, and closes the old widget. Any of the
-    traits ``selected_sample``, ``selected_rows`` and ``selected_feature`` that the widget has
-    join the shared selection.
-    """
-
-    def __call__(self, model: Any, X: Any, y: Any, /) -> ipywidgets.DOMWidget:
-        """Return a widget for a fitted model and the Lab's rows; ``y`` may be None."""
 
 
 def evidence(model: Any, X: Any, y: Any) -> EvidenceView:
