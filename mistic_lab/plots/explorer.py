@@ -39,7 +39,7 @@ def response_curves(
         for label, (value, colour, style) in lines.items():
             if value is not None:
                 ax.axvline(value, color=colour, linestyle=style, linewidth=1.2, label=label)
-        tidy(ax).set_title(plain(shorten(dial["name"])), fontsize=9)
+        tidy(ax).set_title(plain(shorten(dial["name"], 20)), fontsize=9)
         ax.tick_params(labelsize=8)
     for ax in grid[len(dials) :]:
         ax.remove()

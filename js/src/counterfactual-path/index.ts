@@ -1,5 +1,5 @@
 // Each row's way to its counterfactual, from precomputed answers: it runs without a kernel.
-import { dropdown, fill, h } from "../shared/dom";
+import { clippedName, dropdown, fill, h } from "../shared/dom";
 import { defineWidget } from "../shared/widget";
 import {
   type Dial,
@@ -24,7 +24,7 @@ function changeRow(change: Change, share: number): HTMLElement {
   return h(
     "tr",
     {},
-    h("th", { scope: "row", class: "mistic-clip", title: change.name }, change.name),
+    h("th", { scope: "row" }, clippedName(change.name)),
     ...[change.from, valueAlong(change, change, share), change.to].map((value) =>
       cell(formatCell(change, value)),
     ),

@@ -1,7 +1,7 @@
 // One feature's line: its lock, its name and change, its control and its bounds.
 import { formatCell, type State } from "../counterfactual-path/data";
 import type { Extent } from "../counterfactual-path/track";
-import { assign, h, svg } from "../shared/dom";
+import { assign, clippedName, h, svg } from "../shared/dom";
 import { type Actions, categoryControl, numberControl } from "./controls";
 import type { LiveDial, Marks } from "./data";
 
@@ -25,7 +25,7 @@ export function featureRow(
     svg("svg", { viewBox: "0 0 16 16", width: 15, height: 15 }, shackle, body),
   );
   const change = h("div", { class: "mistic-note mistic-clip" });
-  const name = h("div", { class: "mistic-clip mistic-name", title: first.name }, first.name);
+  const name = h("div", { class: "mistic-name" }, clippedName(first.name));
   control.bounds.classList.add("mistic-bounds");
   const element = h(
     "div",
