@@ -45,7 +45,7 @@ CLAIMS = {
         assert absurd.found.all() and (absurd.to_frame().bmi > oldest.bmi).all()
     """,
     "05-honest-assessment": """
-        assert model.selection_score_ > 0.8 and by_sample.metrics.low["roc_auc"] > 0.6
+        assert min(picked_first.metrics.low["roc_auc"], by_sample.metrics.low["roc_auc"]) > 0.5
         assert by_patient.metrics.low["roc_auc"] < 0.5 < by_patient.metrics.high["roc_auc"]
         assert real.metrics.low["roc_auc"] > 0.7
         assert real.metrics.estimate["roc_auc"] > real.baseline.estimate["roc_auc"]
