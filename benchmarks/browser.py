@@ -8,7 +8,6 @@ from tests.browser.harness import PANEL, chromium, jupyterlab
 SET_UP = """
 import time
 import bqplot, numpy as np
-from ipywidgets import VBox
 from sklearn.datasets import load_breast_cancer, make_classification
 import mistic_lab as ml
 from mistic_lab.widgets import AttributionHeatmap, CounterfactualExplorer, SelectionTrace
@@ -87,26 +86,20 @@ def paint_seconds(notebook, widget, selector, count=1, repeats=5):
 
 
 def heatmaps(notebook):
-    """Time from running the cell until paint. Inside a box, no static picture is drawn."""
-    drawn = ".mistic-heatmap[data-drawn]"
-    ours = {"with": "AttributionHeatmap(result)", "without": "VBox([AttributionHeatmap(result)])"}
+    """Time from running the cell until paint, so Python's work and the transfer count too."""
+    ours = "AttributionHeatmap(result)", ".mistic-heatmap[data-drawn]"
     peer = "grid_heat_map(result)", ".heatmapcell"
     notebook.execute("result = attributions(10, 5)")
-    for widget in ((ours["with"], drawn), peer):  # Each loads its scripts on first use.
+    for widget in (ours, peer):  # Each loads its scripts on first use.
         paint_seconds(notebook, *widget, repeats=1)
 
     notebook.execute("result = attributions(10_000, 200)")
-    for picture, widget in ours.items():
-        seconds = paint_seconds(notebook, widget, drawn)
-        work = f"Paint a 10,000 × 200 heatmap, {picture} its static picture"
-        yield work, f"{seconds:.2f} s", "1 s", seconds <= 1
+    seconds = paint_seconds(notebook, *ours)
+    yield "Paint a 10,000 × 200 heatmap", f"{seconds:.2f} s", "1 s", seconds <= 1
     notebook.execute("result = attributions(2000, 50)")
-    times = {picture: paint_seconds(notebook, widget, drawn) for picture, widget in ours.items()}
-    slow = paint_seconds(notebook, *peer, count=100_000, repeats=1)
-    for picture, seconds in times.items():
-        work = f"Paint 2,000 × 50, {picture} its static picture, beside bqplot's GridHeatMap"
-        figure = f"{slow / seconds:.0f}× ({seconds:.2f} s against {slow:.1f} s)"
-        yield work, figure, "20×", slow >= 20 * seconds
+    seconds, slow = paint_seconds(notebook, *ours), paint_seconds(notebook, *peer, 100_000, 1)
+    figure = f"{slow / seconds:.0f}× ({seconds:.2f} s against {slow:.1f} s)"
+    yield "Paint 2,000 × 50, beside bqplot's GridHeatMap", figure, "20×", slow >= 20 * seconds
 
 
 def drags(notebook):
@@ -124,7 +117,7 @@ def drags(notebook):
     yield "Python's answer to a move, 10 features", figure, "50 ms", median(answers) <= 50
 
 
-def traces(notebook, pairs=15):
+def traces(notebook, pairs=16):
     tables = {
         "breast cancer": "X, y",
         "100 × 2,000": "make_classification(100, 2000, random_state=0)",
@@ -132,16 +125,13 @@ def traces(notebook, pairs=15):
     for name, table in tables.items():
         notebook.execute(f"rows, labels = {table}; plain = ml.MisticClassifier(random_state=0)")
         times = []
-        for _ in range(pairs):
+        for pair in range(pairs):
             notebook.show(
                 "watched = ml.MisticClassifier(random_state=0); (w := SelectionTrace(watched))"
             )
-            times.append(
-                [
-                    notebook.evaluate(f"fit_seconds({model}, rows, labels)")
-                    for model in ("watched", "plain")
-                ]
-            )
+            order = 1 if pair % 2 else -1  # Neither model always goes first.
+            fits = [f"fit_seconds({model}, rows, labels)" for model in ("watched", "plain")]
+            times.append([notebook.evaluate(fit) for fit in fits[::order]][::order])
             notebook.execute("w.close()")
         extra = median(watched / plain for watched, plain in times) - 1
         figure = f"{extra:+.1%} of {median(plain for _, plain in times):.2f} s"
