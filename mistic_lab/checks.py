@@ -1,6 +1,9 @@
 """Checks on single arguments. Each error names the argument and what it may be."""
 
+import inspect
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +31,15 @@ def check_number(name: str, value: object, least: float, most: float = math.inf)
 def check_share(name: str, value: object) -> float:
     """Return a weight or probability."""
     return check_number(name, value, 0, 1)
+
+
+def accepts(function: Callable[..., Any], count: int) -> bool:
+    """Say whether a function can be called with this many arguments."""
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    return True
 
 
 def _span(least: float, most: float) -> str:

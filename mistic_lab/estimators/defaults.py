@@ -14,6 +14,9 @@ from mistic_lab.svm.machine import Task
 from mistic_lab.svm.scoring import Scorer
 
 CLASS_WEIGHT: str | None = None
+# In standard errors: the default grid runs from the smoothest machine to the most flexible.
+SLACK = 1.0
+HALVE_ABOVE = 400
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 
 
@@ -44,7 +47,12 @@ def search(shape: Shape) -> str:
 
 def step_share(shape: Shape) -> float:
     """The share of the candidates that one greedy step moves."""
-    return 0.1 if shape.features <= 200 else 0.25
+    return 0.2
+
+
+def witnessed(shape: Shape) -> bool:
+    """Whether each fold repeats the search alone. With many rows, sharing one misleads little."""
+    return shape.task != "novelty" and shape.rows <= 1500
 
 
 def ranker(shape: Shape) -> str:
@@ -73,15 +81,22 @@ def scorer(shape: Shape, comparable: bool) -> Scorer:
 
 
 def size_rule(shape: Shape) -> SizeRule:
-    return worth_its_size if shape.labelled else best_point
+    return ChargePerFeature(shape.rows) if shape.labelled else best_point
 
 
-def worth_its_size(sizes: Sequence[int], scores: Sequence[float]) -> int:
-    """The best panel, once each feature is charged a twentieth of the remaining error.
+@dataclass(frozen=True)
+class ChargePerFeature:
+    """Picks the best panel once each feature is charged 4% of the remaining error.
 
-    The charge is at most 0.0025, and it tapers past 20 features, so that a signal spread thinly
-    over hundreds can still win.
+    The charge is at most 0.0025, and no less than so few ``rows`` can resolve. It tapers past 20
+    features, so that a signal spread thinly over hundreds can still win.
     """
-    best = scores[best_point(sizes, scores)]
-    charge = min(0.05 * (1.002 - best), 0.0025) if 0 <= best <= 1 else 0.01 * abs(best)
-    return best_point(sizes, (scores - charge * 20 * np.log1p(np.divide(sizes, 20))).tolist())
+
+    rows: int
+
+    def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
+        best = scores[best_point(sizes, scores)]
+        charge = 0.01 * abs(best)
+        if 0 <= best <= 1:
+            charge = min(max(0.04 * (1.005 - best), 1 / self.rows**2), 0.0025)
+        return best_point(sizes, (scores - charge * 20 * np.log1p(np.divide(sizes, 20))).tolist())

@@ -105,7 +105,8 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     subjects = data.subjects if labelled else None
     problem = Problem(target.task, X, outputs, kernel, labels, subjects, machine, calibrated)
     grid = CompletedGrid(params["grid"], shape, kernel)
-    study = Study(problem, tuple(splits), groups, grid, scorer, keep=keep)
+    slack = defaults.SLACK if params["grid"] is None else 0.0
+    study = Study(problem, tuple(splits), groups, grid, scorer, keep=keep, slack=slack)
     study = replace(study, n_jobs=params["n_jobs"], memory_limit=params["memory_limit"])
 
     search, ranker = (
@@ -116,10 +117,20 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     share = check_number("step", setting("step", defaults.step_share(shape)), 0, 0.99)
     size_rule = setting("size_rule", defaults.size_rule(shape))
     refinement = _refinement(params["refine"], seed)
+    # Members take equally many steps in these searches; a forward one, if groups are equal.
+    in_step = search in ("backward", "none") or (search == "forward" and not np.ptp(groups.sizes))
+    options = Options(
+        ranker=plugins.get("ranker", ranker),
+        factor=share,
+        max_features=limit,
+        halve_above=defaults.HALVE_ABOVE if _is_auto(params["step"]) else None,
+        witnessed=in_step and ranker != "validation" and defaults.witnessed(shape),
+    )
     chosen = {"search": search, "ranker": ranker, "scoring": scoring, "size_rule": size_rule}
     recipe = {
         "kernel": kernel.name,
         **{name: in_words(value) for name, value in chosen.items()},
+        "witnessed": options.witnessed,
         "refined": refinement is not None,
         "splits": len(splits),
         "candidates": len(grid(shape.features)),
@@ -132,7 +143,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     names = table.names
     return Plan(
         study,
-        Options(ranker=plugins.get("ranker", ranker), factor=share, max_features=limit),
+        options,
         plugins.get("search", search),
         _size_rule(size_rule),
         refinement,

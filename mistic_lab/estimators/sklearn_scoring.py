@@ -1,6 +1,5 @@
 """The ``scoring`` argument: one of our scorers, or scikit-learn's on the real labels."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.checks import accepts
 from mistic_lab.estimators.tasks import Target
 from mistic_lab.svm.scoring import Scorer, Trial
 
@@ -27,9 +27,9 @@ def resolve_scoring(scoring: Any, target: Target) -> tuple[Scorer, bool]:
             )
         scoring = get_scorer(scoring)
     scorer: Any = plugins.get("scorer", scoring)
-    if _accepts(scorer, 1):
+    if accepts(scorer, 1):
         return scorer, False
-    if not _accepts(scorer, 3):
+    if not accepts(scorer, 3):
         raise TypeError(f"scoring={scoring!r} looks like a metric; wrap it in make_scorer().")
     if target.task == "novelty" and target.observed.min() > 0:
         raise ValueError("A scikit-learn scorer needs known outliers in y to score against.")
@@ -42,14 +42,6 @@ def resolve_scoring(scoring: Any, target: Target) -> tuple[Scorer, bool]:
             raise ValueError(f"scoring={scoring!r} does not suit a {target.task} model.") from None
         return adapted, True
     return adapted, False
-
-
-def _accepts(function: Callable[..., Any], count: int) -> bool:
-    try:
-        inspect.signature(function).bind(*[None] * count)
-    except TypeError:
-        return False
-    return True
 
 
 class _Answers(BaseEstimator):  # type: ignore[misc]

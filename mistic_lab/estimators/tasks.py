@@ -88,7 +88,7 @@ class Classes(Target):
     def finish(self, selection: Selection, fits: Sequence[Fit]) -> list[Machines]:
         """Fold a sigmoid, fitted on held-out values, into each machine."""
         study, problem = selection.study, selection.study.problem
-        members = [(m.decision - _level(m)) / _spread(m) for m in selection.shared.members]
+        members = [(m.decision - _level(m)) / _spread(m) for m in selection.shared.judges]
         rows, held_out = out_of_fold(members, study.splits)
         class_weight = problem.settings(selection.unified.candidate.model)["class_weight"]
         sigmoids = np.empty((2, len(held_out), 1))

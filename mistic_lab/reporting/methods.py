@@ -1,6 +1,7 @@
 """A methods paragraph, written from what the model really did."""
 
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
@@ -71,14 +72,17 @@ def _estimator(model: Any) -> Iterator[str]:
     else:
         yield (
             f"The panel came from a {recipe['search']} search that ranked features by "
-            f"“{recipe['ranker']}”, with the size rule “{recipe['size_rule']}”"
+            f"{_quoted(recipe['ranker'])}, with the size rule {_quoted(recipe['size_rule'])}"
             f"{', and was then refined by simulated annealing' * recipe['refined']}."
         )
+        if recipe.get("witnessed"):
+            yield "Each size was scored by repeating the search within every split's training rows."
     if _resized(model):
         yield "Its size was then set by hand."
     yield (
         f"Tuning compared {count_of(recipe['candidates'], 'parameter setting')} on "
-        f"{count_of(recipe['splits'], 'validation split')}, by the score “{recipe['scoring']}”."
+        f"{count_of(recipe['splits'], 'validation split')}, "
+        f"by the score {_quoted(recipe['scoring'])}."
     )
     if recipe["synthetic_outliers"]:
         yield "No outliers were known, so validation used synthetic ones."
@@ -86,6 +90,11 @@ def _estimator(model: Any) -> Iterator[str]:
     yield _closing(model, model.best_params_ | weights)
     if len(predictor.machines) > 1:
         yield "Each class was set against the rest, on the same panel."
+
+
+def _quoted(name: str) -> str:
+    """Write a setting's Python name as words."""
+    return "“" + re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower() + "”"
 
 
 def _svm_set(model: Any) -> Iterator[str]:

@@ -22,7 +22,7 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
     count = len(study.groups)
     order = consensus(selection.rankings)
     order = order[np.argsort(~np.isin(order, panel), kind="stable")]
-    panels = study.panels(selection.ensemble)
+    panels = [study.groups.panel(member.columns) for member in selection.ensemble.judges]
 
     rows = np.flatnonzero((problem.targets[0] > 0) | (problem.task != "novelty"))
     rows = rows[:: len(rows) // _MOST_ROWS + 1]

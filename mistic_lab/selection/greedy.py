@@ -16,7 +16,9 @@ _ASSOCIATED_SEEDS = 5
 
 
 def _stride(search: Search, candidates: int) -> int:
-    return max(1, int(search.options.factor * candidates + 1e-9))
+    options = search.options
+    halving = options.halve_above is not None and candidates > options.halve_above
+    return max(1, int((0.5 if halving else options.factor) * candidates + 1e-9))
 
 
 def _count_steps(search: Search, candidates: int, left_over: int) -> int:

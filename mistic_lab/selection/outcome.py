@@ -1,7 +1,7 @@
 """From tuned members to a finished selection, with its one final model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -78,7 +78,15 @@ def resize(
     study, groups = search.study, search.study.groups
     least = groups.size(study.keep) or max(int(groups.sizes[order[0]]) for order in rankings)
     size = check_count("num_features", num_features, least, int(groups.sizes.sum()))
-    ensemble = search.tune(*(groups.leading(order, size) for order in rankings), whole_grid=True)
+    panels = [groups.leading(order, size) for order in rankings]
+    if path is not None and path.witness_rankings:
+        # A member whose best group is too large still keeps that one.
+        own = (union([order[:1], groups.leading(order, size)]) for order in path.witness_rankings)
+        witness = search.solo.tune(*own)
+        with search.following(witness):
+            ensemble = replace(search.tune(*panels), witness=witness)
+    else:
+        ensemble = search.tune(*panels, whole_grid=True)
     return _announced(search, finish(search, ensemble, rankings, path))
 
 

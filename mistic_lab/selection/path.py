@@ -25,12 +25,16 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """A search's steps, and for each team all groups, best first."""
+    """A search's steps, and for each team all groups, best first.
+
+    ``witness_rankings`` has each member's own ranking, if the search had witnesses.
+    """
 
     run_id: str
     study: Study
     steps: tuple[Step, ...]
     rankings: tuple[IntArray, ...]
+    witness_rankings: tuple[IntArray, ...] = ()
 
     def choose(self, rule: SizeRule, score: Callable[[Step], float] | None = None) -> Step:
         """Apply ``rule`` to the eligible steps."""
@@ -52,12 +56,12 @@ def find_step(event: StepCompleted, paths: Sequence[Path | None]) -> tuple[Path,
 
 
 def rankings_from(
-    study: Study, steps: Sequence[Step], places: Sequence[IntArray]
+    study: Study, ensembles: Sequence[Ensemble], places: Sequence[IntArray]
 ) -> tuple[IntArray, ...]:
     """Order each team's groups by the smallest panel that held them, then by the ranker's place."""
     smallest = np.full((len(study.teams), len(study.groups)), np.inf)
-    for step in steps:
-        for team, panel in enumerate(study.panels(step.ensemble)):
+    for ensemble in ensembles:
+        for team, panel in enumerate(study.panels(ensemble)):
             smallest[team, panel] = np.minimum(smallest[team, panel], len(panel))
     smallest[:, study.keep] = 0
     return tuple(np.lexsort(keys) for keys in zip(places, smallest, strict=True))

@@ -106,5 +106,7 @@ class RankedMoves(Neighbourhood):
 
 def refine(search: Search, selection: Selection, schedule: Schedule) -> Selection:
     """Anneal a finished selection, within ``max_features``."""
-    best, _, _ = anneal(RankedMoves(search), selection.ensemble, schedule)
+    # Moves have no witnesses, so the start is scored as they will be.
+    start = search.tune(*search.study.panels(selection.ensemble))
+    best, _, _ = anneal(RankedMoves(search), start, schedule)
     return settle(search, best, selection.rankings, selection.path)

@@ -143,14 +143,13 @@ class SoftMarginRanker:
     must be standardised.
     """
 
-    C: float = 0.35
-
     def __call__(self, probe: Probe, /) -> FloatArray:
         study, fit = probe.study, probe.fits[probe.member]
         size = study.groups.size(study.groups.panel(fit.columns))
         kernel = {**fit.candidate.kernel, **study.problem.kernel.grid(size)[-1]}
-        # Without balance, so soft a margin would give up on a rare class.
-        model = {**fit.candidate.model, "C": self.C, "class_weight": "balanced"}
+        # Fewer rows need a softer margin still; without balance it would give up on a rare class.
+        C = min(0.35, len(study.problem.X) / 300)
+        model = {**fit.candidate.model, "C": C, "class_weight": "balanced"}
         return probe.with_parameters(Candidate(model, kernel)).importance()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -33,6 +34,11 @@ class Options:
         The share of the candidate groups that a greedy step moves; at least one moves.
     retune : bool
         Whether every step tries the whole grid, or carries over the first step's winners.
+    halve_above : int or None
+        While more groups than this are candidates, a step moves half of them.
+    witnessed : bool
+        Whether each member repeats the search alone, so that a step is scored on rows that had
+        no say in the panel. The strategy must take the same number of steps for every member.
     medoids : callable or None
         Returns representative columns for a forward search, in place of the usual 20.
     """
@@ -42,6 +48,8 @@ class Options:
     factor: float = 0.1
     max_features: int | None = None
     retune: bool = True
+    halve_above: int | None = None
+    witnessed: bool = False
     medoids: Callable[[], IntArray] | None = None
 
     def __post_init__(self) -> None:
@@ -68,16 +76,16 @@ class Search:
         A strategy may set this, for progress reports.
     """
 
-    def __init__(self, study: Study, options: Options, workers: Workers) -> None:
+    def __init__(self, study: Study, options: Options, workers: Workers, tuner: Tuner) -> None:
         self.study, self.options, self.workers, self.run = study, options, workers, workers.run
         groups = study.groups
         self.limit = total = int(groups.sizes.sum())
         if options.max_features is not None:
             least = groups.size(study.keep) or int(groups.sizes.min())
             self.limit = check_count("max_features", options.max_features, least, total)
-        budget = memory_budget(len(study.problem.X), study.memory_limit)
-        self.tuner = Tuner(study.problem, study.splits, study.scorer, budget, workers)
+        self.tuner = tuner
         self.expected_steps = 0
+        self._witness: Ensemble | None = None
         self._steps: list[Step] = []
         self._places = [np.zeros(len(groups), np.intp) for _ in study.teams]
 
@@ -93,11 +101,14 @@ class Search:
         for member in range(len(study.splits)):
             own = member % len(panels)
             grid = grids[own]
-            if self._steps and not (self.options.retune or whole_grid):
+            if self._witness is not None:
+                grid = [self._witness.consensus]
+            elif self._steps and not (self.options.retune or whole_grid):
                 grid = [self._carried_over(self._steps[0].ensemble.members[member], sizes[own])]
             requests.append((columns[own], grid))
-        ensemble, scores = self.tuner.tune(requests, study.separate_parameters)
-        self.run.emit(CandidatesScored(num_features=max(sizes), scores=tuple(scores.tolist())))
+        ensemble, scores = self.tuner.tune(requests, study.separate_parameters, study.slack)
+        if self._witness is None:
+            self.run.emit(CandidatesScored(num_features=max(sizes), scores=tuple(scores.tolist())))
         return ensemble
 
     def rank(self, ensemble: Ensemble, adding: bool = False) -> list[IntArray]:
@@ -115,7 +126,7 @@ class Search:
 
     def follow(self, strategy: Strategy) -> Path:
         """Record and announce each step of a strategy."""
-        for ensemble in strategy(self):
+        for ensemble in self._witnessed(strategy) if self.options.witnessed else strategy(self):
             event = self._describe(ensemble)
             self._steps.append(Step(ensemble, event, self.options.retune or not self._steps))
             self.run.emit(event)
@@ -126,8 +137,33 @@ class Search:
 
     def path(self) -> Path:
         """Return the steps finished so far."""
-        rankings = rankings_from(self.study, self._steps, self._places)
-        return Path(self.run.id, self.study, tuple(self._steps), rankings)
+        ensembles = [step.ensemble for step in self._steps]
+        rankings = rankings_from(self.study, ensembles, self._places)
+        witnesses = [ensemble.witness for ensemble in ensembles if ensemble.witness]
+        own = rankings_from(self.solo.study, witnesses, self.solo._places) if witnesses else ()
+        return Path(self.run.id, self.study, tuple(self._steps), rankings, own)
+
+    @cached_property
+    def solo(self) -> "Search":
+        """This search, with each member on its own."""
+        study = replace(self.study, separate_features=True)
+        return Search(study, self.options, self.workers, self.tuner)
+
+    @contextmanager
+    def following(self, witness: Ensemble) -> Iterator[None]:
+        """Let `tune` skip the grid for a while, and take the witness's winner."""
+        self._witness = witness
+        try:
+            yield
+        finally:
+            self._witness = None
+
+    def _witnessed(self, strategy: Strategy) -> Iterator[Ensemble]:
+        together = iter(strategy(self))
+        for witness in strategy(self.solo):
+            with self.following(witness):
+                ensemble = next(together)
+            yield replace(ensemble, witness=witness)
 
     def _checked(self, panel: ArrayLike) -> IntArray:
         groups = np.concatenate([np.asarray(panel, dtype=np.intp), self.study.keep])
@@ -144,7 +180,7 @@ class Search:
         return Candidate(first.candidate.model, kernel)
 
     def _describe(self, ensemble: Ensemble) -> StepCompleted:
-        study, groups, members = self.study, self.study.groups, ensemble.members
+        study, groups, members = self.study, self.study.groups, ensemble.judges
         now = study.panels(ensemble)
         before = study.panels(self._steps[-1].ensemble) if self._steps else now
 
@@ -179,4 +215,6 @@ def _winning_parameters(members: Sequence[Fit]) -> dict[str, Any]:
 def open_search(study: Study, run: Run, options: Options | None = None) -> Iterator[Search]:
     """Start the threads and buffers of a run, and release them after."""
     with open_workers(run, study.n_jobs) as workers:
-        yield Search(study, options or Options(), workers)
+        budget = memory_budget(len(study.problem.X), study.memory_limit)
+        tuner = Tuner(study.problem, study.splits, study.scorer, budget, workers)
+        yield Search(study, options or Options(), workers, tuner)

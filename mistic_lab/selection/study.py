@@ -21,6 +21,9 @@ class Study:
         Whether each member chooses its own panel, and its own candidate.
     keep : ndarray of int
         Groups that every panel holds.
+    slack : float
+        For a grid that runs from simple to flexible: how many standard errors better a later
+        candidate must score.
     n_jobs : int or None
         Threads; None is one for each core.
     memory_limit : float or None
@@ -35,6 +38,7 @@ class Study:
     separate_features: bool = False
     separate_parameters: bool = False
     keep: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
+    slack: float = 0.0
     n_jobs: int | None = None
     memory_limit: float | None = None
 

@@ -31,7 +31,7 @@ class Solved:
         """Return one solution's coefficient for every Gram row, and whether it is at a limit."""
         values, dual = self.values[index], self.chain.duals[index]
         rows, size = self.chain.rows, self.decisions.shape[1]
-        limited = (values != 0) & np.isclose(values, dual[smo.LOW] + dual[smo.HIGH], 1e-9, 0)
+        limited = np.abs(values) >= (dual[smo.HIGH] - dual[smo.LOW]) * (1 - 1e-9)
         coef = np.bincount(rows, values, size).astype(np.float64)
         return coef, np.bincount(rows, limited, size) > 0
 

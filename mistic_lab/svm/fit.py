@@ -53,14 +53,24 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """A fit for each split. ``consensus`` is the candidate with the best mean score."""
+    """A fit for each split. ``consensus`` is the candidate with the best mean score.
+
+    Members that chose a panel together have seen each other's validation rows. A ``witness`` is
+    the ensemble in which each chose a panel of that size alone; its scores then stand for theirs.
+    """
 
     members: tuple[Fit, ...]
     consensus: Candidate
+    witness: "Ensemble | None" = None
+
+    @property
+    def judges(self) -> tuple[Fit, ...]:
+        """The members whose validation results count."""
+        return (self.witness or self).members
 
     @property
     def scores(self) -> tuple[float, ...]:
-        return tuple(member.metrics["score"] for member in self.members)
+        return tuple(member.metrics["score"] for member in self.judges)
 
     @property
     def score(self) -> float:
@@ -78,7 +88,8 @@ def mean_of_known(values: FloatArray) -> FloatArray:
 def first_best(scores: FloatArray) -> int:
     """Return the position of the first highest score, ignoring NaN and rounding noise."""
     known = np.where(np.isnan(scores), -np.inf, scores)
-    return int(np.isclose(known, known.max(), rtol=1e-12, atol=0).argmax())
+    top = known.max()
+    return int(np.argmax(known >= (top - 1e-12 * abs(top) if np.isfinite(top) else top)))
 
 
 def out_of_fold(

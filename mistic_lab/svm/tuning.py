@@ -19,6 +19,7 @@ from mistic_lab.svm.workers import Workers
 
 # libsvm's default. A tighter one changes no ranking, and costs a search dearly.
 _SEARCH_TOLERANCE = 1e-3
+_RESOLUTION = 20
 _FINAL_TOLERANCE = 1e-8
 # An annealed search changes one member at a time and often goes back.
 _REMEMBERED_PANELS = 3
@@ -45,8 +46,13 @@ class Tuner:
         self._recent: list[deque[TrainedGrid]] = [deque(maxlen=_REMEMBERED_PANELS) for _ in splits]
         self._warned = False
 
-    def tune(self, requests: Sequence[Request], separately: bool) -> tuple[Ensemble, FloatArray]:
-        """Try each member's candidates on its columns; return the winners and the mean scores."""
+    def tune(
+        self, requests: Sequence[Request], separately: bool, slack: float = 0.0
+    ) -> tuple[Ensemble, FloatArray]:
+        """Try each member's candidates on its columns; return the winners and the mean scores.
+
+        The first candidate within ``slack`` standard errors of the best mean wins.
+        """
         grids = self._train(requests)
 
         @cache
@@ -59,8 +65,14 @@ class Tuner:
             trial = Trial(truth, decision, grid.probability(test), test, member, fits)
             metrics.append(evaluate(self._scorer, trial))
             self._workers.run.check()
-        means = mean_of_known(np.array([each["score"] for each in metrics]))
+        scores = np.array([each["score"] for each in metrics])
+        means = mean_of_known(scores)
         best = first_best(means)
+        if slack and np.isfinite(means[best]):
+            error = np.sqrt(mean_of_known((scores[:, best] - means[best]) ** 2) / len(scores))
+            # Few rows cannot resolve small gaps, however well the folds agree.
+            margin = slack * max(float(error), _RESOLUTION / len(self._problem.X) ** 2)
+            best = int(np.argmax(means >= means[best] - margin))
         members = []
         for grid, each in zip(grids, metrics, strict=True):
             winner = first_best(each["score"]) if separately else best

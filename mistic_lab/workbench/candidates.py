@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
+from mistic_lab.checks import accepts
 from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
@@ -117,9 +118,17 @@ def _callable(given: Any, method: str, argument: str) -> Any:
     return found
 
 
+def _is_plugin(given: Any, arguments: int) -> bool:
+    """Tell a plugin, which takes one argument, from a MISTIC callable, which takes more."""
+    if isinstance(given, str):
+        return True
+    is_function = callable(given) and not isinstance(given, type)
+    return is_function and accepts(given, 1) and not accepts(given, arguments)
+
+
 def engine_scorer(given: Any, task: Task, scene: Scene) -> Scorer:
     """Return the fast form of a built-in or named scorer; wrap any other."""
-    if isinstance(given, str):
+    if _is_plugin(given, 2):
         named: Scorer = plugins.get("scorer", given)
         return named
     method = _callable(given, "score", "score_method")
@@ -133,7 +142,7 @@ def engine_scorer(given: Any, task: Task, scene: Scene) -> Scorer:
 
 def engine_ranker(given: Any, scene: Scene) -> Ranker:
     """Return the fast form of a built-in or named ranker; wrap any other."""
-    if given is None or isinstance(given, str):
+    if given is None or _is_plugin(given, 3):
         named: Ranker = plugins.get("ranker", DEFAULT_RANKER if given is None else given)
         return named
     method = _callable(given, "compute", "feature_ranker")

@@ -74,7 +74,9 @@ class Members:
             Numeric(names[column], *each)
             for column, each in zip(columns.tolist(), np.transpose(facts).tolist(), strict=True)
         )
-        return FeatureSpace(features, columns, len(names), self.cv.feature_names is not None)
+        return FeatureSpace(
+            features, columns, len(names), self.cv.feature_names is not None, tuple(names)
+        )
 
     @cached_property
     def predictor(self) -> Predictor:

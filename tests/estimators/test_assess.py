@@ -82,14 +82,14 @@ def test_weighted_metrics_match_scikit_learn(classes):
     assert set(found) - set(metrics.get_scorer_names()) <= {"sensitivity", "specificity"}
 
 
-def test_noise_flatters_the_selection_score_but_not_the_assessment():
+def test_noise_is_assessed_at_chance_and_hardly_flatters_the_selection_score():
     selected, assessed = [], []
     for seed in range(10):
         X, y = np.random.default_rng(seed).normal(size=(80, 200)), np.arange(80) % 2
         model = MisticClassifier(cv=3, grid={"C": 1, "gamma": "scale"}, step=0.7, n_jobs=1)
         selected.append(model.fit(X, y).selection_score_)
         assessed.append(assess(model, X, y, cv=3, baseline=False).metrics.estimate["roc_auc"])
-    assert np.mean(selected) > 0.7
+    assert np.mean(selected) < 0.65
     assert np.mean(assessed) == pytest.approx(0.5, abs=0.05)
 
 
