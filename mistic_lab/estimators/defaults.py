@@ -16,7 +16,7 @@ from mistic_lab.svm.scoring import Scorer
 CLASS_WEIGHT: str | None = None
 # In standard errors: the default grid runs from the smoothest machine to the most flexible.
 SLACK = 1.0
-HALVE_ABOVE = 400
+SEARCH_ROWS = 5000
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 
 

@@ -16,7 +16,7 @@ from mistic_lab.estimators import defaults
 from mistic_lab.estimators.dataset import Dataset, find_columns
 from mistic_lab.estimators.grids import CompletedGrid
 from mistic_lab.estimators.sklearn_scoring import resolve_scoring
-from mistic_lab.estimators.splits import make_splits
+from mistic_lab.estimators.splits import make_splits, thinned
 from mistic_lab.estimators.synthetic import synthetic_outliers
 from mistic_lab.estimators.tasks import Target
 from mistic_lab.kernels import get_kernel
@@ -90,6 +90,8 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
 
     repeats = defaults.repeats(shape) if _is_auto(params["cv"]) else 1
     splits = make_splits(setting("cv", defaults.folds(shape)), data, seed, repeats)
+    if _is_auto(params["cv"]):
+        splits = thinned(splits, target.strata, defaults.SEARCH_ROWS, seed)
     X, outputs = space.encode(space.read(table.frame)), target.outputs
     if not labelled:
         made_up = synthetic_outliers(X, space, seed)
@@ -123,7 +125,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         ranker=plugins.get("ranker", ranker),
         factor=share,
         max_features=limit,
-        halve_above=defaults.HALVE_ABOVE if _is_auto(params["step"]) else None,
+        paced=_is_auto(params["step"]),
         witnessed=in_step and ranker != "validation" and defaults.witnessed(shape),
     )
     chosen = {"search": search, "ranker": ranker, "scoring": scoring, "size_rule": size_rule}
@@ -133,6 +135,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         "witnessed": options.witnessed,
         "refined": refinement is not None,
         "splits": len(splits),
+        "rows_per_split": max(len(split.train) for split in splits),
         "candidates": len(grid(shape.features)),
         "rows": shape.rows,
         "features": shape.features,

@@ -84,6 +84,8 @@ def _estimator(model: Any) -> Iterator[str]:
         f"{count_of(recipe['splits'], 'validation split')}, "
         f"by the score {_quoted(recipe['scoring'])}."
     )
+    if 2 * recipe.get("rows_per_split", recipe["rows"]) < recipe["rows"]:
+        yield f"Each split trained on at most {count_of(recipe['rows_per_split'], 'row')}."
     if recipe["synthetic_outliers"]:
         yield "No outliers were known, so validation used synthetic ones."
     weights = {name: recipe[name] for name in ("class_weight", "nu") if recipe.get(name)}

@@ -13,18 +13,21 @@ from mistic_lab.svm.fit import Ensemble, first_best
 
 _MEDOID_SEEDS = 20
 _ASSOCIATED_SEEDS = 5
+_HALVE_ABOVE = 400
 
 
-def _stride(search: Search, candidates: int) -> int:
-    options = search.options
-    halving = options.halve_above is not None and candidates > options.halve_above
-    return max(1, int((0.5 if halving else options.factor) * candidates + 1e-9))
+def _stride(search: Search, inside: int, adding: bool) -> int:
+    """Return how many groups to move, given how many movable ones the panel holds."""
+    options, study = search.options, search.study
+    share = 0.5 if options.paced and inside > _HALVE_ABOVE else options.factor
+    outside = len(study.groups) - len(study.keep) - inside
+    return max(1, int(share * (outside if adding and not options.paced else inside) + 1e-9))
 
 
-def _count_steps(search: Search, candidates: int, left_over: int) -> int:
-    steps = 1
-    while candidates > left_over:
-        candidates -= _stride(search, candidates)
+def _count_steps(search: Search, first: int, last: int) -> int:
+    adding, inside, steps = last > first, first, 1
+    while inside < last if adding else inside > last:
+        inside += _stride(search, inside, adding) * (1 if adding else -1)
         steps += 1
     return steps
 
@@ -37,7 +40,7 @@ def backward(search: Search) -> Iterator[Ensemble]:
 
     def shrunk(order: IntArray) -> IntArray:
         order = order[~np.isin(order, study.keep)]
-        count = max(floor, len(order) - _stride(search, len(order)))
+        count = max(floor, len(order) - _stride(search, len(order), adding=False))
         room = search.limit - groups.size(study.keep)
         fitting = len(groups.leading(order, room))
         if not fitting and floor:
@@ -59,12 +62,13 @@ def forward(search: Search) -> Iterator[Ensemble]:
 
     def grown(panel: IntArray, order: IntArray) -> IntArray:
         room = search.limit - groups.size(panel)
-        fitting = order[groups.sizes[order] <= room][: _stride(search, len(order))]
+        stride = _stride(search, len(panel) - len(study.keep), adding=True)
+        fitting = order[groups.sizes[order] <= room][:stride]
         return np.concatenate([panel, groups.leading(fitting, room)])
 
     capped = search.limit < groups.sizes.sum()
-    first, left_over = max(1, len(study.keep)), max(0, len(groups) - search.limit)
-    search.expected_steps = _count_steps(search, len(groups) - first, left_over) + int(capped)
+    last = min(len(groups), search.limit) - len(study.keep)
+    search.expected_steps = _count_steps(search, 0 if len(study.keep) else 1, last) + int(capped)
     ensemble = search.tune(study.keep) if len(study.keep) else _best_single(search)
     while True:
         yield ensemble
@@ -91,6 +95,9 @@ def no_search(search: Search) -> Iterator[Ensemble]:
 
 def _best_single(search: Search) -> Ensemble:
     """Tune on each seed group alone, and give each team the one that scored best for it."""
+    if search.options.witnessed and search.study.separate_features:
+        # A witness may not choose by its validation rows.
+        return search.tune(*(_associated(search, split.train)[:1] for split in search.study.splits))
     seeds, tuned = _seeds(search), []
     for seed in seeds:
         search.tuner.trainer.forget()
@@ -107,13 +114,19 @@ def _seeds(search: Search) -> IntArray:
     allowed = np.flatnonzero(groups.sizes <= search.limit)
     if len(allowed) <= _MEDOID_SEEDS + _ASSOCIATED_SEEDS:
         return allowed
-    X, targets = study.problem.X[study.development], study.problem.targets[:, study.development]
-    given = search.options.medoids
-    medoids = groups.owner[given() if given else feature_medoids(X, _MEDOID_SEEDS)]
+    rows, given = study.development, search.options.medoids
+    columns = given() if given else feature_medoids(study.problem.X[rows], _MEDOID_SEEDS)
+    medoids = np.intersect1d(groups.owner[columns], allowed)
+    return union([medoids, _associated(search, rows)[:_ASSOCIATED_SEEDS]])
+
+
+def _associated(search: Search, rows: IntArray) -> IntArray:
+    """Order the groups that fit by their strongest correlation with the target, on ``rows``."""
+    problem, groups = search.study.problem, search.study.groups
     strength = np.zeros(len(groups))
-    np.maximum.at(strength, groups.owner, association(X, targets))
-    associated = allowed[np.argsort(-strength[allowed], kind="stable")[:_ASSOCIATED_SEEDS]]
-    return union([medoids[np.isin(medoids, allowed)], associated])
+    np.maximum.at(strength, groups.owner, association(problem.X[rows], problem.targets[:, rows]))
+    order = np.argsort(-strength, kind="stable")
+    return order[groups.sizes[order] <= search.limit]
 
 
 plugins.register("search", "backward", backward)

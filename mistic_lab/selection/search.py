@@ -34,8 +34,9 @@ class Options:
         The share of the candidate groups that a greedy step moves; at least one moves.
     retune : bool
         Whether every step tries the whole grid, or carries over the first step's winners.
-    halve_above : int or None
-        While more groups than this are candidates, a step moves half of them.
+    paced : bool
+        Whether ``factor`` is a share of the panel instead, in either direction, and rises to a
+        half for a panel of hundreds. Small panels then get fine steps however wide the table is.
     witnessed : bool
         Whether each member repeats the search alone, so that a step is scored on rows that had
         no say in the panel. The strategy must take the same number of steps for every member.
@@ -48,7 +49,7 @@ class Options:
     factor: float = 0.1
     max_features: int | None = None
     retune: bool = True
-    halve_above: int | None = None
+    paced: bool = False
     witnessed: bool = False
     medoids: Callable[[], IntArray] | None = None
 

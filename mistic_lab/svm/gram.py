@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from functools import partial
 
 import numpy as np
 import psutil
 
-from mistic_lab.arrays import FloatArray, blocks
+from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.kernels import Kernel, Params
 from mistic_lab.svm.smo import Single
 from mistic_lab.svm.workers import Workers
@@ -56,41 +56,44 @@ class Grams:
         self._per_wave = max(1, min(budget - size, _WAVE_BYTES) // size)
         self._buffers: list[Single] = []
 
-    def waves(self, X: FloatArray, settings: Sequence[Params]) -> Iterator[dict[int, Single]]:
+    def waves(
+        self, X: FloatArray, settings: Sequence[Params], needed: IntArray
+    ) -> Iterator[dict[int, Single]]:
         """Yield the matrices of ``X`` for a few ``settings`` at a time, keyed by position.
 
-        Each wave overwrites the one before.
+        Only the ``needed`` rows are filled, and each wave overwrites the one before.
         """
         kernel, count = self._kernel, min(self._per_wave, len(settings))
         has_shared = kernel.shared_part(X[:1], X[:1]) is not None
-        keep = has_shared and self._may_keep_shared and len(settings) > 1
-        while len(self._buffers) < count + keep:
+        while len(self._buffers) < count:
             self._buffers.append(np.empty((self._num_rows,) * 2, np.float32))
         # Column-major, so that the kernel's own transposition copies nothing.
         right = np.asfortranarray(X)
-        cells = min(_BLOCK_CELLS, _BLOCK_WORK // X.shape[1], len(X) ** 2 // 2 + len(X))
-        parts = list(blocks(len(X), len(X), cells))
+        cells = min(_BLOCK_CELLS, _BLOCK_WORK // X.shape[1], (len(needed) // 2 + 1) * len(X))
+        parts = [needed[part] for part in blocks(len(needed), len(X), cells)]
+        kept: dict[int, Single] = {}
 
-        def share(rows: slice) -> None:
-            with np.errstate(over="ignore"):
-                self._buffers[count][rows] = kernel.shared_part(X[rows], right)
+        def shared(part: int) -> Single:
+            if part in kept:
+                return kept[part]
+            block = np.asarray(kernel.shared_part(X[parts[part]], right), np.float32)
+            if self._may_keep_shared and count < len(settings):
+                kept[part] = block
+            return block
 
-        def fill(task: tuple[tuple[int, Single], slice]) -> None:
-            (position, gram), rows = task
-            block = gram[rows]
+        def fill(wave: dict[int, Single], part: int) -> None:
+            rows = parts[part]
             with np.errstate(over="ignore", invalid="ignore"):
-                if has_shared:
-                    block[:] = (
-                        self._buffers[count][rows] if keep else kernel.shared_part(X[rows], right)
-                    )
-                    kernel.finish(block, settings[position])
-                else:
-                    block[:] = kernel.values(X[rows], X, **settings[position])
-            require_finite(block, kernel)
+                common = shared(part) if has_shared else None
+                for position, gram in wave.items():
+                    if common is None:
+                        block = kernel.values(X[rows], X, **settings[position]).astype(np.float32)
+                    else:
+                        kernel.finish(block := common.copy(), settings[position])
+                    require_finite(block, kernel)
+                    gram[rows] = block
 
-        if keep:
-            self._workers.map(share, parts)
         for start in range(0, len(settings), count):
             wave = dict(zip(range(start, len(settings)), self._buffers[:count], strict=False))
-            self._workers.map(fill, product(wave.items(), parts))
+            self._workers.map(partial(fill, wave), range(len(parts)))
             yield wave

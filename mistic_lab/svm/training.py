@@ -127,7 +127,8 @@ class Trainer:
             start = self._starts.get((chain, family))
             self._starts[chain, family] = chain.solve(gram, self._workers.run.stop_flag, start)
 
-        for wave in self._grams.waves(problem.X[:, columns], settings):
+        needed = np.unique(np.concatenate([self._sets[k][0] for k in which]))
+        for wave in self._grams.waves(problem.X[:, columns], settings, needed):
             tasks = [
                 (chain, family, gram)
                 for family, gram in wave.items()

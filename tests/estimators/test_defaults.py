@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mistic_lab as ml
+from mistic_lab.estimators import defaults
 
 
 def noise(seed=0, rows=80, columns=200):
@@ -49,3 +50,19 @@ def test_known_outliers_lead_a_detector_to_the_features_that_expose_them():
     X, y = noise(rows=200, columns=15), np.where(np.arange(200) % 5, 1, -1)
     X[y < 0, 7] += 5
     assert ml.MisticNoveltyDetector().fit(X, y).get_support(indices=True).tolist() == [7]
+
+
+def test_a_forward_search_of_a_wide_table_grows_by_a_share_of_its_panel():
+    model = ml.MisticClassifier(search="forward", max_features=14).fit(noise(), np.arange(80) % 2)
+    assert [step.num_features for step in steps(model)] == [*range(1, 11), 12, 14, 200]
+
+
+def test_a_tall_table_is_searched_on_a_sample_and_fitted_on_every_row(monkeypatch):
+    monkeypatch.setattr(defaults, "SEARCH_ROWS", 200)
+    X = noise(rows=1000, columns=4)
+    y = np.where(np.arange(1000) < 15, 2, X[:, 0] > 0)
+    X[:15, 1] += 6
+    model = ml.MisticClassifier().fit(X, y)
+    assert 150 < model.recipe_["rows_per_split"] < 220
+    assert model.predict(X[:15]).tolist() == [2] * 15
+    assert (model.support_vectors_.members == 0).mean() > 0.3
