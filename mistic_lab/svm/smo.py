@@ -21,7 +21,6 @@ _WORKING_SET = 256
 _POSITION = _WORKING_SET - 1
 _LANES = 32
 _BINS = 64
-_INNER_GOAL = 0.03
 _SETTLED = 1.3
 _ZERO, _BARRED, _FLAT = np.float32(0), np.float32(-1e30), np.float32(1e-12)
 
@@ -227,7 +226,8 @@ def solve(
                 work[_DIAGONAL, k] = gram[rows[v], rows[v]]
                 work[_NO_RISE, k] = _ZERO if values[v] < dual[HIGH, v] else _BARRED
                 work[_NO_FALL, k] = _ZERO if values[v] > dual[LOW, v] else _BARRED
-            goal = max(_INNER_GOAL, 0.9 * tolerances[c] / gap)
+            # A full working set probably lacks variables that matter, so it is solved more roughly.
+            goal = max(0.03 if size == _WORKING_SET else 0.003, 0.9 * tolerances[c] / gap)
             steps += 10 + _improve(gram, chosen_rows[:size], chosen, dual, values, work, gap, goal)
             for k in range(size):
                 _add_row(gram, chosen_rows[k], values[chosen[k]] - slack[0, k], outputs)
