@@ -33,6 +33,14 @@ def check_share(name: str, value: object) -> float:
     return check_number(name, value, 0, 1)
 
 
+def check_seed(name: str, value: int | None) -> None:
+    """Refuse what NumPy cannot make a generator from."""
+    try:
+        np.random.default_rng(value)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be None or a whole number from 0, not {value!r}.") from error
+
+
 def accepts(function: Callable[..., Any], count: int) -> bool:
     """Say whether a function can be called with this many arguments."""
     try:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.checks import check_count, check_number, check_share
+from mistic_lab.checks import check_count, check_number, check_seed, check_share
 from mistic_lab.events import MoveProposed
 from mistic_lab.selection.groups import union
+from mistic_lab.selection.knee import NO_SCORE
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.fit import Ensemble
 
@@ -36,6 +37,7 @@ class Schedule:
         check_share("cooling_rate", self.cooling_rate)
         check_share("add_probability", self.add_probability)
         check_number("convergence_min_delta", self.min_delta, 0)
+        check_seed("random_seed", self.seed)
         if self.patience is not None:
             check_count("convergence_patience", self.patience, 1)
 
@@ -119,6 +121,8 @@ def anneal(
     rng = np.random.default_rng(schedule.seed)
     current = best = start
     standing = record = neighbourhood.judge(start, -math.inf)
+    if math.isnan(standing.objective):
+        raise ValueError(f"The starting panel has no score for moves to beat. {NO_SCORE}")
     best_score, temperature, stale = standing.score, schedule.temperature, 0
     proposals: list[Proposal] = []
     for iteration in range(schedule.n_iterations):

@@ -7,6 +7,11 @@ import numpy as np
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.svm.fit import first_best
 
+NO_SCORE = (
+    "Each validation set or holdout needs rows of every class, or differing targets, and a custom "
+    "scorer must return numbers."
+)
+
 
 def _known_by_size(
     sizes: Sequence[int], scores: Sequence[float]
@@ -14,10 +19,7 @@ def _known_by_size(
     order = np.argsort(sizes, kind="stable")
     order = order[np.isfinite(np.asarray(scores))[order]]
     if not len(order):
-        raise ValueError(
-            "No panel has a finite score. Each validation set needs rows of every class, or "
-            "differing targets, and a custom scorer must return numbers."
-        )
+        raise ValueError(f"No panel has a finite score. {NO_SCORE}")
     return order, np.asarray(sizes, np.float64)[order], np.asarray(scores, np.float64)[order]
 
 

@@ -14,7 +14,7 @@ from mistic_lab.svm.problem import Problem
 
 def iteration_limit(max_iter: int, num_rows: int) -> int:
     """Cap a solve that has no limit of its own: badly scaled columns can make it endless."""
-    return max_iter if max_iter >= 0 else 1_000_000 + 200 * num_rows
+    return int(max_iter) if max_iter >= 0 else 1_000_000 + 200 * num_rows
 
 
 @dataclass(frozen=True, eq=False)

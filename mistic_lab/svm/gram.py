@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from numbers import Real
 
 import numpy as np
 import psutil
@@ -21,7 +22,7 @@ _BLOCK_WORK = 1 << 29
 
 def memory_budget(num_rows: int, limit_gib: float | None, bytes_per_cell: int = 4) -> int:
     """Return the bytes that kernel matrices may take; refuse a table whose kernel needs more."""
-    if limit_gib is not None and not limit_gib > 0:
+    if limit_gib is not None and not (isinstance(limit_gib, Real) and limit_gib > 0):
         raise ValueError(f"memory_limit must be a positive number of GiB, not {limit_gib!r}.")
     budget = psutil.virtual_memory().available // 2 if limit_gib is None else limit_gib * _GIB
     needed = bytes_per_cell * num_rows**2

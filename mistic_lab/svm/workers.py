@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
@@ -74,6 +75,8 @@ class Workers:
 @contextmanager
 def open_workers(run: Run, n_jobs: int | None) -> Iterator[Workers]:
     """Start ``n_jobs`` threads; None and -1 mean one for each core."""
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     count = effective_n_jobs(-1 if n_jobs is None else n_jobs)
     with single_threaded_blas, ThreadPoolExecutor(count, "mistic_lab") as pool:
         try:

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.multiclass import type_of_target
 
+from mistic_lab.arrays import IntArray
 from mistic_lab.kernels import get_kernel
 from mistic_lab.selection.groups import Groups, Normalisation
 from mistic_lab.svm.problem import Candidate, FixedGrid, Problem
-from mistic_lab.workbench.cvset import cvSet, require_inlier_labels
+from mistic_lab.workbench.cvset import cvSet, require_inlier_labels, sorted_classes
 from mistic_lab.workbench.inputs import as_matrix
 from mistic_lab.workbench.libsvm import task_of
 from mistic_lab.workbench.members import column_names
@@ -23,12 +25,14 @@ def as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bo
     """Describe what a prototype is to learn from a frozen cvSet."""
     task, labels = task_of(prototype), None
     if task == "classification":
-        labels, classes = cv.y, np.unique(cv.y)
+        labels, classes = cv.y, sorted_classes(cv.y)[0]
         if len(classes) != 2:
             raise ValueError(
                 f"An SVC svmSet needs two classes, and y has {len(classes)}. "
                 "MisticClassifier takes more; a continuous y needs an SVR."
             )
+        if type_of_target(classes) != "binary":
+            raise ValueError(f"Classes must be whole numbers or text; y has {classes.tolist()}.")
         targets = np.where(cv.y == classes[1], 1.0, -1.0)
         for number, test in enumerate(cv.test):
             if not np.ptp(targets[test]):
@@ -76,6 +80,22 @@ def as_groups(cv: cvSet, sets: Iterable[Iterable[Any]] | None, rule: Normalisati
     for name, group_number in zip(names, owner.tolist(), strict=True):
         labels[group_number].append(name)
     return Groups(owner, tuple(map(" + ".join, labels)), np.bincount(owner), rule)
+
+
+def as_panels(features: Any, groups: Groups) -> list[IntArray]:
+    """Turn a list of column positions, or several such lists, into panels."""
+    listed = list(features) if isinstance(features, Iterable) else []
+    panels, last = [], len(groups.owner) - 1
+    for columns in map(np.asarray, listed if listed and np.ndim(listed[0]) else [listed]):
+        whole = columns.ndim == 1 and columns.size and columns.dtype.kind in "iu"
+        if not (whole and columns.min() >= 0 and columns.max() <= last):
+            raise ValueError(f"features must list one or more column positions from 0 to {last}.")
+        panels.append(groups.panel(columns))
+        if len(lacking := np.setdiff1d(groups.columns(panels[-1]), columns)):
+            raise ValueError(
+                f"features must hold whole perturbation_sets; it lacks {lacking.tolist()}."
+            )
+    return panels
 
 
 def as_grid(parameter_grid: Any, problem: Problem) -> FixedGrid:

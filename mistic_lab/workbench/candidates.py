@@ -1,7 +1,8 @@
 """Letting a user's own scorer or ranker question a candidate as if it were an svmSet."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, NoReturn
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
+from mistic_lab.arrays import IntArray
 from mistic_lab.checks import accepts
 from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker
 from mistic_lab.selection.study import Study
@@ -35,6 +37,14 @@ class Scene:
     def view(self, fits: Sequence[Fit], adding: bool = False) -> "CandidateView":
         assert self.study is not None
         return CandidateView(self.settings, Members(self.cv, self.study, fits, adding=adding))
+
+    def validating_on(self, member: int, rows: IntArray) -> "Scene":
+        """Return this scene with ``rows`` as a member's validation rows."""
+        assert self.study is not None
+        cv, splits = copy.copy(self.cv), list(self.study.splits)
+        splits[member] = splits[member]._replace(test=rows)
+        cv.test = [split.test for split in splits]
+        return Scene(self.settings, cv, replace(self.study, splits=tuple(splits)))
 
 
 class _LazyModels(Sequence[Any]):
@@ -94,7 +104,8 @@ class ViewScorer:
             raise ValueError(
                 "This ranker scores predictions alone, which a custom score_method cannot."
             )
-        views = (self.scene.view(trial.fits(index)) for index in range(len(trial.decision)))
+        scene = self.scene.validating_on(trial.member, trial.rows)
+        views = (scene.view(trial.fits(index)) for index in range(len(trial.decision)))
         answers = [self.metrics(view, trial.member) for view in views]
         names = [k for k in answers[0] if all(isinstance(each.get(k), Real) for each in answers)]
         return {name: [each[name] for each in answers] for name in names}
@@ -135,8 +146,7 @@ def engine_scorer(given: Any, task: Task, scene: Scene) -> Scorer:
     if getattr(method, "__func__", None) is not BuiltInScore.score:
         return ViewScorer(method, scene)
     owner: BuiltInScore = method.__self__
-    if owner.task != task:
-        raise ValueError(f"score_method is for {owner.task}, but the SVM is for {task}.")
+    owner.require_task(task)
     return owner.engine()
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.checks import check_count, check_share
+from mistic_lab.checks import check_count, check_seed, check_share
 from mistic_lab.runs import Run
 from mistic_lab.selection.rankers import BlendRanker, Probe
 from mistic_lab.svm.machine import Task
@@ -26,9 +26,14 @@ class BuiltInScore(ABC):
     @abstractmethod
     def engine(self) -> Scorer: ...
 
+    def require_task(self, task: Task) -> None:
+        if task != self.task:
+            raise ValueError(f"score_method is for {self.task}, but the SVM is for {task}.")
+
     def score(self, svmSet: Inference, model_index: int) -> dict[str, float]:
         """Return one member's metrics on its validation rows, with their blend as ``"score"``."""
         fitted, member = svmSet._fitted, svmSet._member(model_index)
+        self.require_task(fitted.study.problem.task)
         rows = fitted.study.splits[member].test
         return score_fit(self.engine(), fitted.study.problem, fitted.fits, member, rows)
 
@@ -104,6 +109,7 @@ class combined_rank:
     def __post_init__(self) -> None:
         check_share("weight", self.weight)
         check_count("number_samples", self.number_samples, 2)
+        check_seed("random_seed", self.random_seed)
 
     def engine(self) -> BlendRanker:
         return BlendRanker(self.weight, self.number_samples, self.random_seed)

@@ -193,7 +193,7 @@ class cvSet:
     def _by_class(self, units: IntArray) -> dict[Any, IntArray]:
         if self.y.dtype.kind == "f" and (self.y % 1).any():
             raise ValueError("y is continuous, so it has no classes to split by. Use k_fold().")
-        classes, codes = np.unique(self.y, return_inverse=True)
+        classes, codes = sorted_classes(self.y)
         if len(classes) < 2:
             raise ValueError(
                 f"y has only one class, {classes.tolist()[0]!r}; at least two are needed."
@@ -228,6 +228,15 @@ class cvSet:
         counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
         pairs = zip(strata, counts.tolist(), strict=True)
         return np.concatenate([rng.choice(each, count, replace=False) for each, count in pairs])
+
+
+def sorted_classes(y: AnyArray) -> tuple[AnyArray, IntArray]:
+    """Return the classes, and each row's position among them."""
+    try:
+        return np.unique(y, return_inverse=True)
+    except TypeError as error:
+        found = pd.unique(y).tolist()[:5]
+        raise ValueError(f"y must be all numbers or all text; it has {found}.") from error
 
 
 def require_inlier_labels(y: AnyArray) -> None:

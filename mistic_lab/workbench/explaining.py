@@ -288,5 +288,7 @@ def svc_dec2(
         if xref is None:
             raise ValueError("n_to_opt needs xref, the point that supplies the other columns.")
         values, point = point, np.array(xref, dtype=np.float64).ravel()
+        if point[n_to_opt].size != len(values):
+            raise ValueError(f"x has {len(values)} values; give one for each of n_to_opt.")
         point[n_to_opt] = values
     return svmSet.decision_function(point[None], model_index) ** 2

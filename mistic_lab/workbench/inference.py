@@ -156,7 +156,12 @@ class Inference:
             X = X.to_frame().T
         named = isinstance(X, pd.DataFrame) and cv.feature_names is not None
         if named and tuple(X.columns) != cv.feature_names:
-            X = self._fitted.whole_space.read(X)
+            try:
+                X = self._fitted.whole_space.read(X)
+            except ValueError as error:
+                if name == "X":
+                    raise
+                raise ValueError(f"{name} must be laid out like X. {error}") from error
         rows = as_matrix(X, name)
         if rows.shape[1] != cv.X.shape[1]:
             raise ValueError(

@@ -52,6 +52,9 @@ def as_vector(values: Any, name: str, length: int) -> AnyArray:
     vector = vector.ravel()
     if pd.isna(vector).any():
         raise ValueError(f"{name} is missing (NaN) in row {pd.isna(vector).argmax()}.")
+    if vector.dtype == object:
+        # Numbers held as objects, as a transposed or mixed DataFrame leaves them.
+        vector = pd.Series(vector).infer_objects().to_numpy(copy=True)
     if vector.dtype.kind == "f" and np.isinf(vector).any():
         raise ValueError(f"{name} contains infinity in row {np.isinf(vector).argmax()}.")
     return vector

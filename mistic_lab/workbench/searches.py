@@ -23,10 +23,10 @@ class Searches(Fitting):
     _last_path: tuple[Scene, Path] | None = None
 
     def tune_models(self, parameter_grid: Grid) -> None:
-        """Try every paramSet on the present features, and keep the first best."""
+        """Try every paramSet on ``features``, which you may assign, and keep the first best."""
         scene = self._scene(parameter_grid)
         with self._running("tune", scene) as search:
-            self._commit(search, scene, outcome.finish(search, *self._standing(search)))
+            self._commit(search, scene, outcome.settle(search, *self._standing(search)))
 
     def greedy_backward_selection(
         self,
@@ -90,7 +90,6 @@ class Searches(Fitting):
             factor=check_share("addition_factor", addition_factor),
             retune=tune_models_each_step,
             max_features=max_features,
-            medoids=lambda: self.cv.feature_medoids_,
         )
 
     def set_num_features(self, num_features: int, parameter_grid: Grid) -> None:
@@ -117,8 +116,9 @@ class Searches(Fitting):
         state = self._current
         old, study = state.selection, state.selection.study
         panel = old.panel
-        if state.unified_size not in (None, study.groups.size(panel)):
-            panel = study.groups.leading(consensus(old.rankings), state.unified_size or 0)
+        if (size := state.unified_size) and size != study.groups.size(panel):
+            order = consensus(old.rankings)
+            panel = study.groups.leading(order[study.groups.sizes[order] <= size], size)
         grid = arguments.as_grid(parameter_grid, study.problem)
         with self._running("tune", replace(state.scene, study=replace(study, grid=grid))) as search:
             tuned = outcome.finish(search, search.tune(panel), old.rankings, old.path, panel)
@@ -129,6 +129,7 @@ class Searches(Fitting):
     def _search(self, name: str, parameter_grid: Grid, knee: bool, **options: Any) -> None:
         scene = self._scene(parameter_grid)
         strategy: Strategy = plugins.get("search", name)
+        options["medoids"] = lambda: scene.cv.feature_medoids_
         with self._running(name, scene, **options) as search:
             try:
                 path = search.follow(strategy)
@@ -146,4 +147,6 @@ class Searches(Fitting):
             "knee_num_features_": knee,
             "stochastic_performance_": [],
             "ensemble_stochastic_performance_": [],
+            "stochastic_best_score_": None,
+            "ensemble_stochastic_best_score_": None,
         }

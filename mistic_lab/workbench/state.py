@@ -11,6 +11,7 @@ from sklearn.base import clone
 from mistic_lab.arrays import IntArray
 from mistic_lab.runs import Observable
 from mistic_lab.selection.groups import Normalisation
+from mistic_lab.selection.knee import NO_SCORE
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, consensus
 from mistic_lab.selection.search import Options, Search, open_search
@@ -54,6 +55,7 @@ class Fitting(Observable, Explaining):
     cv: cvSet
     score_method: Any
     kernel: kernelWrapper
+    features: Any
     probability: bool
     separate_feature_sets: bool
     separate_parameters: bool
@@ -98,15 +100,32 @@ class Fitting(Observable, Explaining):
             yield search
 
     def _standing(self, search: Search) -> tuple[Ensemble, Sequence[IntArray], Path | None]:
-        """Retune the present panels (at first, everything); also return the rankings and path."""
-        if self._state is None:
-            ensemble = search.tune(np.arange(len(search.study.groups)))
-            return ensemble, search.rank(ensemble), None
-        old = self._state.selection
-        panels = old.study.panels(old.ensemble)
-        rankings = self._rankings(search.study)
-        panels = panels if len(panels) == len(rankings) else [old.panel]
-        return search.tune(*panels), rankings, old.path
+        """Tune on ``features``, which a user may have assigned; add the rankings and path."""
+        study = search.study
+        if self._state is not None:
+            rankings = self._rankings(study)
+            return search.tune(*self._panels(study)), rankings, self._state.selection.path
+        ensemble = search.tune(*self._panels(study))
+        ranked = [np.append(order, study.groups.outside(order)) for order in search.rank(ensemble)]
+        return ensemble, ranked, None
+
+    def _panels(self, study: Study) -> Sequence[IntArray]:
+        """Return ``features`` as one panel for all, or one for each team."""
+        panels = arguments.as_panels(self.features, study.groups)
+        if len(panels) == len(study.teams):
+            return panels
+        if all(np.array_equal(panel, panels[0]) for panel in panels):
+            return panels[:1]
+        if self._state is not None:
+            # Members that the splits no longer have hand on their unified panel.
+            old = self._state.selection
+            own = old.study.panels(old.ensemble)
+            if len(own) == len(panels) and all(map(np.array_equal, own, panels)):
+                return [old.panel]
+        raise ValueError(
+            f"features has {len(panels)} lists of columns. Give one list, or with "
+            "separate_feature_sets=True one for each split."
+        )
 
     def _rankings(self, study: Study) -> Sequence[IntArray]:
         """Return a ranking for each team, even if the cvSet now has another number of splits."""
@@ -140,6 +159,8 @@ class Fitting(Observable, Explaining):
             for fit, split in zip(ensemble.members, study.splits, strict=True)
         ]
         ensemble = search.tuner.rescore(replace(ensemble, members=tuple(fit for _, fit in kept)))
+        if np.isnan(ensemble.score):
+            raise ValueError(f"No candidate has a score, so none can be chosen. {NO_SCORE}")
         fits, scorer = ensemble.members, study.scorer
         metrics: list[Mapping[str, Any]] = [fit.metrics for fit in fits]
         if isinstance(scorer, ViewScorer):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.selection.evidence import group_evidence
-from mistic_lab.selection.knee import knee_point, mean_height
+from mistic_lab.selection.knee import best_point, knee_point, mean_height
 from mistic_lab.workbench.attributes import average
 from mistic_lab.workbench.inference import NotTunedError
 from mistic_lab.workbench.members import column_names
@@ -69,7 +69,9 @@ class Summaries(Fitting):
         if type not in ("auc", "max"):
             raise ValueError(f"type must be 'auc' or 'max', not {type!r}.")
         sizes, values = self._curve(metric)
-        return mean_height(sizes, values) if type == "auc" else float(np.nanmax(values))
+        if type == "max":
+            return float(values[best_point(sizes, values)])
+        return mean_height(sizes, values)
 
     def plot_performance(self, metric: str = "score") -> None:
         """Draw ``metric`` against panel size on Matplotlib's current axes."""
@@ -83,5 +85,7 @@ class Summaries(Fitting):
             raise NotTunedError("It has no selection curve until a greedy search has run.")
         if not any(metric in row for row in rows):
             raise ValueError(f"Unknown metric {metric!r}. The curve has {list(rows[0])}.")
+        if all(pd.isna(row.get(metric)) for row in rows):
+            raise ValueError(f"The metric {metric!r} is NaN at every step of the curve.")
         rows = [row for row in rows if row.get("eligible", True) or not eligible_only]
         return [row["num_features"] for row in rows], [row.get(metric, np.nan) for row in rows]

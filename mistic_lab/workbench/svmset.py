@@ -48,6 +48,7 @@ class svmSet(Searches, StochasticSearches, Summaries):
         The members, as scikit-learn estimators fitted on precomputed kernels.
     features, feature_rank, sorted_features : ndarray, or a list with one for each member
         The columns in use, each column's rank (0 is best), and all columns from best to worst.
+        Assign ``features`` to give `tune_models` or a stochastic search a panel of your own.
     unified_features, unified_sorted_features : ndarray
         The columns that any member uses, and all columns by mean rank.
     parameters_ : paramSet, or a list with one for each member
@@ -62,6 +63,8 @@ class svmSet(Searches, StochasticSearches, Summaries):
         What the members' mean must exceed to predict the second class.
     stochastic_performance_, ensemble_stochastic_performance_ : list of dotdict
         A row for each proposal of those searches.
+    stochastic_best_score_, ensemble_stochastic_best_score_ : float or None
+        The score that each ended on.
 
     Examples
     --------
@@ -107,12 +110,13 @@ class svmSet(Searches, StochasticSearches, Summaries):
 
         self.num_models = len(cvSet.train)
         self.unified_features = np.arange(cvSet.X.shape[1])
-        everything = [self.unified_features.copy() for _ in cvSet.train]
+        everything = [self.unified_features.copy() for _ in range(max(1, self.num_models))]
         self.features = everything if separate_feature_sets else self.unified_features.copy()
         self.models: list[Any] = []
         self.feature_performance_ = {}
         self.stochastic_performance_: list[Any] = []
         self.ensemble_stochastic_performance_: list[Any] = []
+        self.stochastic_best_score_ = self.ensemble_stochastic_best_score_ = None
         self.parameters_ = self.performance_ = self.knee_num_features_ = None
         self.feature_rank = self.sorted_features = self.unified_sorted_features = None
         self.unified_model_ = self.unified_parameters_ = self.unified_prediction_features_ = None
