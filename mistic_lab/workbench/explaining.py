@@ -143,7 +143,8 @@ class Explaining(Inference):
         """
         question = self._question(X, feature_names, target, model_index, prediction_mode)
         if background is None:
-            training = self._fitted.cv.X
+            problem = self._fitted.study.problem
+            training = problem.X[problem.targets[0] > 0] if problem.task == "novelty" else problem.X
             background = training[:: -(-len(training) // _BACKGROUND_ROWS)]
         return self._attribute(question, feature_names, background, Shapley(), "decision")
 
@@ -197,6 +198,7 @@ class Explaining(Inference):
     def _question(
         self, X: Any, names: Names, target: Any, model_index: int | None, mode: Mode
     ) -> _Question:
+        X = X.to_frame().T if isinstance(X, pd.Series) else X
         fitted, machines, rows = self._fitted, self._machines(model_index, mode), self._rows(X)
         space, task = fitted.whole_space, fitted.study.problem.task
         models = [narrowed(Predictor(task, space, (each,), fitted.classes)) for each in machines]

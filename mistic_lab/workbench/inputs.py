@@ -13,6 +13,14 @@ def as_matrix(X: Any, name: str = "X", names: Sequence[Hashable] | None = None) 
     """Copy a table of finite numbers to float64. Errors call its columns by ``names``."""
     if isinstance(X, pd.DataFrame):
         names, X = list(X.columns), X.to_numpy(na_value=np.nan)
+    try:
+        shape = np.shape(X)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length.") from error
+    if len(shape) != 2 or 0 in shape:
+        raise ValueError(f"{name} must be 2-D, with rows and columns; its shape is {shape}.")
+    if np.ma.is_masked(X):
+        raise ValueError(f"{name} has masked cells; fill them in first.")
     if hasattr(X, "toarray") or np.iscomplexobj(X):
         raise ValueError(f"{name} must be a dense table of real numbers.")
     try:
@@ -22,8 +30,6 @@ def as_matrix(X: Any, name: str = "X", names: Sequence[Hashable] | None = None) 
             f"{name} must hold only numbers{_text_column(X, names)} ({error}). "
             "MisticClassifier and MisticRegressor take text and missing values."
         ) from error
-    if matrix.ndim != 2 or not matrix.size:
-        raise ValueError(f"{name} must be 2-D, with rows and columns; its shape is {matrix.shape}.")
     if not np.isfinite(matrix).all():
         row, column = np.argwhere(~np.isfinite(matrix))[0].tolist()
         fault = "NaN" if np.isnan(matrix[row, column]) else "infinity"
@@ -36,7 +42,8 @@ def as_matrix(X: Any, name: str = "X", names: Sequence[Hashable] | None = None) 
 
 def _text_column(X: Any, names: Sequence[Hashable] | None) -> str:
     for position, (_, values) in enumerate(pd.DataFrame(X).items()):
-        if (pd.to_numeric(values, errors="coerce").isna() & values.notna()).any():
+        numbers = pd.to_numeric(values.astype(object), errors="coerce")
+        if (numbers.isna() & values.notna()).any():
             return f", and column {position if names is None else names[position]!r} does not"
     return ""
 

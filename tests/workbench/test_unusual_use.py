@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.svm import SVC
 
@@ -162,3 +163,30 @@ def test_every_search_in_turn_across_copies_leaves_a_consistent_model(task, kern
     outputs = model.decision_function(X[:4], prediction_mode="set")
     shares = model.integrated_gradient(X[:4], reference_point=X[0])
     assert shares.sum(axis=1) == pytest.approx(outputs - outputs[0], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ([[1, 2], [1]], "same length"),
+        ("median", "must be 2-D"),
+        (np.ma.masked_equal([[1, 2], [3, 4]], 4), "masked cells"),
+        (pd.DataFrame({"a": 1.0, "day": pd.date_range("2020", periods=2)}), "column 'day'"),
+    ],
+)
+def test_what_is_not_a_table_of_numbers_is_named(X, message):
+    with pytest.raises(ValueError, match=message):
+        ml.cvSet(X, [0, 1])
+
+
+def test_a_one_class_shapley_background_holds_no_outlier():
+    model, (X, y) = tuned("ocsvm"), table("ocsvm")
+    typical = model.decision_function(X[y > 0], prediction_mode="set").mean()
+    assert model.explain_shapley(X[:1]).base_values == pytest.approx([typical])
+
+
+def test_a_single_row_keeps_its_label():
+    X, y = table()
+    X = pd.DataFrame(X, index=[f"p{row}" for row in range(len(X))])
+    result = tuned(data=(X, y)).explain_integrated_gradients(X.loc["p7"])
+    assert result.to_frame().index.tolist() == ["p7"]
