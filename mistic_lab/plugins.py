@@ -8,6 +8,7 @@ True
 """
 
 import warnings
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, Literal, TypeVar
@@ -34,6 +35,11 @@ def register(kind: Kind, name: str, plugin: _Plugin) -> _Plugin:
     _require_protocol(kind, plugin)
     _registry[kind][name] = plugin
     return plugin
+
+
+def register_defaults(kind: Kind, defaults: Mapping[str, Any]) -> None:
+    """List built-ins first, however late they are imported, and leave taken names as they are."""
+    _registry[kind] = {**defaults, **_registry[kind]}
 
 
 def names(kind: Kind) -> list[str]:

@@ -18,6 +18,7 @@ from mistic_lab.estimators.outer_folds import FoldResult, OuterFolds
 from mistic_lab.estimators.recipe import draw_seed, make_plan
 from mistic_lab.estimators.relay import StopRelay
 from mistic_lab.estimators.splits import make_splits
+from mistic_lab.estimators.storage import comparable_settings
 from mistic_lab.estimators.tabulating import tabulate
 from mistic_lab.events import FoldCompleted
 from mistic_lab.runs import Run
@@ -91,7 +92,7 @@ def assess(
     params, seed = model._usable_params(), draw_seed(random_state)
     data = read_dataset(model.task, params, X, y, groups)
     # Faulty parameters are refused here, in their own words, before any worker starts.
-    make_plan(params, data)
+    settings = comparable_settings(params, make_plan(params, data).recipe)
     if model.task == "novelty" and data.target.observed.min() > 0:
         raise ValueError("A novelty detector can be assessed only against known outliers in y.")
     place = _place_of(positive, data)
@@ -114,7 +115,7 @@ def assess(
         with _spread(tasks, run, "permutations", n_jobs) as finished:
             shuffled = np.array([score for _, score in sorted(finished)])
         results.sort(key=lambda result: result.number)
-        return tabulate(data, results, shuffled, metric, place, confidence, seed)
+        return tabulate(data, results, shuffled, metric, place, confidence, seed, settings)
 
 
 def _place_of(positive: Hashable, data: Dataset) -> int | None:

@@ -70,6 +70,7 @@ class Assessment:
     num_groups: int | None
     description: str
     _held_out: HeldOut = field(repr=False)
+    _settings: dict[str, Any] = field(repr=False)
 
     if not TYPE_CHECKING:
 

@@ -28,6 +28,7 @@ from mistic_lab.selection.ranked_moves import refine
 from mistic_lab.selection.search import open_search
 from mistic_lab.svm.machine import Task
 from mistic_lab.tables.notices import listing
+from mistic_lab.tables.targets import require_same_order
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -138,6 +139,8 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
         target : array-like, optional
             The true labels or values, for plots to show.
         """
+        for name, values in {"target": target, "toward": toward}.items():
+            require_same_order(name, values, _row_labels(X))
         return explanations.explain(
             self.predictor_, X, reference, method, output, target=target, toward=toward
         )
@@ -164,6 +167,7 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
         target : label, probability or number, optional
             What to reach. By default, just the other side of the boundary.
         """
+        require_same_order("target", target, _row_labels(X))
         return explanations.counterfactuals(
             self.predictor_, X, immutable, bounds, max_changes, target
         )
@@ -285,3 +289,7 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _row_labels(X: Any) -> pd.Index | None:
+    return X.index if isinstance(X, pd.DataFrame) else None

@@ -41,6 +41,11 @@ def resolve_scoring(scoring: Any, target: Target) -> tuple[Scorer, bool]:
         if target.task != "classification":
             raise ValueError(f"scoring={scoring!r} does not suit a {target.task} model.") from None
         return adapted, True
+    except ValueError as error:
+        raise ValueError(
+            f"scoring={scoring!r} cannot score this y: {error}. If the metric needs a positive "
+            "class, name it, as in make_scorer(f1_score, pos_label=...)."
+        ) from error
     return adapted, False
 
 

@@ -34,6 +34,7 @@ VERSION = 1
 _MANIFEST = "manifest.json"
 _ARRAYS = {"support": np.float64, "coef": np.float64, "rows": np.intp, "at_bound": np.bool_}
 _FEATURES: dict[str, type[Feature]] = {"Numeric": Numeric, "Categorical": Categorical}
+_INCIDENTAL = ("n_jobs", "memory_limit", "random_state")
 _DAMAGE = (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError)
 
 AnyPath = str | os.PathLike[str]
@@ -90,6 +91,12 @@ def _registered_name(kernel: Kernel) -> str:
 def _alike(one: object, other: object) -> bool:
     """Whether two kernels are the same, or copies: cloning and pickling copy them."""
     return one is other or (type(one) is type(other) and joblib.hash(one) == joblib.hash(other))
+
+
+def comparable_settings(params: dict[str, Any], recipe: dict[str, Any]) -> dict[str, Any]:
+    """Return the parameters that define a recipe, in a form that saving and loading keeps."""
+    settings = {**params, "kernel": recipe["kernel"]}
+    return {k: _setting(k, v) for k, v in settings.items() if k not in _INCIDENTAL}
 
 
 def _setting(name: str, value: Any) -> Any:

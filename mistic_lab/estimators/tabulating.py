@@ -23,6 +23,7 @@ def tabulate(
     place: int | None,
     confidence: float,
     seed: int,
+    settings: dict[str, Any],
 ) -> Assessment:
     """``place`` is the positive class's position, and ``shuffled`` the permutations' scores."""
     held_out, classes = HeldOut.joined([result.held_out for result in results]), data.target.classes
@@ -66,6 +67,7 @@ def tabulate(
         num_groups=num_groups,
         description=_describe(held_out, len(data.rows), num_groups, positive),
         _held_out=held_out,
+        _settings=settings,
     )
 
 

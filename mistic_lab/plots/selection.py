@@ -72,12 +72,13 @@ def draw_curve(focus: Curve, metric: str, overlay: Mapping[str, Curve], ax: Axes
         handles += side.plot(focus.x, focus.track("temperature"), ":", c=GREY, label="Temperature")
         side.set(ylabel="Temperature", ylim=(0, None))
         side.spines["top"].set_visible(False)
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "columnspacing": 1.2}
     ax.legend(
         handles=handles,
         frameon=False,
         fontsize="small",
         ncols=2 if len(overlay) > 1 else 4,
-        **above,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        columnspacing=1.2,
     )
     return ax

@@ -3,6 +3,7 @@
 import platform
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from mistic_lab.estimators.assessment import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.recipe import in_words
+from mistic_lab.estimators.storage import comparable_settings
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.tables.features import Categorical
@@ -67,16 +69,19 @@ def _estimator(model: Any) -> Iterator[str]:
     )
     if ignored := model.ignored_features_:
         yield f"It left out {count_of(len(ignored), 'column')} as unfit to be features."
-    if recipe["search"] == "none":
-        yield "No features were selected."
-    else:
+    ranker = _quoted(recipe["ranker"])
+    refined = ", and was then refined by simulated annealing" * recipe["refined"]
+    if recipe["search"] != "none":
         yield (
-            f"The panel came from a {recipe['search']} search that ranked features by "
-            f"{_quoted(recipe['ranker'])}, with the size rule {_quoted(recipe['size_rule'])}"
-            f"{', and was then refined by simulated annealing' * recipe['refined']}."
+            f"The panel came from a {recipe['search']} search that ranked features by {ranker}, "
+            f"with the size rule {_quoted(recipe['size_rule'])}{refined}."
         )
-        if recipe.get("witnessed"):
+        if recipe["witnessed"]:
             yield "Each size was scored by repeating the search within every split's training rows."
+    elif refined or len(predictor.panel) < recipe["features"]:
+        yield f"The panel came from a single ranking of the features by {ranker}{refined}."
+    else:
+        yield "No features were selected."
     if _resized(model):
         yield "Its size was then set by hand."
     yield (
@@ -84,14 +89,32 @@ def _estimator(model: Any) -> Iterator[str]:
         f"{count_of(recipe['splits'], 'validation split')}, "
         f"by the score {_quoted(recipe['scoring'])}."
     )
-    if 2 * recipe.get("rows_per_split", recipe["rows"]) < recipe["rows"]:
+    if 2 * recipe["rows_per_split"] < recipe["rows"]:
         yield f"Each split trained on at most {count_of(recipe['rows_per_split'], 'row')}."
     if recipe["synthetic_outliers"]:
         yield "No outliers were known, so validation used synthetic ones."
+    elif predictor.task == "novelty":
+        yield "The known outliers among the rows were used to validate, and never to train."
     weights = {name: recipe[name] for name in ("class_weight", "nu") if recipe.get(name)}
     yield _closing(model, model.best_params_ | weights)
     if len(predictor.machines) > 1:
         yield "Each class was set against the rest, on the same panel."
+
+
+def with_caveat(assessment: Assessment, model: Any) -> Assessment:
+    """Have an assessment's description say so if it is not of what made this model."""
+    if not isinstance(model, MisticEstimator):
+        difference = "it is an svmSet"
+    else:
+        own = comparable_settings(model.get_params(deep=False), model.recipe_)
+        if names := [name for name, value in assessment._settings.items() if own[name] != value]:
+            difference = f"it differs in {', '.join(names)}"
+        elif _resized(model):
+            difference = "its panel was set by hand afterwards"
+        else:
+            return assessment
+    caveat = f"These scores are not those of the model in this report: {difference}."
+    return replace(assessment, description=f"{assessment.description} {caveat}")
 
 
 def _quoted(name: str) -> str:

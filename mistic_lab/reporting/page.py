@@ -18,7 +18,13 @@ from mistic_lab.explain.predictor import Predictor
 from mistic_lab.plots.style import detached_axes, list_height, render
 from mistic_lab.reporting import performance, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
-from mistic_lab.reporting.methods import MACHINES, aim_in_words, finished_history, methods_paragraph
+from mistic_lab.reporting.methods import (
+    MACHINES,
+    aim_in_words,
+    finished_history,
+    methods_paragraph,
+    with_caveat,
+)
 from mistic_lab.reporting.privacy import with_round_ranges
 from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.runs import Observable
@@ -44,6 +50,7 @@ def build_page(
 ) -> tuple[str, Files]:
     """Return the HTML, and its figures and tables by file name."""
     predictor = _checked_predictor(model, assessment)
+    assessment = None if assessment is None else with_caveat(assessment, model)
     frame, named = as_frame(X.to_frame().T if isinstance(X, pd.Series) else X)
     X = frame if named else frame.to_numpy()
     rows = predictor.space.read(X)

@@ -20,9 +20,14 @@ def as_column(argument: str, values: Any, index: pd.Index) -> pd.Series:
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series):
-        _require_same_order(argument, values.index, index)
+        require_same_order(argument, values, index)
     elif isinstance(values, list | tuple | pd.Categorical) and np.ndim(values) == 1:
         values = pd.Series(values)
+    elif isinstance(values, str):
+        raise ValueError(
+            f"{argument} must hold a value for each row, not a name: pass X[{quote(values)}], "
+            "and drop that column from X."
+        )
     else:
         array = np.asarray(values)
         if array.ndim != 1 and array.shape[1:] != (1,):
@@ -33,8 +38,11 @@ def as_column(argument: str, values: Any, index: pd.Index) -> pd.Series:
     return values.set_axis(index)
 
 
-def _require_same_order(argument: str, own: pd.Index, index: pd.Index) -> None:
+def require_same_order(argument: str, values: Any, index: pd.Index | None) -> None:
     """Refuse X's own row labels in another order: position and label would pair differently."""
+    if index is None or not isinstance(values, pd.Series | pd.DataFrame):
+        return
+    own = values.index
     if len(own) == len(index) and not own.equals(index) and set(own) == set(index):
         raise ValueError(
             f"{argument} has the row labels of X in another order. Pass {argument}.loc[X.index] "

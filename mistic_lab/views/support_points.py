@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.explain.predictor import Predictor
 from mistic_lab.tables.features import Categorical
+from mistic_lab.tables.targets import require_same_order
 from mistic_lab.views.labels import format_label
 from mistic_lab.views.scales import Scale
 
@@ -77,6 +78,7 @@ def support_points(predictor: Predictor, table: pd.DataFrame, index: int, X: Any
     given = support[:0] if X is None else space.encode(rows)
     if y is not None and len(y) != len(given):
         raise ValueError(f"X has {len(given):,} rows, but y has {len(y):,}.")
+    require_same_order("y", y, rows.index)
     places = _find(table, machine.support, rows.index, given[:, machine.columns])
     absent = places < 0
     places[absent] = len(given) + np.arange(absent.sum())

@@ -15,6 +15,7 @@ from matplotlib.image import imread, imsave
 from mistic_lab import plugins
 from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.targets import require_same_order
 from mistic_lab.views.labels import count_of, shorten
 from mistic_lab.views.overview import describe_model, describe_row
 from mistic_lab.widgets.base import Widget, checked_position
@@ -88,6 +89,7 @@ class Lab(Frame):
         self._rows = as_frame(X)[0]
         if y is not None and len(y) != len(self._rows):
             raise ValueError(f"X has {len(self._rows):,} rows, but y has {len(y):,}.")
+        require_same_order("y", y, self._rows.index)
         self._panels = _resolve(plugins.names("panel") if panels is None else panels)
         self._predictor = fitted_predictor(model)
         self._sharing = False

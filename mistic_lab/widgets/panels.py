@@ -1,4 +1,4 @@
-"""The Lab's built-in panels, which register as any other does."""
+"""The Lab's built-in panels, under names that a user's own may replace."""
 
 from typing import Any
 
@@ -30,5 +30,5 @@ def support_vectors(model: Any, X: Any, y: Any) -> SupportVectorView:
     return SupportVectorView(model, X, y)
 
 
-for _panel in (evidence, attributions, counterfactuals, support_vectors):
-    plugins.register("panel", _panel.__name__, _panel)
+_BUILT_IN = (evidence, attributions, counterfactuals, support_vectors)
+plugins.register_defaults("panel", {panel.__name__: panel for panel in _BUILT_IN})

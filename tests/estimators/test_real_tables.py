@@ -165,3 +165,24 @@ def test_blocks_of_a_long_table_join_up(monkeypatch):
     whole = model.predict_proba(X)
     monkeypatch.setattr("mistic_lab.estimators.base._CELLS_AT_ONCE", 50)
     np.testing.assert_allclose(model.predict_proba(X), whole, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("method", "argument"),
+    [("explain", "target"), ("explain", "toward"), ("counterfactuals", "target")],
+)
+def test_values_for_each_row_are_refused_in_another_order(method, argument):
+    X, y = plain()
+    with pytest.raises(ValueError, match=f"{argument} has the row labels of X in another order"):
+        getattr(fit(X, y), method)(X, **{argument: y[::-1]})
+
+
+def test_a_name_in_place_of_the_target_says_what_to_pass():
+    X, y = plain()
+    with pytest.raises(ValueError, match=r"pass X\['sick'\]"):
+        fit(X.assign(sick=y), "sick")
+
+
+def test_a_scorer_that_cannot_read_the_labels_is_named():
+    with pytest.raises(ValueError, match=r"scoring=.*f1_score.* cannot score this y"):
+        fit(*clinic(), scoring="f1")

@@ -66,11 +66,14 @@ def test_a_loaded_model_answers_exactly_as_before(model, target, tmp_path):
     assert {**loaded.get_params(), "kernel": 0} == {**model.get_params(), "kernel": 0}
 
 
-def test_the_version_1_file_still_predicts_what_it_did_when_written():
+def test_the_version_1_file_still_predicts_what_it_did_when_written(tmp_path):
     rows = pd.read_csv(DATA / "version1.csv")
     loaded = ml.load(DATA / "version1.mistic")
     np.testing.assert_allclose(loaded.predict_proba(rows)[:, 1], rows["healthy"], atol=1e-9)
     assert loaded.counterfactuals(rows.dropna()).found.all()
+    assert "from 60 rows" in ml.report(loaded, rows, path=tmp_path / "report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_the_file_holds_no_row_label_and_no_cell_beyond_the_support_vectors_panel(model, path):

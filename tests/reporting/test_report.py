@@ -7,8 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
 from sklearn.svm import SVC
 
 import mistic_lab as ml
@@ -144,3 +146,34 @@ def test_bad_input_is_named_and_leaves_the_old_report(model, write, tmp_path):
     assert (tmp_path / "report.html").read_text() == "old"
     with pytest.raises(FileNotFoundError, match="nowhere' does not exist"):
         ml.report(model, X, path=tmp_path / "nowhere" / "report.html")
+
+
+def test_an_assessment_of_another_recipe_is_not_passed_off_as_this_models(write, tmp_path):
+    model = ml.MisticClassifier(kernel="poly", cv=KFold(2), grid={"C": [1]}).fit(X, Y)
+    assessment = ml.assess(model, X, Y, cv=2, baseline=False)
+    model.save(tmp_path / "saved")
+    other = clone(model).set_params(max_features=1, n_jobs=1).fit(X, Y)
+
+    def caveats(model):
+        return re.findall("not those of.*?: (.*?)[.]", write(model, X[:2], assessment=assessment))
+
+    assert caveats(ml.load(tmp_path / "saved")) == []
+    # Once under the scores, and once in the methods.
+    assert caveats(other) == ["it differs in max_features"] * 2
+    assert caveats(model.set_num_features(1)) == ["its panel was set by hand afterwards"] * 2
+
+
+@pytest.mark.parametrize(
+    ("params", "fact"),
+    [({"max_features": 1}, "a single ranking"), ({"refine": 2}, "simulated annealing")],
+)
+def test_a_panel_chosen_without_a_search_is_still_called_a_selection(write, params, fact):
+    text = methods(write(ml.MisticClassifier(search="none", cv=2, **params).fit(X, Y), X[:2]))
+    assert fact in text
+    assert "No features were selected" not in text
+
+
+def test_columns_with_two_header_rows(write, tmp_path):
+    table = X.set_axis(pd.MultiIndex.from_product([["=blood"], X.columns]), axis=1)
+    write(ml.MisticClassifier(cv=2).fit(table, Y), table[:2])
+    assert sorted(sheet(tmp_path, "evidence").index) == sorted(map(str, table.columns))

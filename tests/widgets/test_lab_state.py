@@ -1,4 +1,5 @@
 import gc
+import runpy
 import weakref
 
 import ipywidgets
@@ -9,7 +10,7 @@ import traitlets
 from ipywidgets.widgets.widget import _instances
 
 import mistic_lab as ml
-from mistic_lab.widgets import EvidenceView, Lab, SelectionTrace, SupportVectorView
+from mistic_lab.widgets import EvidenceView, Lab, SelectionTrace, SupportVectorView, panels
 from tests.widgets.doors import GRID, MARKUP, classifier, ensemble, steps_of, table
 
 X, y = table()
@@ -124,3 +125,19 @@ def test_twenty_closed_widgets_leave_nothing_alive_or_subscribed(model, kind):
     gc.collect()
     assert (set(_instances), model._channel.subscriptions) == before
     assert len(parts) >= 20 and not [part() for part in parts if part() is not None]
+
+
+@pytest.mark.usefixtures("scratch_registry")
+def test_panels_registered_before_the_import_keep_their_names_and_follow_the_built_in_ones():
+    ml.plugins._registry["panel"].clear()
+    for name in ("note", "attributions"):
+        ml.plugins.register("panel", name, Note)
+    runpy.run_path(panels.__file__)
+    assert ml.plugins.get("panel", "attributions") is Note
+    assert ml.plugins.names("panel") == [*BUILT_IN[1:], "note"]
+
+
+@pytest.mark.parametrize("view", [Lab, SupportVectorView])
+def test_labels_in_another_order_are_refused(model, view):
+    with pytest.raises(ValueError, match="y has the row labels of X in another order"):
+        view(model, X, pd.Series(np.asarray(y), X.index)[::-1])
