@@ -145,7 +145,7 @@ class Inliers(Target):
     strata: IntArray
 
     def __init__(self, y: pd.Series | None, count: int, inlier_label: Hashable) -> None:
-        inside = np.ones(count, bool) if y is None else _inliers(y, inlier_label)
+        inside = np.ones(count, bool) if y is None else read_inliers(y, inlier_label)
         self.observed, self.classes = np.where(inside, 1, -1), np.array([-1, 1])
         self.outputs, self.strata = self.observed[None].astype(np.float64), 1 - inside
 
@@ -170,7 +170,8 @@ class Inliers(Target):
         return [(replace(m.rescaled(1 / m.coef.sum(), 0), intercept=-threshold),) for m in raw]
 
 
-def _inliers(y: pd.Series, inlier_label: Hashable) -> AnyArray:
+def read_inliers(y: pd.Series, inlier_label: Hashable, training: bool = True) -> AnyArray:
+    """Mark the ordinary rows. Unless they are for training, all of them may be outliers."""
     codes, found = read_codes("y", y)
     advice = "Mark inliers 1 and outliers -1, or name the ordinary rows' label in inlier_label=."
     if inlier_label is None and not all(v in (1, -1) and v is not True for v in found):
@@ -181,6 +182,7 @@ def _inliers(y: pd.Series, inlier_label: Hashable) -> AnyArray:
         return np.ones(len(y), bool)
     wanted = 1 if inlier_label is None else inlier_label
     inside = np.array([label == wanted or loose(label) == loose(wanted) for label in found])
-    if not inside.any():
+    recoded = isinstance(found[0], str) != isinstance(wanted, str)
+    if not inside.any() and (training or recoded):
         raise ValueError(f"No row has the inlier label {quote(wanted)}; y has {listing(found)}.")
     return inside[codes]

@@ -11,7 +11,7 @@ from mistic_lab.estimators.assessment import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.fitted import Loaded, Trained
 from mistic_lab.estimators.held_out import HeldOut
-from mistic_lab.estimators.tasks import Inliers
+from mistic_lab.estimators.tasks import read_inliers
 from mistic_lab.explain.aims import class_positions
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.predictor import Predictor
@@ -35,7 +35,7 @@ def read_observed(model: Any, y: Any, index: pd.Index) -> AnyArray:
     if predictor.classes is None:
         return read_quantity(column)
     if predictor.task == "novelty" and getattr(model, "inlier_label", None) is not None:
-        return Inliers(column, len(column), model.inlier_label).observed
+        return np.where(read_inliers(column, model.inlier_label, training=False), 1, -1)
     return np.asarray(predictor.classes[class_positions(predictor, column, len(column), "y")])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import BoolArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables.cells import factorise, parse_numbers
 from mistic_lab.tables.notices import listing, notify, quote
 from mistic_lab.tables.table import Table
@@ -20,6 +20,8 @@ _FEW = 10
 # With fewer rows, honest measurements fall into these patterns by chance.
 _ENOUGH_ROWS = 20
 _MOST_CATEGORIES = 256
+# A correlation that leaves room for rounding, and none for a measurement's own noise.
+_SAME_QUANTITY = 0.99999
 
 
 def unusable_columns(
@@ -108,11 +110,29 @@ def check_leaks(table: Table, y: pd.Series, exempt: Collection[int]) -> None:
         return
     codes, found = pd.factorize(y)
     namesakes = [k for k, name in enumerate(names) if y.name is not None and name == y.name]
-    for position in {*table.categories, *namesakes}.difference(exempt):
+    telling = set(np.flatnonzero(_recodings(table.values, y, codes)).tolist())
+    for position in {*table.categories, *namesakes}:
         own, distinct = pd.factorize(table.values[:, position], use_na_sentinel=False)
         if len(np.unique(own * len(found) + codes)) == len(distinct) <= len(y) - _ENOUGH_ROWS:
-            notify(
-                f"Column {quote(names[position])} alone gives the target away in every row. "
-                "If it was derived from the target, drop it; if it names subjects, pass it as "
-                "groups=."
-            )
+            telling.add(position)
+    if columns := [names[position] for position in sorted(telling.difference(exempt))]:
+        notify(
+            f"{'Column' if len(columns) == 1 else 'Each of'} {listing(columns)} alone gives the "
+            "target away in every row. If it was derived from the target, drop it; if it names "
+            "subjects, pass it as groups=."
+        )
+
+
+def _recodings(values: FloatArray, y: pd.Series, codes: IntArray) -> BoolArray:
+    """Mark the target in other numbers: a few codes or grades, or a quantity in other units."""
+    rises = np.diff(np.sort(values, axis=0), axis=0)
+    few = (rises > 0).sum(axis=0) < min(_FEW, len(y) - _ENOUGH_ROWS)
+    verdict: BoolArray = few & ~np.isnan(rises[-1])
+    changes = np.diff(codes[np.argsort(values[:, verdict], axis=0)], axis=0) != 0
+    verdict[verdict] = ~(changes & (rises[:, verdict] == 0)).any(axis=0)
+    if y.dtype.kind in "iuf":
+        with np.errstate(all="ignore"):
+            centred, target = values - values.mean(axis=0), y.to_numpy(float) - y.mean()
+            lengths = np.linalg.norm(centred, axis=0) * np.linalg.norm(target)
+            verdict |= np.abs(target @ centred) / lengths > _SAME_QUANTITY
+    return verdict

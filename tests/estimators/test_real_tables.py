@@ -186,3 +186,20 @@ def test_a_name_in_place_of_the_target_says_what_to_pass():
 def test_a_scorer_that_cannot_read_the_labels_is_named():
     with pytest.raises(ValueError, match=r"scoring=.*f1_score.* cannot score this y"):
         fit(*clinic(), scoring="f1")
+
+
+def test_the_target_in_other_numbers_is_pointed_out():
+    X, y = clinic()
+    sick = y == "disease"
+    with pytest.warns(TableWarning, match="Each of 'code', 'grade' alone gives"):
+        fit(X.assign(code=1 * sick, grade=sick * (1 + X.age % 4), visits=X.age % 3), y)
+    X, _ = plain()
+    kilograms = 70 + 10 * (X.a + X.b)
+    with pytest.warns(TableWarning, match="Column 'pounds' alone gives"):
+        MisticRegressor(**QUICK).fit(X.assign(pounds=(2.2046 * kilograms).round(1)), kilograms)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_measurement_that_merely_separates_the_classes_is_no_suspect():
+    X, _ = plain()
+    assert fit(X, X.a > 0).selected_features_[0] == "a"

@@ -177,3 +177,11 @@ def test_columns_with_two_header_rows(write, tmp_path):
     table = X.set_axis(pd.MultiIndex.from_product([["=blood"], X.columns]), axis=1)
     write(ml.MisticClassifier(cv=2).fit(table, Y), table[:2])
     assert sorted(sheet(tmp_path, "evidence").index) == sorted(map(str, table.columns))
+
+
+def test_a_detector_reports_on_outliers_alone(write, tmp_path):
+    detector = ml.MisticNoveltyDetector(inlier_label="well", cv=2).fit(X, Y)
+    write(detector, X[Y == "sick"][:3], Y[Y == "sick"][:3])
+    assert sheet(tmp_path, "predictions").observed.tolist() == [-1] * 3
+    with pytest.raises(ValueError, match="No row has the inlier label"):
+        write(detector, X[:2], [1, -1])
