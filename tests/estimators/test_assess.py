@@ -162,6 +162,7 @@ def test_stability_names_the_twin_that_can_stand_in():
         assert share == np.mean([name in panel for panel in found.folds.panel])
 
 
+@pytest.mark.filterwarnings("ignore:.*gives the target away")
 def test_regression_novelty_and_several_classes_have_their_own_headline():
     X = plain(90)[0]
     regression = assess(MisticRegressor(**BRIEF), X, 1e3 * X.a, cv=2)

@@ -51,6 +51,7 @@ def as_npy(array):
         (ml.MisticNoveltyDetector(), lambda X: None),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*gives the target away")
 def test_a_loaded_model_answers_exactly_as_before(model, target, tmp_path):
     X = clinic()[0]
     X = X.assign(band=pd.cut(X.marker, 2), flat=0).rename(columns={"smoker": ("lung", 1)})
