@@ -61,11 +61,11 @@ def ranker(shape: Shape) -> str:
     return "soft_margin"
 
 
-def models(shape: Shape) -> Sequence[Params]:
+def models(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
     """The machine's side of the grid. A regression target has variance 1."""
     if shape.task == "novelty":
         return [{}]
-    return [{"C": C} for C in (1.0, 4.0, 16.0)]
+    return [{"C": C / kernel.magnitude(num_features)} for C in (1.0, 4.0, 16.0)]
 
 
 def kernels(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:

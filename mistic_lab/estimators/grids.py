@@ -30,6 +30,7 @@ class CompletedGrid:
         given = self.given(num_features) if callable(self.given) else self.given
         own = _MACHINE_PARAMETERS[self.shape.task]
         kernels = defaults.kernels(self.shape, self.kernel, num_features)
+        models = defaults.models(self.shape, self.kernel, num_features)
         candidates = []
         for point in _points(given):
             machine = {name: value for name, value in point.items() if name in own}
@@ -40,7 +41,7 @@ class CompletedGrid:
             candidates += [
                 Candidate(model, kernel)
                 for kernel in _overlaid(kernels, rest)
-                for model in _overlaid(defaults.models(self.shape), machine)
+                for model in _overlaid(models, machine)
             ]
         return candidates
 

@@ -45,6 +45,10 @@ class Kernel(ABC):
         """List the parameters worth trying on this many standardised columns."""
         return [{}]
 
+    def magnitude(self, num_columns: int) -> float:
+        """Return a typical k(x, x) on this many standardised columns. A default C divides by it."""
+        return 1.0
+
     def weighted_gradient(
         self, X: FloatArray, support: FloatArray, coef: FloatArray, params: Params
     ) -> FloatArray:

@@ -45,6 +45,9 @@ class Linear(DotKernel):
     def slope(self, dots: FloatArray, params: Params) -> FloatArray:
         return np.ones_like(dots)
 
+    def magnitude(self, num_columns: int) -> float:
+        return num_columns
+
     def toggle_effects(
         self,
         support: FloatArray,

@@ -148,7 +148,7 @@ class SoftMarginRanker:
         size = study.groups.size(study.groups.panel(fit.columns))
         kernel = {**fit.candidate.kernel, **study.problem.kernel.grid(size)[-1]}
         # Fewer rows need a softer margin still; without balance it would give up on a rare class.
-        C = min(0.35, len(study.problem.X) / 300)
+        C = min(0.35, len(study.problem.X) / 300) / study.problem.kernel.magnitude(size)
         model = {**fit.candidate.model, "C": C, "class_weight": "balanced"}
         return probe.with_parameters(Candidate(model, kernel)).importance()
 

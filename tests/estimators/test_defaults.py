@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_friedman1
 
 import mistic_lab as ml
 from mistic_lab.estimators import defaults
@@ -66,3 +67,9 @@ def test_a_tall_table_is_searched_on_a_sample_and_fitted_on_every_row(monkeypatc
     assert 150 < model.recipe_["rows_per_split"] < 220
     assert model.predict(X[:15]).tolist() == [2] * 15
     assert (model.support_vectors_.members == 0).mean() > 0.3
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_linear_regression_converges_under_the_default_grid():
+    X, y = make_friedman1(500, 30, random_state=1)
+    assert {0, 1, 3, 4} <= set(ml.MisticRegressor(kernel="linear").fit(X, y).get_support(True))
