@@ -40,7 +40,7 @@ def shapley():
 
 def cases():
     gradients = partial(same_call, "explain_integrated_gradients")
-    size = "114 rows x 5 members"
+    size = "114 rows × 5 members"
     from_zero = partial(gradients, reference_point=np.zeros(30))
     yield Case(f"Integrated gradients from zero, {size}", "mistic-svm", 1000, from_zero)
     yield Case(f"Integrated gradients from the boundary, {size}", "mistic-svm", 1000, gradients)

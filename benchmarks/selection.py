@@ -1,5 +1,6 @@
 """Searches through svmSet, beside mistic-svm on the same splits, grid and ranker."""
 
+from copy import deepcopy
 from functools import partial
 from itertools import product
 
@@ -47,7 +48,8 @@ def annealed(name):
         options = {"n_iterations": 20, "random_seed": 0, "convergence_patience": None}
         if name == "stochastic":
             options["feature_ranker"] = tool.combined_rank().compute
-        return partial(getattr(model, f"{name}_feature_selection"), grid, **options)
+        # A search changes its model, so every repeat starts from a copy.
+        return lambda: getattr(deepcopy(model), f"{name}_feature_selection")(grid, **options)
 
     return prepared(mistic_lab), prepared(mistic)
 
