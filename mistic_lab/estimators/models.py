@@ -33,7 +33,8 @@ class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
         Chooses among the panels visited. A callable takes their sizes and scores, and returns a
         position.
     step : float or "auto"
-        The share of the candidates that a greedy step moves; 0 moves one at a time.
+        The share of the candidates that a greedy step moves; 0 moves one at a time. "auto"
+        changes the panel by a fifth of its size.
     refine : bool or int
         Whether to anneal the chosen panel afterwards, or for how many moves.
     grid : mapping, list of mappings or callable, optional

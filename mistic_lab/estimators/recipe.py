@@ -119,8 +119,9 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     share = check_number("step", setting("step", defaults.step_share(shape)), 0, 0.99)
     size_rule = setting("size_rule", defaults.size_rule(shape))
     refinement = _refinement(params["refine"], seed)
-    # Members take equally many steps in these searches; a forward one, if groups are equal.
-    in_step = search in ("backward", "none") or (search == "forward" and not np.ptp(groups.sizes))
+    # Witnesses must take the joint run's steps. Unequal groups reach a cap at different steps.
+    steady = search == "none" or (search == "backward" and limit is None)
+    in_step = steady or (search in ("backward", "forward") and not np.ptp(groups.sizes))
     options = Options(
         ranker=plugins.get("ranker", ranker),
         factor=share,

@@ -73,3 +73,15 @@ def test_a_tall_table_is_searched_on_a_sample_and_fitted_on_every_row(monkeypatc
 def test_a_linear_regression_converges_under_the_default_grid():
     X, y = make_friedman1(500, 30, random_state=1)
     assert {0, 1, 3, 4} <= set(ml.MisticRegressor(kernel="linear").fit(X, y).get_support(True))
+
+
+@pytest.mark.parametrize("search", ["backward", "forward", "none"])
+@pytest.mark.parametrize("seed", range(6))
+def test_unequal_groups_under_a_cap_give_a_panel_within_it(search, seed):
+    X = noise(seed, columns=60)
+    groups = [list(range(start, start + 3)) for start in range(0, 30, 3)]
+    model = ml.MisticClassifier(search=search, feature_groups=groups, max_features=24)
+    model.fit(X, X[:, 0] + X[:, 40] > 0)
+    assert len(model.selected_features_) <= 24
+    if search == "backward":
+        assert len(steps(model)[-1].panel) == 1
