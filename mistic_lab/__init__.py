@@ -3,12 +3,12 @@
 from importlib.metadata import version
 
 from mistic_lab import events, plugins
+from mistic_lab.assessment.nested import assess
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators import (
-    Assessment,
     MisticClassifier,
     MisticNoveltyDetector,
     MisticRegressor,
-    assess,
     load,
 )
 from mistic_lab.events import (

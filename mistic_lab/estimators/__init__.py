@@ -1,7 +1,5 @@
-"""The scikit-learn door: real tables in, honest assessment, saving."""
+"""The scikit-learn door."""
 
-from mistic_lab.estimators.assessing import assess
-from mistic_lab.estimators.assessment import Assessment
 from mistic_lab.estimators.models import (
     MisticClassifier,
     MisticNoveltyDetector,
@@ -10,10 +8,8 @@ from mistic_lab.estimators.models import (
 )
 
 __all__ = [
-    "Assessment",
     "MisticClassifier",
     "MisticNoveltyDetector",
     "MisticRegressor",
-    "assess",
     "load",
 ]

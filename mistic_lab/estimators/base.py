@@ -12,19 +12,19 @@ from sklearn.feature_selection import SelectorMixin
 
 from mistic_lab import explain as explanations
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, blocks
-from mistic_lab.estimators import storage
 from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.fitted import Loaded, Trained
-from mistic_lab.estimators.portable import Unsaved
-from mistic_lab.estimators.recipe import Plan, make_plan
+from mistic_lab.estimators.plan import Plan, make_plan
 from mistic_lab.estimators.relay import StopRelay
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model import storage
+from mistic_lab.model.portable import Unsaved
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Observable
 from mistic_lab.selection import outcome
+from mistic_lab.selection.annealing.ranked_moves import refine
 from mistic_lab.selection.path import Path, find_step
-from mistic_lab.selection.ranked_moves import refine
 from mistic_lab.selection.search import open_search
 from mistic_lab.svm.machine import Task
 from mistic_lab.tables.notices import listing

@@ -9,7 +9,6 @@ import pandas as pd
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
-from mistic_lab.estimators.tasks import Classes, Inliers, Quantity, Target
 from mistic_lab.svm.gram import memory_budget
 from mistic_lab.svm.machine import Task
 from mistic_lab.tables.cells import factorise
@@ -18,6 +17,7 @@ from mistic_lab.tables.notices import is_quiet, listing
 from mistic_lab.tables.suspects import check_leaks, unusable_columns
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import as_column, read_codes
+from mistic_lab.tasks.targets import Classes, Inliers, Quantity, Target
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mistic_lab.estimators.scorers import ExplainedShare, Margin, Separation
 from mistic_lab.kernels import Kernel, Params
-from mistic_lab.selection.annealing import Schedule
+from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.knee import best_point
 from mistic_lab.selection.path import SizeRule
 from mistic_lab.svm.machine import Task
 from mistic_lab.svm.scoring import Scorer
+from mistic_lab.tasks.scorers import ExplainedShare, Margin, Separation
 
 CLASS_WEIGHT: str | None = None
 # In standard errors: the default grid runs from the smoothest machine to the most flexible.

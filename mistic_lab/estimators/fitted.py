@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab import explain
-from mistic_lab.estimators.recipe import Plan
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.estimators.plan import Plan
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.selection.evidence import group_evidence
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import consensus

@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.estimators import storage
 from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.model import storage
 from mistic_lab.runs import Channel
 
 

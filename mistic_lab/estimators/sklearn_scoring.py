@@ -13,8 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import accepts
-from mistic_lab.estimators.tasks import Target
 from mistic_lab.svm.scoring import Scorer, Trial
+from mistic_lab.tasks.targets import Target
 
 
 def resolve_scoring(scoring: Any, target: Target) -> tuple[Scorer, bool]:

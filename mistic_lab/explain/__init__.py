@@ -1,12 +1,12 @@
 """Attributions, counterfactuals and the evidence behind a model."""
 
-from mistic_lab.explain.attribution_result import IntegratedGradientsResult
-from mistic_lab.explain.attributions import explain, mean_abs_attribution
-from mistic_lab.explain.counterfactual_result import BoundaryCounterfactualResult
-from mistic_lab.explain.explainers import Explainer
+from mistic_lab.explain.attribution.attributing import explain, mean_abs_attribution
+from mistic_lab.explain.attribution.explainers import Explainer
+from mistic_lab.explain.attribution.result import IntegratedGradientsResult
+from mistic_lab.explain.counterfactual.recourse import counterfactuals
+from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
 from mistic_lab.explain.outputs import Output
-from mistic_lab.explain.recourse import counterfactuals
-from mistic_lab.explain.support import support_table
+from mistic_lab.model.support import support_table
 
 __all__ = [
     "BoundaryCounterfactualResult",

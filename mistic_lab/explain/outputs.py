@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 from mistic_lab.arrays import FloatArray, blocks
-from mistic_lab.explain.predictor import Predictor
 from mistic_lab.kernels.distance import Rbf
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
 
 Kind = Literal["decision", "lead", "log_odds", "probability"]

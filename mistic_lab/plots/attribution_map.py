@@ -12,8 +12,8 @@ from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, overridden
 from mistic_lab.plots.panel import Panel, line_height
 from mistic_lab.plots.style import Options, axes_or_new, plain
-from mistic_lab.views import attributions
-from mistic_lab.views.clustering import Clustering, cluster_rows
+from mistic_lab.views.attribution import order as attributions
+from mistic_lab.views.attribution.clustering import Clustering, cluster_rows
 from mistic_lab.views.labels import count_of, format_label, shorten_all
 
 

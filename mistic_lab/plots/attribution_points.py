@@ -14,7 +14,8 @@ from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, points
 from mistic_lab.plots.panel import Panel, characters, line_height
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, plain, tidy
-from mistic_lab.views import attributions, palette
+from mistic_lab.views import palette
+from mistic_lab.views.attribution import order as attributions
 from mistic_lab.views.labels import format_label, shorten
 from mistic_lab.views.scales import Scale
 

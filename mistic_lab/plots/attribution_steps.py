@@ -8,7 +8,7 @@ from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.panel import Panel, characters, room_of
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
-from mistic_lab.views.attributions import waterfall_steps
+from mistic_lab.views.attribution.order import waterfall_steps
 from mistic_lab.views.labels import NAME_LIMIT, format_number, sentence_case
 
 

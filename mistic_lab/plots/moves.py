@@ -10,7 +10,7 @@ from mistic_lab.plots.colours import points
 from mistic_lab.plots.panel import Panel
 from mistic_lab.plots.style import Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
-from mistic_lab.views.moves import Moves, mean_moves, row_moves
+from mistic_lab.views.counterfactual.moves import Moves, mean_moves, row_moves
 
 
 def counterfactual_summary_plot(

@@ -9,9 +9,9 @@ from matplotlib.lines import Line2D
 from mistic_lab.events import Event
 from mistic_lab.plots.chart import draw_chart, legend_handles
 from mistic_lab.plots.style import axes_or_new
-from mistic_lab.views.curves import Curve, read_curves
 from mistic_lab.views.palette import GREY, VERMILION
-from mistic_lab.views.trace import chosen_sizes, comparable, trace_chart
+from mistic_lab.views.trace.curves import Curve, read_curves
+from mistic_lab.views.trace.drawing import chosen_sizes, comparable, trace_chart
 
 
 def selection_curve(

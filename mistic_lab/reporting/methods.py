@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.recipe import in_words
-from mistic_lab.estimators.storage import comparable_settings
+from mistic_lab.estimators.plan import in_words
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.model.storage import comparable_settings
 from mistic_lab.tables.features import Categorical
-from mistic_lab.views.curves import read_curves
 from mistic_lab.views.labels import count_of, format_label, format_value
+from mistic_lab.views.trace.curves import read_curves
 
 MACHINES = {
     "classification": "support vector classifier",

@@ -11,10 +11,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mistic_lab import plots
-from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.explain import IntegratedGradientsResult, counterfactuals, explain
 from mistic_lab.explain.outputs import narrowed
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.plots.style import detached_axes, list_height, render
 from mistic_lab.reporting import performance, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
@@ -31,10 +31,10 @@ from mistic_lab.runs import Observable
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import quietly
 from mistic_lab.views.assessment import class_name
-from mistic_lab.views.counterfactual_path import path_payload
-from mistic_lab.views.curves import read_curves
-from mistic_lab.views.heatmap import MAX_CELLS, heatmap_payload
+from mistic_lab.views.attribution.heatmap import MAX_CELLS, heatmap_payload
+from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import count_of, format_label
+from mistic_lab.views.trace.curves import read_curves
 
 COUNTERFACTUAL_ROWS = 200
 _PLOTTED_FEATURES = 15

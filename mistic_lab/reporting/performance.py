@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray
-from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.assessment.held_out import HeldOut
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.fitted import Loaded, Trained
-from mistic_lab.estimators.held_out import HeldOut
-from mistic_lab.estimators.tasks import read_inliers
-from mistic_lab.explain.aims import class_positions
+from mistic_lab.explain.counterfactual.aims import class_positions
 from mistic_lab.explain.outputs import narrowed
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.targets import as_column, read_quantity
+from mistic_lab.tasks.targets import read_inliers
 from mistic_lab.views.labels import count_of
 
 

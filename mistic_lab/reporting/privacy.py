@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Feature, Numeric
 
 

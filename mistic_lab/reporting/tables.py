@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray
-from mistic_lab.estimators.assessment import Assessment
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.assessment.result import Assessment
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.reporting.performance import Scores, positive_position
 from mistic_lab.views.assessment import class_name
 from mistic_lab.views.evidence import evidence_bars

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.files import check_destination, replacing
 
 

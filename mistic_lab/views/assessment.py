@@ -8,7 +8,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from mistic_lab.arrays import BoolArray, FloatArray
-from mistic_lab.estimators.assessment import Assessment
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.views.labels import shorten
 
 _ROWS_PER_BIN = 15

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.views.labels import count_of, format_value, shorten
 
 

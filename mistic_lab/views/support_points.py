@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.views.labels import format_label

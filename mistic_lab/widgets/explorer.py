@@ -7,10 +7,10 @@ import pandas as pd
 import traitlets
 from matplotlib.figure import Figure
 
-from mistic_lab.explain.limits import listed
-from mistic_lab.explain.predictor import Door
+from mistic_lab.explain.counterfactual.limits import listed
+from mistic_lab.model.predictor import Door
 from mistic_lab.plots.explorer import response_curves
-from mistic_lab.views.explorer import Solved, Table
+from mistic_lab.views.counterfactual.explorer import Solved, Table
 from mistic_lab.widgets.base import BundledWidget, bundle, checked_position
 
 _SETTINGS = ("immutable", "bounds", "max_changes", "target")

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.exceptions import NotFittedError
 
 from mistic_lab.events import Event, RunFinished, RunStarted
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Observable
 from mistic_lab.widgets.base import Widget
 

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from mistic_lab import plots
 from mistic_lab.explain import IntegratedGradientsResult, explain
-from mistic_lab.explain.predictor import Door
 from mistic_lab.explain.records import row_position
+from mistic_lab.model.predictor import Door
 from mistic_lab.plots.heatmap_preview import heatmap_preview
 from mistic_lab.plots.style import detached_axes
-from mistic_lab.views.attributions import feature_position, largest_first
-from mistic_lab.views.heatmap import heatmap_payload, require_drawable, row_orders
+from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
+from mistic_lab.views.attribution.order import feature_position, largest_first
 from mistic_lab.widgets.base import BundledWidget, bundle
 
 

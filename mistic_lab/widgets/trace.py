@@ -13,11 +13,11 @@ from mistic_lab.plots.selection import draw_curve
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.runs import Observable, Stopped
 from mistic_lab.views.chart import Chart
-from mistic_lab.views.curves import Curve, Point, curve_names, read_curves
 from mistic_lab.views.palette import BLUE
-from mistic_lab.views.trace import comparable, trace_chart
-from mistic_lab.views.trace_scene import curve_scene
-from mistic_lab.views.trace_text import run_status
+from mistic_lab.views.trace.curves import Curve, Point, curve_names, read_curves
+from mistic_lab.views.trace.drawing import comparable, trace_chart
+from mistic_lab.views.trace.scene import curve_scene
+from mistic_lab.views.trace.text import run_status
 from mistic_lab.widgets.actions import default_actions
 from mistic_lab.widgets.background import Job, Throttle
 from mistic_lab.widgets.base import checked_position, describe_error

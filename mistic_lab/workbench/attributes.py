@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.selection.annealing import Move, Proposal
+from mistic_lab.selection.annealing.loop import Move, Proposal
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, consensus

@@ -9,16 +9,21 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
-from mistic_lab.explain.aims import read_aim
-from mistic_lab.explain.attributions import attribute, read_output, report_failures, stacked
-from mistic_lab.explain.counterfactual_result import statuses
-from mistic_lab.explain.crossings import Crossings, find_crossings
-from mistic_lab.explain.explainers import IntegratedGradients, Shapley
-from mistic_lab.explain.limits import read_constraints
+from mistic_lab.explain.attribution.attributing import (
+    attribute,
+    read_output,
+    report_failures,
+    stacked,
+)
+from mistic_lab.explain.attribution.explainers import IntegratedGradients, Shapley
+from mistic_lab.explain.counterfactual.aims import read_aim
+from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
+from mistic_lab.explain.counterfactual.limits import read_constraints
+from mistic_lab.explain.counterfactual.result import statuses
 from mistic_lab.explain.outputs import narrowed
-from mistic_lab.explain.predictor import Predictor
 from mistic_lab.explain.records import per_row
-from mistic_lab.explain.support import support_table
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.support import support_table
 from mistic_lab.selection.groups import union
 from mistic_lab.workbench.inference import Inference, Mode
 

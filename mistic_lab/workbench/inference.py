@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import check_count
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Run
 from mistic_lab.selection.perturbation import Perturber
 from mistic_lab.svm.machine import Calibration, Machine

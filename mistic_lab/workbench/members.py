@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, IntArray
-from mistic_lab.explain.predictor import Predictor
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit

@@ -4,9 +4,9 @@ import warnings
 from typing import Any, Self
 
 from mistic_lab.selection import outcome
-from mistic_lab.selection.annealing import Neighbourhood, Schedule, Verdict, anneal
-from mistic_lab.selection.pooled_moves import Diversity, PooledMoves
-from mistic_lab.selection.ranked_moves import RankedMoves
+from mistic_lab.selection.annealing.loop import Neighbourhood, Schedule, Verdict, anneal
+from mistic_lab.selection.annealing.pooled_moves import Diversity, PooledMoves
+from mistic_lab.selection.annealing.ranked_moves import RankedMoves
 from mistic_lab.svm.scoring import ClassScore, NoveltyScore, RegressionScore, Scorer
 from mistic_lab.workbench.attributes import proposal_row
 from mistic_lab.workbench.candidates import Scene, ViewScorer

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from mistic_lab.views.counterfactual_path import path_payload
+from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.widgets.base import bundle
 from tests.explain import models
 

@@ -3,7 +3,7 @@ import pytest
 from matplotlib.colors import Normalize, to_hex
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from mistic_lab.views.clustering import MAX_LEAVES, cluster_rows
+from mistic_lab.views.attribution.clustering import MAX_LEAVES, cluster_rows
 from tests.plots.results import attributions, messy_attributions
 
 

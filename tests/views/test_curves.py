@@ -5,8 +5,8 @@ import mistic_lab as ml
 from mistic_lab import plots
 from mistic_lab.plots.style import detached_axes, render
 from mistic_lab.views.chart import Axis
-from mistic_lab.views.curves import read_curves
-from mistic_lab.views.trace_text import run_status
+from mistic_lab.views.trace.curves import read_curves
+from mistic_lab.views.trace.text import run_status
 from tests.widgets.doors import GRID, ensemble, log, steps_of, table
 
 

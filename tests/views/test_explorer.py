@@ -9,7 +9,7 @@ import traitlets
 from numpy.testing import assert_allclose
 
 import mistic_lab as ml
-from mistic_lab.views.counterfactual_path import path_payload
+from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.widgets import AttributionHeatmap, CounterfactualExplorer
 from tests.explain import models
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from mistic_lab import MisticRegressor
-from mistic_lab.views import heatmap
+from mistic_lab.views.attribution import heatmap
 from mistic_lab.widgets import AttributionHeatmap
 from tests.plots.results import attributions, messy_attributions
 

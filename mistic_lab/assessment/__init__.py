@@ -1,0 +1,1 @@
+"""Honest scores: outer folds, metrics, intervals and stability."""

@@ -1,0 +1,162 @@
+"""The result of `assess`."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.assessment.held_out import HeldOut
+from mistic_lab.svm.machine import Task
+from mistic_lab.tables.notices import listing, quote
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Assessment:
+    """How a model's whole recipe does on rows that it never saw. Each table read is a copy.
+
+    Attributes
+    ----------
+    task : {"classification", "regression", "novelty"}
+    classes : tuple or None
+        The sorted labels.
+    positive : label or None
+        The class that sensitivity, specificity, precision and F1 refer to.
+    metric : str
+        The headline metric, which folds and permutations are scored by.
+    metrics : DataFrame
+        ``estimate``, ``low`` and ``high`` by scikit-learn's scorer names; higher is better.
+    baseline : DataFrame or None
+        The same for a model tuned on all features, on the same folds.
+    confidence : float
+        The level of the intervals.
+    predictions : DataFrame
+        By row label: ``position``, ``fold``, ``observed``, ``predicted`` and, with a positive
+        class, a ``score`` that grows toward it.
+    probabilities : DataFrame or None
+        The same rows, with a column for each class.
+    folds : DataFrame
+        Each outer fold's ``num_features``, ``score`` and ``panel``.
+    stability : DataFrame
+        By feature: its ``selection_frequency`` over the folds, its strongly correlated
+        ``stand_ins``, and the share of folds that chose it or one of them (``with_stand_ins``).
+    permutation_scores : ndarray
+        The headline metric on each shuffle of the target.
+    num_rows, num_groups : int
+        ``num_groups`` is None without groups.
+    description : str
+        The design, in words.
+    """
+
+    task: Task
+    classes: tuple[Hashable, ...] | None
+    positive: Hashable
+    metric: str
+    metrics: pd.DataFrame
+    baseline: pd.DataFrame | None
+    confidence: float
+    predictions: pd.DataFrame
+    probabilities: pd.DataFrame | None
+    folds: pd.DataFrame
+    stability: pd.DataFrame
+    permutation_scores: FloatArray
+    num_rows: int
+    num_groups: int | None
+    description: str
+    _held_out: HeldOut = field(repr=False)
+    _settings: dict[str, Any] = field(repr=False)
+
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name):
+            value = object.__getattribute__(self, name)
+            return value.copy() if isinstance(value, pd.DataFrame | np.ndarray) else value
+
+    @property
+    def p_value(self) -> float | None:
+        """The chance of so high a headline score if the target were unrelated to the features."""
+        scores, estimate = self.permutation_scores, self.metrics.loc[self.metric, "estimate"]
+        if not len(scores):
+            return None
+        # A shuffle that could not be scored counts against the model.
+        return float((1 + (~(scores < estimate - 1e-12)).sum()) / (1 + len(scores)))
+
+    def roc_curve(self, label: Hashable = None) -> tuple[FloatArray, FloatArray]:
+        """Return the false and true positive rates of the folds' mean ROC curve for one class.
+
+        Its area is that class's AUC as reported. The default class is ``positive``.
+        """
+        label = self.positive if label is None else label
+        if self.classes is None:
+            raise ValueError("A regression has no ROC curve.")
+        if label not in self.classes:
+            raise ValueError(f"label must be one of {listing(self.classes)}, not {quote(label)}.")
+        ones = np.ones((1, len(self._held_out.rows)))
+        curves = [
+            (np.append(0, below.cumsum()), np.append(0, above.cumsum()))
+            for above, below in self._held_out.roc_parts(self.classes.index(label), ones)
+            if above.any() and below.any()
+        ]
+        # Each corner is visited from both sides, so that vertical steps stay vertical.
+        corners = np.unique(np.concatenate([false / false[-1] for false, _ in curves]))
+        rates = np.clip(np.add.outer(corners, [-1e-12, 1e-12]).ravel(), 0, 1)
+        heights = sum(np.interp(rates, x / x[-1], y) * x[-1] for x, y in curves)
+        heights = np.append(0, np.asarray(heights)[1:]) / sum(x[-1] * y[-1] for x, y in curves)
+        return np.repeat(corners, 2), heights
+
+    def plot_roc(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the mean of the folds' ROC curves."""
+        return self._plot("roc_plot", ax)
+
+    def plot_precision_recall(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw precision against recall."""
+        return self._plot("precision_recall_plot", ax)
+
+    def plot_calibration(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw how often a class occurred, against its predicted probability."""
+        return self._plot("calibration_plot", ax)
+
+    def plot_residuals(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw a regression's errors against its predictions."""
+        return self._plot("residual_plot", ax)
+
+    def plot_stability(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw how often the folds chose each feature."""
+        return self._plot("stability_plot", ax)
+
+    def plot_permutations(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the score among those of shuffled targets."""
+        return self._plot("permutation_plot", ax)
+
+    def _plot(self, name: str, ax: Any) -> "Axes":
+        from mistic_lab import plots
+
+        axes: Axes = getattr(plots, name)(self, ax=ax)
+        return axes
+
+    def _heading(self) -> str:
+        estimate, low, high = self.metrics.loc[self.metric]
+        test = "" if self.p_value is None else f", permutation p = {self.p_value:.3g}"
+        interval = f"{self.confidence * 100:g}% interval {low:.3f} to {high:.3f}"
+        return f"Nested {self.metric} {estimate:.3f} ({interval}){test}"
+
+    def __repr__(self) -> str:
+        return f"<{self._heading()}>"
+
+    def _repr_html_(self) -> str:
+        metrics = self.metrics
+        if self.baseline is not None:
+            metrics["all features"] = self.baseline["estimate"]
+        chosen = self.stability.query("selection_frequency > 0").head(10)
+        chosen["stand_ins"] = [", ".join(map(str, names)) for names in chosen["stand_ins"]]
+        tables = (t.to_html(border=0, float_format="{:.3f}".format) for t in (metrics, chosen))
+        # These classes stop notebooks from typesetting the text between two dollar signs.
+        opening = '<div class="tex2jax_ignore mathjax_ignore">'
+        text = f"<p><b>{escape(self._heading())}</b></p><p>{escape(self.description)}</p>"
+        return f"{opening}{text}{''.join(tables)}</div>"

@@ -1,0 +1,1 @@
+"""Sharing a prediction out among features."""

@@ -1,0 +1,92 @@
+"""Integrated gradients of any output, by quadrature that refines until they add up."""
+
+import numpy as np
+
+from mistic_lab.arrays import FloatArray, IntArray, blocks
+from mistic_lab.explain.attribution.integrals import gauss_legendre, kink_times
+from mistic_lab.explain.outputs import Output
+from mistic_lab.kernels.distance import Laplacian, Rbf
+
+_TOLERANCE = 1e-9
+_ACCEPTABLE = 1e-6
+_MAX_HALVINGS = 40
+_MAX_PIECES = 512
+
+
+def integrate(output: Output, starts: FloatArray, ends: FloatArray, num_steps: int) -> FloatArray:
+    """Return each column's integrated gradient along each path, or NaN if it does not converge.
+
+    A piece of a path is halved until its attributions add up to its own change in output.
+    """
+    out = np.zeros(starts.shape)
+    for rows in blocks(len(starts), max(_MAX_PIECES, output.machine.support.size), 1 << 19):
+        out[rows] = _refine(output, starts[rows], ends[rows], num_steps)
+    return out
+
+
+def _refine(output: Output, starts: FloatArray, ends: FloatArray, nodes: int) -> FloatArray:
+    paths, before, after = ends - starts, output(starts), output(ends)
+    size = max(np.abs(machine.coef).sum() for machine in output.machines) * 1e-4
+    size = 1.0 if output.kind == "probability" else np.maximum(size, np.abs([before, after]).max(0))
+    sizes = np.broadcast_to(size, len(starts))
+    owners, left, right = _first_pieces(output, starts, paths)
+    # A path that starts in many pieces shares its nodes among them.
+    if isinstance(output.machine.kernel, Laplacian):
+        nodes = min(nodes, 4)
+    totals = np.zeros(starts.shape)
+    for depth in range(_MAX_HALVINGS + 1):
+        shares, errors = _pieces(output, starts, paths, owners, left, right, nodes)
+        rough = np.abs(errors) > _TOLERANCE * sizes[owners] * np.maximum(right - left, 1e-3)
+        rough &= np.bincount(owners, rough)[owners] <= _MAX_PIECES * (depth < _MAX_HALVINGS)
+        np.add.at(totals, owners[~rough], shares[~rough])
+        if not rough.any():
+            break
+        owners, left, right = np.tile(owners[rough], 2), left[rough], right[rough]
+        middle = (left + right) / 2
+        left, right = np.concatenate([left, middle]), np.concatenate([middle, right])
+        nodes = max(nodes, min(2 * nodes, 16))
+    totals[~(np.abs(totals.sum(axis=1) - (after - before)) <= _ACCEPTABLE * sizes)] = np.nan
+    return totals
+
+
+def _first_pieces(
+    output: Output, starts: FloatArray, paths: FloatArray
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Cut paths wherever nodes could step over something: at kinks, and around narrow bumps."""
+    cuts = [np.zeros((len(starts), 1)), np.ones((len(starts), 1))]
+    for machine in output.machines:
+        if isinstance(machine.kernel, Laplacian):
+            cuts.append(kink_times(machine.support, starts, paths).reshape(len(starts), -1))
+        elif isinstance(machine.kernel, Rbf):
+            # Pieces four bump widths long cover the places where the path passes a vector.
+            squares = np.maximum((paths * paths).sum(axis=1, keepdims=True), 1e-300)
+            count = np.ceil(np.sqrt(machine.params["gamma"] * squares) / 4)
+            passes = paths @ machine.support.T - (paths * starts).sum(axis=1, keepdims=True)
+            cells = np.floor(passes / squares * count)
+            cuts.extend(np.clip((cells + shift) / count, 0, 1) for shift in (-1, 0, 1, 2))
+    times = np.sort(np.hstack(cuts), axis=1)
+    owners, at = np.nonzero(np.diff(times, axis=1))
+    return owners, times[owners, at], times[owners, at + 1]
+
+
+def _pieces(
+    output: Output,
+    starts: FloatArray,
+    paths: FloatArray,
+    owners: IntArray,
+    left: FloatArray,
+    right: FloatArray,
+    nodes: int,
+) -> tuple[FloatArray, FloatArray]:
+    """Return each piece's attributions, and by how much they miss its change in output."""
+    times, weights = gauss_legendre(nodes)
+    shares, errors = np.empty((len(owners), starts.shape[1])), np.empty(len(owners))
+    for some in blocks(len(owners), nodes * starts.shape[1]):
+        path = paths[owners[some]]
+        first = starts[owners[some]] + left[some, None] * path
+        step = (right - left)[some, None] * path
+        points = first[:, None] + times[:, None] * step[:, None]
+        gradients = output.with_gradient(points.reshape(-1, path.shape[1]))[1]
+        shares[some] = step * (weights @ gradients.reshape(points.shape))
+        errors[some] = shares[some].sum(axis=1) - (output(first + step) - output(first))
+    return shares, errors

@@ -1,0 +1,1 @@
+"""The nearest rows with another prediction."""

@@ -1,0 +1,119 @@
+"""Where a counterfactual should end: across the boundary, in a class, or at a value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.explain.outputs import Kind, Output
+from mistic_lab.explain.records import require_shape
+from mistic_lab.model.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Aim:
+    """For each row: side * (the output of this kind, toward this class - level) must pass 0."""
+
+    kind: Kind
+    toward: IntArray
+    side: FloatArray
+    level: FloatArray
+
+    def met(self, predictor: Predictor, decisions: FloatArray) -> BoolArray:
+        """Say which rows' predictions fulfil the aim."""
+        if self.kind == "lead" and predictor.classes is not None:
+            wins = predictor.labels(decisions) == predictor.classes[self.toward]
+            return np.asarray(wins == (self.side > 0))
+        outputs = linked(predictor, decisions, self.kind, self.toward)
+        return np.asarray(self.side * (outputs - self.level) >= 0)
+
+
+def linked(predictor: Predictor, decisions: FloatArray, kind: Kind, toward: IntArray) -> FloatArray:
+    """Turn the machines' outputs into one number a row, toward that row's class."""
+    values = np.empty(len(decisions))
+    for position in np.unique(toward):
+        rows = toward == position
+        values[rows] = Output(predictor.machines, kind, position).link(decisions[rows])[0]
+    return values
+
+
+def default_classes(decisions: FloatArray) -> IntArray:
+    """Choose each row's class: the second of two, or the predicted one of three or more."""
+    if decisions.shape[1] == 1:
+        return np.ones(len(decisions), dtype=np.intp)
+    return np.asarray(decisions.argmax(axis=1))
+
+
+def class_positions(predictor: Predictor, labels: Any, count: int, name: str) -> IntArray:
+    """Find one label, or one for each row, among the classes."""
+    if predictor.classes is None:
+        raise ValueError(f"{name} names a class, but a regression model has none.")
+    if np.ndim(labels):
+        require_shape(name, labels, (count,))
+    classes = predictor.classes.tolist()
+    codes, wanted = pd.factorize(np.atleast_1d(np.asarray(labels, object)), use_na_sentinel=False)
+    for label in wanted:
+        if label not in classes:
+            raise ValueError(f"{name} {label!r} is not one of the classes {classes}.")
+    positions = np.array([classes.index(label) for label in wanted], dtype=np.intp)
+    return np.broadcast_to(positions[codes], count)
+
+
+def across(predictor: Predictor, decisions: FloatArray, toward: IntArray | None = None) -> Aim:
+    """Aim to leave a class, or to enter it from outside. By default it is `default_classes`."""
+    toward = default_classes(decisions) if toward is None else toward
+    inside = Aim("lead", toward, np.ones(len(toward)), np.zeros(len(toward)))
+    return Aim("lead", toward, np.where(inside.met(predictor, decisions), -1.0, 1.0), inside.level)
+
+
+def read_aim(predictor: Predictor, decisions: FloatArray, target: Any, name: str = "target") -> Aim:
+    """Interpret the ``target`` of `counterfactuals` for rows with these decision values."""
+    count = len(decisions)
+    ones = np.ones(count, dtype=np.intp)
+    if predictor.classes is None:
+        level = _numbers(target, count, name)
+        return Aim("decision", ones, np.where(level < decisions[:, 0], -1.0, 1.0), level)
+    if target is None:
+        return across(predictor, decisions)
+    if isinstance(target, Mapping):
+        if len(target) != 1:
+            raise ValueError(f"{name} must map one class to a probability, not {len(target)}.")
+        [(label, probability)] = target.items()
+        toward = class_positions(predictor, label, count, name)
+        return Aim("log_odds", toward, np.ones(count), _log_odds(probability, count, name))
+    if isinstance(target, float | np.floating) and target not in predictor.classes.tolist():
+        if len(predictor.machines) > 1:
+            example = {predictor.classes.tolist()[0]: target}
+            raise ValueError(f"With several classes, say whose probability: {name}={example}.")
+        level = _log_odds(target, count, name)
+        above = linked(predictor, decisions, "log_odds", ones) > level
+        return Aim("log_odds", ones, np.where(above, -1.0, 1.0), level)
+    toward = class_positions(predictor, target, count, name)
+    if len(predictor.machines) == 1:
+        return Aim("lead", ones, 2.0 * toward - 1, np.zeros(count))
+    return Aim("lead", toward, np.ones(count), np.zeros(count))
+
+
+def _numbers(target: Any, count: int, name: str) -> FloatArray:
+    values = np.asarray(target)
+    if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
+        raise ValueError(
+            f"A regression model has no boundary, so {name} must be the finite value to reach, "
+            f"or one for each row; got {target!r}."
+        )
+    if values.ndim:
+        require_shape(name, values, (count,))
+    return np.full(count, values, dtype=np.float64)
+
+
+def _log_odds(probability: Any, count: int, name: str) -> FloatArray:
+    if not isinstance(probability, Real) or not 0 < float(probability) < 1:
+        raise ValueError(
+            f"A probability in {name} must lie strictly between 0 and 1, not {probability!r}."
+        )
+    return np.full(count, logit(float(probability)))

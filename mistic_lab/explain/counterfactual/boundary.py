@@ -1,0 +1,264 @@
+"""The nearest point, inside a box, at which an output reaches a level."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
+from mistic_lab.explain.counterfactual.sliding import Slide, advance
+from mistic_lab.explain.outputs import Output
+
+# How many nearby support vectors guide each search.
+_BEARINGS = 12
+# After this many evaluations, only that many of a problem's starts go on.
+_HEATS = ((2, 5), (2, 3), (2, 2), (4, 1), (100, 1))
+
+
+@dataclass(frozen=True)
+class Problems:
+    """For each row: move least from ``origin``, within a box, to side * (output - level) >= 0."""
+
+    origin: FloatArray
+    low: FloatArray
+    high: FloatArray
+    side: FloatArray
+    level: FloatArray
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(getattr(self, item.name)[rows] for item in fields(self)))
+
+    def clip(self, points: FloatArray) -> FloatArray:
+        return np.minimum(np.maximum(points, self.low), self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    """Searches one output's level sets."""
+
+    output: Output
+
+    @cached_property
+    def anchors(self) -> FloatArray:
+        """The support vectors: the places where the output is known to do something."""
+        stacked = [each.support for each in self.output.machines]
+        return stacked[0] if len(stacked) == 1 else np.unique(np.vstack(stacked), axis=0)
+
+    @cached_property
+    def _anchor_outputs(self) -> FloatArray:
+        return self.output(self.anchors)
+
+    @cached_property
+    def scale(self) -> float:
+        """The size of the output, against which tolerances are set."""
+        intercept = max(abs(machine.intercept) for machine in self.output.machines)
+        return float(np.abs(self._anchor_outputs).max(initial=intercept)) or 1.0
+
+    @property
+    def tolerance(self) -> float:
+        """By how much a point that has arrived may miss its level."""
+        return 1e-12 * self.scale
+
+    @property
+    def spread(self) -> float:
+        """How much the output varies over the data."""
+        return float(np.ptp(self._anchor_outputs)) if len(self.anchors) else 0.0
+
+    @cached_property
+    def reach(self) -> float:
+        """The size of the data."""
+        return float(np.sqrt(self.anchors.var(axis=0).sum())) or 1.0
+
+    def gaps(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
+        """Return by how much points exceed the levels of ``problems[rows]``."""
+        return np.asarray(problems.side[rows] * (self.output(points) - problems.level[rows]))
+
+    def slopes(
+        self, points: FloatArray, problems: Problems, rows: Any = ...
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return `gaps` and their gradients."""
+        values, gradient = self.output.with_gradient(points)
+        gradient *= problems.side[rows][:, None]
+        return problems.side[rows] * (values - problems.level[rows]), gradient
+
+    def nearest(
+        self, problems: Problems, hints: FloatArray | None = None, anchored: bool = True
+    ) -> tuple[FloatArray, FloatArray]:
+        """Solve each problem, starting from its origin, its hint and some nearby anchors.
+
+        Returns the points, and by how much each falls short of its level: exactly 0 on success.
+        A problem that failed gets the point that came closest to the level.
+        """
+        points = problems.clip(problems.origin)
+        shortfall = np.maximum(-self.gaps(points, problems), 0)
+        if not len(self.anchors):
+            return points, shortfall
+        unsolved = np.flatnonzero((shortfall > 0) & (problems.low < problems.high).any(axis=1))
+        cells = max(len(self.anchors), 2 * _BEARINGS * points.shape[1])
+        # Far from the data gradients underflow and polynomials overflow; such probes are rejected.
+        with np.errstate(all="ignore"):
+            for block in blocks(len(unsolved), cells, 1 << 19):
+                rows = unsolved[block]
+                some = problems[rows]
+                seeds = [points[rows]] if hints is None else [points[rows], hints[rows]]
+                bearings = self._nearby_anchors(some) if anchored else []
+                # With few columns a boundary folds more, and a start costs less.
+                seeds.extend(bearings if points.shape[1] <= 12 else bearings[:4])
+                points[rows], shortfall[rows] = self._solve(some, some.clip(np.stack(seeds)))
+                if anchored:
+                    solved = shortfall[rows] == 0
+                    points[rows[solved]] = self._look_around(
+                        some[solved], points[rows[solved]], np.stack(bearings)[:, solved]
+                    )
+        return points, shortfall
+
+    def _look_around(
+        self, problems: Problems, points: FloatArray, bearings: FloatArray
+    ) -> FloatArray:
+        """Improve on local solutions: whatever is beyond the level at less than their distance."""
+        rows = np.arange(len(problems))
+        directions = _unit(problems.clip(bearings) - problems.clip(problems.origin))[0]
+        directions = np.concatenate([directions, -directions])
+        for _ in range(3):
+            some = problems[rows]
+            starts = some.clip(some.origin)
+            radius = 0.98 * _unit(points[rows] - starts)[1]
+            probes = some.clip(starts + radius[:, None] * directions[:, rows])
+            gaps = self.gaps(np.concatenate(probes), problems, np.tile(rows, len(probes)))
+            gaps = gaps.reshape(len(probes), len(rows))
+            hit = np.flatnonzero(gaps.max(axis=0) > 0)
+            if not len(hit):
+                break
+            seeds = np.stack([starts[hit], probes[gaps.argmax(axis=0)[hit], hit]])
+            rows, (found, _) = rows[hit], self._solve(some[hit], seeds)
+            closer = _unit(found - some.origin[hit])[1] < _unit(points[rows] - some.origin[hit])[1]
+            points[rows[closer]] = found[closer]
+        return points
+
+    def _nearby_anchors(self, problems: Problems) -> list[FloatArray]:
+        """Choose anchors at or beyond each level, nearest first, and then the least short."""
+        gaps = problems.side[:, None] * (self._anchor_outputs - problems.level[:, None])
+        distances = cdist(problems.origin, self.anchors)
+        # A one-class model's free support vectors lie on its boundary, give or take the solver.
+        beyond = gaps > -1e-2 * self.spread - 1e-3 * min(self.scale, 2)
+        order = np.where(beyond, -1 / distances, -gaps)
+        return list(self.anchors[np.argsort(order, axis=1)[:, :_BEARINGS].T])
+
+    def _solve(self, problems: Problems, seeds: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Go from seeds of shape (starts, problems, columns), the first being the origins."""
+        starts, count = seeds[0], len(problems)
+        owners = np.tile(np.arange(count), len(seeds))
+        seeds, gaps = self._climb(seeds.reshape(len(owners), -1).copy(), problems, owners)
+        highest = leaders(owners, -gaps, 1)
+        points, shortfall = seeds[highest], np.maximum(-gaps[highest], 0)
+
+        owners, seeds = owners[gaps >= 0], seeds[gaps >= 0]
+        if len(owners):
+            seeds = self._bisect(starts[owners], seeds, problems, owners, steps=3)
+            winners, slid = self._slide(seeds, problems, owners)
+            owners, seeds = owners[winners], seeds[winners]
+            points[owners], arrived = self._land(slid, problems[owners])
+            if not arrived.all():
+                rest, seeds = owners[~arrived], seeds[~arrived]
+                points[rest] = self._bisect(starts[rest], seeds, problems, rest, steps=80)
+        return points, shortfall
+
+    def _climb(
+        self, points: FloatArray, problems: Problems, owners: IntArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """Follow the gradient, within the box, until the level is passed or the hill ends."""
+        gaps = np.nan_to_num(self.gaps(points, problems, owners), nan=-np.inf)
+        active = np.flatnonzero(gaps < 0)
+        slopes = self.slopes(points[active], problems, owners[active])[1]
+        radius = np.full(len(active), self.reach)
+        for _ in range(40):
+            here, mine = points[active], owners[active]
+            low, high = problems.low[mine], problems.high[mine]
+            uphill, steepness = _unit(slopes * np.where(slopes > 0, here < high, here > low))
+            need = -gaps[active] / steepness
+            going = (need > 0) & (need < 1e3 * radius)
+            if not going.any():
+                break
+            length = np.minimum(1.2 * need + 1e-12 * self.reach, radius)
+            trial = np.clip(here + length[:, None] * uphill, low, high)[going]
+            active, slopes, length = active[going], slopes[going], length[going]
+            trial_gaps, trial_slopes = self.slopes(trial, problems, mine[going])
+            better = trial_gaps > gaps[active]
+            points[active[better]], gaps[active[better]] = trial[better], trial_gaps[better]
+            slopes[better] = trial_slopes[better]
+            radius = length * np.where(better, 3, 0.25)
+        return points, gaps
+
+    def _bisect(
+        self, near: FloatArray, far: FloatArray, problems: Problems, owners: IntArray, steps: int
+    ) -> FloatArray:
+        """Close in on a crossing from both ends, and return the end that is beyond it."""
+        for _ in range(steps):
+            middle = (near + far) / 2
+            beyond = self.gaps(middle, problems, owners)[:, None] >= 0
+            near, far = np.where(beyond, near, middle), np.where(beyond, middle, far)
+        return far
+
+    def _slide(
+        self, seeds: FloatArray, problems: Problems, owners: IntArray
+    ) -> tuple[IntArray, FloatArray]:
+        """Race the seeds along the boundary, and return each problem's winner and its point."""
+        mine, count = problems[owners], len(owners)
+        state = Slide(
+            origin=np.ascontiguousarray(mine.origin),
+            low=np.ascontiguousarray(mine.low),
+            high=np.ascontiguousarray(mine.high),
+            probe=seeds.copy(),
+            best=seeds.copy(),
+            distance=np.full(count, np.inf),
+            normal=np.zeros(seeds.shape),
+            offset=np.zeros(count),
+            drift=np.zeros(seeds.shape),
+            step=np.ones(count),
+            retries=np.zeros(count),
+        )
+        racing = np.arange(count)
+        for evaluations, survivors in _HEATS:
+            active = racing
+            for _ in range(evaluations):
+                active = active[state.step[active] > 0]
+                if not len(active):
+                    break
+                gaps, slopes = self.slopes(state.probe[active], mine, active)
+                normals, steepness = _unit(np.ascontiguousarray(slopes))
+                advance(state, active, gaps / steepness, normals, self.reach)
+            racing = racing[leaders(owners[racing], state.distance[racing], survivors)]
+        return racing, state.best[racing]
+
+    def _land(self, points: FloatArray, problems: Problems) -> tuple[FloatArray, BoolArray]:
+        """Take Newton steps onto the level, leaving alone whatever rests on a bound."""
+        loose = (problems.low < points) & (points < problems.high)
+        active = np.arange(len(points))
+        for _ in range(12):
+            gaps, slopes = self.slopes(points[active], problems, active)
+            off = ~(np.abs(gaps) <= self.tolerance)
+            active = active[off]
+            if not len(active):
+                break
+            normals, steepness = _unit(slopes[off] * loose[active])
+            steps = np.clip(gaps[off] / steepness, -self.reach / 10, self.reach / 10)
+            points[active] = problems[active].clip(points[active] - steps[:, None] * normals)
+        return points, ~np.isin(np.arange(len(points)), active)
+
+
+def leaders(owners: IntArray, costs: FloatArray, count: int) -> IntArray:
+    """Return the positions of each owner's ``count`` lowest costs, by owner and then by cost."""
+    order = np.lexsort((costs, owners))
+    ranked = owners[order]
+    return order[np.arange(len(order)) - np.searchsorted(ranked, ranked) < count]
+
+
+def _unit(vectors: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Split rows into directions and lengths. A length is never 0, so that it can divide."""
+    lengths = np.sqrt(np.einsum("...j,...j->...", vectors, vectors)) + 1e-150
+    return vectors / lengths[..., None], lengths

@@ -1,0 +1,75 @@
+"""Counterfactuals of encoded rows: the one search behind both doors and the explorer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mistic_lab.arrays import BoolArray, FloatArray, blocks
+from mistic_lab.explain.counterfactual.aims import Aim, linked
+from mistic_lab.explain.counterfactual.boundary import Boundary, Problems
+from mistic_lab.explain.counterfactual.constrained import ConstrainedSearch
+from mistic_lab.explain.counterfactual.limits import Constraints
+from mistic_lab.explain.outputs import Output
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.svm.workers import single_threaded_blas
+
+# How far past its level a realistic point goes, as a share of the output's spread. The change
+# then survives a round trip through real units and text.
+_MARGIN = 1e-6
+
+
+@dataclass(frozen=True)
+class Crossings:
+    """Encoded points, and the decision value at each. A row that failed stays where it was."""
+
+    points: FloatArray
+    decisions: FloatArray
+    found: BoolArray
+
+
+@single_threaded_blas
+def find_crossings(
+    predictor: Predictor,
+    encoded: FloatArray,
+    aim: Aim,
+    constraints: Constraints | None = None,
+    realistic: bool = False,
+    missing: BoolArray | None = None,
+) -> Crossings:
+    """Move each row least to fulfil its aim, under a `narrowed` predictor.
+
+    Without ``constraints``, a point counts as found only if it lies on the aim's level or its row
+    was already past it.
+    """
+    features = predictor.space.features
+    if missing is None:
+        missing = np.zeros((len(encoded), len(features)), dtype=bool)
+    limits = [constraints.limit(item, realistic) for item in features] if constraints else []
+    points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
+    for toward in np.unique(aim.toward):
+        boundary = Boundary(Output(predictor.machines, aim.kind, toward))
+        margin = 4 * boundary.tolerance + realistic * _MARGIN * boundary.spread
+        search = constraints and ConstrainedSearch(boundary, limits, constraints.max_changes)
+        mine = np.flatnonzero(aim.toward == toward)
+        for block in blocks(len(mine), encoded.shape[1], 1 << 18):
+            rows = mine[block]
+            origin, side = encoded[rows], aim.side[rows]
+            unbounded = np.full(origin.shape, np.inf)
+            problems = Problems(
+                origin, -unbounded, unbounded, side, aim.level[rows] + margin * side
+            )
+            if search:
+                moved, found[rows] = search(problems, missing[rows])
+            else:
+                moved, shortfall = boundary.nearest(problems)
+                on_level = np.abs(boundary.gaps(moved, problems)) <= 1e3 * boundary.tolerance
+                found[rows] = (shortfall == 0) & (on_level | (moved == origin).all(axis=1))
+            points[rows] = np.where(found[rows, None], moved, origin)
+    return Crossings(points, shown_decisions(predictor, predictor.decision(points), aim), found)
+
+
+def shown_decisions(predictor: Predictor, decisions: FloatArray, aim: Aim) -> FloatArray:
+    """Return the machine's own output, or with several classes the lead of the aim's class."""
+    if len(predictor.machines) == 1:
+        return decisions[:, 0]
+    return linked(predictor, decisions, "lead", aim.toward)

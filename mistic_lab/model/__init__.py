@@ -1,0 +1,1 @@
+"""What a fitted model is, for everything above; and its saved file."""

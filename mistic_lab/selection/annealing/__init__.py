@@ -1,0 +1,1 @@
+"""Refining a panel by random moves."""

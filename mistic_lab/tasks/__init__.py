@@ -1,0 +1,1 @@
+"""Classification, regression and novelty detection: one object for each."""

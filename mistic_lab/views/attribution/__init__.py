@@ -1,0 +1,1 @@
+"""Attributions, as they are drawn."""

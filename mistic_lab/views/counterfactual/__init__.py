@@ -1,0 +1,1 @@
+"""Counterfactuals, as they are drawn."""
