@@ -36,8 +36,8 @@ from mistic_lab.protocols import (
     Strategy,
     Trial,
 )
-from mistic_lab.svm.machine import Task
 from mistic_lab.svm.scoring import evaluate
+from mistic_lab.tasks import task_named
 
 __all__ = [
     "check_explainer",
@@ -102,11 +102,12 @@ def _check_kernel_at(
     _require(_finite(gradient(X, X)), "gradient() must be finite where two rows are equal.")
 
 
-def check_scorer(scorer: Scorer | str, task: Task = "classification") -> None:
+def check_scorer(scorer: Scorer | str, task: str = "classification") -> None:
     """Check that each candidate gets its own finite score, and that higher is better."""
     plugin, rng = plugins.get("scorer", scorer), np.random.default_rng(0)
     truths = {"one output": _table(task)[1].to_numpy(np.float64)[None]}
-    if task == "classification":
+    kind = task_named(task)
+    if kind.calibrated:
         truths["three classes"] = np.tile(2 * np.eye(3) - 1, 20)
 
     def score(trial: Trial) -> FloatArray:
@@ -130,16 +131,16 @@ def check_scorer(scorer: Scorer | str, task: Task = "classification") -> None:
                 np.allclose(score(replace(trial, decision=decision[1:2])), scores[1]),
                 "A candidate's score must not depend on the other candidates.",
             )
-        if task == "classification":
+        if kind.calibrated:
             with _trying("with probabilities"):
                 score(replace(trial, probability=expit(decision)))
-        if task != "regression":
+        if kind.has_classes:
             with _trying("on validation rows of one class, for which NaN is a fine score"):
                 rows = np.flatnonzero(truth[0] > 0)
                 score(Trial(truth[:, rows], decision[..., rows], None, rows))
 
 
-def check_ranker(ranker: Ranker | str, task: Task = "classification") -> None:
+def check_ranker(ranker: Ranker | str, task: str = "classification") -> None:
     """Check that each group gets a number, in both directions, and that signal beats noise."""
     plugin, (X, y) = plugins.get("ranker", ranker), _table(task)
     leads = []
@@ -166,7 +167,7 @@ def check_ranker(ranker: Ranker | str, task: Task = "classification") -> None:
         leads.clear()
 
 
-def check_search(search: Strategy | str, task: Task = "classification") -> None:
+def check_search(search: Strategy | str, task: str = "classification") -> None:
     """Check that a search yields tuned panels, ends, repeats itself and can meet a size limit."""
     plugin, (X, y) = plugins.get("search", search), _table(task)
 
@@ -199,7 +200,7 @@ def check_search(search: Strategy | str, task: Task = "classification") -> None:
 
 
 def check_explainer(
-    explainer: Explainer | str, task: Task = "classification", tolerance: float | None = 1e-6
+    explainer: Explainer | str, task: str = "classification", tolerance: float | None = 1e-6
 ) -> None:
     """Check that each feature gets a finite share, and that the shares add up to the output.
 
@@ -233,7 +234,7 @@ def check_explainer(
             )
 
 
-def check_panel(panel: Panel | str, task: Task = "classification") -> None:
+def check_panel(panel: Panel | str, task: str = "classification") -> None:
     """Check that a panel builds for both kinds of model, follows the selection and closes."""
     from ipywidgets import DOMWidget
 
@@ -265,20 +266,19 @@ def check_panel(panel: Panel | str, task: Task = "classification") -> None:
             )
 
 
-def _table(task: Task) -> tuple[pd.DataFrame, pd.Series]:
+def _table(task: str) -> tuple[pd.DataFrame, pd.Series]:
     """Return rows with text labels, in which only the column "signal" says anything of y."""
-    if task not in _DOORS:
-        raise ValueError(f"task must be one of {list(_DOORS)}, not {task!r}.")
+    kind = task_named(task)
     rng, names = np.random.default_rng(0), ["a", "b", "signal", "c", "d"]
     X = pd.DataFrame(rng.normal(size=(60, 5)), [f"row {k}" for k in range(60)], names)
-    if task == "regression":
+    if not kind.has_classes:
         return X, X.signal + rng.normal(0, 0.3, len(X))
     y = pd.Series(np.resize([1, 1, -1], len(X)), X.index)
-    X["signal"] = X.signal / 2 + 1 - y if task == "novelty" else X.signal / 2 + y
+    X["signal"] = X.signal / 2 + 1 - y if kind.one_class else X.signal / 2 + y
     return X, y
 
 
-def _estimator(task: Task, **options: Any) -> Any:
+def _estimator(task: str, **options: Any) -> Any:
     return _DOORS[task][0](cv=2, n_jobs=1, **options)
 
 

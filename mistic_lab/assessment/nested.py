@@ -18,9 +18,9 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset, read_dataset
 from mistic_lab.estimators.plan import draw_seed, make_plan
 from mistic_lab.estimators.relay import StopRelay
+from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.events import FoldCompleted
-from mistic_lab.model.storage import comparable_settings
 from mistic_lab.runs import Run
 from mistic_lab.tables.notices import listing, quote
 
@@ -92,8 +92,8 @@ def assess(
     params, seed = model._usable_params(), draw_seed(random_state)
     data = read_dataset(model.task, params, X, y, groups)
     # Faulty parameters are refused here, in their own words, before any worker starts.
-    settings = comparable_settings(params, make_plan(params, data).recipe)
-    if model.task == "novelty" and data.target.observed.min() > 0:
+    settings = comparable_settings(params, make_plan(params, data).recipe.kernel)
+    if not data.target.labelled:
         raise ValueError("A novelty detector can be assessed only against known outliers in y.")
     place = _place_of(positive, data)
     cv = list(cv) if isinstance(cv, Iterator) else cv
@@ -121,7 +121,7 @@ def assess(
 def _place_of(positive: Hashable, data: Dataset) -> int | None:
     classes = [] if data.target.classes is None else data.target.classes.tolist()
     if positive is None:
-        return None if len(classes) != 2 else int(data.target.task != "novelty")
+        return data.task.default_positive(classes)
     if positive not in classes:
         known = f"one of {listing(classes, 10)}" if classes else "left out for regression"
         raise ValueError(f"positive must be {known}, not {quote(positive)}.")

@@ -10,7 +10,6 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment.held_out import HeldOut
-from mistic_lab.svm.machine import Task
 from mistic_lab.tables.notices import listing, quote
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class Assessment:
         The design, in words.
     """
 
-    task: Task
+    task: str
     classes: tuple[Hashable, ...] | None
     positive: Hashable
     metric: str

@@ -51,7 +51,7 @@ def tabulate(
         return metric_table(entries, units, place, confidence, seed)
 
     return Assessment(
-        task=data.target.task,
+        task=data.task.name,
         classes=labels,
         positive=positive,
         metric=metric,

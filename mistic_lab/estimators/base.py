@@ -1,6 +1,7 @@
 """What the three estimators share."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import asdict, dataclass
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -12,35 +13,48 @@ from sklearn.feature_selection import SelectorMixin
 
 from mistic_lab import explain as explanations
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, blocks
+from mistic_lab.doors import Door
 from mistic_lab.estimators.dataset import read_dataset
-from mistic_lab.estimators.fitted import Loaded, Trained
 from mistic_lab.estimators.plan import Plan, make_plan
 from mistic_lab.estimators.relay import StopRelay
+from mistic_lab.estimators.settings import packed_settings
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.model import storage
+from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.portable import Unsaved
-from mistic_lab.model.predictor import Predictor
-from mistic_lab.runs import Observable
 from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.ranked_moves import refine
+from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, find_step
 from mistic_lab.selection.search import open_search
-from mistic_lab.svm.machine import Task
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.targets import require_same_order
+from mistic_lab.tasks import Task
 
 _CELLS_AT_ONCE = 1 << 20
 
 
-class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(frozen=True, eq=False)
+class State:
+    """A fitted model, with the search that found it. A loaded model has no ``search``."""
+
+    fitted: Fitted
+    search: tuple[Plan, Selection] | None = None
+
+    @classmethod
+    def of(cls, plan: Plan, selection: Selection) -> Self:
+        return cls(plan.present(selection), (plan, selection))
+
+
+class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """The methods and attributes of `MisticClassifier`, `MisticRegressor` and the detector."""
 
     task: ClassVar[Task]
     # Groups that reach a pipeline or a search are wanted here: without them, scores mislead.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
-    _state: Trained | Loaded | None = None
+    _state: State | None = None
     _interrupted: tuple[Plan, Path] | None = None
     _relay: StopRelay | None = None
 
@@ -60,7 +74,7 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
         params = self._usable_params()
         plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
         with (
-            self._channel.run(plan.recipe["search"]) as run,
+            self._channel.run(plan.recipe.search) as run,
             open_search(plan.study, run, plan.options) as search,
         ):
             try:
@@ -71,28 +85,27 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
             except BaseException:
                 self._interrupted = plan, search.path()
                 raise
-            self._state, self._interrupted = Trained(plan, selection), None
+            self._state, self._interrupted = State.of(plan, selection), None
         return self
 
     def set_num_features(self, num_features: int) -> Self:
         """Retrain on the best ``num_features`` features, in whole groups, without a new search."""
-        state = self._trained("Resizing the panel")
-        plan, before = state.plan, state.selection
+        plan, before = self._searched("Resizing the panel")
         with self._channel.run("resize") as run, open_search(plan.study, run) as search:
             selection = outcome.resize(search, before.rankings, before.path, num_features)
-            self._state = Trained(plan, selection)
+            self._state = State.of(plan, selection)
         return self
 
     def adopt(self, step: StepCompleted) -> Self:
         """Retrain on the panel of one step of the latest search, be it finished or stopped."""
         known = [self._interrupted] if self._interrupted else []
-        if not known or isinstance(self._state, Trained):
-            state = self._trained("Adopting a step")
-            known += [(state.plan, state.selection.path)] if state.selection.path else []
+        if not known or (self._state and self._state.search):
+            plan, selection = self._searched("Adopting a step")
+            known += [(plan, selection.path)] if selection.path else []
         path, chosen = find_step(step, [path for _, path in known])
         plan = next(plan for plan, own in known if own is path)
         with self._channel.run("resize") as run, open_search(plan.study, run) as search:
-            self._state = Trained(plan, outcome.adopt(search, path, chosen))
+            self._state = State.of(plan, outcome.adopt(search, path, chosen))
         return self
 
     def stop(self) -> None:
@@ -174,49 +187,33 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, which `mistic_lab.load` reads."""
-        state = self._fitted
-        kept = Loaded(state.predictor, state.summary, state.evidence)
-        storage.write(path, kept, self._settled_params(), self.history_)
-
-    @property
-    def predictor_(self) -> Predictor:
-        """The final model, in the form that explanations and views take."""
-        return self._fitted.predictor
+        storage.write(path, self.fitted_, packed_settings(self._settled_params()), self.history_)
 
     @property
     def selected_features_(self) -> list[Hashable]:
         """The panel's column names, best first."""
-        return list(self._fitted.summary.panel)
-
-    @property
-    def feature_table_(self) -> pd.DataFrame:
-        """The evidence for each column, best first."""
-        return self._fitted.evidence.copy()
-
-    @property
-    def support_vectors_(self) -> pd.DataFrame:
-        """The training rows that the final model rests on."""
-        return self._fitted.support()
+        return list(self.fitted_.summary.panel)
 
     @property
     def best_params_(self) -> dict[str, Any]:
         """The final model's point of the grid."""
-        return dict(self._fitted.summary.parameters)
+        return dict(self.fitted_.summary.parameters)
 
     @property
     def selection_score_(self) -> float:
         """The score that chose the panel. It is optimistic; `assess` gives an honest one."""
-        return self._fitted.summary.score
+        return self.fitted_.summary.score
 
     @property
     def ignored_features_(self) -> dict[Hashable, str]:
         """The columns that could not be features, each with the reason."""
-        return dict(self._fitted.summary.ignored)
+        return dict(self.fitted_.summary.ignored)
 
     @property
     def recipe_(self) -> dict[str, Any]:
         """The settings of the last fit, with every "auto" resolved."""
-        return dict(self._fitted.summary.recipe)
+        recipe = asdict(self.fitted_.summary.recipe)
+        return {**recipe.pop("machine"), **recipe}
 
     @property
     def n_features_in_(self) -> int:
@@ -232,18 +229,19 @@ class MisticEstimator(Observable, SelectorMixin, BaseEstimator):  # type: ignore
         return np.array(space.table_names, dtype=object)
 
     @property
-    def _fitted(self) -> Trained | Loaded:
+    def fitted_(self) -> Fitted:
+        """The whole fitted state, as one value."""
         if (state := self._state) is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
-        return state
+        return state.fitted
 
-    def _trained(self, action: str) -> Trained:
-        if isinstance(state := self._fitted, Loaded):
+    def _searched(self, action: str) -> tuple[Plan, Selection]:
+        if self.fitted_.training is None or not (self._state and self._state.search):
             raise ValueError(
                 f"{action} needs the training table, which a saved model does not hold. "
                 "Fit the model again."
             )
-        return state
+        return self._state.search
 
     def _outputs(self, X: Any) -> FloatArray:
         predictor = self.predictor_

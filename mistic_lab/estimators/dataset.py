@@ -10,14 +10,13 @@ import pandas as pd
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.svm.gram import memory_budget
-from mistic_lab.svm.machine import Task
 from mistic_lab.tables.cells import factorise
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import is_quiet, listing
 from mistic_lab.tables.suspects import check_leaks, unusable_columns
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import as_column, read_codes
-from mistic_lab.tasks.targets import Classes, Inliers, Quantity, Target
+from mistic_lab.tasks import Target, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,7 @@ class Dataset:
         Why some columns are no features, by position.
     """
 
+    task: Task
     table: Table
     target: Target
     index: pd.Index
@@ -49,7 +49,7 @@ class Dataset:
 
 def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any) -> Dataset:
     """Read the arguments of ``fit`` for an estimator with these parameters."""
-    if y is None and task != "novelty":
+    if y is None and not task.one_class:
         raise ValueError(f"A {task} model requires y to be passed, but the target y is None.")
     frame, named = as_frame(X)
     if params["memory_limit"] is not None:
@@ -74,14 +74,10 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
     keep = find_columns("keep", params["keep"], table)
     subjects = None if groups is None else read_codes("groups", groups)[0]
     left_out = unusable_columns(table, groups, keep)
-    target: Target
-    if task == "novelty":
-        target = Inliers(y, len(rows), params["inlier_label"])
-    else:
-        target = Classes(y) if task == "classification" else Quantity(y)
-    if y is not None and np.ptp(target.outputs) and not is_quiet():
+    target = task.read_target(y, len(rows), params.get("inlier_label"))
+    if target.labelled and not is_quiet():
         check_leaks(table, y, {*keep, *left_out})
-    return Dataset(table, target, frame.index, rows, subjects, keep, left_out)
+    return Dataset(task, table, target, frame.index, rows, subjects, keep, left_out)
 
 
 def find_columns(argument: str, wanted: Any, table: Table) -> list[int]:

@@ -9,9 +9,7 @@ from mistic_lab.kernels import Kernel, Params
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.knee import best_point
 from mistic_lab.selection.path import SizeRule
-from mistic_lab.svm.machine import Task
-from mistic_lab.svm.scoring import Scorer
-from mistic_lab.tasks.scorers import ExplainedShare, Margin, Separation
+from mistic_lab.tasks import Task
 
 CLASS_WEIGHT: str | None = None
 # In standard errors: the default grid runs from the smoothest machine to the most flexible.
@@ -52,18 +50,12 @@ def step_share(shape: Shape) -> float:
 
 def witnessed(shape: Shape) -> bool:
     """Whether each fold repeats the search alone. With many rows, sharing one misleads little."""
-    return shape.task != "novelty" and shape.rows <= 1500
-
-
-def ranker(shape: Shape) -> str:
-    if shape.task == "novelty":
-        return "validation" if shape.labelled else "importance"
-    return "soft_margin"
+    return not shape.task.one_class and shape.rows <= 1500
 
 
 def models(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
     """The machine's side of the grid. A regression target has variance 1."""
-    if shape.task == "novelty":
+    if "C" not in shape.task.parameters:
         return [{}]
     return [{"C": C / kernel.magnitude(num_features)} for C in (1.0, 4.0, 16.0)]
 
@@ -71,13 +63,6 @@ def models(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
 def kernels(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
     """The kernel's side of the grid, for a panel of this size."""
     return kernel.grid(num_features)
-
-
-def scorer(shape: Shape, comparable: bool) -> Scorer:
-    """``comparable`` says that the validation sets hold more than one class to tell apart."""
-    if shape.task == "regression":
-        return ExplainedShare()
-    return Separation("" if shape.labelled else "synthetic_") if comparable else Margin()
 
 
 def size_rule(shape: Shape) -> SizeRule:

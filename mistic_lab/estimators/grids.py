@@ -11,12 +11,6 @@ from mistic_lab.estimators import defaults
 from mistic_lab.kernels import Kernel, Params
 from mistic_lab.svm.problem import Candidate
 
-_MACHINE_PARAMETERS = {
-    "classification": {"C", "class_weight", "tol", "max_iter"},
-    "regression": {"C", "epsilon", "tol", "max_iter"},
-    "novelty": {"nu", "tol", "max_iter"},
-}
-
 
 @dataclass(frozen=True, eq=False)
 class CompletedGrid:
@@ -28,7 +22,7 @@ class CompletedGrid:
 
     def __call__(self, num_features: int) -> Sequence[Candidate]:
         given = self.given(num_features) if callable(self.given) else self.given
-        own = _MACHINE_PARAMETERS[self.shape.task]
+        own = self.shape.task.parameters
         kernels = defaults.kernels(self.shape, self.kernel, num_features)
         models = defaults.models(self.shape, self.kernel, num_features)
         candidates = []

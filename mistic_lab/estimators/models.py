@@ -7,9 +7,10 @@ from typing import Any
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.estimators.base import MisticEstimator, State
 from mistic_lab.model import storage
 from mistic_lab.runs import Channel
+from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION
 
 
 class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
@@ -66,7 +67,7 @@ class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
     [0, 0]
     """
 
-    task = "classification"
+    task = CLASSIFICATION
 
     def __init__(
         self,
@@ -136,7 +137,7 @@ class MisticRegressor(RegressorMixin, MisticEstimator):  # type: ignore[misc]
     ['bmi', 's5']
     """
 
-    task = "regression"
+    task = REGRESSION
 
     def __init__(
         self,
@@ -198,7 +199,7 @@ class MisticNoveltyDetector(OutlierMixin, MisticEstimator):  # type: ignore[misc
     [1, -1]
     """
 
-    task = "novelty"
+    task = NOVELTY
 
     def __init__(
         self,
@@ -267,5 +268,5 @@ def load(path: str | PathLike[str]) -> Any:
     kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector)
     model = next(kind for kind in kinds if kind.task == state.predictor.task)()
     model.set_params(**params)
-    model._state, model._events = state, Channel(history)
+    model._state, model._events = State(state), Channel(history)
     return model

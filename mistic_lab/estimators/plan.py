@@ -1,26 +1,30 @@
 """From an estimator's parameters and a dataset to the study that the engine runs."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pandas.api.types import is_list_like
 from sklearn.utils import check_random_state
 
 from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_count, check_number
+from mistic_lab.doors import fitted_from, recipe_of
 from mistic_lab.estimators import defaults
 from mistic_lab.estimators.dataset import Dataset, find_columns
 from mistic_lab.estimators.grids import CompletedGrid
 from mistic_lab.estimators.sklearn_scoring import resolve_scoring
 from mistic_lab.estimators.splits import make_splits, thinned
 from mistic_lab.kernels import get_kernel
+from mistic_lab.model.fitted import Fitted, Recipe, Training
+from mistic_lab.model.portable import in_words
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
+from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import SizeRule
 from mistic_lab.selection.search import Options, Strategy
 from mistic_lab.selection.study import Study
@@ -29,38 +33,40 @@ from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.synthetic import synthetic_outliers
-from mistic_lab.tasks.targets import Target
 
 _SIZE_RULES: dict[str, SizeRule] = {"knee": knee_point, "best": best_point}
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A study, how to search it, and how to read its results in the user's terms.
-
-    Attributes
-    ----------
-    index : pandas.Index
-        The labels of the rows that were passed.
-    rows : ndarray of int
-        The positions among those of the study's rows.
-    ignored : dict
-        Why some columns are no features, by name.
-    recipe : dict
-        The resolved settings, in plain values.
-    """
+    """A study, how to search it, and how to read its results in the user's terms."""
 
     study: Study
     options: Options
     strategy: Strategy
     size_rule: SizeRule
     refinement: Schedule | None
+    data: Dataset
     space: FeatureSpace
-    target: Target
-    index: pd.Index
-    rows: IntArray
-    ignored: dict[Hashable, str]
-    recipe: dict[str, Any]
+    recipe: Recipe
+
+    def present(self, selection: Selection) -> Fitted:
+        """Turn a finished selection into the model that a user sees."""
+        data, study, columns = self.data, self.study, selection.unified.columns
+        fits = [selection.unified, *selection.shared.members]
+        final, *members = (
+            tuple(replace(each.within(columns), rows=data.rows[each.rows]) for each in machines)
+            for machines in data.target.finish(study.problem, study.splits, selection.shared, fits)
+        )
+        panel = self.space.subset(np.unique(self.space.owner[columns]))
+        predictor = Predictor(data.task, panel, final, data.target.classes, tuple(members))
+        training = Training(
+            *(data.table.frame, data.index, data.rows, data.target.observed, data.subjects),
+            *(self.space, study.problem.X[: len(data.rows)]),
+        )
+        names = data.table.names
+        ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}
+        return fitted_from(selection, predictor, training, self.recipe, ignored)
 
 
 def draw_seed(random_state: Any) -> int:
@@ -72,101 +78,98 @@ def draw_seed(random_state: Any) -> int:
 
 def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     """Check the parameters against the data, and fill in the defaults."""
-    table, target, seed = data.table, data.target, draw_seed(params["random_state"])
-    novelty = target.task == "novelty"
-    space = learn_space(table, data.left_out, target.observed > 0 if novelty else None)
-    groups = _feature_groups(params["feature_groups"], data, space)
-    group_of = groups.owner[[span.start for span in space.spans]]
-    keep = np.unique(group_of[np.searchsorted(space.positions, data.keep)])
-    limit = params["max_features"]
-    if limit is not None:
-        check_count("max_features", limit, groups.size(keep) or 1, len(table.names))
-        limit = min(int(limit), len(space.features))
-    labelled = not novelty or bool(target.observed.min() < 0)
-    shape = defaults.Shape(target.task, len(data.rows), len(space.features), limit, labelled)
-
-    def setting(name: str, default: Any) -> Any:
-        return default if _is_auto(params[name]) else params[name]
-
-    repeats = defaults.repeats(shape) if _is_auto(params["cv"]) else 1
-    splits = make_splits(setting("cv", defaults.folds(shape)), data, seed, repeats)
-    if _is_auto(params["cv"]):
-        splits = thinned(splits, target.strata, defaults.SEARCH_ROWS, seed)
-    X, outputs = space.encode(space.read(table.frame)), target.outputs
-    if not labelled:
-        made_up = synthetic_outliers(X, space, seed)
-        extra = len(X) + np.arange(len(made_up))
-        splits = [Split(train, np.concatenate([test, extra])) for train, test in splits]
-        X, outputs = np.vstack([X, made_up]), np.hstack([outputs, -np.ones((1, len(extra)))])
-
-    mixed = np.mean([np.ptp(outputs[:, split.test], axis=1).any() for split in splits])
-    scoring = setting("scoring", defaults.scorer(shape, comparable=novelty or mixed >= 0.5))
-    scorer, calibrated = resolve_scoring(scoring, target)
-    kernel, machine = get_kernel(params["kernel"]), _machine_defaults(params)
-    labels = target.observed if target.task == "classification" else None
-    subjects = data.subjects if labelled else None
-    problem = Problem(target.task, X, outputs, kernel, labels, subjects, machine, calibrated)
-    grid = CompletedGrid(params["grid"], shape, kernel)
-    slack = defaults.SLACK if params["grid"] is None else 0.0
-    study = Study(problem, tuple(splits), groups, grid, scorer, keep=keep, slack=slack)
-    study = replace(study, n_jobs=params["n_jobs"], memory_limit=params["memory_limit"])
-
-    search, ranker = (
-        setting("search", defaults.search(shape)),
-        setting("ranker", defaults.ranker(shape)),
+    task, target, seed = data.task, data.target, draw_seed(params["random_state"])
+    space = learn_space(data.table, data.left_out, target.observed > 0 if task.one_class else None)
+    groups, keep, limit = _choices(params, data, space)
+    shape = defaults.Shape(task, len(data.rows), len(space.features), limit, target.labelled)
+    problem, splits = _problem(params, data, space, _splits(params, data, shape, seed), seed)
+    mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
+    usual = {
+        "search": defaults.search(shape),
+        "ranker": task.ranker(target.labelled),
+        "scoring": task.scorer(target.labelled, bool(mixed)),
+        "size_rule": defaults.size_rule(shape),
+    }
+    chosen = {name: own if _is_auto(params[name]) else params[name] for name, own in usual.items()}
+    chosen["search"] = "none" if params["search"] is None else chosen["search"]
+    scorer, calibrated = resolve_scoring(chosen["scoring"], task, target)
+    study = Study(
+        replace(problem, probability=calibrated),
+        tuple(splits),
+        groups,
+        CompletedGrid(params["grid"], shape, problem.kernel),
+        scorer,
+        keep=keep,
+        slack=defaults.SLACK if params["grid"] is None else 0.0,
+        n_jobs=params["n_jobs"],
+        memory_limit=params["memory_limit"],
     )
-    search = "none" if params["search"] is None else search
-    share = check_number("step", setting("step", defaults.step_share(shape)), 0, 0.99)
-    size_rule = setting("size_rule", defaults.size_rule(shape))
-    refinement = _refinement(params["refine"], seed)
+    paced = _is_auto(params["step"])
     # Witnesses must take the joint run's steps. Unequal groups reach a cap at different steps.
+    search = chosen["search"]
     steady = search == "none" or (search == "backward" and limit is None)
     in_step = steady or (search in ("backward", "forward") and not np.ptp(groups.sizes))
     options = Options(
-        ranker=plugins.get("ranker", ranker),
-        factor=share,
+        ranker=plugins.get("ranker", chosen["ranker"]),
+        factor=defaults.step_share(shape)
+        if paced
+        else check_number("step", params["step"], 0, 0.99),
         max_features=limit,
-        paced=_is_auto(params["step"]),
-        witnessed=in_step and ranker != "validation" and defaults.witnessed(shape),
+        paced=paced,
+        witnessed=in_step and chosen["ranker"] != "validation" and defaults.witnessed(shape),
     )
-    chosen = {"search": search, "ranker": ranker, "scoring": scoring, "size_rule": size_rule}
-    recipe = {
-        "kernel": kernel.name,
-        **{name: in_words(value) for name, value in chosen.items()},
-        "witnessed": options.witnessed,
-        "refined": refinement is not None,
-        "splits": len(splits),
-        "rows_per_split": max(len(split.train) for split in splits),
-        "candidates": len(grid(shape.features)),
-        "rows": shape.rows,
-        "features": shape.features,
-        "groups": None if data.subjects is None else int(data.subjects.max()) + 1,
-        "synthetic_outliers": len(X) - shape.rows,
-        **machine,
-    }
-    names = table.names
-    return Plan(
+    refinement = _refinement(params["refine"], seed)
+    recipe = recipe_of(
         study,
-        options,
-        plugins.get("search", search),
-        _size_rule(size_rule),
-        refinement,
-        space,
-        target,
-        data.index,
-        data.rows,
-        {names[position]: reason for position, reason in sorted(data.left_out.items())},
-        recipe,
+        **{name: in_words(value) for name, value in chosen.items()},
+        per_fold=options.witnessed,
+        refined=refinement is not None,
+        rows=shape.rows,
+        groups=None if data.subjects is None else int(data.subjects.max()) + 1,
+        synthetic_outliers=len(problem.X) - shape.rows,
+        machine=dict(problem.defaults),
     )
+    strategy, size_rule = plugins.get("search", search), _size_rule(chosen["size_rule"])
+    return Plan(study, options, strategy, size_rule, refinement, data, space, recipe)
 
 
-def in_words(value: object) -> str:
-    """Name a setting, whether it was given as a name, a function or an object."""
-    if isinstance(value, str):
-        return value
-    if type(value).__module__.startswith("sklearn."):
-        return " ".join(repr(value).split())
-    return str(getattr(value, "__name__", type(value).__name__))
+def _choices(
+    params: dict[str, Any], data: Dataset, space: FeatureSpace
+) -> tuple[Groups, IntArray, int | None]:
+    """Return what a search moves, what it must keep, and the largest panel allowed."""
+    groups = _feature_groups(params["feature_groups"], data, space)
+    group_of = groups.owner[[span.start for span in space.spans]]
+    keep = np.unique(group_of[np.searchsorted(space.positions, data.keep)])
+    if (limit := params["max_features"]) is not None:
+        check_count("max_features", limit, groups.size(keep) or 1, len(data.table.names))
+        limit = min(int(limit), len(space.features))
+    return groups, keep, limit
+
+
+def _splits(params: dict[str, Any], data: Dataset, shape: defaults.Shape, seed: int) -> list[Split]:
+    if not _is_auto(params["cv"]):
+        return make_splits(params["cv"], data, seed)
+    splits = make_splits(defaults.folds(shape), data, seed, defaults.repeats(shape))
+    return thinned(splits, data.target.strata, defaults.SEARCH_ROWS, seed)
+
+
+def _problem(
+    params: dict[str, Any], data: Dataset, space: FeatureSpace, splits: list[Split], seed: int
+) -> tuple[Problem, list[Split]]:
+    """Encode the table. Without labels, made-up outliers join every split's validation rows."""
+    X, outputs, subjects = (
+        space.encode(space.read(data.table.frame)),
+        data.target.outputs,
+        data.subjects,
+    )
+    if not data.target.labelled:
+        made_up = synthetic_outliers(X, space, seed)
+        extra, subjects = len(X) + np.arange(len(made_up)), None
+        splits = [Split(train, np.concatenate([test, extra])) for train, test in splits]
+        X, outputs = np.vstack([X, made_up]), np.hstack([outputs, -np.ones((1, len(extra)))])
+    kernel, machine = get_kernel(params["kernel"]), _machine_defaults(params)
+    labels = data.target.observed if data.task.calibrated else None
+    return Problem(data.task, X, outputs, kernel, labels, subjects, machine), splits
 
 
 def _is_auto(value: object) -> bool:

@@ -14,10 +14,10 @@ from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import accepts
 from mistic_lab.svm.scoring import Scorer, Trial
-from mistic_lab.tasks.targets import Target
+from mistic_lab.tasks import Target, Task
 
 
-def resolve_scoring(scoring: Any, target: Target) -> tuple[Scorer, bool]:
+def resolve_scoring(scoring: Any, task: Task, target: Target) -> tuple[Scorer, bool]:
     """Return a scorer, and whether it needs calibrated members."""
     if isinstance(scoring, str) and scoring not in plugins.names("scorer"):
         if scoring not in get_scorer_names():
@@ -31,22 +31,15 @@ def resolve_scoring(scoring: Any, target: Target) -> tuple[Scorer, bool]:
         return scorer, False
     if not accepts(scorer, 3):
         raise TypeError(f"scoring={scoring!r} looks like a metric; wrap it in make_scorer().")
-    if target.task == "novelty" and target.observed.min() > 0:
+    if not target.labelled:
         raise ValueError("A scikit-learn scorer needs known outliers in y to score against.")
-    adapted = SklearnScorer(scorer, target)
-    try:
-        # A dry run also shows at once whether the scorer suits these labels.
-        adapted(Trial(target.outputs, target.outputs[None], None, np.arange(len(target.observed))))
-    except AttributeError:
-        if target.task != "classification":
-            raise ValueError(f"scoring={scoring!r} does not suit a {target.task} model.") from None
-        return adapted, True
-    except ValueError as error:
-        raise ValueError(
-            f"scoring={scoring!r} cannot score this y: {error}. If the metric needs a positive "
-            "class, name it, as in make_scorer(f1_score, pos_label=...)."
-        ) from error
-    return adapted, False
+    # scikit-learn's scorers say which method they call; a plain function may call any.
+    methods = np.atleast_1d(getattr(scorer, "_response_method", "predict_proba")).tolist()
+    needs_probability = methods == ["predict_proba"]
+    offered = {"predict", *["decision_function"] * task.has_classes}
+    if hasattr(scorer, "_response_method") and not (task.calibrated or offered & set(methods)):
+        raise ValueError(f"scoring={scoring!r} does not suit a {task} model.")
+    return SklearnScorer(scorer, target), needs_probability and task.calibrated
 
 
 class _Answers(BaseEstimator):  # type: ignore[misc]
@@ -93,8 +86,11 @@ class SklearnScorer:
         answers = [_Answers(classes, each.T, calibrated) for each in self.target.present(values)]
         try:
             return np.array([self.scorer(each, trial.rows[:, None], y) for each in answers])
-        except ValueError:
+        except ValueError as error:
             if classes is None or np.ptp(trial.truth, axis=1).all():
-                raise
+                raise ValueError(
+                    f"scoring={self.scorer!r} cannot score this y: {error}. If the metric needs a "
+                    "positive class, name it, as in make_scorer(f1_score, pos_label=...)."
+                ) from error
             # Many metrics are undefined on rows that lack a class; such a split has no say.
             return np.full(len(answers), np.nan)

@@ -63,7 +63,7 @@ def restrict(cv: Any, rows: IntArray, count: int) -> list[Split]:
 def _most_folds(data: Dataset, units: IntArray) -> int:
     """Return how many folds can each be scored; refuse a table that cannot be split at all."""
     target, noun = data.target, "row" if data.subjects is None else "group"
-    if target.task == "classification" and target.strata is not None:
+    if data.task.calibrated and target.strata is not None:
         pairs = np.unique(target.strata * len(units) + units)
         counts = np.bincount(pairs // len(units))
         if (counts < 2).any():
@@ -73,7 +73,7 @@ def _most_folds(data: Dataset, units: IntArray) -> int:
                 f"{noun} of {listing(lonely)}. Drop or merge such classes, or correct the labels."
             )
         return int(np.sort(counts)[-2])
-    usable = units[target.observed > 0] if target.task == "novelty" else units
+    usable = units[target.observed > 0] if data.task.one_class else units
     if (count := len(np.unique(usable))) < 2:
         raise ValueError(f"Cross-validation needs 2 or more {noun}s to train on, and there is one.")
     return count

@@ -99,3 +99,12 @@ def unpack_event(content: dict[str, Any]) -> Event:
         if isinstance(kind, type) and issubclass(kind, Event)
     }
     return kinds[content["type"]](**{k: unpack(v) for k, v in content.items() if k != "type"})
+
+
+def in_words(value: object) -> str:
+    """Name a setting, whether it was given as a name, a function or an object."""
+    if isinstance(value, str):
+        return value
+    if type(value).__module__.startswith("sklearn."):
+        return " ".join(repr(value).split())
+    return str(getattr(value, "__name__", type(value).__name__))

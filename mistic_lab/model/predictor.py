@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.svm.machine import Machine, Task
+from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tasks import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +76,7 @@ class Predictor:
             positive = calibration(decision[:, 0])
             return np.column_stack([1 - positive, positive])
         # With several classes each calibration is folded in, so the outputs are log-odds.
-        shares = np.exp(decision - decision.max(axis=1, keepdims=True))
-        normalised: FloatArray = shares / shares.sum(axis=1, keepdims=True)
-        return normalised
+        return np.asarray(softmax(decision, axis=1))
 
     def predict(self, encoded: FloatArray) -> AnyArray:
         return self.labels(self.decision(encoded))
-
-
-class Door(Protocol):
-    """What views need of an estimator or an `svmSet`, beyond its events."""
-
-    @property
-    def predictor_(self) -> Predictor:
-        """The final model. Raises `NotFittedError` before there is one."""

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import joblib
 import numpy as np
@@ -16,32 +16,30 @@ import pandas as pd
 
 from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray
-from mistic_lab.estimators.fitted import Loaded, Summary
-from mistic_lab.estimators.plan import in_words
-from mistic_lab.estimators.splits import lists_rows
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.files import replacing
 from mistic_lab.kernels import Kernel, get_kernel
-from mistic_lab.model.portable import Unsaved, pack, pack_event, unpack, unpack_event
+from mistic_lab.model.fitted import Fitted, Recipe, Summary
+from mistic_lab.model.portable import pack, pack_event, unpack, unpack_event
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.svm.machine import Calibration, Machine, Task
+from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.targets import label_array
+from mistic_lab.tasks import task_named
 
 FORMAT = "mistic-lab model"
 VERSION = 1
 _MANIFEST = "manifest.json"
 _ARRAYS = {"support": np.float64, "coef": np.float64, "rows": np.intp, "at_bound": np.bool_}
 _FEATURES: dict[str, type[Feature]] = {"Numeric": Numeric, "Categorical": Categorical}
-_INCIDENTAL = ("n_jobs", "memory_limit", "random_state")
 _DAMAGE = (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError)
 
 AnyPath = str | os.PathLike[str]
 
 
-def write(path: AnyPath, state: Loaded, params: dict[str, Any], history: Sequence[Event]) -> None:
-    """Write a model. Whatever goes wrong, ``path`` holds either the old file or the new."""
+def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequence[Event]) -> None:
+    """Write a model and its packed ``params``. Whatever goes wrong, ``path`` is whole."""
     predictor, space, evidence = state.predictor, state.predictor.space, state.evidence
     kernel = _registered_name(predictor.machines[0].kernel)
     # A failed run's message may quote a cell, so failed runs are left out.
@@ -50,7 +48,7 @@ def write(path: AnyPath, state: Loaded, params: dict[str, Any], history: Sequenc
         "format": FORMAT,
         "version": VERSION,
         "written_by": version("mistic-lab"),
-        "task": predictor.task,
+        "task": predictor.task.name,
         "classes": pack(predictor.classes),
         "kernel": kernel,
         "machines": [
@@ -62,7 +60,7 @@ def write(path: AnyPath, state: Loaded, params: dict[str, Any], history: Sequenc
         "columns": pack(list(space.table_names)),
         "summary": pack(asdict(state.summary)),
         "evidence": pack(evidence.reset_index().to_dict("list")),
-        "parameters": {k: _setting(k, v) for k, v in {**params, "kernel": kernel}.items()},
+        "parameters": {**params, "kernel": kernel},
         "history": [pack_event(event) for run in finished for event in run],
     }
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -93,22 +91,7 @@ def _alike(one: object, other: object) -> bool:
     return one is other or (type(one) is type(other) and joblib.hash(one) == joblib.hash(other))
 
 
-def comparable_settings(params: dict[str, Any], recipe: dict[str, Any]) -> dict[str, Any]:
-    """Return the parameters that define a recipe, in a form that saving and loading keeps."""
-    settings = {**params, "kernel": recipe["kernel"]}
-    return {k: _setting(k, v) for k, v in settings.items() if k not in _INCIDENTAL}
-
-
-def _setting(name: str, value: Any) -> Any:
-    if name == "cv" and lists_rows(value):
-        return pack(Unsaved("listed splits"))
-    try:
-        return pack(value)
-    except TypeError:
-        return pack(Unsaved(in_words(value)))
-
-
-def read(path: AnyPath) -> tuple[Loaded, dict[str, Any], list[Event]]:
+def read(path: AnyPath) -> tuple[Fitted, dict[str, Any], list[Event]]:
     """Return a file's fitted state, parameters and history."""
     damaged = f"{str(path)!r} is not a model saved by mistic_lab, or it is truncated or damaged"
     with Path(path).expanduser().open("rb") as file:
@@ -142,13 +125,16 @@ def _open(archive: zipfile.ZipFile) -> tuple[dict[str, Any], dict[str, AnyArray]
 
 def _rebuild(
     manifest: dict[str, Any], arrays: dict[str, AnyArray]
-) -> tuple[Loaded, dict[str, Any], list[Event]]:
+) -> tuple[Fitted, dict[str, Any], list[Event]]:
     features = tuple(_FEATURES[kind](**unpack(values)) for kind, values in manifest["features"])
     names, positions = tuple(unpack(manifest["columns"])), np.array(manifest["positions"], np.intp)
     space = FeatureSpace(features, positions, len(names), manifest["named"], names)
     _require(tuple(names[position] for position in positions) == space.names, "columns")
-    task, kernel, width = manifest["task"], get_kernel(manifest["kernel"]), len(space.owner)
-    _require(task in get_args(Task), "task")
+    task, kernel, width = (
+        task_named(manifest["task"]),
+        get_kernel(manifest["kernel"]),
+        len(space.owner),
+    )
     machines = []
     for number, entry in enumerate(manifest["machines"]):
         own: dict[str, Any] = {
@@ -165,23 +151,31 @@ def _rebuild(
                 params=kernel.resolve(unpack(entry["params"]), width),
                 columns=np.arange(width),
                 intercept=intercept,
-                calibration=Calibration() if task == "classification" else None,
+                calibration=Calibration() if task.calibrated else None,
                 **own,
             )
         )
-    classes = None if task == "regression" else label_array(unpack(manifest["classes"]))
+    classes = label_array(unpack(manifest["classes"])) if task.has_classes else None
     _require(
         len(machines) == (1 if classes is None or len(classes) == 2 else len(classes)), "classes"
     )
     columns = unpack(manifest["evidence"])
     index = pd.Index(columns.pop("feature"), name="feature", tupleize_cols=False)
-    state = Loaded(
+    state = Fitted(
         Predictor(task, space, tuple(machines), classes),
-        Summary(**unpack(manifest["summary"])),
-        pd.DataFrame(columns, index),
+        _summary(unpack(manifest["summary"])),
+        pd.DataFrame(columns, index).copy,
     )
     params = {name: unpack(value) for name, value in manifest["parameters"].items()}
     return state, params, list(map(unpack_event, manifest["history"]))
+
+
+def _summary(saved: dict[str, Any]) -> Summary:
+    recipe = saved["recipe"]
+    if "witnessed" in recipe:
+        recipe["per_fold"] = recipe.pop("witnessed")
+        recipe["machine"] = {k: recipe.pop(k) for k in ("class_weight", "nu") if k in recipe}
+    return Summary(**{**saved, "recipe": Recipe(**recipe)})
 
 
 def _require(sound: object, part: str) -> None:

@@ -31,7 +31,7 @@ def support_table(predictor: Predictor, row_labels: Any = None, y: Any = None) -
         part: dict[str, Any] = {"position": machine.rows, "coefficient": machine.coef}
         if classes is None:
             part["target"] = np.nan if y is None else np.asarray(y)[machine.rows]
-        elif y is not None and predictor.task == "classification":
+        elif y is not None and not predictor.task.one_class:
             part["class"] = np.asarray(y)[machine.rows]
         elif several:
             part["class"] = pd.Series(classes[index], range(len(machine.coef)), object)

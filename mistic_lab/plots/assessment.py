@@ -51,7 +51,7 @@ def calibration_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
 
 def residual_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Draw a regression's errors against its predictions."""
-    if assessment.task != "regression":
+    if assessment.classes is not None:
         raise ValueError(f"A {assessment.task} model has no residuals; plot its ROC curve instead.")
     observed, predicted = assessment.predictions[["observed", "predicted"]].to_numpy().T
     ax = tidy(axes_or_new(ax, 5, 4))

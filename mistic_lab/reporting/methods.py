@@ -11,19 +11,14 @@ import numpy as np
 
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.plan import in_words
+from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.explain import IntegratedGradientsResult
-from mistic_lab.model.storage import comparable_settings
+from mistic_lab.model.portable import in_words
 from mistic_lab.tables.features import Categorical
 from mistic_lab.views.labels import count_of, format_label, format_value
 from mistic_lab.views.trace.curves import read_curves
 
-MACHINES = {
-    "classification": "support vector classifier",
-    "regression": "support vector regressor",
-    "novelty": "one-class support vector machine",
-}
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")
 
 
@@ -46,7 +41,7 @@ def methods_paragraph(
 ) -> str:
     """Describe the fit, the assessment, the explanations and the software."""
     fitting = _estimator(model) if isinstance(model, MisticEstimator) else _svm_set(model)
-    regression = model.predictor_.task == "regression"
+    regression = not model.predictor_.task.has_classes
     start = "the training medians" if regression else "each row's nearest point on the boundary"
     packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     sentences = [
@@ -76,7 +71,7 @@ def _estimator(model: Any) -> Iterator[str]:
             f"The panel came from a {recipe['search']} search that ranked features by {ranker}, "
             f"with the size rule {_quoted(recipe['size_rule'])}{refined}."
         )
-        if recipe["witnessed"]:
+        if recipe["per_fold"]:
             yield "Each size was scored by repeating the search within every split's training rows."
     elif refined or len(predictor.panel) < recipe["features"]:
         yield f"The panel came from a single ranking of the features by {ranker}{refined}."
@@ -93,7 +88,7 @@ def _estimator(model: Any) -> Iterator[str]:
         yield f"Each split trained on at most {count_of(recipe['rows_per_split'], 'row')}."
     if recipe["synthetic_outliers"]:
         yield "No outliers were known, so validation used synthetic ones."
-    elif predictor.task == "novelty":
+    elif predictor.task.one_class:
         yield "The known outliers among the rows were used to validate, and never to train."
     weights = {name: recipe[name] for name in ("class_weight", "nu") if recipe.get(name)}
     yield _closing(model, model.best_params_ | weights)
@@ -106,7 +101,7 @@ def with_caveat(assessment: Assessment, model: Any) -> Assessment:
     if not isinstance(model, MisticEstimator):
         difference = "it is an svmSet"
     else:
-        own = comparable_settings(model.get_params(deep=False), model.recipe_)
+        own = comparable_settings(model.get_params(deep=False), model.recipe_["kernel"])
         if names := [name for name, value in assessment._settings.items() if own[name] != value]:
             difference = f"it differs in {', '.join(names)}"
         elif _resized(model):
@@ -123,27 +118,25 @@ def _quoted(name: str) -> str:
 
 
 def _svm_set(model: Any) -> Iterator[str]:
-    study = model._state.selection.study
-    rows, features = study.problem.X.shape
-    yield _opening(model, rows, features, None)
+    summary = model.fitted_.summary
+    yield _opening(model, summary.recipe.rows, summary.recipe.features, None)
     searches = [curve.title.lower() for curve in read_curves(finished_history(model))]
     scorer = getattr(model.score_method, "__self__", model.score_method)
     yield (
-        f"An ensemble of {count_of(len(study.splits), 'member')}, one for each validation split, "
-        f"was tuned on the values as given, by the score “{in_words(scorer)}”."
+        f"An ensemble of {count_of(summary.recipe.splits, 'member')}, one for each validation "
+        f"split, was tuned on the values as given, by the score “{in_words(scorer)}”."
     )
     yield f"Searches run: {', then '.join(searches)}." if searches else "No features were selected."
     if _resized(model):
         yield "The panel's size was then set by hand."
-    unified = model._state.selection.unified
-    yield _closing(model, {**unified.candidate.model, **model.predictor_.machines[0].params})
+    yield _closing(model, summary.parameters)
 
 
 def _opening(model: Any, rows: int, features: int, groups: int | None) -> str:
     predictor = model.predictor_
     grouped = "" if groups is None else f" in {count_of(groups, 'group')}, which no split parted,"
     return (
-        f"A {MACHINES[predictor.task]} with the {predictor.machines[0].kernel.name} kernel was "
+        f"A {predictor.task.machine_name} with the {predictor.machines[0].kernel.name} kernel was "
         f"built by the MISTIC method from {count_of(rows, 'row')}{grouped} and "
         f"{count_of(features, 'feature')}."
     )

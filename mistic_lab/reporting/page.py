@@ -19,7 +19,6 @@ from mistic_lab.plots.style import detached_axes, list_height, render
 from mistic_lab.reporting import performance, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
 from mistic_lab.reporting.methods import (
-    MACHINES,
     aim_in_words,
     finished_history,
     methods_paragraph,
@@ -30,7 +29,7 @@ from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.runs import Observable
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import quietly
-from mistic_lab.views.assessment import class_name
+from mistic_lab.tasks import Task
 from mistic_lab.views.attribution.heatmap import MAX_CELLS, heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import count_of, format_label
@@ -58,7 +57,7 @@ def build_page(
         raise ValueError(f"A report takes {MAX_CELLS:,} cells, not {rows.size:,}; pass a sample.")
     observed = None if y is None else performance.read_observed(model, y, rows.index)
     first = X.take(range(len(X))[:COUNTERFACTUAL_ROWS], axis=0)
-    two_classes = predictor.task == "classification" and len(predictor.machines) == 1
+    two_classes = predictor.task.calibrated and len(predictor.machines) == 1
     toward = assessment.positive if assessment is not None and two_classes else None
     with quietly():
         scores = performance.all_scores(model, X, observed, assessment)
@@ -94,7 +93,7 @@ def build_page(
     page = environment.get_template("report.html").render(
         title=title,
         today=date.today(),
-        machine=MACHINES[predictor.task],
+        machine=predictor.task.machine_name,
         num_rows=len(rows),
         panel=list(map(format_label, evidence.index[evidence["selected"]])),
         num_features=len(evidence),
@@ -123,7 +122,7 @@ def _checked_predictor(model: Any, assessment: Assessment | None) -> Predictor:
                 f"assessment must come from assess, not be a {type(assessment).__name__}."
             )
         classes = None if predictor.classes is None else tuple(predictor.classes.tolist())
-        if (assessment.task, assessment.classes) != (predictor.task, classes):
+        if (assessment.task, assessment.classes) != (predictor.task.name, classes):
             raise ValueError("assessment is of another model: its task or its classes differ.")
     return with_round_ranges(narrowed(predictor))
 
@@ -140,10 +139,10 @@ def _aimed(
     }
 
 
-def _in_words(task: str, shares: IntegratedGradientsResult) -> IntegratedGradientsResult:
-    if task != "novelty" or shares.target is None:
+def _in_words(task: Task, shares: IntegratedGradientsResult) -> IntegratedGradientsResult:
+    if not task.one_class or shares.target is None:
         return shares
-    return replace(shares, target=np.array([class_name(task, label) for label in shares.target]))
+    return replace(shares, target=np.array([task.class_name(label) for label in shares.target]))
 
 
 def _figures(model: Any, shares: IntegratedGradientsResult, assessment: Assessment | None) -> Files:

@@ -9,14 +9,12 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, BoolArray
 from mistic_lab.assessment.held_out import HeldOut
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.fitted import Loaded, Trained
 from mistic_lab.explain.counterfactual.aims import class_positions
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.targets import as_column, read_quantity
-from mistic_lab.tasks.targets import read_inliers
+from mistic_lab.tasks.novelty import read_inliers
 from mistic_lab.views.labels import count_of
 
 
@@ -34,7 +32,7 @@ def read_observed(model: Any, y: Any, index: pd.Index) -> AnyArray:
     predictor, column = model.predictor_, as_column("y", y, index)
     if predictor.classes is None:
         return read_quantity(column)
-    if predictor.task == "novelty" and getattr(model, "inlier_label", None) is not None:
+    if getattr(model, "inlier_label", None) is not None:
         return np.where(read_inliers(column, model.inlier_label, training=False), 1, -1)
     return np.asarray(predictor.classes[class_positions(predictor, column, len(column), "y")])
 
@@ -44,7 +42,7 @@ def positive_position(predictor: Predictor, assessment: Assessment | None) -> in
     classes = [] if predictor.classes is None else predictor.classes.tolist()
     if assessment is not None and assessment.positive is not None:
         return classes.index(assessment.positive)
-    return int(predictor.task != "novelty") if len(classes) == 2 else None
+    return predictor.task.default_positive(classes)
 
 
 def all_scores(
@@ -75,7 +73,7 @@ def _row_scores(model: Any, X: Any, observed: AnyArray, positive: int | None) ->
     predictor, seen = narrowed(model.predictor_), _fitted_on(model, X)
     new = "match no row that the model was fitted on"
     old = "match rows that the model was fitted on"
-    if isinstance(model._state, Loaded):
+    if model.fitted_.training is None:
         new = "match no support vector (a saved model knows no other training row)"
         old = "include rows that the model was fitted on"
     scores = []
@@ -93,20 +91,13 @@ def _row_scores(model: Any, X: Any, observed: AnyArray, positive: int | None) ->
 
 def _fitted_on(model: Any, X: Any) -> BoolArray:
     """Find the rows that equal a training row, in every column that both tables have."""
-    state, predictor = model._state, model.predictor_
-    if isinstance(state, Loaded):
+    training, predictor = model.fitted_.training, model.predictor_
+    if training is None:
         support = np.vstack([machine.support for machine in predictor.machines])
         return np.full(len(rows := predictor.encode(X)), _among(rows, support).any())
-    known = state.selection.study.problem.X
-    if not isinstance(model, MisticEstimator):
-        columns, whole = predictor.space.positions, as_frame(X)[0]
-        if not predictor.space.named and whole.shape[1] == known.shape[1]:
-            return _among(whole.to_numpy(np.float64), known)
-        return _among(predictor.encode(X), known[:, columns])
-    assert isinstance(state, Trained)
-    space, (frame, named) = state.plan.space, as_frame(X)
+    space, known, (frame, named) = training.space, training.encoded, as_frame(X)
     shared = np.arange(len(space.features))
-    if named:
+    if named and space.named:
         shared = np.flatnonzero(locate(space.names, frame.columns.tolist()) >= 0)
     part = space.subset(shared)
     return _among(part.encode(part.read(X)), known[:, np.isin(space.owner, shared)])

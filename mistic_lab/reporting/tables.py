@@ -9,7 +9,6 @@ from mistic_lab.arrays import AnyArray
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.reporting.performance import Scores, positive_position
-from mistic_lab.views.assessment import class_name
 from mistic_lab.views.evidence import evidence_bars
 from mistic_lab.views.labels import format_label, format_number, sentence_case
 
@@ -67,7 +66,7 @@ def positive_name(predictor: Predictor, assessment: Assessment | None) -> str:
     position = positive_position(predictor, assessment)
     if position is None or predictor.classes is None:
         return ""
-    return format_label(class_name(predictor.task, predictor.classes[position]))
+    return format_label(predictor.task.class_name(predictor.classes[position]))
 
 
 def predictions(

@@ -24,7 +24,7 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
     order = order[np.argsort(~np.isin(order, panel), kind="stable")]
     panels = [study.groups.panel(member.columns) for member in selection.ensemble.judges]
 
-    rows = np.flatnonzero((problem.targets[0] > 0) | (problem.task != "novelty"))
+    rows = np.flatnonzero(problem.learnable)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     perturber = Perturber(study, [selection.unified], panel, adding=False)
     importance, contribution = np.full((2, count), np.nan)

@@ -76,7 +76,7 @@ class Perturber:
         coef = np.pad(self._coef, ((0, 0), (0, len(table) - len(problem.X))))
         share = np.repeat(watched / np.maximum(watched.sum(axis=1, keepdims=True), 1), outputs, 0)
         rows = np.flatnonzero(coef.any(axis=0) | watched.any(axis=0))
-        one_class = problem.task == "novelty"
+        one_class = problem.task.one_class
         before = np.zeros(coef.shape)
         if one_class:
             before[:, rows] = [fit.machines(problem)[0].decision(table[rows]) for fit in self._fits]

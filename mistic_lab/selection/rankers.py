@@ -102,7 +102,7 @@ class Probe:
         own, problem = self.fits[self.member], self.study.problem
         alike = [k for k in self.team if self.fits[k].candidate.kernel == own.candidate.kernel]
         table, watched = problem.X, np.zeros((len(alike), len(problem.X)), dtype=bool)
-        usable = problem.targets[0] > 0 if problem.task == "novelty" else np.ones(len(table), bool)
+        usable = problem.learnable
         if sampling and self.row_set == "sample":
             source = table[self.study.development[usable[self.study.development]]]
             shape = sampling[0], table.shape[1]
@@ -184,7 +184,7 @@ class BlendRanker:
         measures = probe.measures(self.num_samples, self.seed)
         contribution = rank_items(measures.contribution)
         problem = probe.study.problem
-        if problem.task == "novelty" and probe.adding:
+        if problem.task.one_class and probe.adding:
             nu = problem.settings(probe.fits[probe.member].candidate.model)["nu"]
             covers = measures.inside >= 1 - nu - 1e-12
             contribution = rank_items(contribution + len(contribution) * covers)

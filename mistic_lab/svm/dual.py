@@ -1,8 +1,8 @@
-"""Each kind of machine, written as the one dual that the solver takes."""
+"""Chains of duals that differ in their machine parameters, and their solutions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def iteration_limit(max_iter: int, num_rows: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Solved:
+class Solutions:
     """A solution for each dual of a `Chain`."""
 
     chain: "Chain"
@@ -43,21 +43,20 @@ class Chain:
         self, problem: Problem, train: IntArray, output: int, models: Sequence[Params], floor: float
     ) -> None:
         settings = [problem.settings(model) for model in models]
-        # Regression has two variables a row: above and below the tube.
-        self.rows = np.tile(train, 2 if problem.task == "regression" else 1).astype(np.intp)
-        self.duals = np.array([_dual(problem, train, output, each) for each in settings])
-        self.cold = np.zeros((len(settings), len(self.rows)))
+        duals = [problem.task.dual(problem, train, output, each) for each in settings]
+        self.rows = duals[0].rows.astype(np.intp)
+        self.duals = np.array([(dual.target, dual.low, dual.high) for dual in duals])
+        self.cold = np.array([dual.start for dual in duals])
         self.growth = np.zeros(len(settings))
-        for index, each in enumerate(settings):
-            if problem.task == "novelty":
-                self.cold[index] = np.clip(each["nu"] * len(train) - np.arange(len(train)), 0, 1)
-            elif index and {**each, "C": 0} == {**settings[index - 1], "C": 0}:
-                self.growth[index] = each["C"] / settings[index - 1]["C"]
+        for index, (before, each) in enumerate(pairwise(settings), 1):
+            # A solution can be scaled up to wider limits only if it sums to zero.
+            if not self.cold[index].any() and {**each, "C": 0} == {**before, "C": 0}:
+                self.growth[index] = each["C"] / before["C"]
         self.tolerances = np.array([max(each["tol"], floor) for each in settings], dtype=float)
         limits = [iteration_limit(each["max_iter"], len(train)) for each in settings]
         self.limits = np.array(limits, dtype=np.intp)
 
-    def solve(self, gram: smo.Single, stop: smo.Flag, start: Solved | None = None) -> Solved:
+    def solve(self, gram: smo.Single, stop: smo.Flag, start: Solutions | None = None) -> Solutions:
         """Solve every dual, starting from the solutions on a similar Gram matrix if given."""
         values = (self.cold if start is None else start.values).copy()
         decisions, intercepts = np.zeros((len(values), len(gram))), np.zeros(len(values))
@@ -74,19 +73,4 @@ class Chain:
             intercepts,
             stop,
         )
-        return Solved(self, values, decisions, intercepts, unfinished)
-
-
-def _dual(
-    problem: Problem, train: IntArray, output: int, settings: dict[str, Any]
-) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Return each variable's target, lower limit and upper limit."""
-    target, ones = problem.targets[output, train], np.ones(len(train))
-    if problem.task == "novelty":
-        return 0 * ones, 0 * ones, ones
-    if problem.task == "regression":
-        side = np.concatenate([ones, -ones])
-        target, limit = np.tile(target, 2) - settings["epsilon"] * side, settings["C"] * side
-    else:
-        limit = settings["C"] * target * problem.weights(settings["class_weight"], output, train)
-    return target, np.minimum(limit, 0), np.maximum(limit, 0)
+        return Solutions(self, values, decisions, intercepts, unfinished)

@@ -1,15 +1,13 @@
 """A fitted support vector machine, as a value."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.kernels import Kernel, Params
-
-Task = Literal["classification", "regression", "novelty"]
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.events import FrozenDict
 from mistic_lab.kernels import Kernel, Params
-from mistic_lab.svm.machine import Task
 
 _DEFAULTS = {"C": 1.0, "epsilon": 0.1, "nu": 0.5, "tol": 1e-3, "max_iter": -1, "class_weight": None}
 
@@ -63,16 +62,27 @@ class FixedGrid:
         return self.candidates
 
 
-@dataclass(frozen=True)
-class SizedGrid:
-    """Each of ``models``, with the values that the kernel suggests for the panel's size."""
+class Dual(NamedTuple):
+    """Minimise b'Kb / 2 - target'b, with each b within its limits and their sum that of ``start``.
 
-    kernel: Kernel
-    models: tuple[Params, ...]
+    ``rows`` ties each variable to a row of the table.
+    """
 
-    def __call__(self, num_features: int) -> Sequence[Candidate]:
-        kernels = self.kernel.grid(num_features)
-        return [Candidate(model, kernel) for kernel in kernels for model in self.models]
+    rows: IntArray
+    target: FloatArray
+    low: FloatArray
+    high: FloatArray
+    start: FloatArray
+
+
+class Formulation(Protocol):
+    """What training and selection ask of a task."""
+
+    one_class: ClassVar[bool]
+    calibrated: ClassVar[bool]
+
+    def dual(self, problem: "Problem", train: IntArray, output: int, settings: Params) -> Dual:
+        """Pose one machine's training problem."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +103,7 @@ class Problem:
         Whether every fit gets a calibration, from out-of-fold values within its training rows.
     """
 
-    task: Task
+    task: Formulation
     X: FloatArray
     targets: FloatArray
     kernel: Kernel
@@ -101,6 +111,11 @@ class Problem:
     subjects: IntArray | None = None
     defaults: Params = field(default_factory=dict)
     probability: bool = False
+
+    @property
+    def learnable(self) -> BoolArray:
+        """Mark the rows that a machine may train on: all, or a one-class machine's inliers."""
+        return np.asarray((self.targets[0] > 0) | (not self.task.one_class))
 
     def settings(self, model: Params) -> dict[str, Any]:
         """Return a candidate's machine parameters, completed and checked."""
@@ -146,7 +161,7 @@ class Problem:
                 and np.isin(self.subjects[test], self.subjects[train]).any()
             ):
                 raise ValueError(f"Split {number} has rows of one group on both of its sides.")
-            if self.task == "classification" and not np.ptp(self.targets[:, train], axis=1).all():
+            if self.task.calibrated and not np.ptp(self.targets[:, train], axis=1).all():
                 raise ValueError(
                     f"The training rows of split {number} lack a class; every class needs rows "
                     "on the training side of every split."

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.svm.calibration import calibration_folds, fit_sigmoids
-from mistic_lab.svm.dual import Chain, Solved
+from mistic_lab.svm.dual import Chain, Solutions
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.machine import Calibration
@@ -31,7 +31,7 @@ class TrainedGrid:
     candidates: Sequence[Candidate]
     families: list[list[int]]
     folds: list[Split]
-    solved: list[list[list[Solved]]]
+    solved: list[list[list[Solutions]]]
 
     def _decision(self, fold: int) -> FloatArray:
         decision = np.empty((len(self.candidates), *self.problem.targets.shape))
@@ -93,17 +93,16 @@ class Trainer:
         workers: Workers,
     ) -> None:
         self._problem, self._floor, self._grams, self._workers = problem, floor, grams, workers
-        if problem.task == "novelty":
-            sets = [train[problem.targets[0, train] > 0] for train in sets]
-            if not all(map(len, sets)):
-                raise ValueError("A split has no inliers (+1) to train on.")
+        sets = [train[problem.learnable[train]] for train in sets]
+        if not all(map(len, sets)):
+            raise ValueError("A split has no inliers (+1) to train on.")
         self._folds = [calibration_folds(problem, t) if problem.probability else [] for t in sets]
         self._sets = [
             [train, *(fold.train for fold in folds)]
             for train, folds in zip(sets, self._folds, strict=True)
         ]
         self._chains: dict[tuple[int, int, int, str], Chain] = {}
-        self._starts: dict[tuple[Chain, int], Solved] = {}
+        self._starts: dict[tuple[Chain, int], Solutions] = {}
         self.unfinished = 0
 
     def forget(self) -> None:
@@ -139,7 +138,7 @@ class Trainer:
             self._workers.map(solve, tasks)
             self.unfinished += sum(self._starts[task[:2]].unfinished for task in tasks)
 
-        def collect(position: int) -> list[list[list[Solved]]]:
+        def collect(position: int) -> list[list[list[Solutions]]]:
             return [
                 [[self._starts[chain, family] for chain in outputs] for outputs in each[position]]
                 for family, each in enumerate(chains)

@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.assessment.result import Assessment
+from mistic_lab.tasks import task_named
 from mistic_lab.views.labels import shorten
 
 _ROWS_PER_BIN = 15
@@ -19,11 +20,6 @@ class ClassCurve:
     label: str
     x: FloatArray
     y: FloatArray
-
-
-def class_name(task: str, label: Hashable) -> Hashable:
-    """Say in words what a novelty detector's 1 and -1 mean."""
-    return label if task != "novelty" else "inlier" if label == 1 else "outlier"
 
 
 def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassCurve]:
@@ -72,7 +68,7 @@ def _labels(assessment: Assessment, figure: str) -> list[Hashable]:
 
 
 def _name(assessment: Assessment, label: Hashable) -> str:
-    return shorten(class_name(assessment.task, label), 20)
+    return shorten(task_named(assessment.task).class_name(label), 20)
 
 
 def _truth(assessment: Assessment, label: Hashable) -> BoolArray:

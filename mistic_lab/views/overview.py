@@ -26,7 +26,6 @@ def describe_row(predictor: Predictor | None, rows: pd.DataFrame, y: Any, positi
         parts.append(f"observed {shorten(format_value(np.ravel(y)[position]), 20)}")
     if predictor is not None:
         predicted = predictor.predict(predictor.encode(rows.iloc[[position]]))[0]
-        if predictor.task == "novelty":
-            predicted = "inlier" if predicted == 1 else "outlier"
+        predicted = predictor.task.class_name(predicted)
         parts.append(f"predicted {shorten(format_value(predicted), 20)}")
     return " · ".join(parts)

@@ -89,11 +89,11 @@ def support_points(predictor: Predictor, table: pd.DataFrame, index: int, X: Any
         full[places] = values
         return full
 
-    known = None if predictor.task == "novelty" else table.get("class", table.get("target"))
+    known = None if predictor.task.one_class else table.get("class", table.get("target"))
     observed = spread(None if known is None else known.to_numpy(), None, object)
     if y is not None:
         observed[: len(given)] = np.ravel(np.asarray(y, dtype=object))
-    regression = predictor.task == "regression"
+    regression = not predictor.task.has_classes
     outcome = Scale.of(observed, discrete=not regression)
     coefficients = spread(machine.coef, 0.0)
 

@@ -7,8 +7,8 @@ import pandas as pd
 import traitlets
 from matplotlib.figure import Figure
 
+from mistic_lab.doors import Door
 from mistic_lab.explain.counterfactual.limits import listed
-from mistic_lab.model.predictor import Door
 from mistic_lab.plots.explorer import response_curves
 from mistic_lab.views.counterfactual.explorer import Solved, Table
 from mistic_lab.widgets.base import BundledWidget, bundle, checked_position

@@ -9,9 +9,9 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab import plots
+from mistic_lab.doors import Door
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.explain.records import row_position
-from mistic_lab.model.predictor import Door
 from mistic_lab.plots.heatmap_preview import heatmap_preview
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders

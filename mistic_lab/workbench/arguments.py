@@ -24,7 +24,7 @@ _NOT_TUNABLE = ("gamma", "degree", "coef0", "kernel", "probability")
 def as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bool) -> Problem:
     """Describe what a prototype is to learn from a frozen cvSet."""
     task, labels = task_of(prototype), None
-    if task == "classification":
+    if task.calibrated:
         labels, classes = cv.y, sorted_classes(cv.y)[0]
         if len(classes) != 2:
             raise ValueError(
@@ -41,7 +41,7 @@ def as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bo
                     "be scored. Use classification(), or fewer folds."
                 )
     else:
-        if task == "novelty":
+        if task.one_class:
             require_inlier_labels(cv.y)
         if probability:
             raise ValueError(f"probability=True needs an SVC, not {type(prototype).__name__}.")

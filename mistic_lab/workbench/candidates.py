@@ -16,7 +16,6 @@ from mistic_lab.checks import accepts
 from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
-from mistic_lab.svm.machine import Task
 from mistic_lab.svm.scoring import Scorer, Trial
 from mistic_lab.workbench import attributes, libsvm
 from mistic_lab.workbench.criteria import BuiltInScore, combined_rank
@@ -137,7 +136,7 @@ def _is_plugin(given: Any, arguments: int) -> bool:
     return is_function and accepts(given, 1) and not accepts(given, arguments)
 
 
-def engine_scorer(given: Any, task: Task, scene: Scene) -> Scorer:
+def engine_scorer(given: Any, task: object, scene: Scene) -> Scorer:
     """Return the fast form of a built-in or named scorer; wrap any other."""
     if _is_plugin(given, 2):
         named: Scorer = plugins.get("scorer", given)

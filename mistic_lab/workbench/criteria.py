@@ -8,9 +8,9 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_count, check_seed, check_share
 from mistic_lab.runs import Run
 from mistic_lab.selection.rankers import BlendRanker, Probe
-from mistic_lab.svm.machine import Task
 from mistic_lab.svm.scoring import ClassScore, NoveltyScore, RegressionScore, Scorer, score_fit
 from mistic_lab.svm.workers import open_workers
+from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, Task
 from mistic_lab.workbench.inference import Inference
 
 
@@ -26,7 +26,7 @@ class BuiltInScore(ABC):
     @abstractmethod
     def engine(self) -> Scorer: ...
 
-    def require_task(self, task: Task) -> None:
+    def require_task(self, task: object) -> None:
         if task != self.task:
             raise ValueError(f"score_method is for {self.task}, but the SVM is for {task}.")
 
@@ -51,7 +51,7 @@ class score_svc(BuiltInScore):
     """
 
     calibration_weight: float = 0.2
-    task = "classification"
+    task = CLASSIFICATION
 
     def engine(self) -> Scorer:
         return ClassScore(self.weight, self.calibration_weight)
@@ -69,7 +69,7 @@ class score_ocsvm(BuiltInScore):
         AUC's share of the blend with the inliers' F1.
     """
 
-    task = "novelty"
+    task = NOVELTY
 
     def engine(self) -> Scorer:
         return NoveltyScore(self.weight)
@@ -84,7 +84,7 @@ class score_svr(BuiltInScore):
         The squared correlation's share of the blend with R². Either counts as 0 if negative.
     """
 
-    task = "regression"
+    task = REGRESSION
 
     def engine(self) -> Scorer:
         return RegressionScore(self.weight)

@@ -23,7 +23,6 @@ from mistic_lab.explain.counterfactual.result import statuses
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import per_row
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.support import support_table
 from mistic_lab.selection.groups import union
 from mistic_lab.workbench.inference import Inference, Mode
 
@@ -63,12 +62,6 @@ class _Question:
 
 class Explaining(Inference):
     """Explanations concern the members unless ``prediction_mode="unified"``."""
-
-    @property
-    def support_vectors_(self) -> pd.DataFrame:
-        """The unified model's support vectors, under the training table's row labels."""
-        cv = self._fitted.cv
-        return support_table(self.predictor_, cv.row_labels, cv.y)
 
     def decision_gradient_(self, model_index: int, X: Any) -> FloatArray:
         """Return a member's gradient at each row, with a column for each feature that it uses."""
@@ -149,7 +142,7 @@ class Explaining(Inference):
         question = self._question(X, feature_names, target, model_index, prediction_mode)
         if background is None:
             problem = self._fitted.study.problem
-            training = problem.X[problem.targets[0] > 0] if problem.task == "novelty" else problem.X
+            training = problem.X[problem.learnable]
             background = training[:: -(-len(training) // _BACKGROUND_ROWS)]
         return self._attribute(question, feature_names, background, Shapley(), "decision")
 
@@ -205,7 +198,7 @@ class Explaining(Inference):
     ) -> _Question:
         X = X.to_frame().T if isinstance(X, pd.Series) else X
         fitted, machines, rows = self._fitted, self._machines(model_index, mode), self._rows(X)
-        space, task = fitted.whole_space, fitted.study.problem.task
+        space, task = fitted.whole_space, fitted.task
         models = [narrowed(Predictor(task, space, (each,), fitted.classes)) for each in machines]
         if model_index is not None:
             indices, words = [int(model_index)], f"member {model_index}"
@@ -276,7 +269,7 @@ class Explaining(Inference):
             base_values=base_values,
             method=explainer.name,
             output="prediction" if classes is None else output,
-            task=models[0].task,
+            task=models[0].task.name,
             toward=None if classes is None else classes[toward],
             status=report_failures(values, base_values, "reference_point"),
             **question.facts,

@@ -5,22 +5,21 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.svm import SVC, SVR, OneClassSVM
+from sklearn.svm import SVC
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.svm.dual import iteration_limit
 from mistic_lab.svm.fit import Fit
-from mistic_lab.svm.machine import Task
 from mistic_lab.svm.problem import Problem
+from mistic_lab.tasks import TASKS, Task
 
-_TASKS: dict[type, Task] = {SVC: "classification", SVR: "regression", OneClassSVM: "novelty"}
 # The bytes that libsvm needs for each pair of rows: a float64 kernel, and a copy of part of it.
 BYTES_PER_CELL = 16
 
 
 def task_of(prototype: Any) -> Task:
     """Say what a prototype learns, or why it cannot be used."""
-    tasks = [task for kind, task in _TASKS.items() if isinstance(prototype, kind)]
+    tasks = [task for task in TASKS if isinstance(prototype, task.prototype)]
     if not tasks:
         raise TypeError(f"SVM must be an SVC, SVR or OneClassSVM instance, not {prototype!r}.")
     if prototype.kernel != "precomputed":
@@ -33,8 +32,7 @@ def task_of(prototype: Any) -> Task:
 
 def refit(prototype: Any, problem: Problem, fit: Fit, rows: IntArray) -> tuple[Any, Fit]:
     """Train ``fit``'s candidate on ``rows`` with libsvm; return the estimator and its `Fit`."""
-    if problem.task == "novelty":
-        rows = rows[problem.targets[0, rows] > 0]
+    rows = rows[problem.learnable[rows]]
     # Probabilities come from our own calibration, so that switch returns to its default.
     model = clone(prototype).set_params(**fit.candidate.model)
     if getattr(model, "probability", None) is True:
@@ -47,7 +45,7 @@ def refit(prototype: Any, problem: Problem, fit: Fit, rows: IntArray) -> tuple[A
 
     coef, limits = np.zeros(problem.targets.shape), np.ones(len(y))
     np.add.at(coef[0], rows[model.support_], model.dual_coef_[0])
-    if problem.task != "novelty":
+    if "C" in model.get_params():
         limits[rows] = settings["C"] * problem.weights(settings["class_weight"], 0, rows)
     at_bound = np.abs(coef) >= limits * (1 - 1e-9)
     fit = replace(fit, coef=coef, at_bound=at_bound, intercepts=model.intercept_.copy())

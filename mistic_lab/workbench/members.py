@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tasks import Task
 from mistic_lab.workbench.cvset import cvSet
 
 
@@ -42,6 +44,10 @@ class Members:
     unified_fit: Fit | None = None
     adding: bool = False
 
+    @property
+    def task(self) -> Task:
+        return cast(Task, self.study.problem.task)
+
     @cached_property
     def machines(self) -> tuple[Machine, ...]:
         return tuple(fit.machines(self.study.problem)[0] for fit in self.fits)
@@ -58,7 +64,7 @@ class Members:
     @cached_property
     def classes(self) -> AnyArray | None:
         problem = self.study.problem
-        if problem.task == "novelty":
+        if problem.task.one_class:
             return np.array([-1, 1])
         return None if problem.labels is None else np.unique(problem.labels)
 
@@ -82,7 +88,7 @@ class Members:
     def predictor(self) -> Predictor:
         columns = union([machine.columns for machine in (self.unified, *self.machines)])
         return Predictor(
-            self.study.problem.task,
+            self.task,
             self.space(columns),
             (self.unified.within(columns),),
             self.classes,

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.runs import Observable
+from mistic_lab.doors import Door, fitted_from, recipe_of
+from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.selection.groups import Normalisation
 from mistic_lab.selection.knee import NO_SCORE
 from mistic_lab.selection.outcome import Selection
@@ -48,7 +50,7 @@ class State:
     unified_size: int | None = None
 
 
-class Fitting(Observable, Explaining):
+class Fitting(Explaining, Door):
     """The part of an svmSet that its searches are built on."""
 
     SVM: Any
@@ -70,6 +72,15 @@ class Fitting(Observable, Explaining):
         if self._state is None:
             raise NotTunedError
         return self._state
+
+    @property
+    def fitted_(self) -> Fitted:
+        selection, members = self._current.selection, self._fitted
+        cv, rows = members.cv, np.arange(len(members.cv.X))
+        index = pd.Index(rows if cv.row_labels is None else cv.row_labels)
+        table = pd.DataFrame(cv.X, index, list(members.whole_space.names))
+        training = Training(table, index, rows, cv.y, cv.groups, members.whole_space, cv.X)
+        return fitted_from(selection, members.predictor, training, recipe_of(selection.study))
 
     def _scene(self, parameter_grid: Grid) -> Scene:
         """Freeze the data, splits and settings as they are now."""
@@ -180,7 +191,7 @@ class Fitting(Observable, Explaining):
 
 def f1_cutoff(study: Study, ensemble: Ensemble) -> float:
     """Return the cutoff with the best F1 on out-of-fold values; 0 unless classifying."""
-    if study.problem.task != "classification":
+    if not study.problem.task.calibrated:
         return 0.0
     rows, values = out_of_fold([fit.decision for fit in ensemble.members], study.splits)
     return best_f1_cutoff(values[0], study.problem.targets[0, rows] > 0)

@@ -7,16 +7,10 @@ from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.loop import Neighbourhood, Schedule, Verdict, anneal
 from mistic_lab.selection.annealing.pooled_moves import Diversity, PooledMoves
 from mistic_lab.selection.annealing.ranked_moves import RankedMoves
-from mistic_lab.svm.scoring import ClassScore, NoveltyScore, RegressionScore, Scorer
 from mistic_lab.workbench.attributes import proposal_row
 from mistic_lab.workbench.candidates import Scene, ViewScorer
+from mistic_lab.workbench.libsvm import task_of
 from mistic_lab.workbench.state import Fitting, Grid
-
-_USUAL_SCORERS: dict[str, Scorer] = {
-    "classification": ClassScore(),
-    "regression": RegressionScore(),
-    "novelty": NoveltyScore(),
-}
 
 
 class StochasticSearches(Fitting):
@@ -145,7 +139,7 @@ class StochasticSearches(Fitting):
         with self._running("ensemble_stochastic", scene) as search:
             scorer = search.study.scorer
             if isinstance(scorer, ViewScorer):
-                scorer = _USUAL_SCORERS[search.study.problem.task]
+                scorer = task_of(self.SVM).published_scorer
             moves = PooledMoves(search, preserve_feature_count, diversity, scorer)
             verdict = self._anneal("ensemble_stochastic", scene, moves, schedule)
         if not verdict.admissible:

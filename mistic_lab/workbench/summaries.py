@@ -7,12 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from mistic_lab.explain import mean_abs_attribution
-from mistic_lab.selection.evidence import group_evidence
 from mistic_lab.selection.knee import best_point, knee_point, mean_height
 from mistic_lab.workbench.attributes import average
 from mistic_lab.workbench.inference import NotTunedError
-from mistic_lab.workbench.members import column_names
 from mistic_lab.workbench.state import Fitting, f1_cutoff
 from mistic_lab.workbench.utility import dotdict
 
@@ -22,17 +19,6 @@ class Summaries(Fitting):
 
     performance_: Any
     feature_performance_: Mapping[int, Mapping[str, Any]]
-
-    @property
-    def feature_table_(self) -> pd.DataFrame:
-        """The evidence on each feature, best first. Columns of one group share its values."""
-        selection, fitted = self._current.selection, self._fitted
-        names = fitted.cv.feature_names or column_names(fitted.cv)
-        table = group_evidence(selection).iloc[selection.study.groups.owner]
-        table = table.set_axis(pd.Index(names, name="feature", tupleize_cols=False))
-        encoded = fitted.cv.X[:, fitted.predictor.space.positions]
-        table["mean_abs_attribution"] = mean_abs_attribution(fitted.predictor, encoded)
-        return table.sort_values("rank", kind="stable")
 
     def mean_performance(self) -> dotdict:
         """Return ``performance_``, averaged over the members where it has a row for each."""
@@ -48,7 +34,7 @@ class Summaries(Fitting):
     def calibrate_decision_value_cutoff(self) -> float:
         """Set and return the cutoff that gives the members' out-of-fold values the best F1."""
         selection = self._current.selection
-        if selection.study.problem.task != "classification":
+        if not selection.study.problem.task.calibrated:
             raise ValueError("Only an SVC svmSet has a cutoff to calibrate.")
         self.decision_value_cutoff_ = f1_cutoff(selection.study, selection.ensemble)
         return self.decision_value_cutoff_

@@ -8,6 +8,7 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 from mistic_lab.kernels import get_kernel
 from mistic_lab.svm.dual import Chain
 from mistic_lab.svm.problem import Problem
+from mistic_lab.tasks import task_named
 
 MACHINES = {"classification": SVC, "regression": SVR, "novelty": OneClassSVM}
 KERNELS = {
@@ -29,7 +30,9 @@ def random_problem(task, kernel, seed, rows):
     X += 2 * (task == "novelty")  # around the origin, a linear one-class problem is degenerate
     targets = {"classification": np.sign(y), "regression": y, "novelty": np.ones(rows)}[task]
     labels = targets if task == "classification" else None
-    return Problem(task, X, targets[None], get_kernel(kernel), labels, defaults={"tol": 1e-4})
+    return Problem(
+        task_named(task), X, targets[None], get_kernel(kernel), labels, defaults={"tol": 1e-4}
+    )
 
 
 def models_for(task, seed):

@@ -113,7 +113,7 @@ def explain(
         base_values=shares.base_values,
         method=method if isinstance(method, str) else name_of(explainer),
         output="prediction" if classes is None else output,
-        task=predictor.task,
+        task=predictor.task.name,
         toward=None if classes is None else classes[positions],
         status=report_failures(shares.values, shares.base_values, "reference"),
         **common,

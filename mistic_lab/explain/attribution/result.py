@@ -10,6 +10,7 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
 from mistic_lab.explain.records import Record, per_row, require_shape
+from mistic_lab.tasks import task_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,9 +135,11 @@ class IntegratedGradientsResult(Record):
         if self.toward is None:
             return noun
         classes = pd.unique(self.toward)
-        if self.task == "novelty":
-            classes = np.where(classes > 0, "inlier", "outlier")
-        name = classes[0] if len(classes) == 1 else "the predicted class"
+        name = (
+            task_named(self.task).class_name(classes[0])
+            if len(classes) == 1
+            else "the predicted class"
+        )
         return f"{noun} {'of' if self.output == 'probability' else 'toward'} {name}"
 
     def to_frame(self) -> pd.DataFrame:

@@ -24,11 +24,9 @@ def states(predictor: Predictor) -> list[dict[str, str]]:
     """Name and colour what a row can be: a class, or a side of a regression's target."""
     if predictor.classes is None:
         names, colours = ["below the target", "above the target"], [NEGATIVE, POSITIVE]
-    elif predictor.task == "novelty":
-        names, colours = ["outlier", "inlier"], category_colours(2)[::-1]
     else:
-        names = [format_label(label) for label in predictor.classes.tolist()]
-        colours = category_colours(len(names))
+        names = [format_label(predictor.task.class_name(c)) for c in predictor.classes.tolist()]
+        colours = category_colours(len(names))[:: -1 if predictor.task.one_class else 1]
     return [{"name": name, "colour": colour} for name, colour in zip(names, colours, strict=True)]
 
 

@@ -1,0 +1,109 @@
+"""What the estimators and `svmSet` share: one contract, filled from a finished selection."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import IntArray
+from mistic_lab.events import StepCompleted
+from mistic_lab.explain import mean_abs_attribution
+from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.runs import Observable
+from mistic_lab.selection.evidence import group_evidence
+from mistic_lab.selection.outcome import Selection
+from mistic_lab.selection.path import consensus
+from mistic_lab.selection.study import Study
+
+
+class Door(Observable):
+    """A model as views and reports know it. Its properties raise `NotFittedError` before a fit."""
+
+    @property
+    def fitted_(self) -> Fitted:
+        """The whole fitted state, as one value."""
+        raise NotImplementedError
+
+    def adopt(self, step: StepCompleted) -> object:
+        """Take on the panel of one step of a search."""
+        raise NotImplementedError
+
+    @property
+    def predictor_(self) -> Predictor:
+        """The final model, in the form that explanations and views take."""
+        return self.fitted_.predictor
+
+    @property
+    def feature_table_(self) -> pd.DataFrame:
+        """The evidence for each column, best first. Columns of one group share its values."""
+        return self.fitted_.evidence.copy()
+
+    @property
+    def support_vectors_(self) -> pd.DataFrame:
+        """The training rows that the final model rests on."""
+        return self.fitted_.support()
+
+
+def recipe_of(study: Study, **settings: Any) -> Recipe:
+    """Describe a study. ``settings`` are what only its door knows."""
+    problem, features = study.problem, int(study.groups.sizes.sum())
+    facts: dict[str, Any] = {
+        "kernel": problem.kernel.name,
+        "splits": len(study.splits),
+        "rows_per_split": max(len(split.train) for split in study.splits),
+        "candidates": len(study.grid(features)),
+        "rows": len(problem.X),
+        "features": features,
+        "groups": None if problem.subjects is None else int(problem.subjects.max()) + 1,
+    }
+    return Recipe(**facts | settings)
+
+
+def fitted_from(
+    selection: Selection,
+    predictor: Predictor,
+    training: Training,
+    recipe: Recipe,
+    ignored: dict[Hashable, str] | None = None,
+) -> Fitted:
+    """Present a selection in the user's features, labels and units."""
+    space = training.space
+    group_of = selection.study.groups.owner[[span.start for span in space.spans]]
+    panel = np.unique(space.owner[selection.unified.columns])
+    place = np.argsort(consensus(selection.rankings))[group_of[panel]]
+    summary = Summary(
+        panel=tuple(space.names[k] for k in panel[np.argsort(place, kind="stable")]),
+        parameters={**selection.unified.candidate.model, **predictor.machines[0].params},
+        score=selection.ensemble.score,
+        ignored=ignored or {},
+        recipe=recipe,
+    )
+    evidence = partial(_evidence, selection, predictor, training, group_of, list(summary.ignored))
+    return Fitted(predictor, summary, evidence, training)
+
+
+def _evidence(
+    selection: Selection,
+    predictor: Predictor,
+    training: Training,
+    group_of: IntArray,
+    ignored: list[Hashable],
+) -> pd.DataFrame:
+    space, groups = training.space, selection.study.groups
+    table = group_evidence(selection).iloc[group_of]
+    table = table.set_axis(pd.Index(space.names, tupleize_cols=False))
+    # Contributions are in the engine's units, and the machines' scale leads to the user's.
+    raw = np.abs(selection.unified.coef).sum()
+    shown = sum(np.abs(machine.coef).sum() for machine in predictor.machines)
+    table["contribution"] *= shown / raw if raw else 1.0
+    read = np.isin(space.positions, predictor.space.positions)[space.owner]
+    table["mean_abs_attribution"] = mean_abs_attribution(predictor, training.encoded[:, read])
+    if len(groups) < len(table):
+        table["group"] = groups.label(group_of)
+    if ignored:
+        blank = {"selected": False, "rank": len(groups) + 1, "selection_frequency": 0.0}
+        table = pd.concat([table, pd.DataFrame(blank, pd.Index(ignored, tupleize_cols=False))])
+    return table.sort_values("rank", kind="stable").rename_axis("feature")

@@ -1,0 +1,113 @@
+"""A fitted model as one value: all that explanations, assessment, views and reports may read."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.support import support_table
+from mistic_lab.tables.space import FeatureSpace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a model was made, with every default resolved.
+
+    An `svmSet` takes its search with each call, so it leaves those names empty.
+
+    Attributes
+    ----------
+    per_fold : bool
+        Whether each split repeated the search on its own training rows.
+    candidates : int
+        The size of the grid.
+    rows, features, groups : int
+        The size of the training table; ``groups`` is None without groups.
+    machine : dict
+        Machine parameters that hold for the whole grid, such as ``class_weight`` and ``nu``.
+    """
+
+    kernel: str
+    search: str = ""
+    ranker: str = ""
+    scoring: str = ""
+    size_rule: str = ""
+    per_fold: bool = False
+    refined: bool = False
+    splits: int
+    rows_per_split: int
+    candidates: int
+    rows: int
+    features: int
+    groups: int | None
+    synthetic_outliers: int = 0
+    machine: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The facts about a fit that need no training row. ``panel`` is best first."""
+
+    panel: tuple[Hashable, ...]
+    parameters: dict[str, Any]
+    score: float
+    ignored: dict[Hashable, str]
+    recipe: Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The rows that a model learned from.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Their cells as they came, in every column.
+    index : pandas.Index
+        The labels of all rows that were passed, empty ones too. `Machine.rows` counts in these.
+    rows : ndarray of int
+        The positions in ``index`` of the rows of ``table``.
+    observed, groups : ndarray
+        Each row's label or value, and its group; ``groups`` is None without groups.
+    space : FeatureSpace
+        Every feature, chosen or not.
+    encoded : ndarray
+        The rows as ``space`` encodes them.
+    """
+
+    table: pd.DataFrame
+    index: pd.Index
+    rows: IntArray
+    observed: AnyArray
+    groups: AnyArray | None
+    space: FeatureSpace
+    encoded: FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What both doors and a loaded file provide. A loaded model has no ``training``."""
+
+    predictor: Predictor
+    summary: Summary
+    find_evidence: Callable[[], pd.DataFrame]
+    training: Training | None = None
+
+    @cached_property
+    def evidence(self) -> pd.DataFrame:
+        """The feature table. It is made on first use: `assess` and grid searches never ask."""
+        return self.find_evidence()
+
+    def support(self) -> pd.DataFrame:
+        """Return a row for each support vector."""
+        if (training := self.training) is None:
+            return support_table(self.predictor)
+        # Empty rows take any label: none of them is a support vector.
+        place = np.zeros(len(training.index), np.intp)
+        place[training.rows] = np.arange(len(training.rows))
+        return support_table(self.predictor, training.index, training.observed[place])

@@ -1,0 +1,100 @@
+"""Telling classes apart."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.svm import SVC
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.kernels import Params
+from mistic_lab.svm.calibration import fit_sigmoids
+from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
+from mistic_lab.svm.machine import Calibration
+from mistic_lab.svm.problem import Dual, Problem, Split
+from mistic_lab.svm.scoring import ClassScore, Scorer
+from mistic_lab.tables.notices import quote
+from mistic_lab.tables.targets import describe, read_labels
+from mistic_lab.tasks.base import Machines, Target, Task
+from mistic_lab.tasks.scorers import Margin, Separation
+
+
+class Classification(Task):
+    name, machine_name, prototype = "classification", "support vector classifier", SVC
+    parameters = frozenset({"C", "class_weight", "tol", "max_iter"})
+    published_scorer = ClassScore()
+    calibrated = True
+
+    def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
+        side = problem.targets[output, train]
+        limit = settings["C"] * side * problem.weights(settings["class_weight"], output, train)
+        return Dual(train, side, np.minimum(limit, 0), np.maximum(limit, 0), np.zeros(len(train)))
+
+    def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
+        return Classes(y)
+
+    def scorer(self, labelled: bool, mixed: bool) -> Scorer:
+        return Separation() if mixed else Margin()
+
+    def default_positive(self, classes: Sequence[Hashable]) -> int | None:
+        return 1 if len(classes) == 2 else None
+
+
+class Classes(Target):
+    """Two classes, or several that are each set against the rest."""
+
+    strata: IntArray
+    classes: AnyArray
+
+    def __init__(self, y: pd.Series) -> None:
+        labels = read_labels(y)
+        if len(labels.names) < 2:
+            raise ValueError(
+                f"{describe('y', y)} has one class, {quote(labels.names[0])}, and a classifier "
+                "needs two or more. MisticNoveltyDetector learns from one."
+            )
+        self._order = labels.order
+        self.strata, self.classes = labels.codes, labels.names[self._order]
+        self.observed = labels.names[labels.codes]
+        aimed_at = [1] if len(self.classes) == 2 else range(len(self.classes))
+        self.outputs = np.array([np.where(labels.codes == k, 1.0, -1.0) for k in aimed_at])
+        # The one machine points at the class that appeared second, and must end at the last.
+        self._sign = -1.0 if self._order.tolist() == [1, 0] else 1.0
+        self._machines = self._order if len(self.classes) > 2 else np.zeros(1, np.intp)
+
+    def present(self, values: FloatArray) -> FloatArray:
+        return self._sign * values[..., self._machines, :]
+
+    def finish(
+        self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
+    ) -> list[Machines]:
+        """Fold a sigmoid, fitted on held-out values, into each machine."""
+        members = [(m.decision - _level(m)) / _spread(m) for m in tuned.judges]
+        rows, held_out = out_of_fold(members, splits)
+        class_weight = problem.settings(tuned.consensus.model)["class_weight"]
+        sigmoids = np.empty((2, len(held_out), 1))
+        for k, truth in enumerate(self.outputs):
+            # Unweighted, the sigmoid would move the boundary back to where the weights found it.
+            weights = problem.weights(class_weight, k, np.arange(len(truth)))[rows]
+            sigmoids[:, k] = fit_sigmoids(held_out[[k]], truth[rows] > 0, weights)
+
+        def calibrated(fit: Fit) -> Machines:
+            slopes = self._sign * sigmoids[0] / _spread(fit)
+            offsets = self._sign * sigmoids[1] - slopes * _level(fit)
+            raw = fit.machines(problem)
+            folded = (raw[k].rescaled(slopes.item(k), offsets.item(k)) for k in self._machines)
+            return tuple(replace(machine, calibration=Calibration()) for machine in folded)
+
+        return list(map(calibrated, fits))
+
+
+# One sigmoid serves all members and the final model only if they are on one scale. Their raw
+# values are not: at a small C, the intercept swings with each training set's majority class.
+def _level(fit: Fit) -> FloatArray:
+    return np.asarray(fit.decision.mean(axis=1, keepdims=True))
+
+
+def _spread(fit: Fit) -> FloatArray:
+    return np.asarray(np.maximum(fit.decision.std(axis=1, keepdims=True), 1e-6))

@@ -1,0 +1,97 @@
+"""Telling novel rows from ordinary ones."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.svm import OneClassSVM
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.kernels import Params
+from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
+from mistic_lab.svm.problem import Dual, Problem, Split
+from mistic_lab.svm.scoring import NoveltyScore, Scorer
+from mistic_lab.tables.frames import loose
+from mistic_lab.tables.notices import listing, notify, quote
+from mistic_lab.tables.targets import describe, read_codes
+from mistic_lab.tasks.base import Machines, Target, Task
+from mistic_lab.tasks.scorers import Separation
+
+
+class Novelty(Task):
+    name, machine_name, prototype = "novelty", "one-class support vector machine", OneClassSVM
+    parameters = frozenset({"nu", "tol", "max_iter"})
+    published_scorer = NoveltyScore()
+    one_class = True
+
+    def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
+        zeros = np.zeros(len(train))
+        start = np.clip(settings["nu"] * len(train) - np.arange(len(train)), 0, 1)
+        return Dual(train, zeros, zeros, zeros + 1, start)
+
+    def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
+        return Inliers(y, count, inlier_label)
+
+    def scorer(self, labelled: bool, mixed: bool) -> Scorer:
+        return Separation("" if labelled else "synthetic_")
+
+    def ranker(self, labelled: bool) -> str:
+        return "validation" if labelled else "importance"
+
+    def class_name(self, label: Hashable) -> Hashable:
+        return "inlier" if label == 1 else "outlier"
+
+    def default_positive(self, classes: Sequence[Hashable]) -> int | None:
+        return 0
+
+
+class Inliers(Target):
+    """Ordinary rows (+1), perhaps with known outliers (-1) to validate against."""
+
+    strata: IntArray
+
+    def __init__(self, y: pd.Series | None, count: int, inlier_label: Hashable) -> None:
+        inside = np.ones(count, bool) if y is None else read_inliers(y, inlier_label)
+        self.observed, self.classes = np.where(inside, 1, -1), np.array([-1, 1])
+        self.outputs, self.strata = self.observed[None].astype(np.float64), 1 - inside
+
+    def present(self, values: FloatArray) -> FloatArray:
+        return values
+
+    def finish(
+        self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
+    ) -> list[Machines]:
+        """Move the boundary to where it leaves out a share ``nu`` of unseen inliers.
+
+        The solver's own boundary does that for its training rows, and rejects far more new ones.
+        """
+        members = tuned.members
+        likeness = [(m.decision - m.intercepts[0]) / m.coef.sum() for m in members]
+        rows, held_out = out_of_fold(likeness, splits)
+        ordinary = held_out[0, problem.targets[0, rows] > 0]
+        if not len(ordinary):
+            raise ValueError("cv holds out no inlier, so the boundary cannot be placed.")
+        nu = problem.settings(tuned.consensus.model)["nu"]
+        threshold = float(np.quantile(ordinary, nu, method="weibull"))
+        raw = (fit.machines(problem)[0] for fit in fits)
+        return [(replace(m.rescaled(1 / m.coef.sum(), 0), intercept=-threshold),) for m in raw]
+
+
+def read_inliers(y: pd.Series, inlier_label: Hashable, training: bool = True) -> AnyArray:
+    """Mark the ordinary rows. Unless they are for training, all of them may be outliers."""
+    codes, found = read_codes("y", y)
+    advice = "Mark inliers 1 and outliers -1, or name the ordinary rows' label in inlier_label=."
+    if inlier_label is None and not all(v in (1, -1) and v is not True for v in found):
+        if any(isinstance(label, str | bool) for label in found):
+            raise ValueError(f"{describe('y', y)} has the labels {listing(found)}. {advice}")
+        # scikit-learn hands any y to an outlier detector, and expects it to be ignored.
+        notify(f"y is ignored and every row counts as ordinary: it has {listing(found)}. {advice}")
+        return np.ones(len(y), bool)
+    wanted = 1 if inlier_label is None else inlier_label
+    inside = np.array([label == wanted or loose(label) == loose(wanted) for label in found])
+    recoded = isinstance(found[0], str) != isinstance(wanted, str)
+    if not inside.any() and (training or recoded):
+        raise ValueError(f"No row has the inlier label {quote(wanted)}; y has {listing(found)}.")
+    return inside[codes]
