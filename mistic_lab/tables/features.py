@@ -10,19 +10,9 @@ from numpy.typing import ArrayLike
 from mistic_lab.arrays import AnyArray, FloatArray
 
 
-def standardise(
-    numbers: FloatArray, typical: ArrayLike, centre: ArrayLike, scale: ArrayLike
-) -> FloatArray:
-    """Fill gaps and rescale one column, or many at once."""
-    filled: FloatArray = np.where(np.isnan(numbers), typical, numbers)
-    filled -= np.asarray(centre)
-    filled /= np.asarray(scale)
-    return filled
-
-
 @dataclass(frozen=True)
 class Numeric:
-    """A number, seen as (value - centre) / scale.
+    """A number, which a kernel sees through a rising map: `to_kernel`, undone by `from_kernel`.
 
     ``typical`` is the training median, which stands in for a missing value. ``low`` and ``high``
     are the training range, and ``integer`` says that every training value was whole.
@@ -35,17 +25,25 @@ class Numeric:
     centre: float = 0.0
     scale: float = 1.0
     integer: bool = False
+    width = 1
 
-    @property
-    def width(self) -> int:
-        return 1
+    def to_kernel(self, values: ArrayLike) -> FloatArray:
+        """Map real values of any shape. NaN and infinities stay what they are."""
+        return (np.asarray(values, dtype=np.float64) - self.centre) / self.scale
+
+    def from_kernel(self, encoded: ArrayLike) -> FloatArray:
+        return np.asarray(encoded, dtype=np.float64) * self.scale + self.centre
+
+    def spaced(self, low: float, high: float, count: int) -> FloatArray:
+        """Return real values from ``low`` to ``high``, evenly spaced on this feature's axis."""
+        return np.linspace(low, high, count)
 
     def encode(self, values: AnyArray) -> FloatArray:
         numbers = np.asarray(values, dtype=np.float64)
-        return standardise(numbers, self.typical, self.centre, self.scale)[:, None]
+        return self.to_kernel(np.where(np.isnan(numbers), self.typical, numbers))[:, None]
 
     def decode(self, encoded: FloatArray) -> AnyArray:
-        return encoded[:, 0] * self.scale + self.centre
+        return self.from_kernel(encoded[:, 0])
 
 
 @dataclass(frozen=True)

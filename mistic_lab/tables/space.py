@@ -11,7 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tables.cells import read_categories, read_numbers
-from mistic_lab.tables.features import Categorical, Feature, Numeric, standardise
+from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import listing
 
@@ -123,11 +123,13 @@ class FeatureSpace:
         """Turn a table from `read` into the matrix that machines take."""
         if tuple(table.columns) != self.names:
             table = table[list(self.names)]
-        if not self._categorical:
-            return np.ascontiguousarray(standardise(table.to_numpy(np.float64), *self._statistics))
-        encoded = np.empty((len(table), len(self.owner)))
+        typical, centre, scale = self._statistics
         numbers = table.iloc[:, self._numeric].to_numpy(np.float64)
-        encoded[:, np.isin(self.owner, self._numeric)] = standardise(numbers, *self._statistics)
+        numbers = (np.where(np.isnan(numbers), typical, numbers) - centre) / scale
+        if not self._categorical:
+            return np.ascontiguousarray(numbers)
+        encoded = np.empty((len(table), len(self.owner)))
+        encoded[:, np.isin(self.owner, self._numeric)] = numbers
         cells = table.iloc[:, list(self._categorical)].to_numpy(object).T
         for (position, item), own in zip(self._categorical.items(), cells, strict=True):
             encoded[:, self.spans[position]] = item.encode(own)
