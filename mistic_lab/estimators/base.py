@@ -25,6 +25,7 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.portable import Unsaved
 from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.ranked_moves import refine
+from mistic_lab.selection.following import Follower
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, find_step
 from mistic_lab.selection.search import open_search
@@ -77,13 +78,14 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             self._channel.run(plan.recipe.search) as run,
             open_search(plan.study, run, plan.options) as search,
         ):
+            follower = Follower(search, plan.strategy)
             try:
-                path = search.follow(plan.strategy)
+                path = follower.follow()
                 selection = outcome.adopt(search, path, path.choose(plan.size_rule))
                 if plan.refinement is not None:
                     selection = refine(search, selection, plan.refinement)
             except BaseException:
-                self._interrupted = plan, search.path()
+                self._interrupted = plan, follower.path()
                 raise
             self._state, self._interrupted = State.of(plan, selection), None
         return self

@@ -48,7 +48,7 @@ def step_share(shape: Shape) -> float:
     return 0.2
 
 
-def witnessed(shape: Shape) -> bool:
+def per_fold(shape: Shape) -> bool:
     """Whether each fold repeats the search alone. With many rows, sharing one misleads little."""
     return not shape.task.one_class and shape.rows <= 1500
 

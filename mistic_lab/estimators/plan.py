@@ -26,7 +26,7 @@ from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import SizeRule
-from mistic_lab.selection.search import Options, Strategy
+from mistic_lab.selection.search import Stepping, Strategy
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
@@ -42,7 +42,7 @@ class Plan:
     """A study, how to search it, and how to read its results in the user's terms."""
 
     study: Study
-    options: Options
+    options: Stepping
     strategy: Strategy
     size_rule: SizeRule
     refinement: Schedule | None
@@ -56,7 +56,9 @@ class Plan:
         fits = [selection.unified, *selection.shared.members]
         final, *members = (
             tuple(replace(each.within(columns), rows=data.rows[each.rows]) for each in machines)
-            for machines in data.target.finish(study.problem, study.splits, selection.shared, fits)
+            for machines in data.target.finish(
+                study.problem, study.splits, selection.ensemble, fits
+            )
         )
         panel = self.space.subset(np.unique(self.space.owner[columns]))
         predictor = Predictor(data.task, panel, final, data.target.classes, tuple(members))
@@ -99,37 +101,33 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         groups,
         CompletedGrid(params["grid"], shape, problem.kernel),
         scorer,
+        per_fold=defaults.per_fold(shape),
         keep=keep,
         slack=defaults.SLACK if params["grid"] is None else 0.0,
         n_jobs=params["n_jobs"],
         memory_limit=params["memory_limit"],
     )
     paced = _is_auto(params["step"])
-    # Witnesses must take the joint run's steps. Unequal groups reach a cap at different steps.
-    search = chosen["search"]
-    steady = search == "none" or (search == "backward" and limit is None)
-    in_step = steady or (search in ("backward", "forward") and not np.ptp(groups.sizes))
-    options = Options(
+    options = Stepping(
         ranker=plugins.get("ranker", chosen["ranker"]),
         factor=defaults.step_share(shape)
         if paced
         else check_number("step", params["step"], 0, 0.99),
         max_features=limit,
         paced=paced,
-        witnessed=in_step and chosen["ranker"] != "validation" and defaults.witnessed(shape),
     )
     refinement = _refinement(params["refine"], seed)
     recipe = recipe_of(
         study,
         **{name: in_words(value) for name, value in chosen.items()},
-        per_fold=options.witnessed,
+        per_fold=study.per_fold,
         refined=refinement is not None,
         rows=shape.rows,
         groups=None if data.subjects is None else int(data.subjects.max()) + 1,
         synthetic_outliers=len(problem.X) - shape.rows,
         machine=dict(problem.defaults),
     )
-    strategy, size_rule = plugins.get("search", search), _size_rule(chosen["size_rule"])
+    strategy, size_rule = plugins.get("search", chosen["search"]), _size_rule(chosen["size_rule"])
     return Plan(study, options, strategy, size_rule, refinement, data, space, recipe)
 
 

@@ -22,7 +22,7 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
     count = len(study.groups)
     order = consensus(selection.rankings)
     order = order[np.argsort(~np.isin(order, panel), kind="stable")]
-    panels = [study.groups.panel(member.columns) for member in selection.ensemble.judges]
+    panels = [study.groups.panel(member.columns) for member in selection.ensemble.members]
 
     rows = np.flatnonzero(problem.learnable)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]

@@ -95,14 +95,12 @@ def no_search(search: Search) -> Iterator[Ensemble]:
 
 def _best_single(search: Search) -> Ensemble:
     """Tune on each seed group alone, and give each team the one that scored best for it."""
-    if search.options.witnessed and search.study.separate_features:
-        # A witness may not choose by its validation rows.
-        return search.tune(*(_associated(search, split.train)[:1] for split in search.study.splits))
     seeds, tuned = _seeds(search), []
     for seed in seeds:
         search.tuner.trainer.forget()
         tuned.append(search.tune([seed]))
-        search.run.progress(len(tuned), len(seeds), "first feature")
+        if not search.silent:
+            search.run.progress(len(tuned), len(seeds), "first feature")
     if not search.study.separate_features:
         return tuned[first_best(np.array([ensemble.score for ensemble in tuned]))]
     by_member = np.array([ensemble.scores for ensemble in tuned]).T

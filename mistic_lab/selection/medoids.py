@@ -1,6 +1,8 @@
 """Columns that stand for the rest, and columns that follow the target."""
 
 import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.preprocessing import normalize
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 
@@ -8,23 +10,20 @@ from mistic_lab.arrays import FloatArray, IntArray, blocks
 def unit_columns(X: FloatArray) -> FloatArray:
     """Return each column centred and scaled to length 1, as a row. A constant one becomes 0."""
     centred = np.where(np.ptp(X, axis=0) > 0, X - X.mean(axis=0), 0).T
-    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
-    return np.ascontiguousarray(centred / np.where(lengths > 0, lengths, 1))
-
-
-def _distances(left: FloatArray, right: FloatArray) -> FloatArray:
-    squares = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum("ij,ij->i", right, right)
-    distances: FloatArray = np.sqrt(np.maximum(squares - 2 * left @ right.T, 0))
-    return distances
+    return np.ascontiguousarray(normalize(centred))
 
 
 def _most_central(points: FloatArray) -> int:
     """Return the point with the least total distance to all, in linear time."""
     # The exact medoid lies near the mean, so on wide tables only the nearest are tried.
-    nearest = _distances(points, points.mean(axis=0, keepdims=True))[:, 0].argsort(kind="stable")
+    nearest = euclidean_distances(points, points.mean(axis=0, keepdims=True))[:, 0].argsort(
+        kind="stable"
+    )
     tried = np.sort(nearest[:512])
     parts = blocks(len(points), len(tried), 1 << 20)
-    totals = np.sum([_distances(points[tried], points[part]).sum(axis=1) for part in parts], axis=0)
+    totals = np.sum(
+        [euclidean_distances(points[tried], points[part]).sum(axis=1) for part in parts], axis=0
+    )
     return int(tried[totals.round(6).argmin()])
 
 
@@ -36,11 +35,11 @@ def feature_medoids(X: FloatArray, count: int) -> IntArray:
     medoids = [_most_central(points)]
     gaps = np.full(len(points), np.inf)
     while len(medoids) < count:
-        gaps = np.minimum(gaps, _distances(points, points[medoids[-1:]])[:, 0])
+        gaps = np.minimum(gaps, euclidean_distances(points, points[medoids[-1:]])[:, 0])
         gaps[medoids[-1]] = -1
         medoids.append(int(gaps.argmax()))
     for _ in range(20):
-        cluster = _distances(points, points[medoids]).argmin(axis=1)
+        cluster = euclidean_distances(points, points[medoids]).argmin(axis=1)
         cluster[medoids] = np.arange(count)
         clusters = [np.flatnonzero(cluster == k) for k in range(count)]
         previous, medoids = medoids, [int(c[_most_central(points[c])]) for c in clusters]

@@ -10,9 +10,11 @@ from mistic_lab.checks import check_count
 from mistic_lab.events import KneeChosen
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.path import Path, Step, consensus
+from mistic_lab.selection.per_fold import held_out
 from mistic_lab.selection.search import Search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Ensemble, Fit
+from mistic_lab.svm.problem import FixedGrid
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,8 @@ class Selection:
 
     Attributes
     ----------
+    ensemble : Ensemble
+        The members whose validation results count. After per-fold runs each has its own panel.
     rankings : tuple of ndarray
         For each team, all groups, best first.
     panel : ndarray of int
@@ -51,13 +55,18 @@ def finish(
 ) -> Selection:
     """Train the unified model: on ``panel``, or on the members' best mean-ranked groups."""
     study, groups = search.study, search.study.groups
-    panels = study.panels(ensemble)
+    panels = [groups.panel(member.columns) for member in ensemble.members]
     if panel is None:
         order = consensus(rankings)
         used = order[np.isin(order, union(panels))]
         panel = groups.leading(used, study.size(ensemble))
     agreed = all(np.array_equal(panel, own) for own in panels)
-    shared = ensemble if agreed else search.tune(panel, whole_grid=True)
+    shared = ensemble
+    if not agreed and study.per_fold:
+        # These members' validation rows had a say in the panel, so they do not tune again.
+        shared = search.beside(replace(study, grid=FixedGrid([ensemble.consensus]))).tune(panel)
+    elif not agreed:
+        shared = search.tune(panel, whole_grid=True)
     rows = np.arange(len(study.problem.X))
     unified = search.tuner.train_final(rows, groups.columns(panel), shared.consensus)
     return Selection(study, ensemble, tuple(rankings), panel, shared, unified, path)
@@ -67,8 +76,9 @@ def adopt(search: Search, path: Path, step: Step) -> Selection:
     """Finish at one step of a path, and announce the choice."""
     ensemble = step.ensemble
     if not step.fully_tuned:
-        ensemble = search.tune(*search.study.panels(ensemble), whole_grid=True)
-    return _announced(search, finish(search, ensemble, path.rankings, path))
+        ensemble = search.tune(*step.panels, whole_grid=True)
+    panel = step.panels[0] if search.study.per_fold else None
+    return _announced(search, finish(search, ensemble, path.rankings, path, panel))
 
 
 def resize(
@@ -79,24 +89,27 @@ def resize(
     least = groups.size(study.keep) or max(int(groups.sizes[order[0]]) for order in rankings)
     size = check_count("num_features", num_features, least, int(groups.sizes.sum()))
     panels = [groups.leading(order, size) for order in rankings]
-    if path is not None and path.witness_rankings:
-        # A member whose best group is too large still keeps that one.
-        own = (union([order[:1], groups.leading(order, size)]) for order in path.witness_rankings)
-        witness = search.solo.tune(*own)
-        with search.following(witness):
-            ensemble = replace(search.tune(*panels), witness=witness)
-    else:
+    if path is None or not path.fold_rankings:
         ensemble = search.tune(*panels, whole_grid=True)
-    return _announced(search, finish(search, ensemble, rankings, path))
+        return _announced(search, finish(search, ensemble, rankings, path))
+    # A split whose best group is too large still keeps that one.
+    own = (union([order[:1], groups.leading(order, size)]) for order in path.fold_rankings)
+    return _announced(
+        search, finish(search, held_out(search).tune(*own), rankings, path, panels[0])
+    )
 
 
 def settle(
-    search: Search, ensemble: Ensemble, rankings: Sequence[IntArray], path: Path | None
+    search: Search,
+    ensemble: Ensemble,
+    rankings: Sequence[IntArray],
+    path: Path | None,
+    panel: IntArray | None = None,
 ) -> Selection:
     """Finish after a search that ignored the rankings: each team's panel moves to their front."""
-    pairs = zip(rankings, search.study.panels(ensemble), strict=True)
-    moved = [order[np.argsort(~np.isin(order, panel), kind="stable")] for order, panel in pairs]
-    return finish(search, ensemble, moved, path)
+    pairs = zip(rankings, search.study.panels(ensemble) if panel is None else [panel], strict=True)
+    moved = [order[np.argsort(~np.isin(order, own), kind="stable")] for order, own in pairs]
+    return finish(search, ensemble, moved, path, panel)
 
 
 def _announced(search: Search, selection: Selection) -> Selection:

@@ -1,6 +1,6 @@
 """The panels that a search visited, and the ranking that they imply."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,13 @@ SizeRule = Callable[[Sequence[int], Sequence[float]], int]
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A tuned panel. ``fully_tuned`` is False where parameters were carried over instead."""
+    """Each team's panel, and the members that scored it.
 
+    After per-fold runs those members have panels of their own, of the same size.
+    ``fully_tuned`` is False where parameters were carried over instead of tuned.
+    """
+
+    panels: list[IntArray]
     ensemble: Ensemble
     event: StepCompleted
     fully_tuned: bool
@@ -27,14 +32,13 @@ class Step:
 class Path:
     """A search's steps, and for each team all groups, best first.
 
-    ``witness_rankings`` has each member's own ranking, if the search had witnesses.
+    ``fold_rankings`` has each split's own ranking, if the search was repeated per fold.
     """
 
     run_id: str
-    study: Study
     steps: tuple[Step, ...]
     rankings: tuple[IntArray, ...]
-    witness_rankings: tuple[IntArray, ...] = ()
+    fold_rankings: tuple[IntArray, ...] = ()
 
     def choose(self, rule: SizeRule, score: Callable[[Step], float] | None = None) -> Step:
         """Apply ``rule`` to the eligible steps."""
@@ -55,16 +59,13 @@ def find_step(event: StepCompleted, paths: Sequence[Path | None]) -> tuple[Path,
     raise ValueError("That step is not from this model's latest search, so it cannot be adopted.")
 
 
-def rankings_from(
-    study: Study, ensembles: Sequence[Ensemble], places: Sequence[IntArray]
-) -> tuple[IntArray, ...]:
-    """Order each team's groups by the smallest panel that held them, then by the ranker's place."""
-    smallest = np.full((len(study.teams), len(study.groups)), np.inf)
-    for ensemble in ensembles:
-        for team, panel in enumerate(study.panels(ensemble)):
-            smallest[team, panel] = np.minimum(smallest[team, panel], len(panel))
-    smallest[:, study.keep] = 0
-    return tuple(np.lexsort(keys) for keys in zip(places, smallest, strict=True))
+def ranking_from(study: Study, panels: Iterable[IntArray], places: IntArray) -> IntArray:
+    """Order groups by the smallest of ``panels`` that held them, then by the ranker's place."""
+    smallest = np.full(len(study.groups), np.inf)
+    for panel in panels:
+        smallest[panel] = np.minimum(smallest[panel], len(panel))
+    smallest[study.keep] = 0
+    return np.lexsort((places, smallest))
 
 
 def consensus(rankings: Sequence[IntArray]) -> IntArray:

@@ -78,6 +78,8 @@ class Probe:
 
     def with_parameters(self, candidate: Candidate) -> "Probe":
         """Return this probe with its team trained again, on the same panel, with ``candidate``."""
+        if all(self.fits[member].candidate == candidate for member in self.team):
+            return self
         if candidate not in self.retrained:
             assert self.trainer is not None
             fits = list(self.fits)
@@ -138,19 +140,22 @@ class ImportanceRanker:
 class SoftMarginRanker:
     """Signed importance in a soft-margin machine with the narrowest kernel of the usual grid.
 
-    The tuned machine is a poor witness. Among many noise columns tuning favours a nearly linear
+    The tuned machine is a poor guide. Among many noise columns tuning favours a nearly linear
     kernel, which is blind to interactions, or a hard margin, which a few rows decide. The columns
     must be standardised.
     """
 
+    def candidate(self, study: Study, size: int, start: Candidate) -> Candidate:
+        """Return the machine to rank by. It takes from ``start`` what it does not set itself."""
+        kernel = {**start.kernel, **study.problem.kernel.grid(size)[-1]}
+        # Fewer rows need a softer margin still; without balance it would give up on a rare class.
+        C = min(0.35, len(study.problem.X) / 300) / study.problem.kernel.magnitude(size)
+        return Candidate({**start.model, "C": C, "class_weight": "balanced"}, kernel)
+
     def __call__(self, probe: Probe, /) -> FloatArray:
         study, fit = probe.study, probe.fits[probe.member]
         size = study.groups.size(study.groups.panel(fit.columns))
-        kernel = {**fit.candidate.kernel, **study.problem.kernel.grid(size)[-1]}
-        # Fewer rows need a softer margin still; without balance it would give up on a rare class.
-        C = min(0.35, len(study.problem.X) / 300) / study.problem.kernel.magnitude(size)
-        model = {**fit.candidate.model, "C": C, "class_weight": "balanced"}
-        return probe.with_parameters(Candidate(model, kernel)).importance()
+        return probe.with_parameters(self.candidate(study, size, fit.candidate)).importance()
 
 
 @dataclass(frozen=True)

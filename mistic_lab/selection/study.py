@@ -19,6 +19,8 @@ class Study:
     ----------
     separate_features, separate_parameters : bool
         Whether each member chooses its own panel, and its own candidate.
+    per_fold : bool
+        Whether each split repeats a search on its training rows alone, to score it honestly.
     keep : ndarray of int
         Groups that every panel holds.
     slack : float
@@ -37,6 +39,7 @@ class Study:
     scorer: Scorer
     separate_features: bool = False
     separate_parameters: bool = False
+    per_fold: bool = False
     keep: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
     slack: float = 0.0
     n_jobs: int | None = None
@@ -44,7 +47,7 @@ class Study:
 
     @property
     def teams(self) -> list[tuple[int, ...]]:
-        """The members that share a panel: each on its own, or all together."""
+        """The sets of members that share a panel: each on its own, or all together."""
         members = tuple(range(len(self.splits)))
         return [(member,) for member in members] if self.separate_features else [members]
 

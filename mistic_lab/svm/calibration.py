@@ -6,7 +6,6 @@ from scipy.special import expit
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.svm.problem import Problem, Split
 
-_FOLDS = 5
 # In units of the values' spread. A negative slope would turn a weak machine upside down.
 _LEAST_SLOPE = 0.01
 
@@ -43,28 +42,22 @@ def fit_sigmoids(
     return slope / spread, offset - slope * centre / spread
 
 
-def calibration_folds(problem: Problem, train: IntArray) -> list[Split]:
-    """Deal ``train`` into folds, class by class, keeping each subject's rows together."""
+def folds_within(problem: Problem, train: IntArray, count: int) -> list[Split]:
+    """Deal ``train`` into folds by target, keeping each subject's rows together.
+
+    There are none if too few rows differ to train and validate on.
+    """
     subjects = train if problem.subjects is None else problem.subjects[train]
     _, first, subject_of_row = np.unique(subjects, return_index=True, return_inverse=True)
     dealt = np.lexsort(problem.targets[:, train[first]])
-    fold_of_row = (np.argsort(dealt) % _FOLDS)[subject_of_row]
-    folds = [Split(train[fold_of_row != k], train[fold_of_row == k]) for k in range(_FOLDS)]
-    usable = [
-        fold
-        for fold in folds
-        if len(fold.test)
-        and len(fold.train)
-        and np.ptp(problem.targets[:, fold.train], axis=1).all()
-    ]
-    if (
-        not usable
-        or not np.ptp(problem.targets[:, np.hstack([f.test for f in usable])], axis=1).all()
-    ):
-        raise ValueError(
-            "Probabilities need at least two training rows (or groups) of each class in each split."
-        )
-    return usable
+    fold_of_row = (np.argsort(dealt) % count)[subject_of_row]
+
+    def varied(rows: IntArray) -> bool:
+        return bool(len(rows) and np.ptp(problem.targets[:, rows], axis=1).all())
+
+    folds = [Split(train[fold_of_row != k], train[fold_of_row == k]) for k in range(count)]
+    folds = [fold for fold in folds if len(fold.test) and varied(fold.train)]
+    return folds if folds and varied(np.hstack([fold.test for fold in folds])) else []
 
 
 def best_f1_cutoff(decisions: FloatArray, positive: BoolArray) -> float:

@@ -53,24 +53,14 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """A fit for each split. ``consensus`` is the candidate with the best mean score.
-
-    Members that chose a panel together have seen each other's validation rows. A ``witness`` is
-    the ensemble in which each chose a panel of that size alone; its scores then stand for theirs.
-    """
+    """A fit for each split. ``consensus`` is the candidate with the best mean score."""
 
     members: tuple[Fit, ...]
     consensus: Candidate
-    witness: "Ensemble | None" = None
-
-    @property
-    def judges(self) -> tuple[Fit, ...]:
-        """The members whose validation results count."""
-        return (self.witness or self).members
 
     @property
     def scores(self) -> tuple[float, ...]:
-        return tuple(member.metrics["score"] for member in self.judges)
+        return tuple(member.metrics["score"] for member in self.members)
 
     @property
     def score(self) -> float:

@@ -1,6 +1,7 @@
 """Gram matrices for the solver, within a memory budget."""
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from numbers import Real
@@ -46,7 +47,7 @@ def require_finite(values: Single | FloatArray, kernel: Kernel) -> None:
 
 
 class Grams:
-    """Builds float32 Gram matrices, as libsvm stores them, in buffers that it reuses."""
+    """Builds float32 Gram matrices, as libsvm stores them, in buffers that each thread reuses."""
 
     def __init__(self, kernel: Kernel, num_rows: int, budget: int, workers: Workers) -> None:
         self._kernel = kernel
@@ -55,7 +56,9 @@ class Grams:
         size = 4 * num_rows**2
         self._may_keep_shared = budget >= 2 * size
         self._per_wave = max(1, min(budget - size, _WAVE_BYTES) // size)
-        self._buffers: list[Single] = []
+        self._thread = threading.local()
+        # Whether each thread can afford matrices of its own.
+        self.side_by_side = size <= _WAVE_BYTES <= budget // workers.count
 
     def waves(
         self, X: FloatArray, settings: Sequence[Params], needed: IntArray
@@ -66,8 +69,9 @@ class Grams:
         """
         kernel, count = self._kernel, min(self._per_wave, len(settings))
         has_shared = kernel.shared_part(X[:1], X[:1]) is not None
-        while len(self._buffers) < count:
-            self._buffers.append(np.empty((self._num_rows,) * 2, np.float32))
+        buffers = vars(self._thread).setdefault("buffers", [])
+        while len(buffers) < count:
+            buffers.append(np.empty((self._num_rows,) * 2, np.float32))
         # Column-major, so that the kernel's own transposition copies nothing.
         right = np.asfortranarray(X)
         cells = min(_BLOCK_CELLS, _BLOCK_WORK // X.shape[1], (len(needed) // 2 + 1) * len(X))
@@ -95,6 +99,6 @@ class Grams:
                     gram[rows] = block
 
         for start in range(0, len(settings), count):
-            wave = dict(zip(range(start, len(settings)), self._buffers[:count], strict=False))
+            wave = dict(zip(range(start, len(settings)), buffers[:count], strict=False))
             self._workers.map(partial(fill, wave), range(len(parts)))
             yield wave

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.svm.calibration import calibration_folds, fit_sigmoids
+from mistic_lab.svm.calibration import fit_sigmoids, folds_within
 from mistic_lab.svm.dual import Chain, Solutions
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.gram import Grams
@@ -96,7 +96,12 @@ class Trainer:
         sets = [train[problem.learnable[train]] for train in sets]
         if not all(map(len, sets)):
             raise ValueError("A split has no inliers (+1) to train on.")
-        self._folds = [calibration_folds(problem, t) if problem.probability else [] for t in sets]
+        self._folds = [folds_within(problem, t, 5) if problem.probability else [] for t in sets]
+        if problem.probability and not all(self._folds):
+            raise ValueError(
+                "Probabilities need at least two training rows (or groups) of each class in each "
+                "split."
+            )
         self._sets = [
             [train, *(fold.train for fold in folds)]
             for train, folds in zip(sets, self._folds, strict=True)

@@ -35,14 +35,13 @@ class Tuner:
         problem: Problem,
         splits: Sequence[Split],
         scorer: Scorer,
-        budget: int,
+        grams: Grams,
         workers: Workers,
     ) -> None:
-        problem.check(splits)
         self._problem, self._splits, self._scorer, self._workers = problem, splits, scorer, workers
-        self._grams = Grams(problem.kernel, len(problem.X), budget, workers)
+        self.grams = grams
         sets = [split.train for split in splits]
-        self.trainer = Trainer(problem, sets, _SEARCH_TOLERANCE, self._grams, workers)
+        self.trainer = Trainer(problem, sets, _SEARCH_TOLERANCE, self.grams, workers)
         self._recent: list[deque[TrainedGrid]] = [deque(maxlen=_REMEMBERED_PANELS) for _ in splits]
         self._warned = False
 
@@ -92,7 +91,7 @@ class Tuner:
 
     def train_final(self, rows: IntArray, columns: IntArray, candidate: Candidate) -> Fit:
         """Train one candidate on ``rows``, to the tolerance that it asks for."""
-        trainer = Trainer(self._problem, [rows], _FINAL_TOLERANCE, self._grams, self._workers)
+        trainer = Trainer(self._problem, [rows], _FINAL_TOLERANCE, self.grams, self._workers)
         fit = trainer.train([0], columns, [candidate])[0].fit(0)
         self._warn_if_unfinished(trainer)
         return fit
@@ -108,11 +107,20 @@ class Tuner:
             if known := [grid for grid in recent if answers(grid, requests[member])]:
                 found[member] = known[0]
                 recent.remove(known[0])
-        for member, request in enumerate(requests):
-            if member not in found:
-                alike = [k for k, r in enumerate(requests) if k not in found and _same(r, request)]
-                found.update(zip(alike, self.trainer.train(alike, *request), strict=True))
-            self._recent[member].append(found[member])
+        batches: list[list[int]] = []
+        for member in sorted(set(range(len(requests))) - set(found)):
+            alike = (batch for batch in batches if _same(requests[batch[0]], requests[member]))
+            if (batch := next(alike, None)) is None:
+                batches.append(batch := [])
+            batch.append(member)
+
+        def train(batch: list[int]) -> None:
+            found.update(zip(batch, self.trainer.train(batch, *requests[batch[0]]), strict=True))
+
+        spread = len(batches) > 1 and self.grams.side_by_side
+        list(self._workers.map(train, batches) if spread else map(train, batches))
+        for member, recent in enumerate(self._recent):
+            recent.append(found[member])
         self._warn_if_unfinished(self.trainer)
         return [found[member] for member in range(len(requests))]
 

@@ -47,12 +47,16 @@ single_threaded_blas = _SingleThreadedBlas()
 
 
 class Workers:
-    """Maps work over threads. The caller only waits, so an interrupt reaches it at once."""
+    """Maps work over threads. The caller only waits, so an interrupt reaches it at once.
+
+    Work that a task maps in its turn stays on that task's thread.
+    """
 
     def __init__(self, run: Run, pool: ThreadPoolExecutor, count: int) -> None:
         self.run = run
         self.count = count
         self._pool = pool
+        self._thread = threading.local()
 
     def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
         """Return each item's result, in order."""
@@ -62,12 +66,16 @@ class Workers:
 
         # Each thread drains one queue: a future for every task would cost more than a small solve.
         def drain() -> None:
+            self._thread.working = True
             for index in queue:
                 self.run.check()
                 results[index] = function(tasks[index])
 
-        for future in [self._pool.submit(drain) for _ in range(min(self.count, len(tasks)))]:
-            future.result()
+        if getattr(self._thread, "working", False):
+            drain()
+        else:
+            for future in [self._pool.submit(drain) for _ in range(min(self.count, len(tasks)))]:
+                future.result()
         self.run.check()
         return results
 

@@ -71,7 +71,7 @@ class Classes(Target):
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
     ) -> list[Machines]:
         """Fold a sigmoid, fitted on held-out values, into each machine."""
-        members = [(m.decision - _level(m)) / _spread(m) for m in tuned.judges]
+        members = [(m.decision - _level(m)) / _spread(m) for m in tuned.members]
         rows, held_out = out_of_fold(members, splits)
         class_weight = problem.settings(tuned.consensus.model)["class_weight"]
         sigmoids = np.empty((2, len(held_out), 1))

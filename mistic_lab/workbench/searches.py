@@ -7,6 +7,7 @@ from mistic_lab import plugins
 from mistic_lab.checks import check_share
 from mistic_lab.events import StepCompleted
 from mistic_lab.selection import outcome
+from mistic_lab.selection.following import Follower
 from mistic_lab.selection.knee import best_point, knee_point
 from mistic_lab.selection.path import Path, consensus, find_step
 from mistic_lab.selection.search import Strategy
@@ -131,10 +132,11 @@ class Searches(Fitting):
         strategy: Strategy = plugins.get("search", name)
         options["medoids"] = lambda: scene.cv.feature_medoids_
         with self._running(name, scene, **options) as search:
+            follower = Follower(search, strategy)
             try:
-                path = search.follow(strategy)
+                path = follower.follow()
             finally:
-                self._last_path = scene, search.path()
+                self._last_path = scene, follower.path()
             step = path.choose(knee_point if knee else best_point)
             results = self._of_path(scene, path, step.event.num_features if knee else None)
             self._commit(search, scene, outcome.adopt(search, path, step), **results)

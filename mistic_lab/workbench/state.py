@@ -16,7 +16,7 @@ from mistic_lab.selection.groups import Normalisation
 from mistic_lab.selection.knee import NO_SCORE
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, consensus
-from mistic_lab.selection.search import Options, Search, open_search
+from mistic_lab.selection.search import Search, Stepping, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.calibration import best_f1_cutoff
 from mistic_lab.svm.fit import Ensemble, out_of_fold
@@ -106,7 +106,7 @@ class Fitting(Explaining, Door):
         self, kind: str, scene: Scene, ranker: Any = None, **options: Any
     ) -> Iterator[Search]:
         assert scene.study is not None
-        chosen = Options(ranker=engine_ranker(ranker, scene), **options)
+        chosen = Stepping(ranker=engine_ranker(ranker, scene), **options)
         with self._channel.run(kind) as run, open_search(scene.study, run, chosen) as search:
             yield search
 

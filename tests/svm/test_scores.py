@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn import metrics
 
-from mistic_lab.svm.calibration import best_f1_cutoff, calibration_folds, fit_sigmoids
+from mistic_lab.svm.calibration import best_f1_cutoff, fit_sigmoids, folds_within
 from mistic_lab.svm.problem import Problem
 from mistic_lab.svm.scoring import ClassScore, NoveltyScore, RegressionScore, Trial
 
@@ -78,9 +78,9 @@ def test_the_cutoff_has_the_best_f1_of_all(seed):
     assert metrics.f1_score(truth > 0, values > cutoff) == pytest.approx(best)
 
 
-def test_calibration_folds_keep_subjects_whole():
+def test_folds_within_keep_subjects_whole():
     subjects = np.arange(60) // 3
     problem = Problem("classification", None, (subjects[None] % 2) * 2.0 - 1, None, None, subjects)
-    folds = calibration_folds(problem, np.arange(6, 60))
+    folds = folds_within(problem, np.arange(6, 60), 5)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(6, 60))
     assert not any(set(subjects[fold.train]) & set(subjects[fold.test]) for fold in folds)

@@ -158,8 +158,9 @@ def anneal(
             removed=study.groups.label(union([move.removed for move in moves])),
         )
         proposals.append(Proposal(event, moves, verdict, study.panels(current)))
-        search.run.emit(event)
-        search.run.progress(iteration + 1, schedule.n_iterations, "annealing")
+        if not search.silent:
+            search.run.emit(event)
+            search.run.progress(iteration + 1, schedule.n_iterations, "annealing")
         search.run.check()
         temperature *= schedule.cooling_rate
         if schedule.patience is not None and stale >= schedule.patience:

@@ -15,6 +15,7 @@ from mistic_lab.selection.annealing.loop import (
     draw_by_rank,
 )
 from mistic_lab.selection.outcome import Selection, settle
+from mistic_lab.selection.per_fold import confined, held_out
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.fit import Ensemble
 
@@ -105,8 +106,22 @@ class RankedMoves(Neighbourhood):
 
 
 def refine(search: Search, selection: Selection, schedule: Schedule) -> Selection:
-    """Anneal a finished selection, within ``max_features``."""
-    # Moves have no witnesses, so the start is scored as they will be.
-    start = search.tune(*search.study.panels(selection.ensemble))
-    best, _, _ = anneal(RankedMoves(search), start, schedule)
-    return settle(search, best, selection.rankings, selection.path)
+    """Anneal a finished selection within ``max_features``, and likewise each split's own panel."""
+    study = search.study
+
+    def annealed(search: Search, panel: IntArray) -> Ensemble:
+        start = search.tune(panel)
+        # Too few rows may leave a split nothing to score its moves by.
+        unscored = search.silent and np.isnan(start.score)
+        return start if unscored else anneal(RankedMoves(search), start, schedule)[0]
+
+    best = annealed(search, selection.panel)
+    panel = study.panels(best)[0]
+    if study.per_fold:
+        own = []
+        for (train, _), member in zip(study.splits, selection.ensemble.members, strict=True):
+            fold = confined(search, train)
+            own += fold.study.panels(annealed(fold, study.groups.panel(member.columns)))
+            search.run.progress(len(own), len(study.splits), "annealing each fold")
+        best = held_out(search).tune(*own)
+    return settle(search, best, selection.rankings, selection.path, panel)

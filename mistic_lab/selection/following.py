@@ -1,0 +1,94 @@
+"""Running a strategy: scoring, recording and announcing each of its steps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mistic_lab.arrays import IntArray
+from mistic_lab.events import StepCompleted
+from mistic_lab.selection import per_fold
+from mistic_lab.selection.groups import union
+from mistic_lab.selection.path import Path, Step, ranking_from
+from mistic_lab.selection.search import Search, Strategy
+from mistic_lab.svm.fit import Ensemble, Fit
+
+
+class Follower:
+    """Follows one strategy. Its `path` holds the finished steps, even after a stop.
+
+    Where the study asks for it, the strategy also runs on each split's training rows. The joint
+    run then supplies each step's panel, and the splits' panels of that size supply its scores.
+    """
+
+    def __init__(self, search: Search, strategy: Strategy) -> None:
+        self._search = self._scoring = search
+        self._strategy = strategy
+        self._folds: list[per_fold.FoldRun] = []
+        self._steps: list[Step] = []
+        self._threaded = per_fold.is_scoreless(search, strategy) and search.tuner.grams.side_by_side
+        if search.study.per_fold:
+            self._scoring = per_fold.held_out(search)
+            self._search, self._folds = per_fold.fold_runs(search, strategy)
+
+    def follow(self) -> Path:
+        """Run the strategy to its end."""
+        search, run = self._search, self._search.run
+        for ensemble in self._strategy(search):
+            search.first = search.first or ensemble
+            panels = search.study.panels(ensemble)
+            scored = self._held_out(search.study.size(ensemble)) if self._folds else ensemble
+            event = self._describe(panels, scored)
+            self._steps.append(
+                Step(panels, scored, event, search.options.retune or not self._steps)
+            )
+            run.emit(event)
+            run.progress(len(self._steps), max(len(self._steps), search.expected_steps), "search")
+            run.check()
+        return self.path()
+
+    def path(self) -> Path:
+        """Return the steps finished so far."""
+        search, study = self._search, self._search.study
+        rankings = (
+            ranking_from(study, (step.panels[team] for step in self._steps), places)
+            for team, places in enumerate(search.places)
+        )
+        own = (ranking_from(study, fold.panels, fold.search.places[0]) for fold in self._folds)
+        return Path(search.run.id, tuple(self._steps), tuple(rankings), tuple(own))
+
+    def _held_out(self, size: int) -> Ensemble:
+        visit = sum(step.event.num_features == size for step in self._steps)
+        # A plugin may keep state, so only our own runs go side by side.
+        spread = self._search.workers.map if self._threaded else map
+        return self._scoring.tune(*spread(lambda fold: fold.panel(size, visit), self._folds))
+
+    def _describe(self, now: list[IntArray], scored: Ensemble) -> StepCompleted:
+        groups, members = self._search.study.groups, scored.members
+        before, size = self._steps[-1].panels if self._steps else now, max(map(groups.size, now))
+
+        def moved(into: Sequence[IntArray], out_of: Sequence[IntArray]) -> tuple[str, ...]:
+            pairs = zip(into, out_of, strict=True)
+            return groups.label(union([new[~np.isin(new, old)] for new, old in pairs]))
+
+        return StepCompleted(
+            step=len(self._steps),
+            num_features=size,
+            score=scored.score,
+            scores=scored.scores,
+            metrics={
+                name: tuple(member.metrics.get(name, np.nan) for member in members)
+                for name in members[0].metrics
+            },
+            added=moved(now, before),
+            removed=moved(before, now),
+            panel=groups.label(union(now)),
+            parameters=_winning_parameters(members),
+            eligible=size <= self._search.limit,
+        )
+
+
+def _winning_parameters(members: Sequence[Fit]) -> dict[str, Any]:
+    each = [member.candidate.parameters for member in members]
+    values = {name: tuple(one.get(name) for one in each) for own in each for name in own}
+    return {name: v[0] if v.count(v[0]) == len(v) else v for name, v in values.items()}
