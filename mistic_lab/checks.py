@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,15 @@ import numpy as np
 
 def check_count(name: str, value: object, least: int, most: float = math.inf) -> int:
     """Return a whole number within the limits."""
-    if (
-        isinstance(value, int | np.integer)
-        and not isinstance(value, bool)
-        and least <= value <= most
-    ):
+    if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
         return int(value)
     raise ValueError(f"{name} must be a whole number {_span(least, most)}, not {value!r}.")
 
 
 def check_number(name: str, value: object, least: float, most: float = math.inf) -> float:
-    """Return a finite number within the limits."""
-    if isinstance(value, int | float | np.integer | np.floating):
-        number = float(value)
-        if math.isfinite(number) and least <= number <= most:
-            return number
+    """Return a finite number within the limits. (`check_scalar` would let NaN through.)"""
+    if isinstance(value, Real) and math.isfinite(value) and least <= float(value) <= most:
+        return float(value)
     raise ValueError(f"{name} must be a number {_span(least, most)}, not {value!r}.")
 
 

@@ -1,5 +1,6 @@
 """Cells as numbers and as categories, however they were typed."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from unicodedata import normalize
 
@@ -15,16 +16,6 @@ _GAPS = {"", "?", "n/a", "#n/a", "nan", "null", "<na>"}
 _GAPS_AMONG_NUMBERS = _GAPS | {"-", "--", "–", "—", "na", "none", "missing", "unknown"}
 
 
-def dtype_kinds(frame: pd.DataFrame) -> AnyArray:
-    """Return NumPy's letter for each column's dtype, after refusing those with no reading."""
-    kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()])
-    if (kinds == "c").any():
-        raise ValueError(f"Complex data not supported: {listing(frame.columns[kinds == 'c'])}.")
-    if (dated := np.isin(kinds, ["M", "m"])).any():
-        raise date_error(frame.columns[dated][0])
-    return kinds
-
-
 def date_error(name: Hashable) -> ValueError:
     return ValueError(
         f"Column {quote(name)} holds dates or times. Turn it into a number, such as an age or "
@@ -34,7 +25,12 @@ def date_error(name: Hashable) -> ValueError:
 
 def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, BoolArray]:
     """Return every cell as a number or NaN, and which cells are neither a number nor a gap."""
-    plain = np.isin(dtype_kinds(frame), list("biuf"))
+    kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()])
+    if (kinds == "c").any():
+        raise ValueError(f"Complex data not supported: {listing(frame.columns[kinds == 'c'])}.")
+    if (dated := np.isin(kinds, ["M", "m"])).any():
+        raise date_error(frame.columns[dated][0])
+    plain = np.isin(kinds, list("biuf"))
     numbers, unread = np.empty(frame.shape), np.zeros(frame.shape, dtype=bool)
     if plain.any():
         block = frame if plain.all() else frame.iloc[:, plain]
@@ -131,14 +127,11 @@ def check_spellings(subject: str, categories: Sequence[Hashable], declared: bool
 def read_categories(name: Hashable, cells: AnyArray, categories: Sequence[Hashable]) -> AnyArray:
     """Spell each cell as its known category. Gaps become NaN, and unknown values stay."""
     codes, found = factorise(cells)
-    known = {category: category for category in categories}
-    spelled: list[Hashable] = []
-    for value in found:
-        if value not in known:
-            alike = [category for category in categories if loose(category) == loose(value)]
-            value = alike[0] if len(alike) == 1 else value
-        spelled.append(known.get(value, value))
-    if unknown := [value for value in spelled if value not in known]:
+    alike = Counter(map(loose, categories))
+    known = {loose(each): each for each in categories if alike[loose(each)] == 1}
+    exact = {each: each for each in categories}
+    spelled = [exact.get(value, known.get(loose(value), value)) for value in found]
+    if unknown := [value for value in spelled if value not in exact]:
         notify(
             f"Column {quote(name)} has {listing(unknown)}, which the training rows lacked; they "
             f"had {listing(categories)}. Such a cell counts as none of those."

@@ -81,7 +81,8 @@ class FeatureSpace:
             X = X.to_frame(0 if X.name is None else X.name).T
         frame, named = as_frame(X)
         if named:
-            found = self._find(frame.columns.tolist())
+            # "ab" cannot stand in for a missing "AB" if the training table had both.
+            found = locate(self.names, frame.columns.tolist(), {*self.table_names, *self.names})
             if (found >= 0).all():
                 return frame.iloc[:, found]
             if self.named:
@@ -97,15 +98,6 @@ class FeatureSpace:
                 f"features as input: the columns that it was fitted on, in that order.{hint}"
             )
         return frame.iloc[:, self.positions]
-
-    def _find(self, columns: list[Hashable]) -> IntArray:
-        found = locate(self.names, columns)
-        # "ab" cannot stand in for a missing "AB" if the training table had both.
-        taken = {*self.table_names, *self.names}
-        for k, (name, position) in enumerate(zip(self.names, found.tolist(), strict=True)):
-            if columns[position] != name and columns[position] in taken:
-                found[k] = -1
-        return found
 
     def read(self, X: Any) -> pd.DataFrame:
         """Return a user's table as these features alone: checked, in real units, gaps kept.
@@ -126,8 +118,6 @@ class FeatureSpace:
         typical, centre, scale = self._statistics
         numbers = table.iloc[:, self._numeric].to_numpy(np.float64)
         numbers = (np.where(np.isnan(numbers), typical, numbers) - centre) / scale
-        if not self._categorical:
-            return np.ascontiguousarray(numbers)
         encoded = np.empty((len(table), len(self.owner)))
         encoded[:, np.isin(self.owner, self._numeric)] = numbers
         cells = table.iloc[:, list(self._categorical)].to_numpy(object).T

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables import cells
 from mistic_lab.tables.notices import listing, quote
 
@@ -70,7 +70,8 @@ def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
     unsure = [k for k, dtype in enumerate(dtypes) if dtype.kind not in "iuf"]
     for position, column in zip(unsure, frame.iloc[:, unsure].to_numpy(object).T, strict=True):
         declared = isinstance(dtypes[position], pd.CategoricalDtype)
-        if not declared and _holds_numbers(column, values[:, position], unread[:, position]):
+        numeric = not (unread[:, position].any() or np.isnan(values[:, position]).all())
+        if numeric and not declared and pd.api.types.infer_dtype(column) != "boolean":
             continue
         codes, found = cells.factorise(column)
         if not declared:
@@ -81,11 +82,6 @@ def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
         categories[position] = tuple(found[k] for k in order)
     cells.refuse_infinities(frame, values)
     return Table(frame, named, values, categories)
-
-
-def _holds_numbers(column: AnyArray, numbers: FloatArray, unread: BoolArray) -> bool:
-    boolean = pd.api.types.infer_dtype(column, skipna=True) == "boolean"
-    return not (boolean or unread.any() or np.isnan(numbers).all())
 
 
 def _refuse_lookalikes(

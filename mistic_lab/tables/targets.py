@@ -1,7 +1,6 @@
 """The columns that go with a table: labels, a regression target, and groups."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -72,29 +71,8 @@ def _refuse_gaps(argument: str, column: pd.Series, gaps: AnyArray) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """Classes, numbered by first appearance so that their names change nothing.
-
-    Attributes
-    ----------
-    codes : ndarray of int
-        Each row's class number.
-    names : ndarray
-        The label of each class number.
-    """
-
-    codes: IntArray
-    names: AnyArray
-
-    @property
-    def order(self) -> IntArray:
-        """The class numbers, sorted by label."""
-        return cells.sorted_order(self.names.tolist())
-
-
-def read_labels(y: pd.Series) -> Labels:
-    """Read class labels of any type."""
+def read_labels(y: pd.Series) -> tuple[IntArray, AnyArray]:
+    """Return class numbers, by first appearance so that names change nothing, and their labels."""
     codes, found = read_codes("y", y)
     fractions = [label for label in found if isinstance(label, float) and not label.is_integer()]
     many = len(found) > min(_MOST_FRACTIONAL_CLASSES, len(y) / 2)
@@ -107,7 +85,7 @@ def read_labels(y: pd.Series) -> Labels:
         # Predictions keep each label's usual spelling, spaces and all, so that they equal y.
         usual = y.astype(object).groupby(codes).agg(lambda own: own.value_counts().index[0])
         found = [str(label) if isinstance(label, str) else label for label in usual]
-    return Labels(codes, label_array(found))
+    return codes, label_array(found)
 
 
 def label_array(labels: list[Hashable]) -> AnyArray:

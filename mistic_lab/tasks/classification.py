@@ -15,6 +15,7 @@ from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
 from mistic_lab.svm.machine import Calibration
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import ClassScore, Scorer
+from mistic_lab.tables.cells import sorted_order
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.targets import describe, read_labels
 from mistic_lab.tasks.base import Machines, Target, Task
@@ -49,17 +50,17 @@ class Classes(Target):
     classes: AnyArray
 
     def __init__(self, y: pd.Series) -> None:
-        labels = read_labels(y)
-        if len(labels.names) < 2:
+        codes, names = read_labels(y)
+        if len(names) < 2:
             raise ValueError(
-                f"{describe('y', y)} has one class, {quote(labels.names[0])}, and a classifier "
+                f"{describe('y', y)} has one class, {quote(names[0])}, and a classifier "
                 "needs two or more. MisticNoveltyDetector learns from one."
             )
-        self._order = labels.order
-        self.strata, self.classes = labels.codes, labels.names[self._order]
-        self.observed = labels.names[labels.codes]
+        self._order = sorted_order(names.tolist())
+        self.strata, self.classes = codes, names[self._order]
+        self.observed = names[codes]
         aimed_at = [1] if len(self.classes) == 2 else range(len(self.classes))
-        self.outputs = np.array([np.where(labels.codes == k, 1.0, -1.0) for k in aimed_at])
+        self.outputs = np.array([np.where(codes == k, 1.0, -1.0) for k in aimed_at])
         # The one machine points at the class that appeared second, and must end at the last.
         self._sign = -1.0 if self._order.tolist() == [1, 0] else 1.0
         self._machines = self._order if len(self.classes) > 2 else np.zeros(1, np.intp)

@@ -12,8 +12,8 @@ from mistic_lab.kernels import Params
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import RegressionScore, Scorer
-from mistic_lab.tables.learning import learn_numbers
-from mistic_lab.tables.targets import describe, read_quantity
+from mistic_lab.tables.learning import scale_quantity
+from mistic_lab.tables.targets import read_quantity
 from mistic_lab.tasks.base import Machines, Target, Task
 from mistic_lab.tasks.scorers import ExplainedShare
 
@@ -43,17 +43,15 @@ class Quantity(Target):
 
     def __init__(self, y: pd.Series) -> None:
         self.observed = read_quantity(y)
-        (self._unit,) = learn_numbers(["y"], self.observed[:, None])
-        if self._unit.low == self._unit.high:
-            raise ValueError(f"{describe('y', y)} is {self._unit.low:g} in every row.")
+        outputs, self._centre, self._scale = scale_quantity(y, self.observed)
         # Single precision drops the last digits, in which a change of units would show.
-        self.outputs = self._unit.encode(self.observed).T.astype(np.float32).astype(np.float64)
+        self.outputs = outputs[None].astype(np.float32).astype(np.float64)
 
     def present(self, values: FloatArray) -> FloatArray:
-        return values * self._unit.scale + self._unit.centre
+        return values * self._scale + self._centre
 
     def finish(
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
     ) -> list[Machines]:
         raw = (fit.machines(problem)[0] for fit in fits)
-        return [(machine.rescaled(self._unit.scale, self._unit.centre),) for machine in raw]
+        return [(machine.rescaled(self._scale, self._centre),) for machine in raw]
