@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 NAME_LIMIT = 28
+# Python rounds a tie to even and a browser rounds it up. Nudged by this, no number is a tie.
+_NUDGE = 1 + 2**-52
 
 
 def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str:
@@ -21,13 +23,26 @@ def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str
     """
     if math.isnan(value):
         return "missing"
-    size = abs(value)
+    size = abs(float(value)) * _NUDGE
     if 10**digits - 0.5 <= size < 1e7:
         text = f"{size:,.0f}"
     else:
         text = f"{size:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
     sign = "−" if value < 0 else "+" if signed and value > 0 else ""
     return sign + text.replace("-", "−").replace("inf", "∞")
+
+
+def format_percent(share: float) -> str:
+    """Write a probability in percent, never rounded to a certainty."""
+    if math.isnan(share):
+        return "missing"
+    return (
+        "< 0.1%"
+        if share < 0.001
+        else "> 99.9%"
+        if share > 0.999
+        else f"{100 * share * _NUDGE:.1f}%"
+    )
 
 
 def format_label(label: object) -> str:

@@ -1,0 +1,17 @@
+"""js/tests/format.test.ts holds the browser to the same table."""
+
+import json
+from pathlib import Path
+
+from mistic_lab.views.labels import format_number, format_percent
+
+CASES = json.loads(Path(__file__).with_name("numbers.json").read_text("utf-8"))
+
+
+def test_numbers_read_as_the_shared_table_says():
+    for value, digits, text in CASES["numbers"]:
+        assert format_number(float(value), digits) == text
+    for value, text in CASES["signed"]:
+        assert format_number(value, signed=True) == text
+    for value, text in CASES["percents"]:
+        assert format_percent(float(value)) == text
