@@ -61,6 +61,8 @@ _DOORS: dict[str, tuple[Any, Any, Any]] = {
 def check_kernel(kernel: KernelPlugin | str, params: Mapping[str, Any] | None = None) -> None:
     """Check that values are finite, symmetric and pairwise, and that the gradient is theirs.
 
+    Each optional method that the kernel has is compared with those two.
+
     Parameters
     ----------
     kernel : KernelPlugin or str
@@ -73,7 +75,9 @@ def check_kernel(kernel: KernelPlugin | str, params: Mapping[str, Any] | None = 
         _require(len(grid), f"grid({width}) is empty; it must list one or more mappings.")
         for point in grid:
             with _trying(f"on {width} column(s), with the parameters {point}"):
-                _check_kernel_at(engine, point, *np.split(rng.normal(size=(9, width)), [5]))
+                X, Y = np.split(rng.normal(size=(9, width)), [5])
+                _check_kernel_at(engine, point, X, Y)
+                _check_optional_methods(engine, engine.resolve(point, width), X, Y)
 
 
 def _check_kernel_at(
@@ -100,6 +104,34 @@ def _check_kernel_at(
         "derivative by the first argument.",
     )
     _require(_finite(gradient(X, X)), "gradient() must be finite where two rows are equal.")
+
+
+def _check_optional_methods(
+    kernel: Kernel, params: Mapping[str, Any], X: FloatArray, Y: FloatArray
+) -> None:
+    coef, matrix = np.linspace(-1, 2, len(Y)), kernel.values(X, Y, **params)
+
+    def agrees(found: FloatArray, expected: FloatArray, message: str, share: float = 1e-8) -> None:
+        _require(np.abs(found - expected).max() <= share * np.abs(expected).max() + 1e-12, message)
+
+    def slopes(points: FloatArray) -> FloatArray:
+        return coef @ kernel.gradient(points, Y, **params)
+
+    values, gradient = kernel.value_and_gradient(X, Y, coef, **params)
+    agrees(values, matrix @ coef, "value_and_gradient() must give values() @ coef first.")
+    agrees(gradient, slopes(X), "value_and_gradient() must give coef @ gradient() second.")
+    if (factors := kernel.factors(X, Y, **params)) is not None:
+        agrees(factors.prod(axis=2), matrix, "factors() must multiply up to values().")
+        _require((factors >= 0).all(), "factors() must not be negative.")
+        changed = kernel.factors(np.column_stack([X[:, 0], X[::-1, 1:]]), Y, **params)
+        agrees(np.asarray(changed)[..., 0], factors[..., 0], "A factor must read one column alone.")
+    starts = X[::-1]  # The middle path has no length.
+    if (shares := kernel.path_integrals(starts, X, Y, coef, **params)) is not None:
+        points = starts + np.linspace(0, 1, 8001)[1::2, None, None] * (X - starts)
+        mean = slopes(np.concatenate(points)).reshape(points.shape).mean(axis=0)
+        agrees(shares, (X - starts) * mean, "path_integrals() must integrate gradient().", 2e-3)
+        change = (matrix - matrix[::-1]) @ coef
+        agrees(shares.sum(axis=1), change, "path_integrals() must add up to the change in output.")
 
 
 def check_scorer(scorer: Scorer | str, task: str = "classification") -> None:

@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from mistic_lab.arrays import FloatArray, blocks
-from mistic_lab.kernels.distance import Rbf
+from mistic_lab.arrays import FloatArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
 
@@ -96,10 +95,9 @@ class Output:
         return decisions[:, self.toward] - bar, own - shares
 
 
-def narrowed(predictor: Predictor, member: int | None = None) -> Predictor:
-    """Return the final model, or a member, as a predictor that knows only the features it reads."""
-    machines = predictor.machines if member is None else predictor.members[member]
-    columns = np.unique(machines[0].columns)
+def narrowed(predictor: Predictor) -> Predictor:
+    """Return the final model as a predictor that knows only the features it reads."""
+    columns = np.unique(predictor.machines[0].columns)
     return replace(
         predictor,
         space=predictor.space.subset(np.unique(predictor.space.owner[columns])),
@@ -109,21 +107,12 @@ def narrowed(predictor: Predictor, member: int | None = None) -> Predictor:
                 columns=np.arange(len(columns)),
                 support=np.take(machine.support, np.argsort(machine.columns), axis=1),
             )
-            for machine in machines
+            for machine in predictor.machines
         ),
         members=(),
     )
 
 
 def _with_gradient(machine: Machine, X: FloatArray) -> tuple[FloatArray, FloatArray]:
-    if not isinstance(machine.kernel, Rbf) or not len(machine.coef):
-        return machine.decision(X), machine.gradient(X)
-    # Searches spend most of their time here, and one rbf matrix gives both answers.
-    centre = machine.support[0]
-    moments = machine.coef[:, None] * (machine.support - centre)
-    sums, gradient = np.empty(len(X)), np.empty(X.shape)
-    for rows in blocks(len(X), len(moments)):
-        kernel = machine.kernel.values(X[rows], machine.support, **machine.params)
-        sums[rows], gradient[rows] = kernel @ machine.coef, kernel @ moments
-    gradient -= sums[:, None] * (X - centre)
-    return sums + machine.intercept, gradient * (2 * machine.params["gamma"])
+    both = machine.kernel.value_and_gradient(X, machine.support, machine.coef, **machine.params)
+    return both[0] + machine.intercept, both[1]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,7 +15,8 @@ Params = Mapping[str, Any]
 class KernelPlugin(Protocol):
     """A kernel of your own. It must work on any number of columns.
 
-    An optional ``grid(num_columns)`` method lists the parameter mappings to tune by default.
+    It may also have any of `Kernel`'s ``grid``, ``value_and_gradient``, ``path_integrals`` and
+    ``factors``.
     """
 
     def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
@@ -25,9 +27,15 @@ class KernelPlugin(Protocol):
 
 
 class Kernel(ABC):
-    """The engine's view of a kernel. Subclasses replace the general methods by faster ones."""
+    """The engine's view of a kernel. Subclasses replace the general methods by faster ones.
+
+    Methods that take ``coef`` concern f(x) = sum_i coef_i k(x, Y_i). ``linear`` says that the
+    kernel is x . y, and ``smooth`` that its gradient has no jumps.
+    """
 
     name: str
+    linear = False
+    smooth = True
 
     @abstractmethod
     def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
@@ -49,14 +57,31 @@ class Kernel(ABC):
         """Return a typical k(x, x) on this many standardised columns. A default C divides by it."""
         return 1.0
 
-    def weighted_gradient(
-        self, X: FloatArray, support: FloatArray, coef: FloatArray, params: Params
+    def value_and_gradient(
+        self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return f at each row, and its gradient, shaped like ``X``."""
+        values, gradient = np.empty(len(X)), np.empty(X.shape)
+        for rows in blocks(len(X), Y.size):
+            values[rows] = self.values(X[rows], Y, **params) @ coef
+            gradient[rows] = coef @ self.gradient(X[rows], Y, **params)
+        return values, gradient
+
+    def path_integrals(
+        self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> FloatArray | None:
+        """Return f's exact integrated gradients from each start to its row of ``X``, if known."""
+        return None
+
+    def path_cuts(
+        self, starts: FloatArray, paths: FloatArray, Y: FloatArray, params: Params
     ) -> FloatArray:
-        """Return the gradient of sum_i coef_i k(x, s_i) at each row of ``X``."""
-        out = np.empty(X.shape)
-        for rows in blocks(len(X), support.size):
-            out[rows] = coef @ self.gradient(X[rows], support, **params)
-        return out
+        """Return times from 0 to 1, a row for each path, that quadrature must not step over."""
+        return np.empty((len(starts), 0))
+
+    def factors(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray | None:
+        """Return each column's factor of a product kernel, shaped like `gradient`; or None."""
+        return None
 
     def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray | None:
         """Return the matrix that all parameter values share (distances, say), if there is one."""
@@ -109,6 +134,28 @@ class PluginKernel(Kernel):
 
     def grid(self, num_columns: int) -> Sequence[Params]:
         return list(getattr(self.plugin, "grid", super().grid)(num_columns))
+
+    def value_and_gradient(
+        self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> tuple[FloatArray, FloatArray]:
+        method = getattr(self.plugin, "value_and_gradient", super().value_and_gradient)
+        checked = partial(self._checked, "value_and_gradient")
+        values, gradient = method(X, Y, coef, **params)
+        return checked(values, (len(X),)), checked(gradient, X.shape)
+
+    def path_integrals(
+        self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> FloatArray | None:
+        return self._optional("path_integrals", X.shape, starts, X, Y, coef, **params)
+
+    def factors(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray | None:
+        return self._optional("factors", (len(X), *Y.shape), X, Y, **params)
+
+    def _optional(
+        self, method: str, shape: tuple[int, ...], /, *arrays: FloatArray, **params: Any
+    ) -> FloatArray | None:
+        result = getattr(self.plugin, method, getattr(super(), method))(*arrays, **params)
+        return None if result is None else self._checked(method, result, shape)
 
     def _checked(self, method: str, result: FloatArray, shape: tuple[int, ...]) -> FloatArray:
         result = np.asarray(result, dtype=np.float64)

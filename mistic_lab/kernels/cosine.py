@@ -38,12 +38,13 @@ class Cosine(Kernel):
         (left, inverse), (right, _) = _unit_rows(X), _unit_rows(Y)
         return (right - (left @ right.T)[..., None] * left[:, None]) * inverse[:, None]
 
-    def weighted_gradient(
-        self, X: FloatArray, support: FloatArray, coef: FloatArray, params: Params
-    ) -> FloatArray:
+    def value_and_gradient(
+        self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> tuple[FloatArray, FloatArray]:
         rows, inverse = _unit_rows(X)
-        direction = coef @ _unit_rows(support)[0]
-        return (direction - (rows @ direction)[:, None] * rows) * inverse
+        direction = coef @ _unit_rows(Y)[0]
+        values = rows @ direction
+        return values, (direction - values[:, None] * rows) * inverse
 
     def toggle_effects(
         self,

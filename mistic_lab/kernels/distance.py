@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, blocks
-from mistic_lab.kernels import loops
+from mistic_lab.kernels import integrals, loops
 from mistic_lab.kernels.additive import AdditiveKernel
 from mistic_lab.kernels.base import Params
 
@@ -29,6 +29,13 @@ class DistanceKernel(AdditiveKernel):
         gamma: float = self.resolve(params, X.shape[1])["gamma"]
         return -gamma * self.values(X, Y, **params)[..., None] * slopes
 
+    def factors(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        gaps = np.abs(X[..., None] - Y.T, order="C")  # Shapley values loop over Y innermost.
+        if self.term == loops.SQUARED_GAP:
+            gaps *= gaps
+        self.finish(gaps, params)
+        return gaps.swapaxes(1, 2)
+
 
 class Rbf(DistanceKernel):
     """exp(-gamma * |x - y|^2)."""
@@ -36,18 +43,33 @@ class Rbf(DistanceKernel):
     name = "rbf"
     term = loops.SQUARED_GAP
 
-    def weighted_gradient(
-        self, X: FloatArray, support: FloatArray, coef: FloatArray, params: Params
-    ) -> FloatArray:
+    def value_and_gradient(
+        self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> tuple[FloatArray, FloatArray]:
         # Centring keeps the two products below from cancelling on columns far from zero.
-        centre = support[0] if len(support) else 0.0
-        centred = support - centre
-        out = np.empty(X.shape)
-        for rows in blocks(len(X), len(support)):
-            weights = self.values(X[rows], support, **params) * coef
-            out[rows] = weights @ centred - weights.sum(axis=1)[:, None] * (X[rows] - centre)
-        out *= 2 * params["gamma"]
-        return out
+        centre = Y[0] if len(Y) else 0.0
+        moments = coef[:, None] * (Y - centre)
+        values, gradient = np.empty(len(X)), np.empty(X.shape)
+        for rows in blocks(len(X), len(Y)):
+            matrix = self.values(X[rows], Y, **params)
+            values[rows], gradient[rows] = matrix @ coef, matrix @ moments
+        gradient -= values[:, None] * (X - centre)
+        return values, gradient * (2 * params["gamma"])
+
+    def path_integrals(
+        self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> FloatArray:
+        return integrals.rbf(starts, X, Y, coef, **params)
+
+    def path_cuts(
+        self, starts: FloatArray, paths: FloatArray, Y: FloatArray, params: Params
+    ) -> FloatArray:
+        # Pieces four bump widths long cover the places where the path passes a vector.
+        squares = np.maximum((paths * paths).sum(axis=1, keepdims=True), 1e-300)
+        count = np.ceil(np.sqrt(params["gamma"] * squares) / 4)
+        passes = paths @ Y.T - (paths * starts).sum(axis=1, keepdims=True)
+        cells = np.floor(passes / squares * count)
+        return np.hstack([np.clip((cells + shift) / count, 0, 1) for shift in (-1, 0, 1, 2)])
 
 
 class Laplacian(DistanceKernel):
@@ -55,3 +77,14 @@ class Laplacian(DistanceKernel):
 
     name = "laplacian"
     term = loops.ABSOLUTE_GAP
+    smooth = False
+
+    def path_integrals(
+        self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> FloatArray:
+        return integrals.laplacian(starts, X, Y, coef, **params)
+
+    def path_cuts(
+        self, starts: FloatArray, paths: FloatArray, Y: FloatArray, params: Params
+    ) -> FloatArray:
+        return integrals.kink_times(Y, starts, paths).reshape(len(starts), -1)

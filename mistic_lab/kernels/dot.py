@@ -10,6 +10,7 @@ from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 from mistic_lab.kernels import loops
 from mistic_lab.kernels.additive import AdditiveKernel
 from mistic_lab.kernels.base import Params
+from mistic_lab.kernels.integrals import gauss_legendre
 
 
 class DotKernel(AdditiveKernel):
@@ -24,20 +25,24 @@ class DotKernel(AdditiveKernel):
     def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
         return self.slope(X @ Y.T, self.resolve(params, X.shape[1]))[..., None] * Y
 
-    def weighted_gradient(
-        self, X: FloatArray, support: FloatArray, coef: FloatArray, params: Params
-    ) -> FloatArray:
-        weighted = coef[:, None] * support
-        out = np.empty(X.shape)
-        for rows in blocks(len(X), len(support)):
-            out[rows] = self.slope(X[rows] @ support.T, params) @ weighted
-        return out
+    def value_and_gradient(
+        self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> tuple[FloatArray, FloatArray]:
+        moments = coef[:, None] * Y
+        values, gradient = np.empty(len(X)), np.empty(X.shape)
+        for rows in blocks(len(X), len(Y)):
+            dots = X[rows] @ Y.T
+            gradient[rows] = self.slope(dots, params) @ moments
+            self.finish(dots, params)
+            values[rows] = dots @ coef
+        return values, gradient
 
 
 class Linear(DotKernel):
     """x . y."""
 
     name = "linear"
+    linear = True
 
     def finish(self, shared: AnyArray, params: Params) -> None:
         """The dot product is already the kernel."""
@@ -47,6 +52,16 @@ class Linear(DotKernel):
 
     def magnitude(self, num_columns: int) -> float:
         return num_columns
+
+    def value_and_gradient(
+        self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> tuple[FloatArray, FloatArray]:
+        return X @ (weights := coef @ Y), np.tile(weights, (len(X), 1))
+
+    def path_integrals(
+        self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> FloatArray:
+        return (X - starts) * (coef @ Y)
 
     def toggle_effects(
         self,
@@ -79,6 +94,13 @@ class Polynomial(DotKernel):
         base = params["gamma"] * dots + params["coef0"]
         factor: float = params["gamma"] * params["degree"]
         return factor * _whole_power(base, params["degree"] - 1)
+
+    def path_integrals(
+        self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> FloatArray:
+        paths, (nodes, weights) = X - starts, gauss_legendre((params["degree"] + 1) // 2)
+        slopes = [self.value_and_gradient(starts + t * paths, Y, coef, **params)[1] for t in nodes]
+        return np.asarray(paths * np.tensordot(weights, slopes, 1))
 
     def grid(self, num_columns: int) -> Sequence[Params]:
         return [{"gamma": factor / num_columns} for factor in (1 / 16, 1 / 4)]

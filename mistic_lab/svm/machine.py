@@ -63,7 +63,7 @@ class Machine:
     def gradient(self, X: FloatArray) -> FloatArray:
         """Return df/dx at each row, with a column for each of ``columns``."""
         panel = X[:, self.columns]
-        return self.kernel.weighted_gradient(panel, self.support, self.coef, self.params)
+        return self.kernel.value_and_gradient(panel, self.support, self.coef, **self.params)[1]
 
     def rescaled(self, slope: float, offset: float) -> Self:
         """Return the machine that outputs ``slope * f + offset``, without a calibration."""

@@ -41,7 +41,9 @@ def test_gradients_match_finite_differences(name, params):
     ]
     expected = np.stack(slopes, axis=-1) / 2e-6
     assert_allclose(kernel.gradient(X, Y, **params), expected, atol=1e-7)
-    assert_allclose(kernel.weighted_gradient(X, Y, coef[0], params), coef[0] @ expected, atol=1e-7)
+    values, gradient = kernel.value_and_gradient(X, Y, coef[0], **params)
+    assert_allclose(values, pairwise_kernels(X, Y, metric=name, **params) @ coef[0], atol=1e-12)
+    assert_allclose(gradient, coef[0] @ expected, atol=1e-7)
     wrapped = kernelWrapper(name).compute_gradient(Y, range(5), 3, params, X)
     assert_allclose(wrapped, expected[..., 3].T, atol=1e-7)
 

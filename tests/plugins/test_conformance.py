@@ -104,6 +104,9 @@ BROKEN = [
     ("kernel", kernel(lambda X, Y: np.log(distance(X, Y))), "NaN or infinity"),
     ("kernel", kernel(lambda X, Y: 1 / dot(X, Y)), "rows of zeros"),
     ("kernel", kernel(lambda X, Y: dot(np.abs(X, out=X), Y)), "wrote to its input"),
+    ("kernel", kernel(factors=lambda X, Y: X[:, None] * Y), "multiply up"),
+    ("kernel", kernel(path_integrals=lambda A, X, Y, coef: X * (coef @ Y)), "integrate gradient"),
+    ("kernel", kernel(value_and_gradient=lambda X, Y, c: (X @ (c @ Y), X)), r"gradient\(\) second"),
     ("kernel", kernel(grid=lambda width: []), r"grid\(3\) is empty"),
     ("kernel", kernel(lambda X, Y: X @ np.eye(3) @ Y.T), r"tried on 1 column"),
     (

@@ -1,6 +1,5 @@
 """The example package, really installed."""
 
-import inspect
 import runpy
 
 import numpy as np
@@ -86,10 +85,13 @@ def test_an_svmset_takes_a_scorer_and_a_ranker(given):
     assert ranks[steps(model)[1].removed[0]] == ranks.min()
 
 
-def test_the_kernel_is_short_and_has_only_values_and_a_gradient():
-    kernel = plugins.get("kernel", "cauchy")
-    assert len(inspect.getsourcelines(inspect.getmodule(kernel))[0]) < 40
-    assert [name for name in dir(kernel) if not name.startswith("_")] == ["gradient", "values"]
+def test_the_kernels_own_integrals_are_used_and_match_quadrature(monkeypatch):
+    model = ml.MisticClassifier(kernel="cauchy", search="none").fit(X, y)
+    with monkeypatch.context() as patch:
+        patch.setattr("mistic_lab.explain.attribution.explainers.integrate", None)
+        exact = model.explain(X, "median").values
+    monkeypatch.delattr(type(model.predictor_.machines[0].kernel.plugin), "path_integrals")
+    np.testing.assert_allclose(exact, model.explain(X, "median").values, atol=1e-7)
 
 
 def check_lab(model):

@@ -8,7 +8,6 @@ import numpy as np
 from mistic_lab import plugins
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_count
-from mistic_lab.explain.attribution.integrals import EXACT_INTEGRALS
 from mistic_lab.explain.attribution.quadrature import integrate
 from mistic_lab.explain.attribution.shapley import shapley_values
 from mistic_lab.explain.outputs import Output
@@ -55,10 +54,10 @@ class IntegratedGradients:
         self, output: Output, X: FloatArray, references: FloatArray, starts: IntArray, /
     ) -> FloatArray:
         origins, machine = np.broadcast_to(references[:, 0], X.shape), output.machine
-        exact = EXACT_INTEGRALS.get(type(machine.kernel))
-        if exact and output.is_decision and len(machine.coef):
-            shares = exact(machine, origins, X)
-        else:
+        shares, exact = None, machine.kernel.path_integrals
+        if output.is_decision and len(machine.coef):
+            shares = exact(origins, X, machine.support, machine.coef, **machine.params)
+        if shares is None:
             # Nodes cost their count cubed to find, and halving the path does more than extra nodes.
             shares = integrate(output, origins, X, min(self.num_steps, 256))
         return np.add.reduceat(shares, starts, axis=1)

@@ -3,9 +3,8 @@
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
-from mistic_lab.explain.attribution.integrals import gauss_legendre, kink_times
 from mistic_lab.explain.outputs import Output
-from mistic_lab.kernels.distance import Laplacian, Rbf
+from mistic_lab.kernels.integrals import gauss_legendre
 
 _TOLERANCE = 1e-9
 _ACCEPTABLE = 1e-6
@@ -31,7 +30,7 @@ def _refine(output: Output, starts: FloatArray, ends: FloatArray, nodes: int) ->
     sizes = np.broadcast_to(size, len(starts))
     owners, left, right = _first_pieces(output, starts, paths)
     # A path that starts in many pieces shares its nodes among them.
-    if isinstance(output.machine.kernel, Laplacian):
+    if not output.machine.kernel.smooth:
         nodes = min(nodes, 4)
     totals = np.zeros(starts.shape)
     for depth in range(_MAX_HALVINGS + 1):
@@ -53,18 +52,8 @@ def _first_pieces(
     output: Output, starts: FloatArray, paths: FloatArray
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """Cut paths wherever nodes could step over something: at kinks, and around narrow bumps."""
-    cuts = [np.zeros((len(starts), 1)), np.ones((len(starts), 1))]
-    for machine in output.machines:
-        if isinstance(machine.kernel, Laplacian):
-            cuts.append(kink_times(machine.support, starts, paths).reshape(len(starts), -1))
-        elif isinstance(machine.kernel, Rbf):
-            # Pieces four bump widths long cover the places where the path passes a vector.
-            squares = np.maximum((paths * paths).sum(axis=1, keepdims=True), 1e-300)
-            count = np.ceil(np.sqrt(machine.params["gamma"] * squares) / 4)
-            passes = paths @ machine.support.T - (paths * starts).sum(axis=1, keepdims=True)
-            cells = np.floor(passes / squares * count)
-            cuts.extend(np.clip((cells + shift) / count, 0, 1) for shift in (-1, 0, 1, 2))
-    times = np.sort(np.hstack(cuts), axis=1)
+    cuts = [one.kernel.path_cuts(starts, paths, one.support, one.params) for one in output.machines]
+    times = np.sort(np.hstack([np.tile([0.0, 1.0], (len(starts), 1)), *cuts]), axis=1)
     owners, at = np.nonzero(np.diff(times, axis=1))
     return owners, times[owners, at], times[owners, at + 1]
 

@@ -3,9 +3,7 @@
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks, compiled
-from mistic_lab.explain.attribution.integrals import gauss_legendre
-from mistic_lab.kernels.distance import DistanceKernel, Rbf
-from mistic_lab.kernels.dot import Linear
+from mistic_lab.kernels.integrals import gauss_legendre
 from mistic_lab.svm.machine import Machine
 
 
@@ -17,14 +15,9 @@ def shapley_values(
     ``references`` has shape (1 or rows, background rows, columns), and ``starts`` holds each
     feature's first column.
     """
-    if isinstance(machine.kernel, Linear):
+    if machine.kernel.linear:
         shifts = (X - references.mean(axis=1)) * (machine.coef @ machine.support)
         return np.add.reduceat(shifts, starts, axis=1)
-    if not isinstance(machine.kernel, DistanceKernel):
-        raise ValueError(
-            f"Exact Shapley values need an rbf, laplacian or linear kernel, and this model's is "
-            f"{machine.kernel.name}. Integrated gradients work with every kernel."
-        )
     nodes, weights = gauss_legendre((len(starts) + 1) // 2)
     out = np.zeros((len(X), len(starts)))
     coef, size = np.array(machine.coef), machine.support.size
@@ -39,13 +32,16 @@ def shapley_values(
 
 def _factors(machine: Machine, X: FloatArray, starts: IntArray) -> FloatArray:
     """Return each feature's factor of the kernel, with shape (..., features, vectors)."""
-    gaps = np.abs(X[..., None] - machine.support.T, order="C")
-    if isinstance(machine.kernel, Rbf):
-        gaps *= gaps
+    factors = machine.kernel.factors(X.reshape(-1, X.shape[-1]), machine.support, **machine.params)
+    if factors is None:
+        raise ValueError(
+            "Exact Shapley values need an rbf, laplacian or linear kernel, or one with factors(), "
+            f"and this model's is {machine.kernel.name}. Integrated gradients work with any kernel."
+        )
+    factors = factors.swapaxes(1, 2)
     if len(starts) < X.shape[-1]:
-        gaps = np.add.reduceat(gaps, starts, axis=-2)
-    machine.kernel.finish(gaps, machine.params)
-    return gaps
+        factors = np.multiply.reduceat(factors, starts, axis=1)
+    return np.ascontiguousarray(factors).reshape(*X.shape[:-1], *factors.shape[1:])
 
 
 @compiled

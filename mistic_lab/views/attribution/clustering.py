@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import dendrogram, linkage
+from scipy.cluster.hierarchy import dendrogram, linkage, to_tree
 from scipy.spatial.distance import squareform
-from sklearn.metrics import euclidean_distances
+from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 
-from mistic_lab.arrays import FloatArray, IntArray, blocks
+from mistic_lab.arrays import FloatArray, IntArray
 
 # Exact clustering is quadratic, and no page has room for more leaves than this.
 MAX_LEAVES = 500
@@ -50,7 +50,10 @@ def cluster_rows(values: FloatArray, **dendrogram_kwargs: Any) -> Clustering:
     tree = linkage(squareform(euclidean_distances(anchors), checks=False), "ward")
     drawn = dendrogram(tree, **{**dendrogram_kwargs, "no_plot": True, "get_leaves": True})
 
-    shown = [_tips(tree, node) for node in drawn["leaves"]]  # A truncated tree's leaf has many.
+    nodes = to_tree(tree, rd=True)[1]
+    shown = [
+        nodes[node].pre_order() for node in drawn["leaves"]
+    ]  # A truncated tree's leaf has many.
     rank = np.argsort(np.concatenate(shown))
     counts = np.bincount(leaf_of_row, minlength=len(anchors))
     sizes = np.array([counts[tips].sum() for tips in shown])
@@ -66,14 +69,4 @@ def _leaves(points: FloatArray) -> tuple[FloatArray, IntArray]:
     if len(points) <= MAX_LEAVES:
         return points, np.arange(len(points))
     anchors = points[np.random.default_rng(0).choice(len(points), MAX_LEAVES, replace=False)]
-    half_norms = (anchors * anchors).sum(axis=1) / 2
-    parts = blocks(len(points), MAX_LEAVES, 1 << 20)
-    nearest = [(points[rows] @ anchors.T - half_norms).argmax(axis=1) for rows in parts]
-    return anchors, np.concatenate(nearest)
-
-
-def _tips(tree: FloatArray, node: int) -> list[int]:
-    if node <= len(tree):
-        return [node]
-    left, right = tree[node - len(tree) - 1, :2].astype(int)
-    return _tips(tree, left) + _tips(tree, right)
+    return anchors, pairwise_distances_argmin(points, anchors)

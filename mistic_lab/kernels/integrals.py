@@ -1,17 +1,10 @@
-"""Integrated gradients of a decision value, for the kernels whose path integral is known."""
-
-from collections.abc import Callable
+"""Gradients of the distance kernels, integrated in closed form along straight paths."""
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 from scipy.special import erf, exprel
 
 from mistic_lab.arrays import FloatArray, blocks
-from mistic_lab.kernels.distance import Laplacian, Rbf
-from mistic_lab.kernels.dot import Linear, Polynomial
-from mistic_lab.svm.machine import Machine
-
-Integral = Callable[[Machine, FloatArray, FloatArray], FloatArray]
 
 
 def gauss_legendre(count: int) -> tuple[FloatArray, FloatArray]:
@@ -20,23 +13,17 @@ def gauss_legendre(count: int) -> tuple[FloatArray, FloatArray]:
     return (nodes + 1) / 2, weights / 2
 
 
-def _polynomial(machine: Machine, starts: FloatArray, ends: FloatArray) -> FloatArray:
-    paths = ends - starts
-    nodes, weights = gauss_legendre((machine.params.get("degree", 1) + 1) // 2)
-    gradients = [machine.gradient(starts + node * paths) for node in nodes]
-    return np.asarray(paths * np.tensordot(weights, gradients, 1))
-
-
-def _rbf(machine: Machine, starts: FloatArray, ends: FloatArray) -> FloatArray:
+def rbf(
+    starts: FloatArray, ends: FloatArray, support: FloatArray, coef: FloatArray, gamma: float
+) -> FloatArray:
     """Split the gradient into its parts along the path and across it.
 
     Along the path it integrates to the change in output. Across it, each support vector pulls in
     a fixed direction with a Gaussian strength, which integrates to a difference of error
     functions. Written so, nothing divides by a short path's length.
     """
-    root = np.sqrt(machine.params["gamma"])
-    centre = machine.support[0]
-    support = root * (machine.support - centre)
+    root, centre = np.sqrt(gamma), support[0]
+    support = root * (support - centre)
     out = np.empty(starts.shape)
     for rows in blocks(len(starts), len(support)):
         start, path = root * (starts[rows] - centre), root * (ends[rows] - starts[rows])
@@ -48,7 +35,7 @@ def _rbf(machine: Machine, starts: FloatArray, ends: FloatArray) -> FloatArray:
         foot = start - position * heading
         across = (foot * foot).sum(axis=1, keepdims=True) - 2 * foot @ support.T
         across += (support * support).sum(axis=1) - (along - position) ** 2
-        strength = machine.coef * np.exp(-np.maximum(across, 0))
+        strength = coef * np.exp(-np.maximum(across, 0))
         change = strength * (np.exp(-((along + length) ** 2)) - np.exp(-(along**2)))
         strength *= np.sqrt(np.pi) * (erf(along + length) - erf(along))
         pull = strength @ support - strength.sum(axis=1, keepdims=True) * foot
@@ -64,36 +51,29 @@ def kink_times(support: FloatArray, starts: FloatArray, paths: FloatArray) -> Fl
     return np.asarray(np.clip(times, 0, 1))
 
 
-def _laplacian(machine: Machine, starts: FloatArray, ends: FloatArray) -> FloatArray:
+def laplacian(
+    starts: FloatArray, ends: FloatArray, support: FloatArray, coef: FloatArray, gamma: float
+) -> FloatArray:
     """Between kinks the kernel is an exponential in time, and each column's slope has one sign."""
-    gamma = machine.params["gamma"]
     out = np.empty(starts.shape)
-    for rows in blocks(len(starts), machine.support.size):
+    for rows in blocks(len(starts), support.size):
         paths = ends[rows] - starts[rows]
         speeds = gamma * np.abs(paths)[:, None]
-        times = kink_times(machine.support, starts[rows], paths)
+        times = kink_times(support, starts[rows], paths)
         order = np.argsort(times, axis=2)
         spans = np.diff(np.take_along_axis(times, order, axis=2), prepend=0, append=1)
         passed = _running(np.take_along_axis(speeds, order, axis=2))
         rises = (2 * passed - passed[..., -1:]) * spans
-        first = gamma * np.abs(machine.support - starts[rows, None]).sum(axis=2, keepdims=True)
+        first = gamma * np.abs(support - starts[rows, None]).sum(axis=2, keepdims=True)
         exponents = first + _running(rises)
         peaks = np.exp(-np.minimum(exponents[..., :-1], exponents[..., 1:]))
         areas = np.cumsum(peaks * spans * exprel(-np.abs(rises)), axis=2)
         signed = np.empty(times.shape)
         np.put_along_axis(signed, order, 2 * areas[..., :-1] - areas[..., -1:], axis=2)
-        out[rows] = speeds[:, 0] * (machine.coef @ signed)
+        out[rows] = speeds[:, 0] * (coef @ signed)
     return out
 
 
 def _running(values: FloatArray) -> FloatArray:
     """Return running totals along the last axis, starting from 0."""
     return np.cumsum(np.concatenate([np.zeros_like(values[..., :1]), values], axis=-1), axis=-1)
-
-
-EXACT_INTEGRALS: dict[type, Integral] = {
-    Linear: _polynomial,
-    Polynomial: _polynomial,
-    Rbf: _rbf,
-    Laplacian: _laplacian,
-}
