@@ -54,10 +54,12 @@ def test(arguments):
     call("ruff", "check")
     call("ruff", "format", "--check")
     call("mypy")
+    call("lint-imports")
     call("npm", "ci", "--no-audit", "--no-fund", folder=ROOT / "js")
     call("npm", "run", "check", folder=ROOT / "js")
     call("mkdocs", "build", "--strict")
-    call("pytest", "-q", *arguments)
+    # A file's tests share models and notebooks, so a file stays with one worker.
+    call("pytest", "-q", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
 
 
 def lab(arguments):
