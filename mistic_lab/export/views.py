@@ -26,7 +26,7 @@ def standalone(widget: Any) -> Markup:
     """Return a widget as a live view if it needs no Python, and else as a picture or as text."""
     if isinstance(widget, AttributionHeatmap):
         traits = ["_data", "order", "selected_sample", "selected_feature", "selected_rows"]
-        return live_view("heatmap", widget.get_state(traits))
+        return live_view("heatmap", widget.front.get_state(traits))
     if isinstance(widget, Lab):
         parts = {name: standalone(view) for name, view in widget.views.items()}
         parts |= {name: _TEXT.format(error) for name, error in widget.errors.items()}

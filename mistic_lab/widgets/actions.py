@@ -5,17 +5,18 @@ from functools import partial
 from typing import Any
 
 import mistic_lab
-from mistic_lab.widgets.following import fitted_predictor
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.runs import Observable
 
 
 def default_actions(
-    model: Any, X: Any, y: Any, groups: Any, parameter_grid: Any
+    model: Observable, X: Any, y: Any, groups: Any, parameter_grid: Any
 ) -> dict[str, Callable[[], object]]:
     """Return, by button label, what can be run with the arguments at hand."""
     if isinstance(model, mistic_lab.svmSet):
         if parameter_grid is not None:
             grid = list(parameter_grid)
-        elif X is not None and fitted_predictor(model) is None:
+        elif X is not None and not hasattr(model, "fitted_"):
             costs = [{"C": cost} for cost in (0.25, 1, 4, 16)]
             grid = [
                 mistic_lab.paramSet(each, {})
@@ -27,7 +28,7 @@ def default_actions(
             "Select backward": partial(model.greedy_backward_selection, grid),
             "Select forward": partial(model.greedy_forward_selection, grid),
         }
-    if not hasattr(model, "fit") or X is None:
+    if not isinstance(model, MisticEstimator) or X is None:
         return {}
     actions: dict[str, Callable[[], object]] = {"Fit": partial(model.fit, X, y, groups=groups)}
     if y is not None:

@@ -1,24 +1,28 @@
-"""What every widget shares: its bundle, a static picture, visible errors and a full close."""
+"""The base of every widget: a box of our own front end and any other widgets, such as a chart."""
 
 import operator
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import anywidget
 import ipywidgets
 import traitlets
 from matplotlib.figure import Figure
 
+from mistic_lab.doors import Door
+from mistic_lab.events import Event, RunFinished, RunStarted, jsonable
 from mistic_lab.plots.style import render
 
 if TYPE_CHECKING:
     # ipywidgets has no annotations; traitlets' cover nearly all that subclasses use.
-    class _Base(traitlets.HasTraits):
+    class _Box(traitlets.HasTraits):
         def __getattr__(self, name: str) -> Any: ...
 else:
-    _Base = ipywidgets.DOMWidget
+    _Box = ipywidgets.VBox
 
 
 def bundle(name: str) -> tuple[str, str]:
@@ -30,8 +34,10 @@ def bundle(name: str) -> tuple[str, str]:
     return (static / f"{name}.js").read_text("utf-8"), (static / f"{name}.css").read_text("utf-8")
 
 
-def describe_error(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+def require_door(model: object) -> Door:
+    if not isinstance(model, Door):
+        raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
+    return model
 
 
 def checked_position(name: str, position: int | None, count: int) -> int | None:
@@ -50,17 +56,19 @@ def close_tree(widget: Any) -> None:
         for item in widget:
             close_tree(item)
     elif isinstance(widget, ipywidgets.Widget) and widget.comm is not None:
-        parts = _parts(widget)
+        parts = [getattr(widget, name) for name in widget.keys]
         widget.close()
         close_tree(parts)
 
 
-def _parts(widget: Any) -> list[Any]:
-    return [getattr(widget, name) for name in widget.keys]
+class Widget(_Box):
+    """A view whose state is in Python, drawn by the TypeScript in ``js/src/<front_end>``.
 
+    The browser gets each trait tagged ``front``, through any ``to_json`` and ``from_json`` tags.
+    One of them, ``scene``, is what `_draw` returns after a change to a trait tagged ``drawn``.
+    The browser's ``view.send("solve", {row: 3})`` calls ``_on_solve(row=3)``.
 
-class Widget(_Base):
-    """The behaviour common to our anywidgets and to our boxes of widgets.
+    A subclass prepares its state, then passes its ``parts`` and the user's ``traits`` on.
 
     Attributes
     ----------
@@ -68,8 +76,31 @@ class Widget(_Base):
         What went wrong in the last action taken in the browser, or "".
     """
 
-    error = traitlets.Unicode().tag(sync=True)
+    front_end: ClassVar[str]
+    error = traitlets.Unicode().tag(front=True)
+    scene = traitlets.Dict().tag(front=True)
     _cleanups = traitlets.Instance(ExitStack, args=())
+    # Background runs draw from their own threads. Linked widgets change each other in both
+    # directions, so a lock for each could deadlock.
+    _lock = threading.RLock()
+
+    def __init__(self, *parts: Any, **traits: Any) -> None:
+        try:
+            for name, value in traits.items():
+                if not self.has_trait(name):
+                    raise TypeError(f"{type(self).__name__} has no argument {name!r}.")
+                setattr(self, name, value)
+            self.scene = jsonable(self._draw())
+        except Exception:
+            close_tree(parts)
+            raise
+        sent = tuple(self.trait_names(front=True))
+        self.front = _front_class(self.front_end, sent)(self, {n: self._as_json(n) for n in sent})
+        classes = ("mistic", "mistic-frame", f"mistic-{self.front_end}-frame")
+        super().__init__(children=(self.front, *parts), _dom_classes=classes)
+        self.observe(lambda change: self._mirror(change.name), list(sent))
+        for name in self.trait_names(drawn=True):
+            self.observe(self._redraw, name)
 
     def figure(self) -> Figure | None:
         """Draw the present state with matplotlib. Viewers without a kernel see this picture."""
@@ -80,17 +111,34 @@ class Widget(_Base):
         figure = self.figure()
         return None if figure is None else render(figure.axes[0])
 
+    def follow(self, model: Door, refresh: Callable[[], object]) -> None:
+        """Call ``refresh()`` after each run that changes the model, until the widget closes."""
+        assessments = set()
+
+        def notice(event: Event) -> None:
+            if isinstance(event, RunStarted) and event.kind == "assess":
+                assessments.add(event.run_id)
+            finished = isinstance(event, RunFinished) and event.status == "done"
+            if finished and event.run_id not in assessments and self.comm is not None:
+                with self._lock, self.showing_errors():
+                    refresh()
+
+        self.on_close(model.subscribe(notice))
+
     def on_close(self, cleanup: Callable[[], object]) -> None:
         """Call ``cleanup()``, such as a subscription's handle, when the widget closes."""
         self._cleanups.callback(cleanup)
 
     def close(self) -> None:
         """Remove every display, stop listening to the model and free the parts."""
-        if self.comm is not None:
-            parts = _parts(self)
-            self._cleanups.close()
-            super().close()  # type: ignore[misc]
-            close_tree(parts)
+        with self._lock:
+            if self.comm is not None:
+                self._cleanups.close()
+                super().close()  # type: ignore[misc]
+                close_tree([self.layout, *self.children])
+
+    def show_error(self, error: BaseException) -> None:
+        self.error = f"{type(error).__name__}: {error}"
 
     @contextmanager
     def showing_errors(self) -> Iterator[None]:
@@ -99,35 +147,64 @@ class Widget(_Base):
         try:
             yield
         except Exception as error:
-            self.error = describe_error(error)
+            self.show_error(error)
 
-    def set_state(self, sync_data: dict[str, Any]) -> None:
-        with self.showing_errors():
-            super().set_state(sync_data)  # type: ignore[misc]
-        if self.error:
-            self.send_state(list(sync_data))  # The browser still shows the refused values.
+    def _draw(self) -> dict[str, Any]:
+        """Update the parts, and return the scene."""
+        return {}
 
-    def _handle_custom_msg(self, content: dict[str, Any], buffers: object) -> None:
-        arguments = dict(content)
-        with self.showing_errors():
-            getattr(self, f"_on_{arguments.pop('action')}")(**arguments)
+    def _redraw(self, change: object = None) -> None:
+        with self._lock:
+            if self.comm is not None:
+                self.scene = jsonable(self._draw())
+
+    def _as_json(self, name: str) -> Any:
+        convert, value = self.trait_metadata(name, "to_json"), getattr(self, name)
+        return convert(value, self) if convert else value
+
+    def _mirror(self, name: str) -> None:
+        setattr(self.front, name, self._as_json(name))
+
+    def _on_set(self, **values: Any) -> None:
+        for name, value in values.items():
+            convert = self.trait_metadata(name, "from_json")
+            setattr(self, name, convert(value, self) if convert else value)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        shown = super()._repr_mimebundle_(**kwargs)  # type: ignore[misc]
-        data, metadata = shown if isinstance(shown, tuple) else (shown, {})
+        data = super()._repr_mimebundle_(**kwargs)  # type: ignore[misc]
         try:
             if (picture := self.snapshot()) is not None:
                 data["image/png"] = picture
         except Exception as error:  # The live widget is worth showing without it.
-            self.error = f"The static picture failed. {describe_error(error)}"
-        return data, metadata
+            self.show_error(error)
+        return data, {}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
 
 
-class BundledWidget(Widget, anywidget.AnyWidget):  # type: ignore[misc]
-    """A widget drawn by our TypeScript. Subclasses set ``_esm, _css = bundle(name)``.
+class Front(anywidget.AnyWidget):  # type: ignore[misc]
+    """A widget's end of the wire: it holds what the browser holds, and passes actions on."""
 
-    The browser's ``view.send("solve", {row: 3})`` calls the method ``_on_solve(row=3)``.
-    """
+    def __init__(self, owner: Widget, state: dict[str, Any]) -> None:
+        self._owner = owner
+        super().__init__(**state)
+
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        super().set_state(sync_data)
+        self._handle_custom_msg({"action": "set", **sync_data}, ())
+        for name in sync_data:  # The browser may still show a refused value.
+            self._owner._mirror(name)
+
+    def _handle_custom_msg(self, content: dict[str, Any], buffers: object) -> None:
+        arguments, owner = dict(content), self._owner
+        with owner._lock, owner.showing_errors():
+            getattr(owner, f"_on_{arguments.pop('action')}")(**arguments)
+
+
+@cache
+def _front_class(name: str, sent: tuple[str, ...]) -> type[Front]:
+    """Make a class for each bundle, because anywidget keeps one style sheet for each class."""
+    script, style = bundle(name)
+    traits = {trait: traitlets.Any().tag(sync=True) for trait in sent}
+    return type(f"{name.title()}Front", (Front,), {"_esm": script, "_css": style, **traits})

@@ -6,20 +6,19 @@ from typing import Any
 import ipywidgets
 import traitlets
 
-from mistic_lab.widgets.base import close_tree
-from mistic_lab.widgets.frame import Frame
+from mistic_lab.widgets.base import Widget, close_tree
 
 
-class Card(Frame):
+class Card(Widget):
     """A titled place for a widget that may be replaced, or fail to build."""
 
+    front_end = "card"
     folded = traitlets.Bool().tag(drawn=True)
 
     def __init__(self, title: str, note: str) -> None:
         self._heading = {"title": title, "note": note}
         self.view: Any = None
-        super().__init__("card")
-        self._begin()
+        super().__init__()
 
     def fill(self, build: Callable[[], Any] | None) -> None:
         """Replace the widget with what ``build`` returns; with nothing, hide the card."""
@@ -29,7 +28,7 @@ class Card(Frame):
                 if not isinstance(view := build(), ipywidgets.DOMWidget):
                     raise TypeError(f"A panel must return a widget, not {type(view).__name__}.")
                 self.view = view
-        self.children = (self._front,) if self.view is None else (self._front, self.view)
+        self.children = (self.front,) if self.view is None else (self.front, self.view)
         self.layout.display = "none" if build is None else None
         if old is not self.view:
             close_tree(old)

@@ -8,17 +8,17 @@ import pandas as pd
 import traitlets
 from matplotlib.figure import Figure
 
+from mistic_lab.doors import Door
 from mistic_lab.plots.style import plain, tidy
 from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars
 from mistic_lab.views.labels import count_of, format_label, shorten_all
 from mistic_lab.views.palette import BLUE, GREY
-from mistic_lab.widgets.following import follow, require_model
-from mistic_lab.widgets.frame import Frame
+from mistic_lab.widgets.base import Widget, require_door
 
 PAGE_ROWS = 12
 
 
-class EvidenceView(Frame):
+class EvidenceView(Widget):
     """A model's ``feature_table_`` as bars that can be sorted and searched.
 
     Parameters
@@ -51,21 +51,21 @@ class EvidenceView(Frame):
     >>> view.close()
     """
 
+    front_end = "evidence"
     selected_feature = traitlets.Any(None, allow_none=True).tag(drawn=True)
     sort_by = traitlets.Enum(["rank", *MEASURES], "rank").tag(drawn=True)
     query = traitlets.Unicode().tag(drawn=True)
     panel_only = traitlets.Bool().tag(drawn=True)
     page = traitlets.Int(0, min=0).tag(drawn=True)
 
-    def __init__(self, model: Any, **traits: Any) -> None:
-        self.model = None if isinstance(model, pd.DataFrame) else require_model(model)
-        self._table = model.copy() if self.model is None else model.feature_table_
+    def __init__(self, model: Door | pd.DataFrame, **traits: Any) -> None:
+        self.model = None if isinstance(model, pd.DataFrame) else require_door(model)
+        self._table = model.copy() if isinstance(model, pd.DataFrame) else model.feature_table_
         if missing := [name for name in ("selected", "rank", *MEASURES) if name not in self._table]:
             raise ValueError(f"This is not a feature_table_: it lacks the columns {missing}.")
-        super().__init__("evidence")
+        super().__init__(**traits)
         if self.model is not None:
-            follow(self, model)
-        self._begin(**traits)
+            self.follow(self.model, self.refresh)
 
     @property
     def table(self) -> pd.DataFrame:

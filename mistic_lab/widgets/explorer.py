@@ -11,12 +11,12 @@ from mistic_lab.doors import Door
 from mistic_lab.explain.counterfactual.limits import listed
 from mistic_lab.plots.explorer import response_curves
 from mistic_lab.views.counterfactual.explorer import Solved, Table
-from mistic_lab.widgets.base import BundledWidget, bundle, checked_position
+from mistic_lab.widgets.base import Widget, checked_position
 
 _SETTINGS = ("immutable", "bounds", "max_changes", "target")
 
 
-class CounterfactualExplorer(BundledWidget):
+class CounterfactualExplorer(Widget):
     """Pick a row, drag its features, and see what would change the prediction.
 
     The counterfactual is solved again whenever the row or a constraint changes. The widget keeps
@@ -60,7 +60,7 @@ class CounterfactualExplorer(BundledWidget):
     >>> explorer.close()
     """
 
-    _esm, _css = bundle("explorer")
+    front_end = "explorer"
 
     # Unlike Any, a bare TraitType sends None through the validators too.
     selected_sample: Any = traitlets.TraitType(0)
@@ -74,12 +74,12 @@ class CounterfactualExplorer(BundledWidget):
     prediction = traitlets.Any(read_only=True)
     result = traitlets.Any(read_only=True)
 
-    _about = traitlets.Any().tag(sync=True)
-    _scene = traitlets.Any().tag(sync=True)
-    _answer = traitlets.Any().tag(sync=True)
-    _marked = traitlets.Int(-1).tag(sync=True)
+    _about = traitlets.Any().tag(front=True)
+    _scene = traitlets.Any().tag(front=True)
+    _answer = traitlets.Any().tag(front=True)
+    _marked = traitlets.Int(-1).tag(front=True)
     # The browser sends one move at a time, and learns here that it may send the next.
-    _receipt = traitlets.Unicode().tag(sync=True)
+    _receipt = traitlets.Unicode().tag(front=True)
 
     def __init__(self, model: Door, X: Any, **traits: Any) -> None:
         self._table = Table(model.predictor_, X)
@@ -161,7 +161,7 @@ class CounterfactualExplorer(BundledWidget):
     def _search(self, restart: bool) -> None:
         settings = (getattr(self, name) for name in _SETTINGS)
         self._solved = Solved(self._table, self.selected_sample, *settings)
-        with self.hold_sync():
+        with self.front.hold_sync():
             self._scene = self._solved.describe()
             if restart or self.path_position is not None:
                 self._walk(0.0 if restart else self.path_position or 0.0)
@@ -181,7 +181,7 @@ class CounterfactualExplorer(BundledWidget):
         self._marked = names.index(name) if name in names else -1
 
     def _on_move(self, row: int, position: float | None, values: list[Any], receipt: str) -> None:
-        with self.hold_sync():
+        with self.front.hold_sync():
             self._receipt = receipt
             if row != self.selected_sample:
                 return

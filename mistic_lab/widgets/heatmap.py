@@ -16,7 +16,7 @@ from mistic_lab.plots.heatmap_preview import heatmap_preview
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
 from mistic_lab.views.attribution.order import feature_position, largest_first
-from mistic_lab.widgets.base import BundledWidget, bundle
+from mistic_lab.widgets.base import Widget
 
 
 # The browser knows a feature by its column, because a name need not survive JSON.
@@ -28,7 +28,7 @@ def _to_name(column: int | None, widget: "AttributionHeatmap") -> Hashable:
     return None if column is None else widget._names[column]
 
 
-class AttributionHeatmap(BundledWidget):
+class AttributionHeatmap(Widget):
     """Every row's attributions, with a waterfall and a dependence plot one click away.
 
     Parameters
@@ -65,14 +65,14 @@ class AttributionHeatmap(BundledWidget):
     >>> view.close()
     """
 
-    _esm, _css = bundle("heatmap")
-    _data = traitlets.Dict().tag(sync=True)
+    front_end = "heatmap"
+    _data = traitlets.Dict().tag(front=True)
 
     result = traitlets.Instance(IntegratedGradientsResult)
-    order = traitlets.Unicode().tag(sync=True)
-    selected_sample = traitlets.Any().tag(sync=True)
-    selected_feature = traitlets.Any().tag(sync=True, to_json=_to_column, from_json=_to_name)
-    selected_rows = traitlets.Any().tag(sync=True)  # Not a List, which would refuse an array.
+    order = traitlets.Unicode().tag(front=True)
+    selected_sample = traitlets.Any().tag(front=True)
+    selected_feature = traitlets.Any().tag(front=True, to_json=_to_column, from_json=_to_name)
+    selected_rows = traitlets.Any().tag(front=True)  # Not a List, which would refuse an array.
 
     def __init__(
         self, result: IntegratedGradientsResult | Door, X: Any = None, y: Any = None, **traits: Any
@@ -136,7 +136,7 @@ class AttributionHeatmap(BundledWidget):
         return self.result.feature_names[position]
 
     def _replace(self, change: Any) -> None:
-        with self.hold_sync():
+        with self.front.hold_sync():
             self._data = heatmap_payload(change.new)
             self._names = _column_names(change.new)
             if self.order not in self._data["orders"]:
@@ -145,7 +145,7 @@ class AttributionHeatmap(BundledWidget):
                 self.selected_feature = None
             if not change.new.row_labels.equals(change.old.row_labels):
                 self.selected_sample, self.selected_rows = None, []
-        self.send_state("selected_feature")  # The same name may now be another column.
+        self._mirror("selected_feature")  # The same name may now be another column.
 
 
 def _column_names(result: IntegratedGradientsResult) -> list[Hashable]:

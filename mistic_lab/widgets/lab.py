@@ -13,21 +13,20 @@ import traitlets
 from matplotlib.image import imread, imsave
 
 from mistic_lab import plugins
+from mistic_lab.doors import Door
 from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.views.labels import count_of, shorten
 from mistic_lab.views.overview import describe_model, describe_row
-from mistic_lab.widgets.base import Widget, checked_position
+from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.card import Card
-from mistic_lab.widgets.following import fitted_predictor, follow, require_model
-from mistic_lab.widgets.frame import Frame
 from mistic_lab.widgets.trace import SelectionTrace
 
 SHARED = ("selected_sample", "selected_rows", "selected_feature")
 
 
-class Lab(Frame):
+class Lab(Widget):
     """A model's trace, evidence, attributions, counterfactuals and support vectors, linked.
 
     A row or feature chosen in one view is chosen in all. The views follow the model through
@@ -68,13 +67,14 @@ class Lab(Frame):
     >>> lab.close()
     """
 
+    front_end = "lab"
     selected_sample = traitlets.CInt(None, allow_none=True).tag(drawn=True)
     selected_rows = traitlets.Any(()).tag(drawn=True)  # Not a List, which would refuse an array.
     selected_feature = traitlets.Any(None, allow_none=True).tag(drawn=True)
 
     def __init__(
         self,
-        model: Any,
+        model: Door,
         X: Any,
         y: Any = None,
         *,
@@ -85,13 +85,13 @@ class Lab(Frame):
         actions: Mapping[str, Callable[[], object]] | None = None,
         **traits: Any,
     ) -> None:
-        self.model, self.X, self.y = require_model(model), X, y
+        self.model, self.X, self.y = require_door(model), X, y
         self._rows = as_frame(X)[0]
         if y is not None and len(y) != len(self._rows):
             raise ValueError(f"X has {len(self._rows):,} rows, but y has {len(y):,}.")
         require_same_order("y", y, self._rows.index)
         self._panels = _resolve(plugins.names("panel") if panels is None else panels)
-        self._predictor = fitted_predictor(model)
+        self._predictor = getattr(model, "predictor_", None)
         self._sharing = False
         self._cards: dict[str, Card] = {}
         self.selected_rows = []
@@ -102,9 +102,8 @@ class Lab(Frame):
         for name, panel in self._panels.items():
             title = name.replace("_", " ")
             self._cards[name] = Card(title[:1].upper() + title[1:], _first_line(panel))
-        super().__init__("lab", *self._cards.values())
-        follow(self, model)
-        self._begin(**traits)
+        super().__init__(*self._cards.values(), **traits)
+        self.follow(model, self.refresh)
         self.refresh()
 
     @property
@@ -125,7 +124,7 @@ class Lab(Frame):
     def refresh(self) -> None:
         """Build the panels again, for the model as it is now."""
         with self._lock:
-            self._predictor = fitted_predictor(self.model)
+            self._predictor = getattr(self.model, "predictor_", None)
             for name, panel in self._panels.items():
                 build = partial(panel, self.model, self.X, self.y)
                 self._fill(name, None if self._predictor is None else build)

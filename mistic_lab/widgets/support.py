@@ -9,18 +9,17 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab.arrays import BoolArray
+from mistic_lab.doors import Door
 from mistic_lab.plots.chart import draw_chart, legend_handles
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.labels import format_label, shorten_all
 from mistic_lab.views.support import Scatter, describe_counts, describe_point, support_scatter
 from mistic_lab.views.support_points import support_points
-from mistic_lab.widgets.base import checked_position
+from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.chart import LiveChart
-from mistic_lab.widgets.following import follow, require_model
-from mistic_lab.widgets.frame import Frame
 
 
-class SupportVectorView(Frame):
+class SupportVectorView(Widget):
     """A model's support vectors among your rows, on axes of your choice. Drag to select.
 
     Parameters
@@ -59,6 +58,9 @@ class SupportVectorView(Frame):
     >>> view.close()
     """
 
+    front_end = "support"
+    # Apart from the scene, so that a click does not send every point again.
+    bulk = traitlets.Dict().tag(front=True)
     x_axis = traitlets.Unicode().tag(drawn=True)
     y_axis = traitlets.Unicode().tag(drawn=True)
     machine = traitlets.CInt(0).tag(drawn=True)
@@ -66,14 +68,13 @@ class SupportVectorView(Frame):
     selected_rows = traitlets.Any(()).tag(drawn=True)  # Not a List, which would refuse an array.
     selected_feature = traitlets.Any(None, allow_none=True)
 
-    def __init__(self, model: Any, X: Any = None, y: Any = None, **traits: Any) -> None:
-        self.model, self._X, self._y = require_model(model), X, y
+    def __init__(self, model: Door, X: Any = None, y: Any = None, **traits: Any) -> None:
+        self.model, self._X, self._y = require_door(model), X, y
         self._load()
         self._chart = LiveChart()
         self.selected_rows = []
-        super().__init__("support", self._chart.figure)
-        follow(self, model)
-        self._begin(**traits)
+        super().__init__(self._chart.figure, **traits)
+        self.follow(model, self.refresh)
 
     @property
     def axis_options(self) -> list[str]:
@@ -131,7 +132,7 @@ class SupportVectorView(Frame):
         axes = (self.x_axis, self.y_axis)
         if self._dots_sent != axes:
             self._dots_sent = axes
-            self._front.bulk = {
+            self.bulk = {
                 "x": scatter.x[scatter.drawn].round(4).tolist(),
                 "y": scatter.y[scatter.drawn].round(4).tolist(),
                 "notes": [describe_point(self._points, at, axes) for at in scatter.drawn],

@@ -8,6 +8,7 @@ from typing import Any
 import traitlets
 from matplotlib.figure import Figure
 
+from mistic_lab.doors import Door
 from mistic_lab.events import Event, RunFinished, StepCompleted
 from mistic_lab.plots.selection import draw_curve
 from mistic_lab.plots.style import detached_axes
@@ -20,14 +21,13 @@ from mistic_lab.views.trace.scene import curve_scene
 from mistic_lab.views.trace.text import run_status
 from mistic_lab.widgets.actions import default_actions
 from mistic_lab.widgets.background import Job, Throttle
-from mistic_lab.widgets.base import checked_position, describe_error
+from mistic_lab.widgets.base import Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
-from mistic_lab.widgets.frame import Frame
 
 Source = Observable | Iterable[Event]
 
 
-class SelectionTrace(Frame):
+class SelectionTrace(Widget):
     """A model's searches and assessments, drawn as they run.
 
     Parameters
@@ -78,6 +78,7 @@ class SelectionTrace(Frame):
     >>> trace.close()
     """
 
+    front_end = "trace"
     metric = traitlets.Unicode("score").tag(drawn=True)
     run = traitlets.CInt(None, allow_none=True).tag(drawn=True)
     overlay = traitlets.Bool().tag(drawn=True)
@@ -98,20 +99,19 @@ class SelectionTrace(Frame):
         **traits: Any,
     ) -> None:
         self._sources = [_observable(source) for source in (*compare, model)]
-        self.model: Any = self._sources[-1]
+        self.model = self._sources[-1]
         self._actions = dict(actions or default_actions(self.model, X, y, groups, parameter_grid))
         self._job: Job | None = None
         self._shown = ("", "")
         # The palette's blue is too dim for a thin line on a dark page.
         self._chart = LiveChart({BLUE: "var(--mistic-accent)"})
         self._throttle = Throttle(self._catch_up)
-        super().__init__("trace", self._chart.figure)
+        self.set_trait("status", run_status(self.model.history_).state)
+        super().__init__(self._chart.figure, **{"overlay": len(self._sources) > 1} | traits)
         self.on_close(self._throttle.cancel)
         self.on_close(self._stop_job)
         for source in self._sources:
             self.on_close(source.subscribe(self._notice))
-        self.set_trait("status", run_status(self.model.history_).state)
-        self._begin(**{"overlay": len(self._sources) > 1} | traits)
 
     @property
     def step(self) -> Point | None:
@@ -125,7 +125,7 @@ class SelectionTrace(Frame):
         """Make the selected step's panel the model's, without a new search."""
         if not isinstance(step := self.step, StepCompleted):
             raise ValueError("Select a step of a greedy search first.")
-        if not hasattr(self.model, "adopt"):
+        if not isinstance(self.model, Door):
             raise ValueError("This trace replays a history, so it has no model to change.")
         self.model.adopt(step)
 
@@ -219,11 +219,11 @@ class SelectionTrace(Frame):
         try:
             self._redraw()
         except Exception as error:
-            self.error = describe_error(error)
+            self.show_error(error)
 
     def _job_ended(self, error: BaseException | None) -> None:
         if error is not None and not isinstance(error, Stopped):
-            self.error = describe_error(error)
+            self.show_error(error)
         self._throttle.ask(soon=True)
 
     def _draw(self) -> dict[str, Any]:
@@ -259,7 +259,7 @@ class SelectionTrace(Frame):
         own = [curve for curve in read_curves(self.model.history_) if curve.family == "greedy"]
         kept = own[-1:] + [curve for curve in own if curve.status == "done"][-1:]
         among = (focus.run_id, focus.family) in [(curve.run_id, curve.family) for curve in kept]
-        return among and hasattr(self.model, "adopt")
+        return among and isinstance(self.model, Door)
 
     def _on_act(self, label: str) -> None:
         self.start(self._actions[label])

@@ -52,7 +52,7 @@ def test_an_unfitted_model_runs_from_its_button_and_fills_every_panel(case):
     lab = Lab(*CASES[case]())
     assert list(lab.views) == ["selection"]
     trace = lab.views["selection"]
-    trace._on_act(trace.children[0].scene["actions"][0])
+    trace._on_act(trace.scene["actions"][0])
     trace.wait()
     lab.selected_sample, lab.selected_rows = 9, np.arange(3)
     lab.selected_feature = lab.model.feature_table_.index[0]

@@ -46,8 +46,8 @@ def test_a_brush_reaches_rows_that_are_not_drawn(model, monkeypatch):
     monkeypatch.setattr(support, "MOST_DOTS", 10)
     view = SupportVectorView(model, X, y)
     view._on_brush([0, 0, 1, 1])
-    assert len(view.children[0].bulk["x"]) == 10 and view.selected_rows == list(range(80))
-    assert "10 of 80 points drawn" in view.children[0].scene["summary"][0]
+    assert len(view.bulk["x"]) == 10 and view.selected_rows == list(range(80))
+    assert "10 of 80 points drawn" in view.scene["summary"][0]
 
 
 def test_each_class_has_its_own_machine():
@@ -76,7 +76,7 @@ def test_evidence_turns_to_the_selected_feature():
     wide, labels = table([f"g{column}" for column in range(30)])
     table_ = classifier().fit(wide, labels).feature_table_
     view = EvidenceView(table_, selected_feature=table_.index[25])
-    scene = view.children[0].scene
+    scene = view.scene
     assert view.page == 2 and scene["names"][scene["selected"]] == table_.index[25]
 
 
