@@ -5,7 +5,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -32,6 +32,11 @@ class Run:
         self._started = self._last_stamp = time.perf_counter()
         self._stage = ""
         self._stage_started = self._started
+        self._inner: set[Observable] = set()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        # In another process, there is nobody to hear from or to tell.
+        return Run, ()
 
     def emit(self, event: Event) -> None:
         """Stamp and publish an event. Call it from the coordinating thread only."""
@@ -51,6 +56,18 @@ class Run:
     def stop(self) -> None:
         """Ask the work to end. Safe from any thread."""
         self.stop_flag[0] = 1
+        for model in tuple(self._inner):
+            model.stop()
+
+    @contextmanager
+    def reaching(self, model: "Observable") -> Iterator[None]:
+        """Pass a stop on to another model's calls; to one that begins later, at its first event."""
+        self._inner.add(model)
+        try:
+            with model.subscribe(lambda event: model.stop() if self.stop_flag[0] else None):
+                yield
+        finally:
+            self._inner.discard(model)
 
     def check(self) -> None:
         """Raise `Stopped` if a stop was asked for."""
@@ -141,6 +158,10 @@ class Observable:
         subscription = Subscription(self._channel, callback)
         self._channel.subscriptions.append(subscription)
         return subscription
+
+    def running(self, kind: str) -> AbstractContextManager[Run]:
+        """Open a run in this model's name: its subscribers hear it, and `stop` ends it."""
+        return self._channel.run(kind)
 
     @property
     def history_(self) -> tuple[Event, ...]:

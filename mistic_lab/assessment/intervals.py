@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from mistic_lab.arrays import IntArray, blocks
-from mistic_lab.assessment.held_out import HeldOut
+from mistic_lab.tasks.metrics import HeldOut, Metrics
 
 _RESAMPLES = 1000
 # Resampling predictions holds the models still. But each row also trains the other folds'
@@ -14,7 +14,7 @@ _WIDENING = np.sqrt(2)
 
 
 def metric_table(
-    held_out: HeldOut, units: IntArray, positive: int | None, confidence: float, seed: int
+    metrics: Metrics, held: HeldOut, units: IntArray, positive: int | None, level: float, seed: int
 ) -> pd.DataFrame:
     """Return each metric's estimate and interval. ``units``, one for each entry, are resampled."""
     _, unit_of = np.unique(units, return_inverse=True)
@@ -22,9 +22,9 @@ def metric_table(
     draws = []
     for part in blocks(_RESAMPLES, len(units), 1 << 20):
         times = rng.multinomial(count, np.full(count, 1 / count), part.stop - part.start)
-        draws.append(pd.DataFrame(held_out.measure(times[:, unit_of].astype(float), positive)))
-    estimate = pd.DataFrame(held_out.measure(np.ones((1, len(units))), positive)).iloc[0]
-    tail = (1 - confidence) / 2
+        draws.append(pd.DataFrame(metrics.measure(held, times[:, unit_of].astype(float), positive)))
+    estimate = pd.DataFrame(metrics.measure(held, np.ones((1, len(units))), positive)).iloc[0]
+    tail = (1 - level) / 2
     z, freedom = stats.norm.isf(tail), count - 1 or np.nan
     # Few groups show their own spread poorly, and the bootstrap understates it.
     stretch = _WIDENING * stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)
@@ -36,7 +36,7 @@ def metric_table(
         if np.isfinite(floor):
             # A perfect score is perfect in every resample, yet a few rows do not prove it.
             share = (value - floor) / (ceiling - floor)
-            cases = _cases(name, held_out, units if share in (0, 1) else held_out.rows, positive)
+            cases = _cases(name, held, units if share in (0, 1) else held.rows, positive)
             least, most = floor + (ceiling - floor) * _wilson(share, cases, z)
             lower, upper = min(lower, least), max(upper, most)
         ends = np.clip([min(lower, value), max(upper, value)], floor, ceiling)
@@ -50,16 +50,13 @@ def _limits(name: str) -> tuple[float, float]:
     return {"r2": -np.inf, "matthews_corrcoef": -1}.get(name, 0), 1
 
 
-def _cases(name: str, held_out: HeldOut, units: IntArray, positive: int | None) -> float:
+def _cases(name: str, held: HeldOut, units: IntArray, positive: int | None) -> float:
     """Return how many independent cases a share rests on."""
-    observed = held_out.observed
-    if name in ("accuracy", "precision", "specificity", "sensitivity", "f1", "average_precision"):
-        judged = {
-            "accuracy": np.ones(len(units), bool),
-            "precision": held_out.predicted == positive,
-            "specificity": observed != positive,
-        }.get(name, observed == positive)
-        return max(1, len(np.unique(units[judged])))
+    observed = held.observed
+    judged = dict.fromkeys(("sensitivity", "f1", "average_precision"), observed == positive)
+    judged |= {"precision": held.predicted == positive, "specificity": observed != positive}
+    if name == "accuracy" or name in judged:
+        return max(1, len(np.unique(units[judged.get(name, slice(None))])))
     sizes = np.array([len(np.unique(units[observed == label])) for label in np.unique(observed)])
     return float(len(sizes) ** 2 / (1 / sizes).sum())
 

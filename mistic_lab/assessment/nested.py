@@ -1,35 +1,27 @@
 """Nested cross-validation: an honest score for a model's whole recipe."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
 
 from mistic_lab import plugins
 from mistic_lab.assessment.outer_folds import FoldResult, OuterFolds
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.assessment.tabulating import tabulate
+from mistic_lab.assessment.stability import stability_table
 from mistic_lab.checks import check_count, check_number
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset, read_dataset
 from mistic_lab.estimators.plan import draw_seed, make_plan
-from mistic_lab.estimators.relay import StopRelay
-from mistic_lab.estimators.settings import comparable_settings
+from mistic_lab.estimators.settings import comparable_settings, usable_params
 from mistic_lab.estimators.splits import make_splits
-from mistic_lab.events import FoldCompleted
 from mistic_lab.runs import Run
 from mistic_lab.tables.notices import listing, quote
-
-_PLUGIN_PARAMETERS: dict[str, plugins.Kind] = {
-    "kernel": "kernel",
-    "search": "search",
-    "scoring": "scorer",
-    "ranker": "ranker",
-}
+from mistic_lab.tasks.metrics import HeldOut
 
 
 def assess(
@@ -89,7 +81,7 @@ def assess(
         )
     check_count("permutations", permutations, 0)
     check_number("confidence", confidence, 0.5, 0.999)
-    params, seed = model._usable_params(), draw_seed(random_state)
+    params, seed = usable_params(model), draw_seed(random_state)
     data = read_dataset(model.task, params, X, y, groups)
     # Faulty parameters are refused here, in their own words, before any worker starts.
     settings = comparable_settings(params, make_plan(params, data).recipe.kernel)
@@ -98,24 +90,33 @@ def assess(
     place = _place_of(positive, data)
     cv = list(cv) if isinstance(cv, Iterator) else cv
     splits = make_splits(cv, data, seed)
-    classes = data.target.classes
-    metric = "r2" if classes is None else "roc_auc" if len(classes) == 2 else "roc_auc_ovr"
+    classes = None if data.target.classes is None else tuple(data.target.classes.tolist())
 
-    with model._channel.run("assess") as run:
+    with model.running("assess") as run:
         template = _portable(model, seed, parallel=effective_n_jobs(n_jobs) > 1)
-        model._relay = StopRelay(run)
-        job = OuterFolds(template, data, cv, seed, model._relay)
-        results: list[FoldResult] = []
+        job = OuterFolds(template, data, cv, seed, run)
         tasks = [delayed(job.fold)(*numbered, baseline) for numbered in enumerate(splits)]
-        with _spread(tasks, run, "folds", n_jobs) as finished:
-            for result in finished:
-                results.append(result)
-                run.emit(_announcement(result, metric))
+        folds = sorted(_spread(tasks, run, "folds", n_jobs), key=lambda f: f.event.fold)
         tasks = [delayed(job.permutation)(number) for number in range(permutations)]
-        with _spread(tasks, run, "permutations", n_jobs) as finished:
-            shuffled = np.array([score for _, score in sorted(finished)])
-        results.sort(key=lambda result: result.number)
-        return tabulate(data, results, shuffled, metric, place, confidence, seed, settings)
+        shuffled = sorted(_spread(tasks, run, "permutations", n_jobs))
+        held, panels = HeldOut.joined([f.held_out for f in folds]), [f.panel for f in folds]
+        return Assessment(
+            task=data.task.name,
+            classes=classes,
+            positive=None if classes is None or place is None else classes[place],
+            confidence=confidence,
+            stability=stability_table(data, panels),
+            permutation_scores=np.array([score for _, score in shuffled]),
+            num_rows=len(data.rows),
+            num_groups=None if data.subjects is None else int(data.subjects.max()) + 1,
+            settings=settings,
+            held_out=held,
+            _full=HeldOut.joined([f.baseline for f in folds if f.baseline]) if baseline else None,
+            _positions=pd.Series(data.rows, data.index[data.rows]).iloc[held.rows],
+            _units=held.rows if data.subjects is None else data.subjects[held.rows],
+            _panels=panels,
+            _seed=seed,
+        )
 
 
 def _place_of(positive: Hashable, data: Dataset) -> int | None:
@@ -133,7 +134,8 @@ def _portable(model: MisticEstimator, seed: int, parallel: bool) -> MisticEstima
     copy: MisticEstimator = clone(model)
     params, changes = copy.get_params(deep=False), dict[str, Any]()
     # Another process knows nothing of the names that were registered in this one.
-    for name, kind in _PLUGIN_PARAMETERS.items():
+    for kind in ("kernel", "search", "scorer", "ranker"):
+        name = "scoring" if kind == "scorer" else kind
         if isinstance(params[name], str) and params[name] in plugins.names(kind):
             changes[name] = plugins.get(kind, params[name])
     if params["random_state"] is None:
@@ -146,37 +148,21 @@ def _portable(model: MisticEstimator, seed: int, parallel: bool) -> MisticEstima
     return copy
 
 
-@contextmanager
-def _spread(
-    tasks: Sequence[Any], run: Run, stage: str, n_jobs: int | None
-) -> Iterator[Iterable[Any]]:
-    """Give results as they finish, with progress. Leaving early cancels the rest."""
-
-    def reported(results: Iterable[Any]) -> Iterator[Any]:
-        run.progress(0, len(tasks), stage)
-        for done, result in enumerate(results, 1):
-            yield result
-            run.progress(done, len(tasks), stage)
-            run.check()
-
+def _spread(tasks: Sequence[Any], run: Run, stage: str, n_jobs: int | None) -> list[Any]:
+    """Return results in the order in which they finish, with progress. A stop cancels the rest."""
     if not tasks:
-        yield []
-        return
-    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    results = parallel(tasks)
+        return []
+    run.progress(0, len(tasks), stage)
+    finished, results = [], Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(tasks)
     try:
-        yield reported(results)
+        for result in results:
+            finished.append(result)
+            if isinstance(result, FoldResult):
+                run.emit(result.event)
+            run.progress(len(finished), len(tasks), stage)
+            run.check()
     finally:
         # joblib takes cancelled tasks for a mistake, and warns.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             results.close()
-
-
-def _announcement(result: FoldResult, metric: str) -> FoldCompleted:
-    return FoldCompleted(
-        fold=result.number,
-        num_features=len(result.panel),
-        metric=metric,
-        score=float(result.held_out.headline()[0]),
-        panel=tuple(map(str, result.panel)),
-    )
+    return finished

@@ -8,21 +8,23 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.assessment.held_out import HeldOut
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
-from mistic_lab.estimators.relay import StopRelay
 from mistic_lab.estimators.splits import lists_rows, make_splits, restrict
+from mistic_lab.events import FoldCompleted
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.notices import quietly
+from mistic_lab.tasks.metrics import HeldOut
 
 _ALL_FEATURES = {"search": "none", "max_features": None, "refine": False}
 
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
-    number: int
+    event: FoldCompleted
     panel: tuple[Hashable, ...]
     held_out: HeldOut
     baseline: HeldOut | None
@@ -40,13 +42,18 @@ class OuterFolds:
     data: Dataset
     cv: Any
     seed: int
-    relay: StopRelay
+    run: Run
 
     def fold(self, number: int, split: Split, baseline: bool = False) -> FoldResult:
         """Repeat the whole selection on a split's training rows, and predict the others."""
         model, held_out = self._fit_and_predict(number, split, {})
         full = self._fit_and_predict(number, split, _ALL_FEATURES)[1] if baseline else None
-        return FoldResult(number, tuple(model.selected_features_), held_out, full)
+        metric, score = self.data.task.metrics.score(held_out)
+        names = tuple(map(str, model.selected_features_))
+        event = FoldCompleted(
+            fold=number, num_features=len(names), metric=metric, score=score, panel=names
+        )
+        return FoldResult(event, tuple(model.selected_features_), held_out, full)
 
     def permutation(self, number: int) -> tuple[int, float]:
         """Return the headline score of a whole assessment on shuffled targets."""
@@ -55,7 +62,7 @@ class OuterFolds:
         data = replace(self.data, target=self.data.target.reordered(order))
         shuffled, splits = replace(self, data=data), make_splits(self.cv, data, self.seed)
         parts = [shuffled.fold(*numbered).held_out for numbered in enumerate(splits)]
-        return number, float(HeldOut.joined(parts).headline()[0])
+        return number, data.task.metrics.score(HeldOut.joined(parts))[1]
 
     def _fit_and_predict(
         self, number: int, split: Split, changes: dict[str, Any]
@@ -66,7 +73,7 @@ class OuterFolds:
             model.set_params(cv=restrict(model.cv, data.rows[train], len(data.index)))
         y, classes = data.target.observed, data.target.classes
         groups = None if data.subjects is None else data.subjects[train]
-        with quietly(), self.relay.reaching(model):
+        with quietly(), self.run.reaching(model):
             try:
                 labels = y[train] if classes is None else pd.Categorical(y[train])
                 model.fit(self._rows(train), labels, groups)
@@ -77,7 +84,7 @@ class OuterFolds:
                     f"Outer fold {number} could not be fitted on its {len(train):,} training "
                     f"rows. {error}"
                 ) from error
-            held_out = HeldOut.predict(model.predictor_, self._rows(test), y[test])
+            held_out = predict_rows(model.predictor_, self._rows(test), y[test])
         return model, replace(held_out, rows=test, folds=np.full(len(test), number))
 
     def _rows(self, rows: IntArray) -> Any:
@@ -88,6 +95,17 @@ class OuterFolds:
             if reason not in ("constant", "empty"):
                 frame.isetitem(position, np.full(len(rows), np.nan))
         return frame if table.named else frame.to_numpy()
+
+
+def predict_rows(predictor: Predictor, X: Any, y: AnyArray) -> HeldOut:
+    """Return one fold: a model's answers for ``X``, whose true labels or values are ``y``."""
+    decision, classes = predictor.decision(predictor.encode(X)), predictor.classes
+    predicted, scores = predictor.labels(decision), np.empty((len(y), 0))
+    chances = predictor.probabilities(decision) if predictor.has_probability else scores
+    if classes is not None:
+        y, predicted = (pd.Index(classes).get_indexer(labels) for labels in (y, predicted))
+        scores = np.hstack([-decision, decision]) if len(classes) == 2 else chances
+    return HeldOut(np.arange(len(y)), np.zeros(len(y), np.intp), y, predicted, scores, chances)
 
 
 def shuffled_rows(

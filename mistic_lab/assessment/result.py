@@ -1,16 +1,19 @@
 """The result of `assess`."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray
-from mistic_lab.assessment.held_out import HeldOut
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.assessment.intervals import metric_table
 from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tasks import task_named
+from mistic_lab.tasks.metrics import HeldOut
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,21 +30,8 @@ class Assessment:
         The sorted labels.
     positive : label or None
         The class that sensitivity, specificity, precision and F1 refer to.
-    metric : str
-        The headline metric, which folds and permutations are scored by.
-    metrics : DataFrame
-        ``estimate``, ``low`` and ``high`` by scikit-learn's scorer names; higher is better.
-    baseline : DataFrame or None
-        The same for a model tuned on all features, on the same folds.
     confidence : float
         The level of the intervals.
-    predictions : DataFrame
-        By row label: ``position``, ``fold``, ``observed``, ``predicted`` and, with a positive
-        class, a ``score`` that grows toward it.
-    probabilities : DataFrame or None
-        The same rows, with a column for each class.
-    folds : DataFrame
-        Each outer fold's ``num_features``, ``score`` and ``panel``.
     stability : DataFrame
         By feature: its ``selection_frequency`` over the folds, its strongly correlated
         ``stand_ins``, and the share of folds that chose it or one of them (``with_stand_ins``).
@@ -49,33 +39,99 @@ class Assessment:
         The headline metric on each shuffle of the target.
     num_rows, num_groups : int
         ``num_groups`` is None without groups.
-    description : str
-        The design, in words.
+    settings : dict
+        The model's parameters, as `comparable_settings` gives them.
+    held_out : HeldOut
+        The predictions as arrays.
+    caveat : str
+        A last sentence for `description`.
     """
 
     task: str
     classes: tuple[Hashable, ...] | None
     positive: Hashable
-    metric: str
-    metrics: pd.DataFrame
-    baseline: pd.DataFrame | None
     confidence: float
-    predictions: pd.DataFrame
-    probabilities: pd.DataFrame | None
-    folds: pd.DataFrame
     stability: pd.DataFrame
     permutation_scores: FloatArray
     num_rows: int
     num_groups: int | None
-    description: str
-    _held_out: HeldOut = field(repr=False)
-    _settings: dict[str, Any] = field(repr=False)
+    settings: dict[str, Any]
+    held_out: HeldOut
+    caveat: str = ""
+    _full: HeldOut | None
+    _positions: pd.Series
+    _units: IntArray
+    _panels: list[tuple[Hashable, ...]]
+    _seed: int
 
     if not TYPE_CHECKING:
 
         def __getattribute__(self, name):
             value = object.__getattribute__(self, name)
             return value.copy() if isinstance(value, pd.DataFrame | np.ndarray) else value
+
+    @property
+    def metric(self) -> str:
+        """The headline metric, which folds and permutations are scored by."""
+        return str(self.metrics.index[0])
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """``estimate``, ``low`` and ``high`` by scikit-learn's scorer names; higher is better."""
+        return self._table(self.held_out)
+
+    @cached_property
+    def baseline(self) -> pd.DataFrame | None:
+        """The metrics of a model tuned on all features, on the same folds."""
+        return self._full and self._table(self._full)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """By row: ``position``, ``fold``, ``observed``, ``predicted``, the positive's ``score``."""
+        held = self.held_out
+        table = self._positions.to_frame("position").assign(fold=held.folds)
+        for name, values in {"observed": held.observed, "predicted": held.predicted}.items():
+            table[name] = values if self.classes is None else pd.Index(self.classes)[values]
+        return table if self._place is None else table.assign(score=held.scores[:, self._place])
+
+    @property
+    def probabilities(self) -> pd.DataFrame | None:
+        """The same rows, with a column for each class."""
+        chances, index = self.held_out.probabilities, self._positions.index
+        return pd.DataFrame(chances, index, list(self.classes or ())) if chances.size else None
+
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        """Each outer fold's ``num_features``, ``score`` and ``panel``."""
+        held, metrics = self.held_out, task_named(self.task).metrics
+        rows = [
+            (len(panel), metrics.score(held.take(held.folds == number))[1], panel)
+            for number, panel in enumerate(self._panels)
+        ]
+        return pd.DataFrame(rows, columns=["num_features", "score", "panel"]).rename_axis("fold")
+
+    @property
+    def description(self) -> str:
+        """The design, in words."""
+        groups, pooled = self.num_groups, self.classes and self.held_out.pooled
+        grouped = "" if groups is None else f" in {groups:,} groups, each kept whole"
+        sentences = [
+            f"Nested cross-validation of {self.num_rows:,} rows{grouped}: preprocessing, selection "
+            f"and tuning were repeated in each of {len(self._panels)} outer folds.",
+            f"Intervals resample {'rows' if groups is None else 'groups'}, and are widened because "
+            "folds share training rows.",
+            "" if self.positive is None else f"The positive class is {quote(self.positive)}.",
+            "Folds lacked classes, so the AUC pools them, which understates it." if pooled else "",
+        ]
+        return " ".join(filter(None, [*sentences, self.caveat]))
+
+    @property
+    def _place(self) -> int | None:
+        return None if self.positive is None else (self.classes or ()).index(self.positive)
+
+    def _table(self, held: HeldOut) -> pd.DataFrame:
+        metrics = task_named(self.task).metrics
+        return metric_table(metrics, held, self._units, self._place, self.confidence, self._seed)
 
     @property
     def p_value(self) -> float | None:
@@ -96,10 +152,10 @@ class Assessment:
             raise ValueError("A regression has no ROC curve.")
         if label not in self.classes:
             raise ValueError(f"label must be one of {listing(self.classes)}, not {quote(label)}.")
-        ones = np.ones((1, len(self._held_out.rows)))
+        ones = np.ones((1, len(self.held_out.rows)))
         curves = [
             (np.append(0, below.cumsum()), np.append(0, above.cumsum()))
-            for above, below in self._held_out.roc_parts(self.classes.index(label), ones)
+            for above, below in self.held_out.roc_parts(self.classes.index(label), ones)
             if above.any() and below.any()
         ]
         # Each corner is visited from both sides, so that vertical steps stay vertical.

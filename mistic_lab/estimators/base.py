@@ -1,6 +1,6 @@
 """What the three estimators share."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -16,13 +16,11 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, blocks
 from mistic_lab.doors import Door
 from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.plan import Plan, make_plan
-from mistic_lab.estimators.relay import StopRelay
-from mistic_lab.estimators.settings import packed_settings
+from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.model import storage
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.model.portable import Unsaved
 from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.ranked_moves import refine
 from mistic_lab.selection.following import Follower
@@ -57,7 +55,6 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     _state: State | None = None
     _interrupted: tuple[Plan, Path] | None = None
-    _relay: StopRelay | None = None
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Choose a panel of features, and train the final model on it.
@@ -72,10 +69,10 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             The patient, site or batch of each row, or the column of ``X`` that holds it. No
             split parts a group.
         """
-        params = self._usable_params()
+        params = usable_params(self)
         plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
         with (
-            self._channel.run(plan.recipe.search) as run,
+            self.running(plan.recipe.search) as run,
             open_search(plan.study, run, plan.options) as search,
         ):
             follower = Follower(search, plan.strategy)
@@ -93,7 +90,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def set_num_features(self, num_features: int) -> Self:
         """Retrain on the best ``num_features`` features, in whole groups, without a new search."""
         plan, before = self._searched("Resizing the panel")
-        with self._channel.run("resize") as run, open_search(plan.study, run) as search:
+        with self.running("resize") as run, open_search(plan.study, run) as search:
             selection = outcome.resize(search, before.rankings, before.path, num_features)
             self._state = State.of(plan, selection)
         return self
@@ -106,15 +103,9 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             known += [(plan, selection.path)] if selection.path else []
         path, chosen = find_step(step, [path for _, path in known])
         plan = next(plan for plan, own in known if own is path)
-        with self._channel.run("resize") as run, open_search(plan.study, run) as search:
+        with self.running("resize") as run, open_search(plan.study, run) as search:
             self._state = State.of(plan, outcome.adopt(search, path, chosen))
         return self
-
-    def stop(self) -> None:
-        """End the current fit or assessment, from any thread: its call raises `Stopped`."""
-        super().stop()
-        if self._relay is not None:
-            self._relay.pass_on()
 
     def predict(self, X: Any) -> AnyArray:
         """Predict each row. Columns are matched by name, and only the panel's are needed."""
@@ -189,7 +180,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, which `mistic_lab.load` reads."""
-        storage.write(path, self.fitted_, packed_settings(self._settled_params()), self.history_)
+        storage.write(path, self.fitted_, packed_settings(settled_params(self)), self.history_)
 
     @property
     def selected_features_(self) -> list[Hashable]:
@@ -258,28 +249,12 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             )
         return outputs
 
-    def _settled_params(self) -> dict[str, Any]:
-        """Return the parameters. A generator becomes its list, to outlive its first use."""
-        for name, value in self.get_params(deep=False).items():
-            if isinstance(value, Iterator):
-                setattr(self, name, list(value))
-            elif type(value) is dict:
-                value.update({k: list(v) for k, v in value.items() if isinstance(v, Iterator)})
-        return dict(self.get_params(deep=False))
-
-    def _usable_params(self) -> dict[str, Any]:
-        params = self._settled_params()
-        for name, value in params.items():
-            if isinstance(value, Unsaved):
-                raise ValueError(f"This model's {name} is {value!r}. Set it with set_params.")
-        return params
-
     def _get_support_mask(self) -> BoolArray:
         space = self.predictor_.space
         return np.isin(np.arange(space.table_width), space.positions)
 
     def __sklearn_clone__(self) -> Any:
-        self._settled_params()
+        settled_params(self)
         return super().__sklearn_clone__()
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,11 +1,32 @@
 """An estimator's parameters, in the form that a saved file keeps."""
 
+from collections.abc import Iterator
 from typing import Any
+
+from sklearn.base import BaseEstimator
 
 from mistic_lab.estimators.splits import lists_rows
 from mistic_lab.model.portable import Unsaved, in_words, pack
 
 _INCIDENTAL = ("n_jobs", "memory_limit", "random_state")
+
+
+def settled_params(model: BaseEstimator) -> dict[str, Any]:
+    """Return the parameters. A generator becomes its list, to outlive its first use."""
+    for name, value in model.get_params(deep=False).items():
+        if isinstance(value, Iterator):
+            setattr(model, name, list(value))
+        elif type(value) is dict:
+            value.update({k: list(v) for k, v in value.items() if isinstance(v, Iterator)})
+    return dict(model.get_params(deep=False))
+
+
+def usable_params(model: BaseEstimator) -> dict[str, Any]:
+    """Return the parameters for a fit; refuse one that a saved file could not keep."""
+    for name, value in (params := settled_params(model)).items():
+        if isinstance(value, Unsaved):
+            raise ValueError(f"This model's {name} is {value!r}. Set it with set_params.")
+    return params
 
 
 def packed_settings(params: dict[str, Any]) -> dict[str, Any]:

@@ -102,14 +102,14 @@ def with_caveat(assessment: Assessment, model: Any) -> Assessment:
         difference = "it is an svmSet"
     else:
         own = comparable_settings(model.get_params(deep=False), model.recipe_["kernel"])
-        if names := [name for name, value in assessment._settings.items() if own[name] != value]:
+        if names := [name for name, value in assessment.settings.items() if own[name] != value]:
             difference = f"it differs in {', '.join(names)}"
         elif _resized(model):
             difference = "its panel was set by hand afterwards"
         else:
             return assessment
     caveat = f"These scores are not those of the model in this report: {difference}."
-    return replace(assessment, description=f"{assessment.description} {caveat}")
+    return replace(assessment, caveat=caveat)
 
 
 def _quoted(name: str) -> str:

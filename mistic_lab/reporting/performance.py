@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray
-from mistic_lab.assessment.held_out import HeldOut
+from mistic_lab.assessment.outer_folds import predict_rows
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.explain.counterfactual.aims import class_positions
 from mistic_lab.explain.outputs import narrowed
@@ -82,10 +82,10 @@ def _row_scores(model: Any, X: Any, observed: AnyArray, positive: int | None) ->
         ("Training", seen, old, "These scores are optimistic."),
     ):
         if rows.any():
-            entries = HeldOut.predict(predictor, X[rows], observed[rows])
-            metrics = pd.DataFrame(entries.measure(np.ones((1, rows.sum())), positive)).T
+            entries = predict_rows(predictor, X[rows], observed[rows])
+            values = predictor.task.metrics.measure(entries, np.ones((1, rows.sum())), positive)
             meaning = f"This report's rows that {fact}: {rows.sum():,} of {len(rows):,}. {caution}"
-            scores.append(Scores(name, meaning, metrics.set_axis(["estimate"], axis=1)))
+            scores.append(Scores(name, meaning, pd.DataFrame(values, ["estimate"]).T))
     return scores
 
 

@@ -14,6 +14,7 @@ from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import Scorer
+from mistic_lab.tasks.metrics import ClassMetrics, Metrics
 
 Machines = tuple[Machine, ...]
 
@@ -74,6 +75,8 @@ class Task(ABC):
         The machine's side of a grid.
     published_scorer : Scorer
         MISTIC's own selection score.
+    metrics : Metrics
+        What an assessment reports.
     has_classes : bool
         Whether it predicts labels, either side of a boundary, rather than a quantity.
     calibrated : bool
@@ -87,6 +90,7 @@ class Task(ABC):
     prototype: ClassVar[type]
     parameters: ClassVar[frozenset[str]]
     published_scorer: ClassVar[Scorer]
+    metrics: ClassVar[Metrics] = ClassMetrics()
     has_classes: ClassVar[bool] = True
     calibrated: ClassVar[bool] = False
     one_class: ClassVar[bool] = False

@@ -15,6 +15,7 @@ from mistic_lab.svm.scoring import RegressionScore, Scorer
 from mistic_lab.tables.learning import scale_quantity
 from mistic_lab.tables.targets import read_quantity
 from mistic_lab.tasks.base import Machines, Target, Task
+from mistic_lab.tasks.metrics import QuantityMetrics
 from mistic_lab.tasks.scorers import ExplainedShare
 
 
@@ -22,6 +23,7 @@ class Regression(Task):
     name, machine_name, prototype = "regression", "support vector regressor", SVR
     parameters = frozenset({"C", "epsilon", "tol", "max_iter"})
     published_scorer = RegressionScore()
+    metrics = QuantityMetrics()
     has_classes = False
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:

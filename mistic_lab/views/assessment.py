@@ -1,6 +1,6 @@
 """An assessment's curves: one for the positive class, or one for each of several."""
 
-from collections.abc import Hashable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,9 +25,9 @@ class ClassCurve:
 def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassCurve]:
     """Return the ROC curves, read at ``points`` even steps if that is given."""
     curves = []
-    for label in _labels(assessment, "ROC curve"):
-        x, y = assessment.roc_curve(label)
-        name = f"{_name(assessment, label)}, AUC {np.trapezoid(y, x):.3f}"
+    for place, name, _ in _shown(assessment, "ROC curve"):
+        x, y = assessment.roc_curve((assessment.classes or ())[place])
+        name = f"{name}, AUC {np.trapezoid(y, x):.3f}"
         if points is not None:
             steps = np.linspace(0, 1, points)
             x, y = np.append(0, steps), np.append(0, np.interp(steps, x, y))
@@ -38,10 +38,10 @@ def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassC
 def precision_recall_curves(assessment: Assessment) -> list[ClassCurve]:
     """Return precision against recall, over all folds together. Each starts at its prevalence."""
     curves = []
-    for label in _labels(assessment, "precision-recall curve"):
-        truth, scores = _truth(assessment, label), _scores(assessment, label)
+    for place, name, truth in _shown(assessment, "precision-recall curve"):
+        scores = assessment.held_out.scores[:, place]
         precision, recall, _ = precision_recall_curve(truth, scores)
-        name = f"{_name(assessment, label)}, AP {average_precision_score(truth, scores):.3f}"
+        name = f"{name}, AP {average_precision_score(truth, scores):.3f}"
         curves.append(ClassCurve(name, recall, precision))
     return curves
 
@@ -51,32 +51,18 @@ def calibration_curves(assessment: Assessment) -> list[ClassCurve]:
     if (probabilities := assessment.probabilities) is None:
         raise ValueError(f"A {assessment.task} model has no probabilities to calibrate.")
     bins, curves = int(np.clip(len(probabilities) // _ROWS_PER_BIN, 2, 10)), []
-    for label in _labels(assessment, "calibration curve"):
-        seen, said = calibration_curve(
-            _truth(assessment, label), probabilities[label], n_bins=bins, strategy="quantile"
-        )
-        curves.append(ClassCurve(_name(assessment, label), said, seen))
+    for place, name, truth in _shown(assessment, "calibration curve"):
+        said = probabilities.iloc[:, place]
+        seen, said = calibration_curve(truth, said, n_bins=bins, strategy="quantile")
+        curves.append(ClassCurve(name, said, seen))
     return curves
 
 
-def _labels(assessment: Assessment, figure: str) -> list[Hashable]:
+def _shown(assessment: Assessment, figure: str) -> Iterator[tuple[int, str, BoolArray]]:
+    """Yield the position, name and rows of each class that gets a curve."""
     if assessment.classes is None:
         raise ValueError(f"A regression has no {figure}; plot its residuals instead.")
-    if len(assessment.classes) == 2:
-        return [assessment.positive]
-    return [label for label in assessment.classes if _truth(assessment, label).any()]
-
-
-def _name(assessment: Assessment, label: Hashable) -> str:
-    return shorten(task_named(assessment.task).class_name(label), 20)
-
-
-def _truth(assessment: Assessment, label: Hashable) -> BoolArray:
-    return np.asarray(assessment.predictions["observed"] == label)
-
-
-def _scores(assessment: Assessment, label: Hashable) -> FloatArray:
-    if label == assessment.positive:
-        return np.asarray(assessment.predictions["score"])
-    assert assessment.probabilities is not None
-    return np.asarray(assessment.probabilities[label])
+    for place, label in enumerate(assessment.classes):
+        truth = assessment.held_out.observed == place
+        if label == assessment.positive if len(assessment.classes) == 2 else truth.any():
+            yield place, shorten(task_named(assessment.task).class_name(label), 20), truth

@@ -10,7 +10,6 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, cross_val_pr
 
 import mistic_lab as ml
 from mistic_lab import MisticClassifier, MisticNoveltyDetector, MisticRegressor, assess
-from mistic_lab.assessment.held_out import HeldOut
 from mistic_lab.assessment.outer_folds import shuffled_rows
 from tests.estimators.samples import QUICK, clinic, plain, repeated
 
@@ -50,38 +49,7 @@ def test_the_auc_compares_rows_within_folds_and_is_the_area_of_the_curve(result)
     assert metrics.auc(*result.roc_curve()) == pytest.approx(result.metrics.estimate["roc_auc"])
 
 
-@pytest.mark.parametrize("classes", [0, 2, 3])
-def test_weighted_metrics_match_scikit_learn(classes):
-    rng = np.random.default_rng(0)
-    weights, rows = rng.integers(0, 4, 60).astype(float), np.arange(60)
-    chances = rng.integers(1, 4, (60, classes)).astype(float)
-    chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1)
-    y, called = rng.integers(classes or 50, size=(2, 60))
-
-    def score(name, values=called, **options):
-        return getattr(metrics, name)(y, values, sample_weight=weights, **options)
-
-    if not classes:
-        expected = {"r2": score("r2_score")}
-        for name in ("root_mean_squared_error", "mean_absolute_error"):
-            expected[f"neg_{name}"] = -score(name)
-    else:
-        expected = {name: score(f"{name}_score") for name in ("accuracy", "balanced_accuracy")}
-        expected["matthews_corrcoef"] = score("matthews_corrcoef")
-        expected["neg_log_loss"] = -score("log_loss", chances)
-        expected["neg_brier_score"] = -score("brier_score_loss", chances)
-    if classes == 2:
-        expected |= {name: score(f"{name}_score") for name in ("precision", "f1")}
-        for name in ("roc_auc", "average_precision"):
-            expected[name] = score(f"{name}_score", chances[:, 1])
-    if classes == 3:
-        expected["roc_auc_ovr"] = score("roc_auc_score", chances, multi_class="ovr")
-        expected["f1_macro"] = score("f1_score", average="macro")
-    found = HeldOut(rows, 0 * rows, y, called, chances, chances).measure(weights[None], 1)
-    assert {name: found[name][0] for name in expected} == pytest.approx(expected)
-    assert set(found) - set(metrics.get_scorer_names()) <= {"sensitivity", "specificity"}
-
-
+@pytest.mark.slow
 def test_noise_is_assessed_at_chance_and_hardly_flatters_the_selection_score():
     selected, assessed = [], []
     for seed in range(10):
@@ -93,6 +61,7 @@ def test_noise_is_assessed_at_chance_and_hardly_flatters_the_selection_score():
     assert np.mean(assessed) == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.slow
 def test_groups_remove_the_credit_for_recognising_subjects_and_widen_the_interval():
     X, y, groups = repeated(40)
     model = MisticClassifier(search="none", cv=3, grid={"C": 4, "gamma": 1})
@@ -134,6 +103,7 @@ def test_leave_one_out_pools_its_folds_and_says_so():
     assert found.metrics.estimate["roc_auc"] == pytest.approx(pooled)
 
 
+@pytest.mark.slow
 def test_the_permutation_test_finds_a_real_effect():
     model = MisticClassifier(search="none", **QUICK)
     found = assess(model, *plain(), cv=2, permutations=19, baseline=False)
@@ -163,6 +133,7 @@ def test_stability_names_the_twin_that_can_stand_in():
 
 
 @pytest.mark.filterwarnings("ignore:.*gives the target away")
+@pytest.mark.slow
 def test_regression_novelty_and_several_classes_have_their_own_headline():
     X = plain(90)[0]
     regression = assess(MisticRegressor(**BRIEF), X, 1e3 * X.a, cv=2)

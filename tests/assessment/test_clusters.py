@@ -9,7 +9,7 @@ import pytest
 import mistic_lab as ml
 from tests.estimators.samples import QUICK, clinic
 
-pytestmark = pytest.mark.usefixtures("scratch_registry")
+pytestmark = [pytest.mark.usefixtures("scratch_registry"), pytest.mark.slow]
 
 
 def assess(ranker="importance"):

@@ -1,15 +1,14 @@
-"""Predictions for rows that their model never saw, and metrics that take a weight for each."""
+"""Predictions for unseen rows, and each task's metrics of them, under any weighting of the rows."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.notices import listing
 
 Values = dict[str, FloatArray]
 
@@ -36,23 +35,14 @@ class HeldOut:
     probabilities: FloatArray
 
     @classmethod
-    def predict(cls, predictor: Predictor, X: Any, y: AnyArray) -> Self:
-        """Return one fold: a model's answers for ``X``, whose true labels or values are ``y``."""
-        decision, classes = predictor.decision(predictor.encode(X)), predictor.classes
-        observed, predicted, scores = y, predictor.labels(decision), np.empty((len(y), 0))
-        chances = predictor.probabilities(decision) if predictor.has_probability else scores
-        if classes is not None:
-            observed, predicted = _positions(observed, classes), _positions(predicted, classes)
-            scores = np.hstack([-decision, decision]) if len(classes) == 2 else chances
-        rows = np.arange(len(y))
-        return cls(rows, np.zeros_like(rows), observed, predicted, scores, chances)
-
-    @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Put folds together, in the table's order."""
-        whole = [np.concatenate([getattr(p, item.name) for p in parts]) for item in fields(cls)]
-        order = np.lexsort((whole[1], whole[0]))
-        return cls(*(array[order] for array in whole))
+        whole = cls(*(np.concatenate([vars(p)[f.name] for p in parts]) for f in fields(cls)))
+        return whole.take(np.lexsort((whole.folds, whole.rows)))
+
+    def take(self, entries: AnyArray) -> Self:
+        """Return some of the entries."""
+        return type(self)(*(getattr(self, item.name)[entries] for item in fields(self)))
 
     @cached_property
     def pooled(self) -> bool:
@@ -82,30 +72,57 @@ class HeldOut:
             pairs += above.sum(axis=1) * below.sum(axis=1)
         return _ratio(wins, pairs)
 
-    def headline(self, weights: FloatArray | None = None) -> FloatArray:
-        """Return R², the AUC, or its mean over three or more classes."""
-        weights = np.ones((1, len(self.rows))) if weights is None else weights
-        count = self.scores.shape[1]
-        if not count:
-            return self._regression(weights)["r2"]
-        labels = [1] if count == 2 else np.unique(self.observed).tolist()
-        return np.asarray(np.mean([self.auc(label, weights) for label in labels], axis=0))
 
-    def measure(self, weights: FloatArray, positive: int | None) -> Values:
-        """Return each metric under each row of ``weights``, by scikit-learn's scorer names."""
-        count = self.scores.shape[1]
-        if not count:
-            return self._regression(weights)
+class Metrics(ABC):
+    """A task's metrics, by scikit-learn's scorer names. ``weights`` is (resamples, entries)."""
+
+    @abstractmethod
+    def headline(self, held: HeldOut, weights: FloatArray) -> Values:
+        """Return the one metric that folds and permutations are scored by."""
+
+    @abstractmethod
+    def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
+        """Return every metric, the headline first. ``positive`` is a position in the classes."""
+
+    def score(self, held: HeldOut) -> tuple[str, float]:
+        """Return the headline's name and value."""
+        ((name, values),) = self.headline(held, np.ones((1, len(held.rows)))).items()
+        return name, float(values[0])
+
+
+class QuantityMetrics(Metrics):
+    def headline(self, held: HeldOut, weights: FloatArray) -> Values:
+        return {"r2": self.measure(held, weights, None)["r2"]}
+
+    def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        errors, centred = held.predicted - held.observed, held.observed - held.observed.mean()
+        squared, variance = shares @ errors**2, shares @ centred**2 - (shares @ centred) ** 2
+        return {
+            "r2": 1 - _ratio(squared, variance),
+            "neg_root_mean_squared_error": -np.sqrt(squared),
+            "neg_mean_absolute_error": -shares @ np.abs(errors),
+        }
+
+
+class ClassMetrics(Metrics):
+    def headline(self, held: HeldOut, weights: FloatArray) -> Values:
+        if held.scores.shape[1] == 2:
+            return {"roc_auc": held.auc(1, weights)}
+        areas = [held.auc(label, weights) for label in np.unique(held.observed)]
+        return {"roc_auc_ovr": np.mean(areas, axis=0)}
+
+    def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
+        count = held.scores.shape[1]
         total, classes = weights.sum(axis=1), np.arange(count)
         actual, called = (
-            weights @ (a[:, None] == classes) for a in (self.observed, self.predicted)
+            weights @ (a[:, None] == classes) for a in (held.observed, held.predicted)
         )
-        correct = (self.observed == self.predicted)[:, None] & (self.observed[:, None] == classes)
+        correct = (held.observed == held.predicted)[:, None] & (held.observed[:, None] == classes)
         hits = weights @ correct
         recall, f1 = _ratio(hits, actual), _ratio(2 * hits, actual + called)
-        present = np.unique(self.observed)
-        values = {
-            "roc_auc" if count == 2 else "roc_auc_ovr": self.headline(weights),
+        present = np.unique(held.observed)
+        values = self.headline(held, weights) | {
             "accuracy": hits.sum(axis=1) / total,
             "balanced_accuracy": recall[:, present].mean(axis=1),
         }
@@ -117,42 +134,26 @@ class HeldOut:
                 "specificity": _ratio(others - false_alarms, others),
                 "precision": np.nan_to_num(_ratio(hits[:, positive], called[:, positive])),
                 "f1": f1[:, positive],
-                "average_precision": self._average_precision(positive, weights),
+                "average_precision": _average_precision(held, positive, weights),
             }
         if count > 2:
             values["f1_macro"] = f1[:, present].mean(axis=1)
         agreement = hits.sum(axis=1) * total - (actual * called).sum(axis=1)
         spreads = (total**2 - (actual**2).sum(axis=1)) * (total**2 - (called**2).sum(axis=1))
         values["matthews_corrcoef"] = np.nan_to_num(_ratio(agreement, np.sqrt(spreads)))
-        if self.probabilities.size:
-            truth = self.observed[:, None] == classes
-            squares = ((self.probabilities - truth) ** 2).sum(axis=1) / (2 if count == 2 else 1)
-            likelihood = np.maximum(self.probabilities[truth], np.finfo(float).eps)
+        if held.probabilities.size:
+            truth = held.observed[:, None] == classes
+            squares = ((held.probabilities - truth) ** 2).sum(axis=1) / (2 if count == 2 else 1)
+            likelihood = np.maximum(held.probabilities[truth], np.finfo(float).eps)
             values["neg_log_loss"] = weights @ np.log(likelihood) / total
             values["neg_brier_score"] = -weights @ squares / total
         return values
 
-    def _average_precision(self, label: int, weights: FloatArray) -> FloatArray:
-        above, below = _by_score(self.scores[:, label], self.observed == label, weights)
-        precision = np.nan_to_num(_ratio(above.cumsum(axis=1), (above + below).cumsum(axis=1)))
-        return _ratio((above * precision).sum(axis=1), above.sum(axis=1))
 
-    def _regression(self, weights: FloatArray) -> Values:
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        errors, centred = self.predicted - self.observed, self.observed - self.observed.mean()
-        squared, variance = shares @ errors**2, shares @ centred**2 - (shares @ centred) ** 2
-        return {
-            "r2": 1 - _ratio(squared, variance),
-            "neg_root_mean_squared_error": -np.sqrt(squared),
-            "neg_mean_absolute_error": -shares @ np.abs(errors),
-        }
-
-
-def _positions(labels: AnyArray, classes: AnyArray) -> IntArray:
-    place = {label: position for position, label in enumerate(classes.tolist())}
-    if unknown := [label for label in dict.fromkeys(labels.tolist()) if label not in place]:
-        raise ValueError(f"y has {listing(unknown)}, but the model knows only {listing(classes)}.")
-    return np.array([place[label] for label in labels.tolist()])
+def _average_precision(held: HeldOut, label: int, weights: FloatArray) -> FloatArray:
+    above, below = _by_score(held.scores[:, label], held.observed == label, weights)
+    precision = np.nan_to_num(_ratio(above.cumsum(axis=1), (above + below).cumsum(axis=1)))
+    return _ratio((above * precision).sum(axis=1), above.sum(axis=1))
 
 
 def _by_score(
