@@ -30,7 +30,7 @@ from mistic_lab.selection.rankers import rank_items
 from mistic_lab.tables.notices import TableWarning
 from mistic_lab.workbench.criteria import combined_rank, score_ocsvm, score_svc, score_svr
 from mistic_lab.workbench.cvset import cvSet
-from mistic_lab.workbench.explaining import svc_dec2
+from mistic_lab.workbench.reader import svc_dec2
 from mistic_lab.workbench.svmset import svmSet
 from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet, perDiff
 

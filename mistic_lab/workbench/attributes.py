@@ -79,6 +79,18 @@ def of_rankings(selection: Selection) -> dict[str, Any]:
     }
 
 
+def of_search(steps: dict[int, dotdict], knee: int | None) -> dict[str, Any]:
+    """Return the attributes that a new greedy search replaces or clears."""
+    return {
+        "feature_performance_": steps,
+        "knee_num_features_": knee,
+        "stochastic_performance_": [],
+        "ensemble_stochastic_performance_": [],
+        "stochastic_best_score_": None,
+        "ensemble_stochastic_best_score_": None,
+    }
+
+
 def curve(path: Path) -> dict[int, dotdict]:
     rows = {}
     for step in path.steps:

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -20,9 +19,8 @@ from mistic_lab.svm.scoring import Scorer, Trial
 from mistic_lab.workbench import attributes, libsvm
 from mistic_lab.workbench.criteria import BuiltInScore, combined_rank
 from mistic_lab.workbench.cvset import cvSet
-from mistic_lab.workbench.explaining import Explaining
-from mistic_lab.workbench.inference import Inference
 from mistic_lab.workbench.members import Members
+from mistic_lab.workbench.reader import Reader
 
 
 @dataclass(eq=False)
@@ -66,18 +64,23 @@ class _LazyModels(Sequence[Any]):
         return self._models[index]
 
 
-class CandidateView(Explaining):
+class CandidateView(Reader):
     """A read-only svmSet whose members are a candidate's."""
 
-    SVM: Any
+    members_: Members = None  # type: ignore[assignment]
 
     def __init__(self, settings: Mapping[str, Any], members: Members) -> None:
-        facts = attributes.of_members(members.study, members.fits)
-        vars(self).update(settings, cv=members.cv, _members=members, **facts)
-
-    @cached_property
-    def models(self) -> Sequence[Any]:
-        return _LazyModels(self.SVM, self._fitted)
+        own = {
+            "cv": members.cv,
+            "members_": members,
+            "models": _LazyModels(settings["SVM"], members),
+        }
+        for name, value in {
+            **settings,
+            **own,
+            **attributes.of_members(members.study, members.fits),
+        }.items():
+            super().__setattr__(name, value)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"A scorer or ranker cannot set {name!r}: the candidate is read-only.")
@@ -90,7 +93,7 @@ class ViewScorer:
     method: Callable[[Any, int], Any]
     scene: Scene
 
-    def metrics(self, view: Inference, member: int) -> Mapping[str, Any]:
+    def metrics(self, view: Reader, member: int) -> Mapping[str, Any]:
         answer = self.method(view, member)
         if not isinstance(answer, Mapping) or not isinstance(answer.get("score"), Real):
             raise TypeError(
@@ -147,6 +150,12 @@ def engine_scorer(given: Any, task: object, scene: Scene) -> Scorer:
     owner: BuiltInScore = method.__self__
     owner.require_task(task)
     return owner.engine()
+
+
+def name_of(given: Any) -> str:
+    """Name a scorer or ranker, given as a plugin's name, a function, an object or its method."""
+    owner = getattr(given, "__self__", given)
+    return owner if isinstance(owner, str) else getattr(owner, "__name__", type(owner).__name__)
 
 
 def engine_ranker(given: Any, scene: Scene) -> Ranker:

@@ -11,7 +11,7 @@ from mistic_lab.selection.rankers import BlendRanker, Probe
 from mistic_lab.svm.scoring import ClassScore, NoveltyScore, RegressionScore, Scorer, score_fit
 from mistic_lab.svm.workers import open_workers
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, Task
-from mistic_lab.workbench.inference import Inference
+from mistic_lab.workbench.reader import Reader
 
 
 @dataclass
@@ -30,9 +30,9 @@ class BuiltInScore(ABC):
         if task != self.task:
             raise ValueError(f"score_method is for {self.task}, but the SVM is for {task}.")
 
-    def score(self, svmSet: Inference, model_index: int) -> dict[str, float]:
+    def score(self, svmSet: Reader, model_index: int) -> dict[str, float]:
         """Return one member's metrics on its validation rows, with their blend as ``"score"``."""
-        fitted, member = svmSet._fitted, svmSet._member(model_index)
+        fitted, member = svmSet.members_, svmSet.members_.index(model_index)
         self.require_task(fitted.study.problem.task)
         rows = fitted.study.splits[member].test
         return score_fit(self.engine(), fitted.study.problem, fitted.fits, member, rows)
@@ -114,12 +114,12 @@ class combined_rank:
     def engine(self) -> BlendRanker:
         return BlendRanker(self.weight, self.number_samples, self.random_seed)
 
-    def compute(self, svmSet: Inference, model_index: int, set_for_rank: str = "train") -> IntArray:
+    def compute(self, svmSet: Reader, model_index: int, set_for_rank: str = "train") -> IntArray:
         """Return a rank for each of a member's `active_groups`; 0 is the least useful.
 
         ``set_for_rank`` is ``"train"``, ``"test"`` or ``"sample"``.
         """
-        fitted, member = svmSet._fitted, svmSet._member(model_index)
+        fitted, member = svmSet.members_, svmSet.members_.index(model_index)
         study = fitted.study
         with open_workers(Run(), study.n_jobs) as workers:
             probe = Probe(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_array
 
 from mistic_lab.arrays import AnyArray, FloatArray
 
@@ -21,10 +22,10 @@ def as_matrix(X: Any, name: str = "X", names: Sequence[Hashable] | None = None) 
         raise ValueError(f"{name} must be 2-D, with rows and columns; its shape is {shape}.")
     if np.ma.is_masked(X):
         raise ValueError(f"{name} has masked cells; fill them in first.")
-    if hasattr(X, "toarray") or np.iscomplexobj(X):
-        raise ValueError(f"{name} must be a dense table of real numbers.")
     try:
-        matrix = np.array(X, dtype=np.float64, order="C")
+        matrix: FloatArray = check_array(
+            X, dtype=np.float64, order="C", copy=True, ensure_all_finite=False
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"{name} must hold only numbers{_text_column(X, names)} ({error}). "

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, Literal, cast
 
 import numpy as np
+import pandas as pd
 
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.checks import check_count
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.selection.groups import union
+from mistic_lab.selection.perturbation import Perturber
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.machine import Machine
@@ -17,6 +20,9 @@ from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
 from mistic_lab.workbench.cvset import cvSet
+from mistic_lab.workbench.inputs import as_matrix
+
+Mode = Literal["unified", "set"]
 
 
 def column_names(cv: cvSet) -> tuple[str, ...]:
@@ -99,3 +105,45 @@ class Members:
         """Return the groups that a member's perturbations toggle."""
         panel = self.study.groups.panel(self.fits[member].columns)
         return self.study.groups.outside(panel) if self.adding else panel
+
+    def perturber(self, model_index: int) -> Perturber:
+        member = self.index(model_index)
+        return Perturber(self.study, [self.fits[member]], self.groups(member), self.adding)
+
+    def index(self, model_index: int) -> int:
+        return check_count("model_index", model_index, 0, len(self.fits) - 1)
+
+    def machine(self, model_index: int) -> Machine:
+        return self.machines[self.index(model_index)]
+
+    def asked(self, model_index: int | None, mode: Mode) -> tuple[Machine, ...]:
+        """Return the machines whose mean answers a call."""
+        if mode not in ("unified", "set"):
+            raise ValueError(f"prediction_mode must be 'unified' or 'set', not {mode!r}.")
+        if model_index is not None:
+            return (self.machine(model_index),)
+        return self.machines if mode == "set" else (self.unified,)
+
+    def decisions(self, X: Any, model_index: int | None, mode: Mode) -> FloatArray:
+        machines, rows = self.asked(model_index, mode), self.read(X)
+        return np.array([machine.decision(rows) for machine in machines])
+
+    def read(self, X: Any, name: str = "X") -> FloatArray:
+        """Return a user's rows as float64, with the training table's columns in its order."""
+        cv = self.cv
+        if isinstance(X, pd.Series):
+            X = X.to_frame().T
+        named = isinstance(X, pd.DataFrame) and cv.feature_names is not None
+        if named and tuple(X.columns) != cv.feature_names:
+            try:
+                X = self.whole_space.read(X)
+            except ValueError as error:
+                if name == "X":
+                    raise
+                raise ValueError(f"{name} must be laid out like X. {error}") from error
+        rows = as_matrix(X, name)
+        if rows.shape[1] != cv.X.shape[1]:
+            raise ValueError(
+                f"{name} has {rows.shape[1]} columns, but the model was fitted on {cv.X.shape[1]}."
+            )
+        return rows

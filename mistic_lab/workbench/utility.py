@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Bunch
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.kernels import KernelPlugin, get_kernel
@@ -13,7 +14,7 @@ from mistic_lab.svm.fit import mean_of_known
 from mistic_lab.workbench.inputs import as_matrix
 
 
-class dotdict(dict[str, Any]):
+class dotdict(Bunch):  # type: ignore[misc]
     """A dictionary whose keys are also attributes.
 
     Examples
@@ -22,16 +23,7 @@ class dotdict(dict[str, Any]):
     0.9
     """
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"There is no {name!r} among {list(self)}.")
-        return self[name]
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        self[name] = value
-
-    def __delattr__(self, name: str) -> None:
-        del self[name]
+    __init__, __delattr__ = dict.__init__, dict.__delitem__
 
 
 @dataclass
