@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import accepts
+from mistic_lab.model.portable import in_words
 from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
@@ -154,8 +155,7 @@ def engine_scorer(given: Any, task: object, scene: Scene) -> Scorer:
 
 def name_of(given: Any) -> str:
     """Name a scorer or ranker, given as a plugin's name, a function, an object or its method."""
-    owner = getattr(given, "__self__", given)
-    return owner if isinstance(owner, str) else getattr(owner, "__name__", type(owner).__name__)
+    return in_words(getattr(given, "__self__", given))
 
 
 def engine_ranker(given: Any, scene: Scene) -> Ranker:

@@ -19,10 +19,11 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.annealing.pooled_moves import Diversity, PooledMoves
 from mistic_lab.selection.annealing.ranked_moves import RankedMoves
+from mistic_lab.selection.following import Follower
 from mistic_lab.selection.groups import Normalisation
 from mistic_lab.selection.knee import best_point, knee_point, mean_height
 from mistic_lab.selection.path import find_step
-from mistic_lab.selection.search import Options, open_search
+from mistic_lab.selection.search import Stepping, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.gram import memory_budget
 from mistic_lab.workbench import arguments, attributes, cvset, libsvm
@@ -33,16 +34,6 @@ from mistic_lab.workbench.members import Members
 from mistic_lab.workbench.reader import Reader
 from mistic_lab.workbench.state import Attribute, NotTunedError, Searched, State
 from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet
-
-_SETTINGS = (
-    "kernel",
-    "score_method",
-    "probability",
-    "separate_feature_sets",
-    "separate_parameters",
-    "perturbation_sets",
-    "perturbation_normalization",
-)
 
 
 class svmSet(Reader, Door):
@@ -329,14 +320,9 @@ class svmSet(Reader, Door):
         convergence_min_delta : float
             Only a larger gain than this counts.
         """
+        stopping = convergence_patience, convergence_min_delta
         schedule = Schedule(
-            n_iterations,
-            temperature,
-            cooling_rate,
-            add_probability,
-            random_seed,
-            convergence_patience,
-            convergence_min_delta,
+            n_iterations, temperature, cooling_rate, add_probability, random_seed, *stopping
         )
         scene = self._scene(parameter_grid)
         holdout = scene.cv.ensemble_validation_indices_ if use_ensemble_validation else None
@@ -387,14 +373,9 @@ class svmSet(Reader, Door):
         max_feature_similarity : float, optional
             Rejects a proposal in which any two panels have a higher Jaccard similarity.
         """
+        stopping = convergence_patience, convergence_min_delta
         schedule = Schedule(
-            n_iterations,
-            temperature,
-            cooling_rate,
-            add_probability,
-            random_seed,
-            convergence_patience,
-            convergence_min_delta,
+            n_iterations, temperature, cooling_rate, add_probability, random_seed, *stopping
         )
         diversity = Diversity(
             feature_diversity_weight,
@@ -471,9 +452,9 @@ class svmSet(Reader, Door):
 
     def _scene(self, parameter_grid: Iterable[paramSet]) -> Scene:
         """Freeze the data, splits and settings as they are now."""
-        settings = {"SVM": clone(self.SVM), **{name: getattr(self, name) for name in _SETTINGS}}
+        settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
         memory_budget(len(self.cv.X), self.memory_limit, libsvm.BYTES_PER_CELL)
-        scene = Scene(settings, self.cv.frozen())
+        scene = Scene(settings | {"SVM": clone(self.SVM)}, self.cv.frozen())
         problem = arguments.as_problem(self.SVM, scene.cv, self.kernel, self.probability)
         scene.study = Study(
             problem,
@@ -491,7 +472,7 @@ class svmSet(Reader, Door):
     @contextmanager
     def _call(self, kind: str, scene: Scene, ranker: Any = None, **options: Any) -> Iterator[Call]:
         assert scene.study is not None
-        chosen = Options(ranker=engine_ranker(ranker, scene), **options)
+        chosen = Stepping(ranker=engine_ranker(ranker, scene), **options)
         with self._channel.run(kind) as run, open_search(scene.study, run, chosen) as search:
             yield Call(self._state, scene, search)
 
@@ -506,9 +487,10 @@ class svmSet(Reader, Door):
         }
         options["medoids"] = lambda: scene.cv.feature_medoids_
         with self._call(name, scene, ranker, **options) as call:
+            follower = Follower(call.search, plugins.get("search", name))
             try:
-                call.search.follow(plugins.get("search", name))
+                follower.follow()
             finally:
-                self._latest = searched = Searched(scene, call.search.path(), names)
+                self._latest = searched = Searched(scene, follower.path(), names)
             step = searched.path.choose(rule)
             self._state = call.adopt(searched, step, step.event.num_features if knee else None)

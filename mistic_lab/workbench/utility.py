@@ -23,7 +23,11 @@ class dotdict(Bunch):  # type: ignore[misc]
     0.9
     """
 
-    __init__, __delattr__ = dict.__init__, dict.__delitem__
+    def __init__(self, *items: Any, **named: Any) -> None:
+        self.update(*items, **named)
+
+    def __delattr__(self, name: str) -> None:
+        del self[name]
 
 
 @dataclass

@@ -201,6 +201,7 @@ def test_any_step_can_be_adopted():
         model.adopt(step)
 
 
+@pytest.mark.slow
 def test_the_evidence_table_keeps_each_measure_apart():
     model = searched(separate_feature_sets=True)
     evidence = model.feature_table_

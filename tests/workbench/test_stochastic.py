@@ -37,6 +37,7 @@ def pooled_score(model, change=None):
 
 @both
 @pytest.mark.parametrize("task", ["svc", "svr", "ocsvm"])
+@pytest.mark.slow
 def test_a_seed_fixes_the_run_and_the_best_accepted_state_is_kept(name, task):
     (model, rows), (_, again) = anneal(name, task=task), anneal(name, task=task)
     other = anneal(name, task=task, random_seed=1)[1]
@@ -65,6 +66,7 @@ def test_temperature_cools_and_decides_whether_losses_pass(name):
 
 @both
 @pytest.mark.parametrize(("chance", "operation"), [(0, "remove"), (1, "add")])
+@pytest.mark.slow
 def test_add_probability(name, chance, operation):
     _, rows = anneal(name, add_probability=chance, n_iterations=3)
     assert {row.operation for row in rows} == {operation}
@@ -98,6 +100,7 @@ def test_how_many_members_and_groups_move():
     assert max(row.num_changes for row in anneal("stochastic", expected_changes_per_model=3)[1]) > 1
 
 
+@pytest.mark.slow
 def test_removals_are_drawn_with_weight_n_minus_rank():
     def frozen_score(view, k):
         return {"score": len(view.features)}

@@ -170,6 +170,7 @@ def test_too_many_rows_are_refused_with_the_remedy():
         tuned(memory_limit=1e-5)
 
 
+@pytest.mark.slow
 def test_unscaled_columns_end_with_a_hint_to_scale():
     X, y = table(columns=4)
     with pytest.raises(ValueError, match="Scale the columns"):
@@ -229,3 +230,15 @@ def test_mean_performance_keeps_only_the_text_that_members_agree_on():
     model.performance_ = []
     with pytest.raises(TypeError):
         model.mean_performance()
+
+
+def test_the_fitted_value_lasts_as_long_as_its_model_and_names_the_search():
+    model = searched()
+    first = model.fitted_
+    model.features = [0, 1, 2]
+    assert model.fitted_ is first
+    recipe = first.summary.recipe
+    assert (recipe.search, recipe.scoring, recipe.size_rule) == ("backward", "score_svc", "knee")
+    model.tune_models(grid())
+    assert sorted(model.fitted_.summary.panel) == ["x0", "x1", "x2"]
+    assert tuned().fitted_.summary.recipe.search == "none"

@@ -179,6 +179,7 @@ def test_what_is_not_a_table_of_numbers_is_named(X, message):
         ml.cvSet(X, [0, 1])
 
 
+@pytest.mark.slow
 def test_a_one_class_shapley_background_holds_no_outlier():
     model, (X, y) = tuned("ocsvm"), table("ocsvm")
     typical = model.decision_function(X[y > 0], prediction_mode="set").mean()
