@@ -23,7 +23,6 @@ class Bars:
 
     heading: str
     meaning: str
-    values: FloatArray
     texts: list[str]
     lengths: FloatArray
     zero: float
@@ -49,7 +48,7 @@ def evidence_bars(table: pd.DataFrame, shown: pd.DataFrame) -> dict[str, Bars]:
         span = float(high - low) or 1.0
         texts = [_text(value, float(max(high, -low)), share) for value in values]
         lengths = np.where(np.isfinite(values), values / span, 0)
-        bars[column] = Bars(heading, meaning, values, texts, lengths, float(-low) / span)
+        bars[column] = Bars(heading, meaning, texts, lengths, float(-low) / span)
     return bars
 
 

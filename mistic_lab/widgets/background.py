@@ -1,16 +1,43 @@
-"""Work that leaves the notebook free: a job in a thread, and drawing that waits its turn."""
+"""Work that leaves the notebook free: a button's run, and drawing that waits its turn."""
 
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
+import mistic_lab
+from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Event
 from mistic_lab.runs import Observable
 
 # Bounded, because a user's function may do other work before it touches the model.
 CLAIM_SECONDS = 2
+
+
+def default_actions(
+    model: Observable, X: Any, y: Any, groups: Any, parameter_grid: Any
+) -> dict[str, Callable[[], object]]:
+    """Return, by button label, what can be run with the arguments at hand."""
+    if isinstance(model, mistic_lab.svmSet):
+        if parameter_grid is not None:
+            grid = list(parameter_grid)
+        elif X is not None and not hasattr(model, "fitted_"):
+            costs = [{"C": C} for C in (0.25, 1, 4, 16)] if hasattr(model.SVM, "C") else [{}]
+            grid = [mistic_lab.paramSet(each, {}) for each in costs]
+        else:
+            return {}
+        return {
+            "Select backward": partial(model.greedy_backward_selection, grid),
+            "Select forward": partial(model.greedy_forward_selection, grid),
+        }
+    if not isinstance(model, MisticEstimator) or X is None:
+        return {}
+    actions: dict[str, Callable[[], object]] = {"Fit": partial(model.fit, X, y, groups=groups)}
+    if y is not None:
+        actions["Assess"] = lambda: mistic_lab.assess(model, X, y, groups=groups)
+    return actions
 
 
 class Job:

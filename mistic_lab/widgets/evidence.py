@@ -74,21 +74,20 @@ class EvidenceView(Widget):
 
     def refresh(self) -> None:
         """Read the model again."""
-        with self._lock:
-            if self.model is not None:
-                self._table = self.model.feature_table_
-            if self.selected_feature not in self._table.index:
-                self.selected_feature = None
-            self._redraw()
+        if self.model is not None:
+            self._table = self.model.feature_table_
+        if self.selected_feature not in self._table.index:
+            self.selected_feature = None
+        self._redraw()
 
     def figure(self) -> Figure:
         shown = self._page_of(self.table)[1]
         figure = Figure(figsize=(6.4, 0.7 + 0.22 * len(shown)), layout="constrained")
         axes = figure.subplots(1, len(MEASURES), sharey=True)
         rows, colours = np.arange(len(shown)), np.where(shown["selected"], BLUE, GREY).tolist()
-        for ax, bars in zip(axes, evidence_bars(self._table, shown).values(), strict=True):
-            tidy(ax).barh(rows, bars.values, color=colours or GREY)
-            ax.set_title(bars.heading, fontsize=8)
+        for ax, (column, (heading, _)) in zip(axes, MEASURES.items(), strict=True):
+            tidy(ax).barh(rows, shown[column], color=colours or GREY)
+            ax.set_title(heading, fontsize=8)
             ax.tick_params(labelsize=7)
         axes[0].set_yticks(rows, map(plain, shorten_all(shown.index)))
         axes[0].invert_yaxis()

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
+from itertools import accumulate
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import traitlets
-from matplotlib.image import imread, imsave
+from PIL import Image
 
 from mistic_lab import plugins
 from mistic_lab.doors import Door
@@ -135,17 +135,15 @@ class Lab(Widget):
     def snapshot(self) -> bytes | None:
         """Return the views' pictures, one above the other, as a PNG."""
         shots = [view.snapshot() for view in self.views.values() if isinstance(view, Widget)]
-        pictures = [imread(BytesIO(shot))[..., :3] for shot in shots if shot is not None]
+        pictures = [Image.open(BytesIO(shot)) for shot in shots if shot is not None]
         if not pictures:
             return None
-        width = max(picture.shape[1] for picture in pictures)
-        padded = [
-            np.pad(picture, [(0, 20), (0, width - picture.shape[1]), (0, 0)], constant_values=1)
-            for picture in pictures
-        ]
-        stack = BytesIO()
-        imsave(stack, np.rint(255 * np.vstack(padded)).astype(np.uint8), format="png")
-        return stack.getvalue()
+        tops = [0, *accumulate(picture.height + 20 for picture in pictures)]
+        sheet = Image.new("RGB", (max(picture.width for picture in pictures), tops.pop()), "white")
+        for picture, top in zip(pictures, tops, strict=True):
+            sheet.paste(picture, (0, top))
+        sheet.save(png := BytesIO(), "png")
+        return png.getvalue()
 
     def _fill(self, name: str, build: Callable[[], Any] | None) -> None:
         card = self._cards[name]

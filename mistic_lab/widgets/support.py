@@ -89,9 +89,8 @@ class SupportVectorView(Widget):
 
     def refresh(self) -> None:
         """Read the model again."""
-        with self._lock:
-            self._load()
-            self._redraw()
+        self._load()
+        self._redraw()
 
     def figure(self) -> Figure:
         ax, chart = detached_axes(6.4, 3.6), self._scatter().chart

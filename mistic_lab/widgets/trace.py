@@ -17,10 +17,8 @@ from mistic_lab.views.chart import Chart
 from mistic_lab.views.palette import BLUE
 from mistic_lab.views.trace.curves import Curve, Point, curve_names, read_curves
 from mistic_lab.views.trace.drawing import comparable, trace_chart
-from mistic_lab.views.trace.scene import curve_scene
-from mistic_lab.views.trace.text import run_status
-from mistic_lab.widgets.actions import default_actions
-from mistic_lab.widgets.background import Job, Throttle
+from mistic_lab.views.trace.scene import curve_scene, run_status
+from mistic_lab.widgets.background import Job, Throttle, default_actions
 from mistic_lab.widgets.base import Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
 
@@ -98,7 +96,7 @@ class SelectionTrace(Widget):
         compare: Iterable[Source] = (),
         **traits: Any,
     ) -> None:
-        self._sources = [_observable(source) for source in (*compare, model)]
+        self._sources = [s if isinstance(s, Observable) else _Replay(s) for s in (*compare, model)]
         self.model = self._sources[-1]
         self._actions = dict(actions or default_actions(self.model, X, y, groups, parameter_grid))
         self._job: Job | None = None
@@ -274,13 +272,11 @@ class SelectionTrace(Widget):
         self.adopt()
 
 
-def _observable(source: Source) -> Observable:
-    if isinstance(source, Observable):
-        return source
-    if not isinstance(source, list | tuple) or not all(isinstance(e, Event) for e in source):
-        raise TypeError(
-            f"Expected an estimator, an svmSet or a history_, not {type(source).__name__}."
-        )
-    replay = Observable()
-    replay._channel.history.extend(source)
-    return replay
+class _Replay(Observable):
+    """A saved history, in the place of a model."""
+
+    def __init__(self, events: object) -> None:
+        if not isinstance(events, list | tuple) or not all(isinstance(e, Event) for e in events):
+            kind = type(events).__name__
+            raise TypeError(f"Expected an estimator, an svmSet or a history_, not {kind}.")
+        self._channel.history.extend(events)

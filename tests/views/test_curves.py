@@ -6,7 +6,7 @@ from mistic_lab import plots
 from mistic_lab.plots.style import detached_axes, render
 from mistic_lab.views.chart import Axis
 from mistic_lab.views.trace.curves import read_curves
-from mistic_lab.views.trace.text import run_status
+from mistic_lab.views.trace.scene import run_status
 from tests.widgets.doors import GRID, ensemble, log, steps_of, table
 
 

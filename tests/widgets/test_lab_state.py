@@ -47,6 +47,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_an_unfitted_model_runs_from_its_button_and_fills_every_panel(case):
     lab = Lab(*CASES[case]())
@@ -115,6 +116,7 @@ def test_bad_arguments_leave_nothing_open(model):
     assert (set(_instances), model._channel.subscriptions) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [SelectionTrace, EvidenceView, SupportVectorView, Lab])
 def test_twenty_closed_widgets_leave_nothing_alive_or_subscribed(model, kind):
     before = set(_instances), list(model._channel.subscriptions)

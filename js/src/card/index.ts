@@ -7,7 +7,11 @@ interface Scene {
   folded: boolean;
 }
 
-export default defineWidget<{ scene: Scene }>("heading", (view) => {
+export interface State {
+  scene: Scene;
+}
+
+export default defineWidget<State>("heading", (view) => {
   const { title, note } = view.get("scene");
   const toggle = h(
     "button",

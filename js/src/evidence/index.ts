@@ -38,7 +38,11 @@ function barCell({ texts, lengths, zero }: Column, row: number): HTMLElement {
   return h("td", {}, h("div", { class: "measure" }, h("span", {}, texts[row]), track));
 }
 
-export default defineWidget<{ scene: Scene }>("evidence", (view) => {
+export interface State {
+  scene: Scene;
+}
+
+export default defineWidget<State>("evidence", (view) => {
   const sendQuery = throttle(() => view.send("set", { query: search.value }), 150);
   const search: HTMLInputElement = h("input", {
     type: "search",

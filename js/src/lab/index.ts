@@ -9,7 +9,11 @@ interface Scene {
   chips: Record<string, string>;
 }
 
-export default defineWidget<{ scene: Scene }>("lab", (view) => {
+export interface State {
+  scene: Scene;
+}
+
+export default defineWidget<State>("lab", (view) => {
   view.watch(["scene"], () => {
     const { title, summary, fitted, chips } = view.get("scene");
     const selection = Object.entries(chips).map(([name, text]) =>

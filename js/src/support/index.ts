@@ -25,7 +25,12 @@ const REACH = 14;
 const DRAG = 4;
 const HINT = "Click a point, or drag to select. Rows at the bound lie within or beyond the margin.";
 
-export default defineWidget<{ scene: Scene; bulk: Dots }>("support", (view) => {
+export interface State {
+  scene: Scene;
+  bulk: Dots;
+}
+
+export default defineWidget<State>("support", (view) => {
   const option = (index: number) => view.get("scene").options[index];
   const across = dropdown("Across", (index) => view.send("set", { x_axis: option(index) }));
   const up = dropdown("Up", (index) => view.send("set", { y_axis: option(index) }));

@@ -5,6 +5,8 @@ import { head } from "./head";
 import type { Curve, Scene, State } from "./scene";
 import { strip } from "./strip";
 
+export type { State };
+
 function nearest(x: number[], at: number): number {
   return x.reduce(
     (best, value, index) => (Math.abs(value - at) < Math.abs(x[best] - at) ? index : best),

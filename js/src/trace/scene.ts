@@ -1,4 +1,4 @@
-// What widgets/trace.py and views/trace_scene.py send. Positions are shares of the axes.
+// What widgets/trace.py and views/trace/scene.py send. Positions are shares of the axes.
 import type { ChartScene } from "../shared/chart";
 
 export interface Membership {
