@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { type Dial, readAt, valueAlong } from "../src/counterfactual-path/data";
 
 test("between two points, the class changes where the output crosses the threshold", () => {
-  const curve = { output: [-1, 9], probability: [], state: [0, 1] };
+  const curve = { output: [-1, 9], probability: [], state: [0, 1], distance: [0, 1] };
   expect(readAt(curve, 0.05, 0)).toMatchObject({ output: -0.5, state: 0 });
   expect(readAt(curve, 0.2, 0)).toMatchObject({ output: 1, state: 1 });
   expect(readAt(curve, 7, 0).output).toBe(9);

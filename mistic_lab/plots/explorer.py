@@ -1,12 +1,12 @@
 """The counterfactual explorer as a still picture."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from mistic_lab.plots.style import GUIDE, plain, tidy
+from mistic_lab.views.counterfactual.what_if import Dial
 from mistic_lab.views.labels import format_number, shorten
 from mistic_lab.views.palette import BLUE, PURPLE
 
@@ -14,7 +14,10 @@ _MOST_CURVES = 9
 
 
 def response_curves(
-    about: Mapping[str, Any], scene: Mapping[str, Any], answer: Mapping[str, Any]
+    about: Mapping[str, Any],
+    scene: Mapping[str, Any],
+    answer: Mapping[str, Any],
+    axes: Sequence[Dial],
 ) -> Figure:
     """Draw the output against each of the strongest features, with the others held still."""
     dials, path, here = answer["features"][:_MOST_CURVES], scene["path"], answer["here"]
@@ -22,7 +25,7 @@ def response_curves(
     rows = -(-len(dials) // columns)
     figure = Figure(figsize=(6.4, 0.9 + 1.35 * rows), layout="constrained")
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    for ax, dial, marks in zip(grid, dials, scene["features"], strict=False):
+    for ax, dial, marks, axis in zip(grid, dials, scene["features"], axes, strict=False):
         outputs = dial["curve"]["output"]
         if options := dial["options"]:
             ax.plot(outputs, "o", color=BLUE, markersize=4)
@@ -30,7 +33,7 @@ def response_curves(
             ax.set_xticks(range(len(options)), names if len(options) < 10 else [""] * len(options))
             ax.margins(x=0.2)
         else:
-            ax.plot(np.linspace(dial["low"], dial["high"], len(outputs)), outputs, color=BLUE)
+            ax.plot(axis.grid(), outputs, color=BLUE)
             ax.locator_params(axis="x", nbins=4)
         ax.axhline(path["gauge"]["threshold"], **GUIDE)
         lines = {"observed": (marks["from"], "grey", "-"), "now": (dial["value"], "black", ":")}

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mistic_lab.doors import Door
 from mistic_lab.explain.counterfactual.limits import listed
 from mistic_lab.plots.explorer import response_curves
-from mistic_lab.views.counterfactual.explorer import Solved, Table
+from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
 from mistic_lab.widgets.base import Widget, checked_position
 
 _SETTINGS = ("immutable", "bounds", "max_changes", "target")
@@ -82,7 +82,7 @@ class CounterfactualExplorer(Widget):
     _receipt = traitlets.Unicode().tag(front=True)
 
     def __init__(self, model: Door, X: Any, **traits: Any) -> None:
-        self._table = Table(model.predictor_, X)
+        self._table = Exploration(model.predictor_, X)
         self._walking = False
         later = {name: traits.pop(name) for name in ("path_position", "point") if name in traits}
         super().__init__(_about=self._table.describe(), **{"immutable": [], "bounds": {}, **traits})
@@ -103,7 +103,7 @@ class CounterfactualExplorer(Widget):
         self._walk(0.0)
 
     def figure(self) -> Figure:
-        return response_curves(self._about, self._scene, self._answer)
+        return response_curves(self._about, self._scene, self._answer, self._solved.dials)
 
     @traitlets.validate("selected_sample")
     def _valid_sample(self, proposal: Any) -> int | None:
@@ -159,8 +159,8 @@ class CounterfactualExplorer(Widget):
             self._walking = False
 
     def _search(self, restart: bool) -> None:
-        settings = (getattr(self, name) for name in _SETTINGS)
-        self._solved = Solved(self._table, self.selected_sample, *settings)
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        self._solved = SolvedRow(self._table, self.selected_sample, **settings)
         with self.front.hold_sync():
             self._scene = self._solved.describe()
             if restart or self.path_position is not None:

@@ -1,4 +1,4 @@
-// What Python computes for the sliders (views/what_if.py), and how to read between its points.
+// What Python computes for the sliders (views/counterfactual/what_if.py), and how to read between its points.
 import { clamp } from "../shared/dom";
 import { formatNumber } from "../shared/format";
 
@@ -13,12 +13,14 @@ export interface Curve {
   output: number[];
   probability: number[];
   state: number[];
+  distance: number[];
 }
 
 export interface Reading {
   output: number;
   probability: number | undefined;
   state: number;
+  distance: number;
 }
 
 export interface Gauge {
@@ -29,7 +31,6 @@ export interface Gauge {
 }
 
 export interface Path extends Curve {
-  distance: number[];
   gauge: Gauge;
   label: string;
   status: "found" | "not found" | "already there";
@@ -51,6 +52,13 @@ export interface Move {
   to: number | null;
 }
 
+export type Change = Dial & Move & { size: number };
+
+export interface Paths {
+  states: State[];
+  rows: (Path & { changes: Change[] })[];
+}
+
 /** Interpolate a curve at a share of its length. */
 export function readAt(curve: Curve, share: number, threshold: number): Reading {
   const place = clamp(share, 0, 1) * (curve.output.length - 1);
@@ -62,6 +70,7 @@ export function readAt(curve: Curve, share: number, threshold: number): Reading 
   const sameSide = curve.output[nearer]! > threshold === output > threshold;
   return {
     output,
+    distance: blend(curve.distance),
     probability: curve.probability.length ? blend(curve.probability) : undefined,
     state: curve.state[sameSide ? nearer : left + right - nearer]!,
   };

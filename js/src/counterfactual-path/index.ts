@@ -1,21 +1,11 @@
 // Each row's way to its counterfactual, from precomputed answers: it runs without a kernel.
 import { clippedName, dropdown, fill, h } from "../shared/dom";
 import { defineWidget } from "../shared/widget";
-import {
-  type Dial,
-  formatCell,
-  type Move,
-  type Path,
-  readAt,
-  type State,
-  valueAlong,
-} from "./data";
+import { type Change, formatCell, type Paths, readAt, valueAlong } from "./data";
 import { figures, pathSlider } from "./readout";
 
-type Change = Dial & Move & { size: number };
-
 interface Traits {
-  _data: { states: State[]; rows: (Path & { changes: Change[] })[] };
+  _data: Paths;
   selected_sample: number | null | undefined;
 }
 
@@ -55,9 +45,8 @@ export default defineWidget<Traits>("counterfactual-path", (view) => {
     absent.hidden = Boolean(path);
     absent.textContent = `Only the first ${rows.length} rows have a path here.`;
     if (!path) return view.drawn();
-    const distance = path.distance[Math.round(share * (path.distance.length - 1))]!;
     const now = readAt(path, share, path.gauge.threshold);
-    fill(readout, ...figures(path.gauge, states, now, distance));
+    fill(readout, ...figures(path.gauge, states, now));
     slider.update(path, states, share);
     fill(body, ...path.changes.map((change) => changeRow(change, share)));
     table.hidden = !path.changes.length;

@@ -1,6 +1,6 @@
 // The prediction and its numbers, and the slider from the observed row to its counterfactual.
 import { type Child, fill, h } from "../shared/dom";
-import { formatNumber } from "../shared/format";
+import { formatNumber, formatPercent } from "../shared/format";
 import type { Gauge, Path, Reading, State } from "./data";
 import { extentOf, track } from "./track";
 
@@ -17,12 +17,7 @@ export function figure(name: string, caption: string, ...value: Child[]): HTMLEl
   );
 }
 
-function percent(share: number): string {
-  if (share < 0.001) return "< 0.1%";
-  return share > 0.999 ? "> 99.9%" : `${(100 * share).toFixed(1)}%`;
-}
-
-export function figures(gauge: Gauge, states: State[], now: Reading, distance: number): Child[] {
+export function figures(gauge: Gauge, states: State[], now: Reading): Child[] {
   const state = states[now.state]!;
   const small = Math.abs(now.output) < 0.005 ? "0.00" : formatNumber(now.output);
   return [
@@ -30,9 +25,9 @@ export function figures(gauge: Gauge, states: State[], now: Reading, distance: n
       ? figure("prediction", "Prediction", formatNumber(now.output, 5))
       : figure("prediction", "Prediction", swatch(state), state.name),
     gauge.probability !== null &&
-      figure("probability", gauge.probability, percent(now.probability ?? NaN)),
+      figure("probability", gauge.probability, formatPercent(now.probability ?? NaN)),
     !gauge.regression && figure("output", gauge.output, small),
-    figure("distance", "Distance", distance.toFixed(2)),
+    figure("distance", "Distance", now.distance.toFixed(2)),
   ];
 }
 

@@ -1,4 +1,4 @@
-// The explorer's traits, as views/explorer.py fills them.
+// The explorer's traits, as views/counterfactual/explorer.py fills them.
 import type { Curve, Dial, Move, Path, State } from "../counterfactual-path/data";
 
 /** What a feature's slider keeps while it moves. `allowed` holds two ends, or some categories. */
@@ -14,7 +14,7 @@ export interface LiveDial extends Dial {
 }
 
 export interface Traits {
-  _about: { rows: number; labels: string[]; states: State[]; features: number; units: number[] };
+  _about: { rows: number; labels: string[]; states: State[]; features: number; shown: number };
   _scene: {
     row: number;
     path: Path;
@@ -24,7 +24,6 @@ export interface Traits {
   };
   _answer: {
     here: Curve;
-    distance: number;
     members: number[];
     features: LiveDial[];
     position: number | null;

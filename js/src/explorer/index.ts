@@ -36,7 +36,7 @@ function legend(states: State[], shown: number, features: number): HTMLElement {
 }
 
 function explorer(view: View<Traits>): void {
-  const { states, features, units } = view.get("_about");
+  const { states, features, shown } = view.get("_about");
   const repaint = oncePerFrame(paint);
   const moves = pendingMoves(view, repaint);
   const picker = rowPicker(view);
@@ -61,7 +61,7 @@ function explorer(view: View<Traits>): void {
     h("div", { class: "mistic-card" }, readout, path.element),
     h("div", { class: "mistic-toolbar" }, ...settings.elements, spacer(), bounds),
     list,
-    legend(states, units.length, features),
+    legend(states, shown, features),
   );
 
   let rows: ReturnType<typeof featureRow>[] = [];
@@ -95,10 +95,10 @@ function explorer(view: View<Traits>): void {
     const [scene, answer] = [view.get("_scene"), view.get("_answer")];
     if (drawn._scene !== scene || drawn._answer !== answer) redraw(scene, answer);
     drawn = { _scene: scene, _answer: answer };
-    const { values, position, reading, distance } = moves.present();
+    const { values, position, reading } = moves.present();
     const { gauge } = scene.path;
     const members = agreement(answer.members, reading, gauge.regression);
-    fill(readout, ...figures(gauge, states, reading, distance), members);
+    fill(readout, ...figures(gauge, states, reading), members);
     path.update(scene.path, states, position);
     rows.forEach((row, at) => {
       row.show(values[at] ?? null);

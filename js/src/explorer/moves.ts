@@ -8,7 +8,6 @@ export interface Present {
   values: (number | null)[];
   position: number | null;
   reading: Reading;
-  distance: number;
 }
 
 export function pendingMoves(view: View<Traits>, repaint: () => void) {
@@ -48,17 +47,9 @@ export function pendingMoves(view: View<Traits>, repaint: () => void) {
       along === null ? dial.value : valueAlong(dial, marks[at]!, along),
     );
     let reading = readAt(along === null ? answer.here : path, along ?? 0, threshold);
-    const steps = path.distance.length - 1;
-    let squared =
-      (along === null ? answer.distance : path.distance[Math.round(along * steps)]!) ** 2;
     for (const [at, value] of values) {
       if (value === base[at]) continue;
-      const [dial, { from, typical }] = [answer.features[at]!, marks[at]!];
-      const cost = (cell: number | null | undefined) => {
-        const gap = (cell ?? typical) - (from ?? typical);
-        return (view.get("_about").units[at]! * (dial.options.length ? Math.sign(gap) : gap)) ** 2;
-      };
-      squared += cost(value) - cost(base[at]);
+      const [dial, { typical }] = [answer.features[at]!, marks[at]!];
       reading = readAt(dial.curve, shareOf(dial, value ?? typical), threshold);
       base[at] = value;
     }
@@ -66,7 +57,6 @@ export function pendingMoves(view: View<Traits>, repaint: () => void) {
       values: base,
       position: values.size ? null : (along ?? answer.position),
       reading,
-      distance: Math.sqrt(Math.max(squared, 0)),
     };
   }
 

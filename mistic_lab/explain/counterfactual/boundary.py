@@ -1,6 +1,6 @@
 """The nearest point, inside a box, at which an output reaches a level."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,7 +18,22 @@ _HEATS = ((2, 5), (2, 3), (2, 2), (4, 1), (100, 1))
 
 
 @dataclass(frozen=True)
-class Problems:
+class Batch:
+    """Arrays of one length, which are indexed and joined together."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(array[rows] for array in vars(self).values()))
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
+
+
+@dataclass(frozen=True)
+class Problems(Batch):
     """For each row: move least from ``origin``, within a box, to side * (output - level) >= 0."""
 
     origin: FloatArray
@@ -26,12 +41,6 @@ class Problems:
     high: FloatArray
     side: FloatArray
     level: FloatArray
-
-    def __len__(self) -> int:
-        return len(self.origin)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(getattr(self, item.name)[rows] for item in fields(self)))
 
     def clip(self, points: FloatArray) -> FloatArray:
         return np.minimum(np.maximum(points, self.low), self.high)

@@ -1,16 +1,23 @@
-"""Candidate counterfactuals: each is a box for one row, with the best point found in it."""
+"""Candidate counterfactuals, each a box with the best point found in it, and their rounding."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
+from mistic_lab.explain.counterfactual.boundary import Batch, Boundary, Problems, leaders
+from mistic_lab.explain.counterfactual.limits import Limit
+
+_BRANCHES = 4
+_SINGLY = 6  # the last integer columns are branched on one at a time, coarsest first
+# A branch is dropped unless it could shorten the best whole answer by more than this share.
+_WORTHWHILE = 0.01
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Candidates(Batch):
     """``shortfall`` is 0 where the point reaches its level; ``owners`` index the problems."""
 
     owners: IntArray
@@ -19,16 +26,6 @@ class Candidates:
     points: FloatArray
     shortfall: FloatArray
     distance: FloatArray
-
-    def __len__(self) -> int:
-        return len(self.owners)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(getattr(self, item.name)[rows] for item in fields(self)))
-
-    def __add__(self, other: Self) -> Self:
-        pairs = ((getattr(self, item.name), getattr(other, item.name)) for item in fields(self))
-        return type(self)(*(np.concatenate(pair) for pair in pairs))
 
     @property
     def reached(self) -> BoolArray:
@@ -61,3 +58,46 @@ class Candidates:
         points, shortfall = boundary.nearest(mine, self.points, anchored)
         distance = np.linalg.norm(points - mine.origin, axis=1)
         return replace(self, points=points, shortfall=shortfall, distance=distance)
+
+
+def rounded(
+    boundary: Boundary, problems: Problems, candidates: Candidates, limits: Sequence[Limit]
+) -> Candidates:
+    """Return candidates that reach their levels with a whole number in every changed integer."""
+    columns = [limit for limit in limits for _ in range(limit.feature.width)]
+    whole = np.array([limit.whole for limit in columns])
+
+    def fractional(some: Candidates) -> BoolArray:
+        moved = some.points != problems.origin[some.owners]
+        return np.asarray(whole & moved & (some.low < some.high))
+
+    def pinned(some: Candidates, cells: BoolArray, values: FloatArray) -> Candidates:
+        values = np.clip(values, some.low, some.high)
+        low, high = np.where(cells, values, some.low), np.where(cells, values, some.high)
+        return replace(some, low=low, high=high)
+
+    done = candidates[:0]
+    while True:
+        candidates = candidates[candidates.reached]
+        unfinished = fractional(candidates).any(axis=1)
+        done = (done + candidates[~unfinished]).best(1)
+        bar = (1 - _WORTHWHILE) * done.shortest(len(problems))[candidates.owners]
+        parents = candidates[unfinished & (candidates.distance < bar)].best(_BRANCHES)
+        if not len(parents):
+            return done
+        cells, below, above = fractional(parents), parents.points.copy(), parents.points.copy()
+        for at in np.flatnonzero(cells.any(axis=0)):
+            below[:, at], above[:, at] = columns[at].around(parents.points[:, at])
+        nearest = np.where(parents.points - below < above - parents.points, below, above)
+        uphill = boundary.slopes(parents.points, problems, parents.owners)[1] > 0
+        places = np.argsort(np.argsort(np.where(cells, below - above, 1), axis=1), axis=1)
+        # Beyond a few columns, a share of them is settled in each round, which bounds the rounds.
+        settled = places <= np.maximum(cells.sum(axis=1, keepdims=True) - _SINGLY, 0) // 3
+        # Rounding everything at once gives answers early, and these cut off most branches.
+        children = (
+            pinned(parents, cells, np.where(uphill, above, below))
+            + pinned(parents, cells, nearest)
+            + pinned(parents, settled, np.where(places == 0, below, nearest))
+            + pinned(parents, settled, np.where(places == 0, above, nearest))
+        )
+        candidates = children.distinct().solved(boundary, problems)

@@ -4,21 +4,67 @@ A move sets one category, or frees one number. `Boundary` then places the free n
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mistic_lab.arrays import BoolArray, FloatArray, blocks
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
-from mistic_lab.explain.counterfactual.candidates import Candidates
+from mistic_lab.explain.counterfactual.candidates import Candidates, rounded
 from mistic_lab.explain.counterfactual.limits import Limit
-from mistic_lab.explain.counterfactual.moves import sample_moves
-from mistic_lab.explain.counterfactual.rounding import rounded
 
 _BEAM = 3  # candidates kept for a row: this many that reach the level, and as many that do not
 _MOVES = 3  # moves tried from each: this many that gain most, and as many that gain most cheaply
 _PROBES = 96  # samples evaluated from each candidate; beyond that the gradient shortlists them
+_SAMPLES = 7  # values at which a number is tried, to judge whether freeing it is worthwhile
 _PATIENCE = 2  # rounds without progress that end a row's search
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Values at which to try each move. Narrow features repeat their last column as padding.
+
+    Attributes
+    ----------
+    features, moves : ndarray of shape (samples,)
+        Each sample's feature, and its move. A number's samples share one move.
+    columns, values, low, high : ndarray of shape (samples, widest feature)
+        The feature's encoded columns, the values to try, and the box that the move opens.
+    """
+
+    features: IntArray
+    moves: IntArray
+    columns: IntArray
+    values: FloatArray
+    low: FloatArray
+    high: FloatArray
+
+    def written(self, rows: FloatArray, samples: IntArray, table: FloatArray) -> FloatArray:
+        """Return a copy of rows, each with one sample's entry of ``table`` written in."""
+        changed = rows.copy()
+        np.put_along_axis(changed, self.columns[samples], table[samples], axis=1)
+        return changed
+
+
+def sample_moves(limits: Sequence[Limit], anchors: FloatArray) -> Samples:
+    """Tabulate every move. An unbounded number is sampled over the range of the ``anchors``."""
+    widest, start, count, parts = max(limit.feature.width for limit in limits), 0, 0, []
+    for at, limit in enumerate(limits):
+        values = limit.options()
+        if values is None:
+            ends, seen = limit.ends(), anchors[:, start] if len(anchors) else np.zeros(1)
+            first, last = np.where(np.isfinite(ends), ends, [seen.min(), seen.max()])
+            values = np.linspace(first, last, _SAMPLES).clip(ends[0], ends[1])[:, None]
+            low, high = np.full_like(values, ends[0]), np.full_like(values, ends[1])
+            moves = np.full(len(values), count)
+        else:
+            low, high, moves = values, values, count + np.arange(len(values))
+        padded = np.minimum(np.arange(widest), limit.feature.width - 1)
+        columns = np.tile(start + padded, (len(values), 1))
+        tables = (table[:, padded] for table in (values, low, high))
+        parts.append((np.full(len(values), at), moves, columns, *tables))
+        start, count = start + limit.feature.width, count + len(values)
+    return Samples(*(np.concatenate(part) for part in zip(*parts, strict=True)))
 
 
 class ConstrainedSearch:
@@ -32,9 +78,10 @@ class ConstrainedSearch:
         self.options = [limit.options() for limit in limits]
         self.continuous = np.array([options is None for options in self.options])
         # Rounding may yet lengthen an answer by a step, so pruning leaves that much room.
-        scales = [getattr(limit.feature, "scale", 1.0) for limit in limits]
-        rounds = self.continuous & [limit.whole and not limit.immutable for limit in limits]
-        self.slack = np.max(rounds / np.array(scales))
+        rounds = [
+            own for own in limits if own.whole and not own.immutable and own.options() is None
+        ]
+        self.slack = max((np.ptp(own.around(np.array([1e-3]))) for own in rounds), default=0.0)
         self.samples = sample_moves(limits, boundary.anchors)
 
     def __call__(self, problems: Problems, missing: BoolArray) -> tuple[FloatArray, BoolArray]:

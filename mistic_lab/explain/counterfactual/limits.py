@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray
+from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import check_count
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 
@@ -35,6 +35,19 @@ class Limit:
     def ends(self) -> FloatArray:
         """Return the encoded ``low`` and ``high`` of a numeric feature."""
         return self.feature.encode(np.array([self.low, self.high]))[:, 0]
+
+    def around(self, encoded: FloatArray) -> FloatArray:
+        """Return the encoded whole numbers next below, and next above, some encoded values."""
+        real = self.feature.decode(encoded[:, None])
+        ends = np.floor(real + 1e-9), np.ceil(real - 1e-9)
+        return np.array([self.feature.encode(end)[:, 0] for end in ends])
+
+    def cells(self, encoded: FloatArray) -> AnyArray:
+        """Decode the feature's columns, and undo the rounding error of doing so."""
+        values = self.feature.decode(encoded)
+        if self.categories:
+            return values
+        return np.clip(np.round(values) + 0.0 if self.whole else values, self.low, self.high)
 
     def options(self) -> FloatArray | None:
         """Return every allowed value, encoded, if there are few enough to try them all."""

@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
+from mistic_lab.arrays import AnyArray, BoolArray
 from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.crossings import find_crossings, shown_decisions
-from mistic_lab.explain.counterfactual.limits import Constraints, read_constraints
+from mistic_lab.explain.counterfactual.limits import read_constraints
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult, statuses
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import categories_of
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import quietly
 from mistic_lab.tables.space import FeatureSpace
@@ -72,7 +71,8 @@ def counterfactuals(
     aim = read_aim(predictor, before, target)
     points = find_crossings(predictor, encoded, aim, constraints, True, observed.isna().to_numpy())
     changed = space.sum_by_feature(1.0 * (points.points != encoded)) > 0
-    cells = _real_cells(space, constraints, points.points)
+    limits = map(constraints.limit, space.features)
+    cells = [own.cells(points.points[:, at]) for own, at in zip(limits, space.spans, strict=True)]
 
     # The verdict is taken from the very table that the user gets.
     while True:
@@ -125,22 +125,6 @@ def aliases(space: FeatureSpace, frame: pd.DataFrame) -> dict[Hashable, Hashable
         names = {**{at: f"x{at}" for at in range(space.table_width)}, **names}
     names.update(zip((*space.names, *space.select(frame).columns), space.names * 2, strict=True))
     return names
-
-
-def _real_cells(
-    space: FeatureSpace, constraints: Constraints, points: FloatArray
-) -> list[AnyArray]:
-    """Decode each feature's column, and undo the rounding error of doing so."""
-    columns = []
-    for feature, span in zip(space.features, space.spans, strict=True):
-        values = feature.decode(points[:, span])
-        if isinstance(feature, Numeric):
-            limit = constraints.limit(feature)
-            values = np.clip(
-                np.round(values) + 0.0 if limit.whole else values, limit.low, limit.high
-            )
-        columns.append(values)
-    return columns
 
 
 def _with_changes(column: pd.Series, rows: BoolArray, values: AnyArray) -> Any:

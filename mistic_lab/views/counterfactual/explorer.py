@@ -15,14 +15,14 @@ from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.notices import quietly
 from mistic_lab.views.counterfactual.path import between, row_path
-from mistic_lab.views.counterfactual.what_if import Dial, Gauge, agreement, states, unit_length
+from mistic_lab.views.counterfactual.what_if import Dial, Gauge, agreement, states
 from mistic_lab.views.labels import format_label
 
 MOST_SLIDERS = 100
 _MOST_LISTED_ROWS = 2000
 
 
-class Table:
+class Exploration:
     """A model and the rows to explore. ``shown`` lists the sliders' features, strongest first."""
 
     def __init__(self, predictor: Predictor, X: Any) -> None:
@@ -45,7 +45,7 @@ class Table:
             "labels": [format_label(label) for label in listed],
             "states": states(self.predictor),
             "features": len(self.space.features),
-            "units": [unit_length(self.space.features[at]) for at in self.shown],
+            "shown": len(self.shown),
         }
 
     def row(self, position: int) -> pd.Series:
@@ -82,18 +82,10 @@ class Table:
             read_aim(self.predictor, np.zeros((1, len(self.predictor.machines))), target)
 
 
-class Solved:
+class SolvedRow:
     """One row, and its counterfactual under some settings."""
 
-    def __init__(
-        self,
-        table: Table,
-        position: int,
-        immutable: Any,
-        bounds: Any,
-        max_changes: Any,
-        target: Any,
-    ) -> None:
+    def __init__(self, table: Exploration, position: int, target: Any, **rules: Any) -> None:
         self.table, self.position, self.observed = table, position, table.row(position)
         predictor, features = table.predictor, table.space.features
         self.origin = table.read(self.observed)[1][:, table.columns]
@@ -102,10 +94,10 @@ class Solved:
         self.target = target
         with quietly():
             row = table.frame.iloc[[position]]
-            self.result = counterfactuals(predictor, row, immutable, bounds, max_changes, target)
+            self.result = counterfactuals(predictor, row, target=target, **rules)
         level = float(np.ravel(target)[0]) if predictor.classes is None else 0.0
-        self.gauge = Gauge.of(predictor, self.origin, level)
-        self.constraints = read_constraints(immutable, bounds, max_changes, table.aliases)
+        self.gauge = Gauge(predictor, self.origin, level)
+        self.constraints = read_constraints(**rules, columns=table.aliases)
         self.limits = [self.constraints.limit(features[at]) for at in table.shown]
         self.start, self.end = self.result.inputs[0], self.result.values[0, 0]
         self.dials = []
@@ -163,7 +155,6 @@ class Solved:
         curves = self.gauge.curves(encoded, table.shown, [dial.grid() for dial in self.dials])
         return {
             "here": self.gauge.read(encoded),
-            "distance": float(np.linalg.norm(encoded - self.origin)),
             "members": agreement(table.ensemble, wide),
             "features": [
                 {**dial.describe(), "value": dial.number(cells[at]), "curve": curve}

@@ -34,7 +34,6 @@ def row_path(gauge: Gauge, result: BoundaryCounterfactualResult, row: int) -> di
     encoded = encode_cells(space, between(space, result.inputs[row], result.values[0, row], shares))
     return {
         **gauge.read(encoded),
-        "distance": np.linalg.norm(encoded - encoded[0], axis=1).round(4).tolist(),
         "gauge": gauge.describe(),
         "label": format_label(result.row_labels[row]),
         "status": str(result.status[0, row]),
@@ -50,7 +49,7 @@ def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> 
     predictor, rows = narrowed(predictor), []
     for row, (start, end) in enumerate(zip(result.inputs, result.values[0], strict=True)):
         reached = result.decision_values[0, row] if predictor.classes is None else 0.0
-        gauge = Gauge.of(predictor, encode_cells(predictor.space, start[None]), float(reached))
+        gauge = Gauge(predictor, encode_cells(predictor.space, start[None]), float(reached))
         sizes, changes = np.abs(np.nan_to_num(result.scaled_deltas[0, row])), []
         for at in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
             dial = Dial.covering(predictor.space.features[at], [start[at], end[at]], training=False)

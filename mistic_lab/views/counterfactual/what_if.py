@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,17 +35,17 @@ def states(predictor: Predictor) -> list[dict[str, str]]:
 class Gauge:
     """Reads one output off a `narrowed` predictor. The prediction changes at ``threshold``.
 
-    With three or more classes the output is the lead of the class at position ``focus``.
+    ``origin`` is the observed row, encoded.
     """
 
     predictor: Predictor
-    focus: int
+    origin: FloatArray
     threshold: float = 0.0
 
-    @classmethod
-    def of(cls, predictor: Predictor, encoded: FloatArray, threshold: float = 0.0) -> "Gauge":
-        """Return the gauge for one observed row."""
-        return cls(predictor, int(default_classes(predictor.decision(encoded))[0]), threshold)
+    @cached_property
+    def focus(self) -> int:
+        """The position of the class whose lead and probability are read."""
+        return int(default_classes(self.predictor.decision(self.origin))[0])
 
     def describe(self) -> dict[str, Any]:
         predictor, name = self.predictor, states(self.predictor)[self.focus]["name"]
@@ -57,7 +58,7 @@ class Gauge:
         }
 
     def read(self, encoded: FloatArray) -> dict[str, list[Any]]:
-        """Return each row's output, its probability (if any) and its position in `states`."""
+        """Return each row's output, probability (if any), position in `states` and distance."""
         predictor, focus = self.predictor, np.full(len(encoded), self.focus)
         decisions = np.nan_to_num(predictor.decision(encoded))
         output = linked(predictor, decisions, "lead", focus)
@@ -69,26 +70,18 @@ class Gauge:
             "output": output.tolist(),
             "probability": np.round(shares, 5).tolist(),
             "state": np.asarray(state, dtype=int).tolist(),
+            "distance": np.linalg.norm(encoded - self.origin, axis=1).round(4).tolist(),
         }
 
     def curves(
         self, encoded: FloatArray, features: Sequence[int], grids: Sequence[AnyArray]
     ) -> list[dict[str, list[Any]]]:
         """`read` one row with each of some features in turn set to each value of its grid."""
-        space, edges = self.predictor.space, np.cumsum([0, *map(len, grids)])
-        curves: list[dict[str, list[Any]]] = []
-        # Small panels share one evaluation; wide ones go a feature at a time, to bound memory.
-        together = len(features) if encoded.size <= 1000 else 1
-        for first in range(0, len(features), together):
-            group = range(first, min(first + together, len(features)))
-            rows = np.repeat(encoded, edges[group.stop] - edges[first], axis=0)
-            parts = [slice(*edges[at : at + 2] - edges[first]) for at in group]
-            for at, part in zip(group, parts, strict=True):
-                rows[part, space.spans[features[at]]] = space.features[features[at]].encode(
-                    grids[at]
-                )
-            reading = self.read(rows)
-            curves.extend({key: values[part] for key, values in reading.items()} for part in parts)
+        space, curves = self.predictor.space, []
+        for at, grid in zip(features, grids, strict=True):
+            rows = np.repeat(encoded, len(grid), axis=0)
+            rows[:, space.spans[at]] = space.features[at].encode(grid)
+            curves.append(self.read(rows))
         return curves
 
 
@@ -142,7 +135,8 @@ class Dial:
         """Return the values at which the response curve is drawn."""
         if self.options:
             return np.fromiter(self.options, dtype=object)
-        return np.linspace(self.low, self.high, _CURVE_POINTS)
+        assert isinstance(self.feature, Numeric)
+        return self.feature.spaced(self.low, self.high, _CURVE_POINTS)
 
     def describe(self) -> dict[str, Any]:
         """Return the browser's view of it. Nothing here comes from training rows but the range."""
@@ -158,11 +152,6 @@ class Dial:
             # Values that lie close together far from zero need more digits to tell them apart.
             "digits": min(15, 3 + max(0, math.ceil(math.log10(size / span)))) if span else 4,
         }
-
-
-def unit_length(feature: Feature) -> float:
-    """Return the distance that a change by one, or of category, adds on the kernel's scale."""
-    return 1 / feature.scale if isinstance(feature, Numeric) else math.sqrt(2) * feature.weight
 
 
 def encode_cells(space: FeatureSpace, cells: AnyArray) -> FloatArray:
