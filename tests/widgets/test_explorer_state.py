@@ -66,6 +66,7 @@ def test_solving_gives_what_the_model_gives(explore):
     assert explorer.point.tolist() == X.iloc[3].tolist()
 
 
+@pytest.mark.slow
 def test_every_task_and_both_doors(explore):
     rows = models.new_rows()
     cases = [
@@ -134,6 +135,7 @@ def test_the_row_links_with_a_heatmap(explore):
     heatmap.close()
 
 
+@pytest.mark.slow
 def test_closed_explorers_are_freed():
     model, X = models.classifier_b()
     explorers = [CounterfactualExplorer(model, X[:2]) for _ in range(20)]

@@ -34,6 +34,7 @@ def opposite_rows(model, row, count):
     return [row, *other[np.argsort(np.linalg.norm(other - row, axis=1))[: 3 * count : 3]]]
 
 
+@pytest.mark.slow
 def test_breast_cancer_points_are_on_the_boundary_and_nearest():
     model, rows = models.breast_cancer()
     result = model.explain_counterfactuals(rows)

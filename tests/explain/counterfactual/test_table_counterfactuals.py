@@ -44,6 +44,7 @@ def test_a_messy_table_gives_feasible_rows():
 
 
 @pytest.mark.parametrize("limit", [1, 2, None])
+@pytest.mark.slow
 def test_discrete_answers_match_exhaustive_search(limit):
     model, X = models.patient_classifier()
     X, encode = X.dropna()[:25], model.predictor_.encode
