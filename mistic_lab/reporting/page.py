@@ -1,5 +1,6 @@
 """A report's content, put together."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date
@@ -12,24 +13,17 @@ from matplotlib.axes import Axes
 
 from mistic_lab import plots
 from mistic_lab.assessment.result import Assessment
+from mistic_lab.doors import Door
 from mistic_lab.explain import IntegratedGradientsResult, counterfactuals, explain
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.plots.style import detached_axes, list_height, render
-from mistic_lab.reporting import performance, tables
+from mistic_lab.reporting import methods, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
-from mistic_lab.reporting.methods import (
-    aim_in_words,
-    finished_history,
-    methods_paragraph,
-    with_caveat,
-)
-from mistic_lab.reporting.privacy import with_round_ranges
 from mistic_lab.reporting.spreadsheets import csv_bytes
-from mistic_lab.runs import Observable
+from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import quietly
-from mistic_lab.tasks import Task
 from mistic_lab.views.attribution.heatmap import MAX_CELLS, heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import count_of, format_label
@@ -45,24 +39,39 @@ Files = dict[str, bytes]
 
 
 def build_page(
-    model: Any, X: Any, y: Any, assessment: Assessment | None, title: str, limits: Mapping[str, Any]
+    model: Door,
+    X: Any,
+    y: Any,
+    assessment: Assessment | None,
+    title: str,
+    limits: Mapping[str, Any],
 ) -> tuple[str, Files]:
     """Return the HTML, and its figures and tables by file name."""
     predictor = _checked_predictor(model, assessment)
-    assessment = None if assessment is None else with_caveat(assessment, model)
+    assessment = None if assessment is None else methods.with_caveat(assessment, model)
     frame, named = as_frame(X.to_frame().T if isinstance(X, pd.Series) else X)
     X = frame if named else frame.to_numpy()
     rows = predictor.space.read(X)
     if rows.size > MAX_CELLS:
         raise ValueError(f"A report takes {MAX_CELLS:,} cells, not {rows.size:,}; pass a sample.")
-    observed = None if y is None else performance.read_observed(model, y, rows.index)
+    observed = None if y is None else tables.read_observed(model, y, rows.index)
     first = X.take(range(len(X))[:COUNTERFACTUAL_ROWS], axis=0)
     two_classes = predictor.task.calibrated and len(predictor.machines) == 1
     toward = assessment.positive if assessment is not None and two_classes else None
+    at, task = tables.positive_position(predictor, assessment), predictor.task
+    classes = [] if predictor.classes is None else predictor.classes.tolist()
+    scores = [] if assessment is None else tables.nested_scores(assessment)
     with quietly():
-        scores = performance.all_scores(model, X, observed, assessment)
-        shares = _in_words(predictor.task, explain(predictor, X, target=observed, toward=toward))
-        limits = _aimed(limits, predictor, shares)
+        shares = explain(predictor, X, target=observed, toward=toward)
+        if observed is not None:
+            scores += tables.row_scores(model, X, observed, at)
+        if observed is not None and task.one_class:
+            shares = replace(shares, target=np.array(list(map(task.class_name, observed))))
+        target = limits["target"]
+        if target is None and not task.has_classes:
+            target = float(shares.base_values[0])
+        target = np.asarray(target)[:COUNTERFACTUAL_ROWS] if np.ndim(target) else target
+        limits = {**limits, "target": target}
         moves = counterfactuals(predictor, first, **limits)
         paths = path_payload(predictor, moves)
 
@@ -100,22 +109,22 @@ def build_page(
         evidence=tables.evidence_rows(evidence),
         scores=scores,
         metrics=tables.metric_rows(scores),
-        positive=tables.positive_name(predictor, assessment),
+        positive="" if at is None else format_label(task.class_name(classes[at])),
         heatmap=live_view("heatmap", heatmap_state, "rows"),
         paths=live_view("counterfactual-path", {"_data": paths, "selected_sample": 0}, "rows"),
         found=moves.found,
-        aim=aim_in_words(limits["target"]),
-        methods=methods_paragraph(model, shares, assessment, limits),
+        aim=methods.aim_in_words(limits["target"]),
+        methods=methods.paragraph(model, shares, assessment, limits),
         urls={name: data_url(data, _MEDIA_TYPES[name[-3:]]) for name, data in files.items()},
         loader=view_loader(),
     )
     return page, files
 
 
-def _checked_predictor(model: Any, assessment: Assessment | None) -> Predictor:
-    if not isinstance(model, Observable):
+def _checked_predictor(model: Door, assessment: Assessment | None) -> Predictor:
+    if not isinstance(model, Door):
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
-    predictor: Predictor = model.predictor_  # type: ignore[attr-defined]
+    predictor = narrowed(model.predictor_)
     if assessment is not None:
         if not isinstance(assessment, Assessment):
             raise TypeError(
@@ -124,28 +133,24 @@ def _checked_predictor(model: Any, assessment: Assessment | None) -> Predictor:
         classes = None if predictor.classes is None else tuple(predictor.classes.tolist())
         if (assessment.task, assessment.classes) != (predictor.task.name, classes):
             raise ValueError("assessment is of another model: its task or its classes differ.")
-    return with_round_ranges(narrowed(predictor))
+    features = tuple(map(_widened, predictor.space.features))
+    return replace(predictor, space=replace(predictor.space, features=features))
 
 
-def _aimed(
-    limits: Mapping[str, Any], predictor: Predictor, shares: IntegratedGradientsResult
-) -> dict[str, Any]:
-    target = limits["target"]
-    if target is None and predictor.classes is None:
-        target = float(shares.base_values[0])
-    return {
-        **limits,
-        "target": np.asarray(target)[:COUNTERFACTUAL_ROWS] if np.ndim(target) else target,
-    }
+def _widened(feature: Feature) -> Feature:
+    """Round a range outward: counterfactuals often stop at its end, which is a patient's value."""
+    if not isinstance(feature, Numeric):
+        return feature
+    spread = feature.high - feature.low or abs(feature.high) or 1.0
+    power = math.floor(math.log10(spread / 2))
+    low = round(math.floor(feature.low / 10.0**power) * 10.0**power, -power)
+    high = round(math.ceil(feature.high / 10.0**power) * 10.0**power, -power)
+    return replace(feature, low=low, high=high)
 
 
-def _in_words(task: Task, shares: IntegratedGradientsResult) -> IntegratedGradientsResult:
-    if not task.one_class or shares.target is None:
-        return shares
-    return replace(shares, target=np.array([task.class_name(label) for label in shares.target]))
-
-
-def _figures(model: Any, shares: IntegratedGradientsResult, assessment: Assessment | None) -> Files:
+def _figures(
+    model: Door, shares: IntegratedGradientsResult, assessment: Assessment | None
+) -> Files:
     def svg(draw: Callable[[Axes], object], width: float, height: float) -> bytes:
         draw(ax := detached_axes(width, height))
         return render(ax, "svg")
@@ -155,10 +160,10 @@ def _figures(model: Any, shares: IntegratedGradientsResult, assessment: Assessme
         "heatmap.svg": svg(lambda ax: plots.heatmap(shares, ax), 8, 5.5),
         "summary.svg": svg(lambda ax: plots.summary_plot(shares, ax, lines), 8, list_height(lines)),
     }
-    history = finished_history(model)
+    history = methods.finished_history(model)
     searches = [curve for curve in read_curves(history) if len(curve.points) > 1]
     # An estimator's earlier fits are in its log too, and say nothing of a later one.
-    if searches and getattr(model, "recipe_", {}).get("search") != "none":
+    if searches and model.fitted_.summary.recipe.search != "none":
         files["selection.svg"] = svg(lambda ax: plots.selection_curve(history, ax=ax), 8, 3)
     if assessment is not None:
         files["stability.svg"] = svg(lambda ax: plots.stability_plot(assessment, ax, 12), 4.4, 3.6)

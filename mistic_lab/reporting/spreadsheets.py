@@ -19,7 +19,8 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     safe = table.copy()
     for position in np.flatnonzero([not is_numeric_dtype(dtype) for dtype in table.dtypes]):
         safe.isetitem(position, table.iloc[:, position].astype(object).map(_as_text))
-    safe.index, safe.columns = map(_safe_labels, table.axes)
+    safe = safe.rename(index=_as_text, columns=_as_text)
+    safe = safe.rename_axis(index=_as_text, columns=_as_text)
     # Quoting all text also disarms a formula after a semicolon, where that is the separator.
     text: str = safe.to_csv(quoting=csv.QUOTE_NONNUMERIC, lineterminator="\r\n")
     return text.encode("utf-8-sig")
@@ -38,15 +39,6 @@ def to_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
     """
     with replacing(path) as file:
         file.write(csv_bytes(pd.DataFrame(table)))
-
-
-def _safe_labels(axis: pd.Index) -> pd.Index:
-    levels = [
-        pd.Index(list(map(_as_text, axis.get_level_values(k))), tupleize_cols=False)
-        for k in range(axis.nlevels)
-    ]
-    safe = pd.MultiIndex.from_arrays(levels) if axis.nlevels > 1 else levels[0]
-    return safe.set_names(list(map(_as_text, axis.names)))
 
 
 def _as_text(cell: object) -> object:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mistic_lab.assessment.result import Assessment
+from mistic_lab.doors import Door
 from mistic_lab.files import check_destination, replacing
 
 
 def report(
-    model: Any,
+    model: Door,
     X: Any,
     y: Any = None,
     path: str | PathLike[str] = "report.html",

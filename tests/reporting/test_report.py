@@ -15,6 +15,8 @@ from sklearn.svm import SVC
 
 import mistic_lab as ml
 
+pytestmark = pytest.mark.slow
+
 rng = np.random.default_rng(0)
 LABELS = [f"patient-{number:03}" for number in range(80)]
 X = pd.DataFrame(rng.uniform(1013, 1987, (80, 3)), LABELS, ["=1+1", "b", "noise"])
@@ -119,7 +121,9 @@ def test_an_svm_set_is_reported_from_arrays(write, tmp_path):
     model.greedy_backward_selection([ml.paramSet({"C": 2}, {"gamma": 0.25})])
     page = write(model, scaled[55:], Y.to_numpy()[55:])
     assert "was fitted on: 20 of 25" in page
-    assert all(fact in methods(page) for fact in ["3 members", "backward", "C = 2, gamma = 0.25"])
+    assert all(
+        fact in methods(page) for fact in ["3 validation splits", "backward", "C = 2, gamma = 0.25"]
+    )
     assert sheet(tmp_path, "predictions").predicted.tolist() == model.predict(scaled[55:]).tolist()
 
 
