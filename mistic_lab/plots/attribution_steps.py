@@ -5,11 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.explain.records import row_position
 from mistic_lab.plots.panel import Panel, characters, room_of
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
-from mistic_lab.views.attribution.order import waterfall_steps
-from mistic_lab.views.labels import NAME_LIMIT, format_number, sentence_case
+from mistic_lab.views.attribution.waterfall import waterfalls
+from mistic_lab.views.labels import NAME_LIMIT, format_number, format_value, sentence_case, shorten
 
 
 def waterfall(
@@ -33,8 +34,16 @@ def waterfall(
         Handed to ``barh``.
     """
     limit = NAME_LIMIT if ax is None else max(characters(0.34 * room_of(ax)[0]), 10)
-    steps = waterfall_steps(result, sample_index, max_features, limit)
-    levels, changes = steps.levels, np.diff(steps.levels)
+    row = row_position(sample_index, len(result.values))
+    title = f"Row {shorten(result.row_labels[row])}"
+    if not result.found[row]:
+        raise ValueError(f"{title} has no attributions: {result.status[row]}.")
+    if result.toward is not None and len(set(result.toward)) > 1:
+        title += f", toward {shorten(result.toward[row])}"
+    steps = waterfalls(result.values[[row]], result.base_values[[row]], max_features)
+    levels, changes = steps.levels[0], np.diff(steps.levels[0])
+    cells = [(result.feature_names[at], result.inputs[row, at]) for at in steps.features[0]]
+    names = [f"{shorten(name, limit)} = {shorten(format_value(cell), 14)}" for name, cell in cells]
     ax = tidy(axes_or_new(ax, 6.5, list_height(len(levels) + 1)))
     panel = Panel(ax)
 
@@ -48,8 +57,9 @@ def waterfall(
     ax.margins(x=0.05)
 
     numbers = [format_number(change, signed=True) for change in changes]
-    panel.name_ticks("y", ["Reference", *steps.labels, "Output"], 0.85 * panel.height, cut=False)
+    labels = ["Reference", *names, *steps.rest, "Output"]
+    panel.name_ticks("y", labels, 0.85 * panel.height, cut=False)
     panel.captions([format_number(levels[0]), *numbers, format_number(levels[-1])])
     ax.set_xlabel(panel.wrapped(sentence_case(result.description)))
-    ax.set_title(panel.wrapped(steps.title), fontsize="medium")
+    ax.set_title(panel.wrapped(title), fontsize="medium")
     return panel.fit()

@@ -12,7 +12,6 @@ from mistic_lab import plots
 from mistic_lab.doors import Door
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.explain.records import row_position
-from mistic_lab.plots.heatmap_preview import heatmap_preview
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
 from mistic_lab.views.attribution.order import feature_position, largest_first
@@ -102,10 +101,6 @@ class AttributionHeatmap(Widget):
         plots.heatmap(self.result, ax, cluster=rows is None, rows=rows)
         assert isinstance(ax.figure, Figure)
         return ax.figure
-
-    def snapshot(self) -> bytes:
-        """Return a quick picture of the cells as a PNG."""
-        return heatmap_preview(self._data, self.order)
 
     @traitlets.validate("result")
     def _check_result(self, proposal: Any) -> Any:

@@ -1,12 +1,12 @@
 import gc
 import json
+import re
 import weakref
-from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
 from mistic_lab import MisticRegressor
 from mistic_lab.views.attribution import heatmap
@@ -67,12 +67,35 @@ def test_gaps_leave_the_state_valid_json_and_large_offsets_keep_their_digits():
     assert sent.tolist() == inputs[:, 0].tolist()
 
 
+def test_the_payload_holds_what_the_browser_declares_and_reads():
+    script = (Path(__file__).parents[2] / "js/src/heatmap/data.ts").read_text()
+    body = re.search(r"interface Payload \{(.*?)\n\}", script, re.S)[1]
+    declared = dict(re.findall(r"^  (\w+): (.*);", body, re.M))
+    result = attributions(30, tuple("abcdefghijkl"))
+    payload = heatmap.heatmap_payload(result)
+    assert payload.keys() == declared.keys()
+    for name, kind in declared.items():
+        types = {"DataView": bytes, "string": str, "number": float}
+        assert isinstance(payload[name], list if kind.endswith("[]") else types.get(kind, dict))
+
+    # Each buffer is decoded as the typed array that the script names.
+    kinds = re.findall(r"typed\((\w+)Array, data\.(\w+)\)", script)
+    sent = {
+        name: np.frombuffer(payload[name], kind.lower()).reshape(30, -1) for kind, name in kinds
+    }
+    values = result.to_frame()[payload["features"]].to_numpy()
+    np.testing.assert_allclose(sent["values"], values, rtol=1e-6)
+    np.testing.assert_allclose(sent["inputs"], result.inputs_frame()[payload["features"]], 1e-6)
+    steps = np.take_along_axis(values, sent["leaders"], axis=1)
+    np.testing.assert_allclose(np.abs(steps), -np.sort(-np.abs(values))[:, :8])
+    np.testing.assert_allclose(np.diff(sent["levels"])[:, :8], steps)
+    np.testing.assert_allclose(sent["levels"][:, [0, -1]].T, [result.base_values, result.outputs])
+    assert payload["rest"] == ["4 other features"]
+
+
 @pytest.mark.parametrize(("order", "red_on_top"), [("input", False), ("output", True)])
 def test_pictures_follow_the_order(order, red_on_top):
     view = AttributionHeatmap(attributions(2, ("a",), values=[[-1], [1]]), order=order)
-    picture = Image.open(BytesIO(view._repr_mimebundle_()[0]["image/png"]))
-    red, _, blue, _ = picture.getpixel((picture.width // 2, picture.height // 4))
-    assert (red > blue) == red_on_top
     assert (view.figure().axes[0].images[0].get_array()[0, 0] > 0) == red_on_top
 
 

@@ -1,4 +1,4 @@
-// What Python sends (views/heatmap.py), and that read as a table.
+// What Python sends (views/attribution/heatmap.py), and that read as a table.
 import { formatNumber } from "../shared/format";
 import { typed } from "../shared/widget";
 
@@ -14,9 +14,11 @@ export interface Payload {
   offsets: number[];
   values: DataView;
   inputs: DataView;
-  outputs: DataView;
-  baselines: DataView;
+  /** For each row's waterfall: the columns that get a step, and the levels between steps. */
   leaders: DataView;
+  levels: DataView;
+  /** The name of a last step that the other columns share, if there is one. */
+  rest: string[];
   limit: number;
   ramps: { light: string[]; dark: string[] };
   pushes: { up: string; down: string };
@@ -49,7 +51,10 @@ export function readTable(data: Payload) {
   const leaders = typed(Int32Array, data.leaders);
   const shades = typed(Int32Array, data.strip.shades);
   const strip = typed(Float64Array, data.strip.values);
-  const steps = leaders.length / height;
+  const levels = typed(Float64Array, data.levels);
+  const ofRow = (all: Int32Array | Float64Array, row: number) => [
+    ...all.subarray((row * all.length) / height, ((row + 1) * all.length) / height),
+  ];
   const input = (row: number, column: number) =>
     inputs[row * width + column] + data.offsets[column];
   return {
@@ -58,12 +63,11 @@ export function readTable(data: Payload) {
     width,
     values,
     input,
-    outputs: typed(Float64Array, data.outputs),
-    baselines: typed(Float64Array, data.baselines),
     value: (row: number, column: number) => values[row * width + column],
     inputText: (row: number, column: number) =>
       cellText(input(row, column), data.categories[column]),
-    leaders: (row: number) => leaders.subarray(row * steps, (row + 1) * steps),
+    leaders: (row: number) => ofRow(leaders, row),
+    levels: (row: number) => ofRow(levels, row),
     colour: (row: number) => data.strip.colours[shades[row]],
     stripText: (row: number) =>
       `${data.strip.title}: ${cellText(strip[row], data.strip.categories)}`,
@@ -73,14 +77,5 @@ export function readTable(data: Payload) {
 function cellText(value: number, categories: string[]): string {
   if (Number.isNaN(value)) return "missing";
   // Seven digits are all that single precision holds.
-  return categories[value] ?? trimmed(Number(value.toPrecision(7)), 4);
-}
-
-/** A number without the zeros that only pad it to `digits`. */
-export function trimmed(value: number, digits: number): string {
-  return formatNumber(value, digits).replace(/\.0+(?=e|$)|(\.\d*?[1-9])0+(?=e|$)/, "$1");
-}
-
-export function signed(value: number): string {
-  return (value > 0 ? "+" : "") + formatNumber(value);
+  return categories[value] ?? formatNumber(Number(value.toPrecision(7)), 4);
 }

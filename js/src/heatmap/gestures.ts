@@ -1,9 +1,10 @@
 // What the pointer and the keyboard do on the grid.
 import { assign, clamp, h } from "../shared/dom";
+import { formatNumber } from "../shared/format";
 import { throttle } from "../shared/throttle";
 import { tooltip } from "../shared/tooltip";
 import type { View } from "../shared/widget";
-import { type State, signed } from "./data";
+import type { State } from "./data";
 import type { Grid } from "./grid";
 
 export const NOTHING = { selected_sample: null, selected_feature: null, selected_rows: [] };
@@ -29,7 +30,9 @@ export function followPointer(view: View<State>, grid: Grid, redraw: () => void)
     if (column !== null) {
       const value = table.value(row, column);
       lines.push(`${table.data.features[column]} = ${table.inputText(row, column)}`);
-      lines.push(Number.isNaN(value) ? "Not explained" : `Attribution ${signed(value)}`);
+      lines.push(
+        Number.isNaN(value) ? "Not explained" : `Attribution ${formatNumber(value, 3, true)}`,
+      );
     }
     const title = h("strong", {}, `Row ${table.data.rows[row]}`);
     tip.show(event, title, ...lines.map((line) => h("div", {}, line)));

@@ -1,13 +1,16 @@
 import { type Child, h } from "../shared/dom";
 import { formatNumber } from "../shared/format";
-import { type Payload, signed } from "./data";
+import type { Payload } from "./data";
 
 /** The keys to the cells' colours and to the strip's. */
 export function legend({ limit, strip }: Payload, ramp: string[]): Child[] {
   const gap = strip.colours.at(-1)!;
   return [
     caption("Attribution"),
-    bar(ramp, [limit, 0, -limit].map(signed)),
+    bar(
+      ramp,
+      [limit, 0, -limit].map((tick) => formatNumber(tick, 3, true)),
+    ),
     caption(strip.title),
     strip.categories.length
       ? h(

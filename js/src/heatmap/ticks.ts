@@ -1,4 +1,4 @@
-import { trimmed } from "./data";
+import { formatNumber } from "../shared/format";
 
 export interface Ruler {
   low: number;
@@ -22,7 +22,7 @@ export function ruler(numbers: number[], count: number): Ruler {
   const ticks: Ruler["ticks"] = [];
   for (let multiple = Math.ceil(low / step); multiple * step <= high; multiple++) {
     const tick = Number((multiple * step).toPrecision(15));
-    ticks.push([tick, trimmed(tick, digits)]);
+    ticks.push([tick, formatNumber(tick, digits)]);
   }
   return { low, high, ticks };
 }

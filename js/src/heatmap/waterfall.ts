@@ -1,7 +1,7 @@
 // One row's way from its reference to its output, in the steps that Python chose.
 import { type Child, clippedName, h } from "../shared/dom";
 import { formatNumber } from "../shared/format";
-import { signed, type Table } from "./data";
+import type { Table } from "./data";
 
 export function waterfall(table: Table, row: number, chosen: number | null): Child[] {
   const title = h(
@@ -16,40 +16,33 @@ export function waterfall(table: Table, row: number, chosen: number | null): Chi
       h("p", { class: "mistic-note" }, "This row was not explained; the result's status says why."),
     ];
 
-  const [start, end] = [table.baselines[row], table.outputs[row]];
-  const steps = [...table.leaders(row)].map((column) => ({
-    name: table.data.features[column],
-    value: `= ${table.inputText(row, column)}`,
-    change: table.value(row, column),
-    chosen: column === chosen,
-  }));
-  const levels = [start];
-  for (const step of steps) levels.push(levels.at(-1)! + step.change);
-  if (steps.length < table.width) {
-    const name = `${(table.width - steps.length).toLocaleString("en")} other features`;
-    steps.push({ name, value: "", change: end - levels.at(-1)!, chosen: false });
-    levels.push(end);
-  }
+  const levels = table.levels(row);
+  const [start, end] = [levels[0], levels.at(-1)!];
+  const columns = table.leaders(row);
+  const names = [
+    ...columns.map((column) => [table.data.features[column], `= ${table.inputText(row, column)}`]),
+    ...table.data.rest.map((name) => [name]),
+  ];
   const low = Math.min(...levels);
   const range = Math.max(...levels) - low;
   const at = (level: number) => (range ? (100 * (level - low)) / range : 50);
   const mark = (kind: string, level: number, style = "") =>
     h("i", { class: `mistic-heatmap-${kind}`, style: `left: ${at(level)}%; ${style}` });
-  // A boundary reference is zero up to rounding.
   const total = (name: string, level: number) =>
-    line(
-      [name],
-      formatNumber(Math.abs(level) < 1e-6 * range ? 0 : level),
-      true,
-      mark("dot", level),
-    );
+    line([name], formatNumber(level), true, mark("dot", level));
 
-  const lines = steps.map(({ name, value, change, chosen }, index) => {
+  const lines = names.map((name, index) => {
     const [from, to] = [levels[index], levels[index + 1]];
-    const colour = table.data.pushes[change > 0 ? "up" : "down"];
+    const colour = table.data.pushes[to > from ? "up" : "down"];
     const style = `width: ${Math.abs(at(to) - at(from))}%; background: ${colour}`;
     const bar = mark("step", Math.min(from, to), style);
-    return line([name, value], signed(change), chosen, mark("link", from), bar);
+    return line(
+      name,
+      formatNumber(to - from, 3, true),
+      columns[index] === chosen,
+      mark("link", from),
+      bar,
+    );
   });
   const last = total(
     row in table.data.toward ? `Output for ${table.data.toward[row]}` : "Output",

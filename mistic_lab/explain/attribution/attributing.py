@@ -1,7 +1,7 @@
 """Attributions of a model's predictions on a user's table."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,33 +90,58 @@ def explain(
     references = None if given is None else stacked(space.encode(given), len(table), background)
     shares = attribute(predictor, encoded, references, explainer, kind, positions)
 
-    common: dict[str, Any] = {"row_labels": table.index, "categories": categories_of(space)}
-    inputs, boundary = table.to_numpy(), None
+    inputs, categories = table.to_numpy(), categories_of(space)
+    facts: dict[str, Any] = {"row_labels": table.index, "categories": categories, "target": target}
     if shares.boundary is None:
         assert given is not None
         points = given.to_numpy() if background else np.broadcast_to(given, inputs.shape)
     else:
         points = _boundary_cells(space, shares.boundary)[None]
-        if not common["categories"]:
+        if not categories:
             found = shares.boundary.found
             moves = np.where(found[:, None], shares.boundary.points - encoded, np.nan)
-            boundary = BoundaryCounterfactualResult(
+            facts["counterfactuals"] = BoundaryCounterfactualResult(
                 *(np.where(found[:, None], points, inputs), inputs, space.names, ()),
-                *(shares.boundary.decisions[None], found[None], target),
+                *(shares.boundary.decisions[None], found[None]),
                 scaled_deltas=moves[None],
-                **common,
+                **facts,
             )
+    facts |= {"inputs": inputs, "feature_names": space.names, "reference_points": points}
+    if isinstance(method, str):
+        facts["method"] = method
+    return assemble([predictor], [shares], explainer, kind, positions, "reference", **facts)
+
+
+def assemble(
+    models: Sequence[Predictor],
+    shares: Sequence[Shares],
+    explainer: Explainer,
+    kind: Kind,
+    toward: IntArray,
+    argument: str,
+    **facts: Any,
+) -> IntegratedGradientsResult:
+    """Average some models' shares into a result, and warn of rows that failed.
+
+    ``argument`` is the caller's name for a reference, and ``facts`` are the other fields.
+    """
+    used = np.unique(np.concatenate([model.space.positions for model in models]))
+    values, classes = np.zeros((len(toward), len(used))), models[0].classes
+    for model, own in zip(models, shares, strict=True):
+        values[:, np.searchsorted(used, model.space.positions)] += own.values / len(models)
+    values[~np.isfinite(values).all(axis=1)] = np.nan
+    base_values = np.mean([own.base_values for own in shares], axis=0)
     return IntegratedGradientsResult(
-        *(shares.values, inputs, space.positions, space.names, points, ()),
-        *(getattr(explainer, "num_steps", 0), target, boundary),
-        outputs=shares.outputs,
-        base_values=shares.base_values,
-        method=method if isinstance(method, str) else name_of(explainer),
-        output="prediction" if classes is None else output,
-        task=predictor.task.name,
-        toward=None if classes is None else classes[positions],
-        status=report_failures(shares.values, shares.base_values, "reference"),
-        **common,
+        values=values,
+        feature_indices=used,
+        num_steps=getattr(explainer, "num_steps", 0),
+        outputs=np.mean([own.outputs for own in shares], axis=0),
+        base_values=base_values,
+        output="prediction" if classes is None else kind,
+        task=models[0].task.name,
+        toward=None if classes is None else classes[toward],
+        status=_statuses(values, base_values, argument),
+        **{"method": _name_of(explainer), "model_indices": (), **facts},
     )
 
 
@@ -164,11 +189,10 @@ def attribute(
             shares = explainer(output, encoded[rows], own, starts)
             if np.shape(shares) != (len(rows), len(starts)):
                 raise ValueError(
-                    f"The explainer {name_of(explainer)} returned shape {np.shape(shares)}; "
+                    f"The explainer {_name_of(explainer)} returned shape {np.shape(shares)}; "
                     f"expected {len(rows), len(starts)}: a row for each row, a column per feature."
                 )
             values[rows] = shares
-    values[~np.isfinite(values).all(axis=1)] = np.nan
     return Shares(values, outputs, base_values, boundary)
 
 
@@ -178,7 +202,7 @@ def read_output(output: str) -> Kind:
     return "decision" if output == "decision" else "probability"
 
 
-def name_of(explainer: object) -> str:
+def _name_of(explainer: object) -> str:
     return str(getattr(explainer, "name", getattr(explainer, "__name__", type(explainer).__name__)))
 
 
@@ -194,7 +218,7 @@ def stacked(references: FloatArray, num_rows: int, background: bool) -> FloatArr
     return references[:, None]
 
 
-def report_failures(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:
+def _statuses(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:
     """Return each row's status, and warn if any failed."""
     no_boundary, failed = np.isnan(base_values), np.isnan(values).any(axis=1)
     reasons = {
@@ -205,7 +229,7 @@ def report_failures(values: FloatArray, base_values: FloatArray, argument: str) 
     for reason, rows in reasons.items():
         if rows.any():
             message = f"{rows.sum()} of {len(rows)} rows have NaN attributions, because {reason}."
-            warnings.warn(message, RuntimeWarning, stacklevel=4)
+            warnings.warn(message, RuntimeWarning, stacklevel=5)
     return np.array([EXPLAINED, NOT_CONVERGED, NO_BOUNDARY], object)[failed * 1 + no_boundary]
 
 

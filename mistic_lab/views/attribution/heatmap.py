@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import IntArray
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.views import palette
 from mistic_lab.views.attribution.clustering import cluster_rows
@@ -16,9 +16,9 @@ from mistic_lab.views.attribution.order import (
     failure_note,
     input_scales,
     largest_first,
-    leading_features,
     target_scale,
 )
+from mistic_lab.views.attribution.waterfall import waterfalls
 from mistic_lab.views.labels import count_of, format_label, sentence_case, shorten_all
 from mistic_lab.views.scales import Scale
 
@@ -55,12 +55,13 @@ def heatmap_payload(result: IntegratedGradientsResult) -> dict[str, Any]:
     rows, features = result.values.shape
     columns = largest_first(result.importance)
     names = [result.feature_names[column] for column in columns]
-    values: AnyArray = drawn_values(result).astype(np.float32).take(columns, axis=1)
+    values = drawn_values(result).take(columns, axis=1)
     scales = input_scales(result, columns)
     # Single precision would flatten a column that varies little around a large number.
     offsets = [min(max(0.0, low), high) for low, high in (scale.limits for scale in scales)]
     inputs = np.array([scale.numbers for scale in scales]).T - offsets
-    tree = cluster_rows(values)
+    tree = cluster_rows(values.astype(np.float32))
+    steps = waterfalls(values, result.base_values, WATERFALL_FEATURES)
     orders = {**row_orders(result), "cluster": tree.order}
     toward = [] if result.toward is None else list(map(format_label, result.toward))
     notes = [f"{count_of(rows, 'row')}, {count_of(features, 'feature')}", failure_note(result)]
@@ -74,9 +75,9 @@ def heatmap_payload(result: IntegratedGradientsResult) -> dict[str, Any]:
         "offsets": offsets,
         "values": _packed(values, "<f4"),
         "inputs": _packed(inputs, "<f4"),
-        "outputs": _packed(result.outputs, "<f8"),
-        "baselines": _packed(result.base_values, "<f8"),
-        "leaders": _packed(leading_features(values, WATERFALL_FEATURES), "<i4"),
+        "leaders": _packed(steps.features, "<i4"),
+        "levels": _packed(steps.levels, "<f8"),
+        "rest": steps.rest,
         "limit": colour_limit(values),
         "ramps": {"light": _ramp(palette.DIVERGING), "dark": palette.DIVERGING_ON_DARK},
         "pushes": {"up": palette.POSITIVE, "down": palette.NEGATIVE},

@@ -1,7 +1,7 @@
 """An attribution result as it is drawn: which features and rows come first, and their labels."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,8 +10,8 @@ import numpy as np
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.explain import IntegratedGradientsResult
-from mistic_lab.explain.records import per_row, row_position
-from mistic_lab.views.labels import count_of, format_label, format_value, shorten
+from mistic_lab.explain.records import per_row
+from mistic_lab.views.labels import count_of
 from mistic_lab.views.scales import Scale
 
 # Scoring pairs is quadratic, and a feature that barely matters has no interaction to show.
@@ -104,44 +104,3 @@ def interacting_pair(
     scores = candidates.interaction_scores().to_numpy() - np.eye(len(columns))
     one, other = divmod(int((scores[:1] if given else scores).argmax()), len(columns))
     return (columns[one], columns[other]) if second is None else (columns[other], second)
-
-
-@dataclass(frozen=True, eq=False)
-class Waterfall:
-    """One row's way from its reference to its output: step i runs between levels i and i + 1."""
-
-    title: str
-    labels: list[str]
-    levels: FloatArray
-
-
-def leading_features(values: FloatArray, max_features: int | None) -> IntArray:
-    """Return the features that get a step of their own in each row's waterfall."""
-    # A last step for "1 other feature" might as well name it.
-    named_all = max_features == values.shape[-1] - 1 > 0
-    return largest_first(np.abs(values), None if named_all else max_features, stable=False)
-
-
-def waterfall_steps(
-    result: IntegratedGradientsResult, sample_index: int, max_features: int | None, name_limit: int
-) -> Waterfall:
-    """Lay out a row's largest attributions, and one step for all the rest."""
-    row = row_position(sample_index, len(result.values))
-    title = f"Row {shorten(result.row_labels[row])}"
-    if not result.found[row]:
-        raise ValueError(f"{title} has no attributions: {result.status[row]}.")
-    if result.toward is not None and len(set(result.toward)) > 1:
-        title += f", toward {format_label(result.toward[row])}"
-    columns = leading_features(result.values[row], max_features)
-    labels = [
-        f"{shorten(result.feature_names[column], name_limit)} = "
-        f"{shorten(format_value(result.inputs[row, column]), 14)}"
-        for column in columns
-    ]
-    changes = list(result.values[row, columns])
-    if others := len(result.feature_names) - len(columns):
-        labels.append(count_of(others, "other feature"))
-        changes.append(np.delete(result.values[row], columns).sum())
-    levels = np.cumsum([result.base_values[row], *changes])
-    # A reference on the boundary is zero up to rounding.
-    return Waterfall(title, labels, np.where(np.abs(levels) < 1e-6 * np.ptp(levels), 0, levels))
