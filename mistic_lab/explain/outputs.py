@@ -11,7 +11,7 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
 
-Kind = Literal["decision", "lead", "log_odds", "probability"]
+OutputKind = Literal["decision", "lead", "log_odds", "probability"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Output:
     """
 
     machines: tuple[Machine, ...]
-    kind: Kind = "decision"
+    kind: OutputKind = "decision"
     toward: int = 1
 
     def __call__(self, X: FloatArray) -> FloatArray:

@@ -1,7 +1,7 @@
 """What the two result classes share: frozen arrays, row labels and a notebook summary."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from numbers import Integral
@@ -17,6 +17,19 @@ from mistic_lab.tables.space import FeatureSpace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class PlotMethod:
+    """A function of `mistic_lab.plots` as a result's method. Matplotlib loads on first use."""
+
+    name: str
+
+    def __get__(self, result: object, owner: type) -> Callable[..., "Axes"]:
+        from mistic_lab import plots
+
+        method: Callable[..., Axes] = getattr(plots, self.name).__get__(result, owner)
+        return method
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -53,14 +66,6 @@ class Record(ABC):
         # These classes stop notebooks from typesetting the text between two dollar signs.
         opening = '<div class="tex2jax_ignore mathjax_ignore">'
         return f"{opening}<p>{escape(self._heading())}</p>{table}</div>"
-
-    def _plot(self, name: str, arguments: dict[str, Any]) -> "Axes":
-        """Hand a plot method's arguments on. Matplotlib loads only now."""
-        from mistic_lab import plots
-
-        options = {key: value for key, value in arguments.items() if key != "self"}
-        axes: Axes = getattr(plots, name)(self, **options)
-        return axes
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "categories": dict(self.categories)}

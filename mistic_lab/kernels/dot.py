@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import roots_sh_legendre
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 from mistic_lab.kernels import loops
 from mistic_lab.kernels.additive import AdditiveKernel
 from mistic_lab.kernels.base import Params
-from mistic_lab.kernels.integrals import gauss_legendre
 
 
 class DotKernel(AdditiveKernel):
@@ -98,7 +98,7 @@ class Polynomial(DotKernel):
     def path_integrals(
         self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
     ) -> FloatArray:
-        paths, (nodes, weights) = X - starts, gauss_legendre((params["degree"] + 1) // 2)
+        paths, (nodes, weights) = X - starts, roots_sh_legendre((params["degree"] + 1) // 2)
         slopes = [self.value_and_gradient(starts + t * paths, Y, coef, **params)[1] for t in nodes]
         return np.asarray(paths * np.tensordot(weights, slopes, 1))
 

@@ -1,16 +1,9 @@
 """Gradients of the distance kernels, integrated in closed form along straight paths."""
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
 from scipy.special import erf, exprel
 
 from mistic_lab.arrays import FloatArray, blocks
-
-
-def gauss_legendre(count: int) -> tuple[FloatArray, FloatArray]:
-    """Return nodes and weights on [0, 1], exact up to degree ``2 * count - 1``."""
-    nodes, weights = leggauss(count)
-    return (nodes + 1) / 2, weights / 2
 
 
 def rbf(

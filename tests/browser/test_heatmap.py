@@ -65,7 +65,7 @@ def test_a_click_opens_the_row_under_it(notebook, show, labels):
     expect(waterfall.get_by_role("rowheader")).to_have_text(
         ["Reference", "dose= 1e−9", "age= 61", "Output"]
     )
-    expect(waterfall.get_by_role("cell")).to_have_text(["0.500", "−4", "+1", "−2.50"])
+    expect(waterfall.get_by_role("cell")).to_have_text(["0.5", "−4", "+1", "−2.5"])
 
 
 def test_cells_are_coloured_by_sign_in_both_themes_and_described_on_hover(notebook, show):

@@ -94,6 +94,7 @@ def test_dendrogram_options_cut_and_colour_the_tree_but_lose_no_row(ax):
     assert sorted(cells(ax)[:, 0]) == sorted(result.values[:, -1])
 
 
+@pytest.mark.slow
 def test_many_rows_are_clustered_in_groups_that_keep_clusters_whole():
     rng = np.random.default_rng(0)
     groups = rng.integers(3, size=4 * MAX_LEAVES)

@@ -138,7 +138,7 @@ ATTRIBUTES = {
 def test_arguments_have_their_documented_names_order_and_defaults(name):
     documented = inspect.signature(eval(f"lambda {CALLS[name]}: None")).parameters.values()
     parameters = inspect.signature(attrgetter(name)(ml)).parameters
-    ours = [each for each in parameters.values() if each.name != "self"]
+    ours = [each for each in parameters.values() if each.name not in ("self", "result")]
     for own, wanted in zip(ours[: len(documented)], documented, strict=True):
         assert (own.name, own.kind) == (wanted.name, wanted.kind)
         assert wanted.default in (wanted.empty, own.default)

@@ -20,7 +20,7 @@ from mistic_lab.explain.attribution.result import (
 from mistic_lab.explain.counterfactual.aims import across, class_positions, default_classes
 from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
-from mistic_lab.explain.outputs import Kind, Output, narrowed
+from mistic_lab.explain.outputs import Output, OutputKind, narrowed
 from mistic_lab.explain.records import categories_of, per_row
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.workers import single_threaded_blas
@@ -78,7 +78,7 @@ def explain(
     True
     """
     predictor, explainer = narrowed(predictor), plugins.get("explainer", method)
-    space, classes, kind = predictor.space, predictor.classes, read_output(output)
+    space, kind = predictor.space, read_output(output)
     table = space.read(X)
     encoded, target = space.encode(table), per_row("target", target, len(table))
     positions = None if toward is None else class_positions(predictor, toward, len(table), "toward")
@@ -116,7 +116,7 @@ def assemble(
     models: Sequence[Predictor],
     shares: Sequence[Shares],
     explainer: Explainer,
-    kind: Kind,
+    kind: OutputKind,
     toward: IntArray,
     argument: str,
     **facts: Any,
@@ -140,7 +140,7 @@ def assemble(
         output="prediction" if classes is None else kind,
         task=models[0].task.name,
         toward=None if classes is None else classes[toward],
-        status=_statuses(values, base_values, argument),
+        status=report_failures(values, base_values, argument),
         **{"method": _name_of(explainer), "model_indices": (), **facts},
     )
 
@@ -163,7 +163,7 @@ def attribute(
     encoded: FloatArray,
     references: FloatArray | None,
     explainer: Explainer,
-    kind: Kind,
+    kind: OutputKind,
     toward: IntArray,
 ) -> Shares:
     """Explain encoded rows under a `narrowed` predictor. No ``references`` means the boundary."""
@@ -196,7 +196,7 @@ def attribute(
     return Shares(values, outputs, base_values, boundary)
 
 
-def read_output(output: str) -> Kind:
+def read_output(output: str) -> OutputKind:
     if output not in ("decision", "probability"):
         raise ValueError(f"output must be 'decision' or 'probability', not {output!r}.")
     return "decision" if output == "decision" else "probability"
@@ -218,7 +218,7 @@ def stacked(references: FloatArray, num_rows: int, background: bool) -> FloatArr
     return references[:, None]
 
 
-def _statuses(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:
+def report_failures(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:
     """Return each row's status, and warn if any failed."""
     no_boundary, failed = np.isnan(base_values), np.isnan(values).any(axis=1)
     reasons = {

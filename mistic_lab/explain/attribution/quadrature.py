@@ -1,10 +1,10 @@
 """Integrated gradients of any output, by quadrature that refines until they add up."""
 
 import numpy as np
+from scipy.special import roots_sh_legendre
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.explain.outputs import Output
-from mistic_lab.kernels.integrals import gauss_legendre
 
 _TOLERANCE = 1e-9
 _ACCEPTABLE = 1e-6
@@ -68,7 +68,7 @@ def _pieces(
     nodes: int,
 ) -> tuple[FloatArray, FloatArray]:
     """Return each piece's attributions, and by how much they miss its change in output."""
-    times, weights = gauss_legendre(nodes)
+    times, weights = roots_sh_legendre(nodes)
     shares, errors = np.empty((len(owners), starts.shape[1])), np.empty(len(owners))
     for some in blocks(len(owners), nodes * starts.shape[1]):
         path = paths[owners[some]]

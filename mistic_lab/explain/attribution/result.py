@@ -1,23 +1,18 @@
 """The result of attributing predictions to features."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
-from mistic_lab.explain.records import Record, per_row, require_shape
+from mistic_lab.explain.records import PlotMethod, Record, per_row, require_shape
 from mistic_lab.tasks import task_named
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.colors import Colormap
-
 EXPLAINED, NO_BOUNDARY, NOT_CONVERGED = "explained", "no boundary", "not converged"
-Options = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,72 +164,18 @@ class IntegratedGradientsResult(Record):
         correlated with the other feature, and the two directions' absolute values are averaged.
         This is a pointer and no statistical test.
         """
-        inputs = _unit_columns(self.coded_inputs[self.found])
-        values = _unit_columns(self.values[self.found])
-        left = values - inputs * (inputs * values).sum(axis=0)
-        # What a perfect line leaves is rounding error, which must not be scaled up.
-        left[:, np.linalg.norm(left, axis=0) < 1e-9] = 0
-        correlations = np.abs(_unit_columns(left).T @ inputs)
-        np.fill_diagonal(correlations, 0)
+        scores = pair_scores(self.coded_inputs[self.found], self.values[self.found])
         names = pd.Index(self.feature_names, tupleize_cols=False)
-        return pd.DataFrame((correlations + correlations.T) / 2, names, names)
+        return pd.DataFrame(scores, names, names)
 
-    def summary_plot(
-        self,
-        ax: "Axes | None" = None,
-        max_features: int | None = None,
-        jitter: float = 0.22,
-        cmap: "str | Colormap" = "coolwarm",
-        random_state: int = 0,
-        scatter_kwargs: Options = None,
-    ) -> "Axes":
-        """Draw a strip of points for each feature. See `plots.summary_plot`."""
-        return self._plot("summary_plot", locals())
-
-    def heatmap(
-        self,
-        ax: "Axes | None" = None,
-        target: Any = None,
-        cmap: "str | Colormap" = "coolwarm",
-        center: float = 0.0,
-        cluster: bool = False,
-        imshow_kwargs: Options = None,
-        target_cmap: "str | Colormap | None" = None,
-        attribution_colorbar_kwargs: Options = None,
-        target_colorbar_kwargs: Options = None,
-        target_strip_width: float = 0.1,
-        strip_pad: float = 0.04,
-        colorbar_width: float = 0.16,
-        colorbar_pad: float = 0.08,
-        colorbar_gap: float = 0.06,
-        dendrogram_width: float = 0.75,
-        dendrogram_pad: float = 0.04,
-        dendrogram_linewidth: float = 0.8,
-        dendrogram_kwargs: Options = None,
-    ) -> "Axes":
-        """Draw every attribution as a coloured cell. See `plots.heatmap`."""
-        return self._plot("heatmap", locals())
-
-    def interaction_plot(
-        self,
-        feature: Hashable | None = None,
-        interaction_feature: Hashable | None = None,
-        ax: "Axes | None" = None,
-        cmap: "str | Colormap" = "viridis",
-        scatter_kwargs: Options = None,
-    ) -> "Axes":
-        """Draw a feature's attribution against its value. See `plots.interaction_plot`."""
-        return self._plot("interaction_plot", locals())
-
-    def waterfall(
-        self,
-        sample_index: int,
-        ax: "Axes | None" = None,
-        max_features: int | None = 10,
-        bar_kwargs: Options = None,
-    ) -> "Axes":
-        """Draw one row's steps from its reference to its output. See `plots.waterfall`."""
-        return self._plot("waterfall", locals())
+    summary_plot = PlotMethod("summary_plot")
+    """Draw a strip of points for each feature. See `plots.summary_plot`."""
+    heatmap = PlotMethod("heatmap")
+    """Draw every attribution as a coloured cell. See `plots.heatmap`."""
+    interaction_plot = PlotMethod("interaction_plot")
+    """Draw a feature's attribution against its value. See `plots.interaction_plot`."""
+    waterfall = PlotMethod("waterfall")
+    """Draw one row's steps from its reference to its output. See `plots.waterfall`."""
 
     def _heading(self) -> str:
         heading = (
@@ -249,6 +190,17 @@ class IntegratedGradientsResult(Record):
         names = pd.Index(self.feature_names, tupleize_cols=False)
         table = pd.DataFrame({"mean |attribution|": self.importance}, index=names)
         return table.iloc[np.argsort(-self.importance, kind="stable")]
+
+
+def pair_scores(inputs: FloatArray, values: FloatArray) -> FloatArray:
+    """See `IntegratedGradientsResult.interaction_scores`."""
+    inputs, values = _unit_columns(inputs), _unit_columns(values)
+    left = values - inputs * (inputs * values).sum(axis=0)
+    # What a perfect line leaves is rounding error, which must not be scaled up.
+    left[:, np.linalg.norm(left, axis=0) < 1e-9] = 0
+    correlations = np.abs(_unit_columns(left).T @ inputs)
+    np.fill_diagonal(correlations, 0)
+    return np.asarray((correlations + correlations.T) / 2)
 
 
 def _unit_columns(matrix: FloatArray) -> FloatArray:

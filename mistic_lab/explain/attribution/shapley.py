@@ -1,9 +1,9 @@
 """Exact Shapley values of a decision value, for product kernels and the linear kernel."""
 
 import numpy as np
+from scipy.special import roots_sh_legendre
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks, compiled
-from mistic_lab.kernels.integrals import gauss_legendre
 from mistic_lab.svm.machine import Machine
 
 
@@ -18,7 +18,7 @@ def shapley_values(
     if machine.kernel.linear:
         shifts = (X - references.mean(axis=1)) * (machine.coef @ machine.support)
         return np.add.reduceat(shifts, starts, axis=1)
-    nodes, weights = gauss_legendre((len(starts) + 1) // 2)
+    nodes, weights = roots_sh_legendre((len(starts) + 1) // 2)
     out = np.zeros((len(X), len(starts)))
     coef, size = np.array(machine.coef), machine.support.size
     for some in blocks(references.shape[1], size, 1 << 18):

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import logit
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.explain.outputs import Kind, Output
+from mistic_lab.explain.outputs import Output, OutputKind
 from mistic_lab.explain.records import require_shape
 from mistic_lab.model.predictor import Predictor
 
@@ -19,7 +19,7 @@ from mistic_lab.model.predictor import Predictor
 class Aim:
     """For each row: side * (the output of this kind, toward this class - level) must pass 0."""
 
-    kind: Kind
+    kind: OutputKind
     toward: IntArray
     side: FloatArray
     level: FloatArray
@@ -33,7 +33,9 @@ class Aim:
         return np.asarray(self.side * (outputs - self.level) >= 0)
 
 
-def linked(predictor: Predictor, decisions: FloatArray, kind: Kind, toward: IntArray) -> FloatArray:
+def linked(
+    predictor: Predictor, decisions: FloatArray, kind: OutputKind, toward: IntArray
+) -> FloatArray:
     """Turn the machines' outputs into one number a row, toward that row's class."""
     values = np.empty(len(decisions))
     for position in np.unique(toward):

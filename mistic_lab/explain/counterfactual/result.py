@@ -1,17 +1,13 @@
 """The result of a counterfactual search."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
-from mistic_lab.explain.records import Record, per_row, require_shape
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from mistic_lab.explain.records import PlotMethod, Record, per_row, require_shape
 
 FOUND, ALREADY, NOT_FOUND = "found", "already there", "not found"
 
@@ -140,28 +136,10 @@ class BoundaryCounterfactualResult(Record):
         }
         return pd.DataFrame(cells, index=self.row_labels[rows])
 
-    def summary_plot(
-        self,
-        ax: "Axes | None" = None,
-        model_index: int | None = None,
-        max_features: int | None = 20,
-        bar_kwargs: Mapping[str, Any] | None = None,
-    ) -> "Axes":
-        """Draw how far each feature moves on average. See `plots.counterfactual_summary_plot`."""
-        return self._plot("counterfactual_summary_plot", locals())
-
-    def sample_plot(
-        self,
-        sample_index: int,
-        ax: "Axes | None" = None,
-        model_index: int | None = None,
-        max_features: int | None = 10,
-        original_kwargs: Mapping[str, Any] | None = None,
-        counterfactual_kwargs: Mapping[str, Any] | None = None,
-        line_kwargs: Mapping[str, Any] | None = None,
-    ) -> "Axes":
-        """Draw one row beside its counterfactual. See `plots.counterfactual_sample_plot`."""
-        return self._plot("counterfactual_sample_plot", locals())
+    summary_plot = PlotMethod("counterfactual_summary_plot")
+    """Draw how far each feature moves on average. See `plots.counterfactual_summary_plot`."""
+    sample_plot = PlotMethod("counterfactual_sample_plot")
+    """Draw one row beside its counterfactual. See `plots.counterfactual_sample_plot`."""
 
     def _heading(self) -> str:
         return (

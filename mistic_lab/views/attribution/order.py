@@ -1,7 +1,6 @@
 """An attribution result as it is drawn: which features and rows come first, and their labels."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_count
-from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.explain.attribution.result import IntegratedGradientsResult, pair_scores
 from mistic_lab.explain.records import per_row
 from mistic_lab.views.labels import count_of
 from mistic_lab.views.scales import Scale
@@ -93,14 +92,7 @@ def interacting_pair(
     given = [position for position in (first, second) if position is not None]
     leaders = largest_first(result.importance, MAX_PAIR_CANDIDATES).tolist()
     columns = list(dict.fromkeys(given + leaders))
-    candidates = replace(
-        result,
-        values=result.values[:, columns],
-        inputs=result.inputs[:, columns],
-        feature_indices=result.feature_indices[columns],
-        feature_names=tuple(result.feature_names[column] for column in columns),
-        reference_points=None,
-    )
-    scores = candidates.interaction_scores().to_numpy() - np.eye(len(columns))
+    cells = np.ix_(result.found, columns)
+    scores = pair_scores(result.coded_inputs[cells], result.values[cells]) - np.eye(len(columns))
     one, other = divmod(int((scores[:1] if given else scores).argmax()), len(columns))
     return (columns[one], columns[other]) if second is None else (columns[other], second)

@@ -184,6 +184,7 @@ def test_a_jump_in_the_output_is_flagged():
     assert set(result.status) == {"not converged"}
 
 
+@pytest.mark.slow
 def test_memory_follows_the_table_and_not_the_kernel_matrix():
     model, rows = member_set(gamma=50), new_rows(200_000)
     kernel_matrix = 8 * len(rows) * len(model.models[0].support_)
