@@ -7,12 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
-from mistic_lab.explain.attribution.attributing import (
-    attribute,
-    read_output,
-    report_failures,
-    stacked,
-)
+from mistic_lab.explain.attribution.attributing import assemble, attribute, read_output, stacked
 from mistic_lab.explain.attribution.explainers import IntegratedGradients, Shapley
 from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
@@ -125,33 +120,18 @@ class Question:
         elif classes is None:
             raise ValueError("A regression model has no boundary, so it needs a reference_point.")
 
-        values, answers = np.zeros((len(rows), len(used))), []
-        toward = np.ones(len(rows), dtype=np.intp)
+        toward, shares = np.ones(len(rows), dtype=np.intp), []
         for model in models:
             own = model.space.positions
             starts = None if references is None else references[:, :, own]
-            answers.append(attribute(model, rows[:, own], starts, explainer, kind, toward))
-            values[:, np.searchsorted(used, own)] += answers[-1].values / len(models)
-        values[np.isnan(values).any(axis=1)] = np.nan
-        base_values = np.mean([answer.base_values for answer in answers], axis=0)
+            shares.append(attribute(model, rows[:, own], starts, explainer, kind, toward))
 
-        boundary = None
+        inputs, facts = rows[:, used], dict(self.facts)
         if references is None:
-            boundary = self.crossings([each.boundary for each in answers if each.boundary])
-            success = boundary.optimization_success[..., None]
+            boundary = self.crossings([each.boundary for each in shares if each.boundary])
+            success, facts["counterfactuals"] = boundary.optimization_success[..., None], boundary
             points = np.where(success, boundary.values[..., used], np.nan)
         else:
-            points = given[:, used] if background else np.broadcast_to(given[:, used], values.shape)
-        return IntegratedGradientsResult(
-            *(values, rows[:, used], used, tuple(names), points),
-            num_steps=getattr(explainer, "num_steps", 0),
-            counterfactuals=boundary,
-            outputs=np.mean([answer.outputs for answer in answers], axis=0),
-            base_values=base_values,
-            method=explainer.name,
-            output="prediction" if classes is None else output,
-            task=models[0].task.name,
-            toward=None if classes is None else classes[toward],
-            status=report_failures(values, base_values, "reference_point"),
-            **self.facts,
-        )
+            points = given[:, used] if background else np.broadcast_to(given[:, used], inputs.shape)
+        facts |= {"inputs": inputs, "feature_names": names, "reference_points": points}
+        return assemble(models, shares, explainer, kind, toward, "reference_point", **facts)

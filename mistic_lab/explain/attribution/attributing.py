@@ -140,7 +140,7 @@ def assemble(
         output="prediction" if classes is None else kind,
         task=models[0].task.name,
         toward=None if classes is None else classes[toward],
-        status=report_failures(values, base_values, argument),
+        status=_statuses(values, base_values, argument),
         **{"method": _name_of(explainer), "model_indices": (), **facts},
     )
 
@@ -218,7 +218,7 @@ def stacked(references: FloatArray, num_rows: int, background: bool) -> FloatArr
     return references[:, None]
 
 
-def report_failures(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:
+def _statuses(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:
     """Return each row's status, and warn if any failed."""
     no_boundary, failed = np.isnan(base_values), np.isnan(values).any(axis=1)
     reasons = {
