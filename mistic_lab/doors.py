@@ -13,8 +13,7 @@ from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Observable
-from mistic_lab.selection.evidence import group_evidence
-from mistic_lab.selection.outcome import Selection
+from mistic_lab.selection.outcome import Selection, group_evidence
 from mistic_lab.selection.path import consensus
 from mistic_lab.selection.study import Study
 

@@ -1,6 +1,7 @@
 """The three scikit-learn estimators."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
@@ -13,7 +14,28 @@ from mistic_lab.runs import Channel
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION
 
 
-class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
+# The generated constructors only store their arguments, as scikit-learn asks.
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Selecting(MisticEstimator):
+    kernel: Any = "rbf"
+    search: Any = "auto"
+    max_features: int | None = None
+    keep: Any = None
+    feature_groups: Any = None
+    size_rule: Any = "auto"
+    step: float | str = "auto"
+    refine: Any = False
+    grid: Any = None
+    cv: Any = None
+    scoring: Any = None
+    ranker: Any = "auto"
+    n_jobs: int | None = None
+    memory_limit: float | None = None
+    random_state: Any = 0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     """A support vector classifier that chooses a compact panel of a table's columns.
 
     Its decision values are calibrated log-odds, so labels, probabilities and explanations agree.
@@ -69,42 +91,7 @@ class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
 
     task = CLASSIFICATION
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        search: Any = "auto",
-        max_features: int | None = None,
-        keep: Any = None,
-        feature_groups: Any = None,
-        size_rule: Any = "auto",
-        step: float | str = "auto",
-        refine: Any = False,
-        grid: Any = None,
-        cv: Any = None,
-        scoring: Any = None,
-        ranker: Any = "auto",
-        class_weight: Any = "auto",
-        n_jobs: int | None = None,
-        memory_limit: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.search = search
-        self.max_features = max_features
-        self.keep = keep
-        self.feature_groups = feature_groups
-        self.size_rule = size_rule
-        self.step = step
-        self.refine = refine
-        self.grid = grid
-        self.cv = cv
-        self.scoring = scoring
-        self.ranker = ranker
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
-        self.memory_limit = memory_limit
-        self.random_state = random_state
+    class_weight: Any = "auto"
 
     @property
     def classes_(self) -> AnyArray:
@@ -123,7 +110,8 @@ class MisticClassifier(ClassifierMixin, MisticEstimator):  # type: ignore[misc]
         return self.predictor_.probabilities(self._outputs(X))
 
 
-class MisticRegressor(RegressorMixin, MisticEstimator):  # type: ignore[misc]
+@dataclass(kw_only=True, eq=False, repr=False)
+class MisticRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     """A support vector regressor that chooses a compact panel of a table's columns.
 
     The parameters are those of `MisticClassifier`, without ``class_weight``. The target is scaled
@@ -139,43 +127,9 @@ class MisticRegressor(RegressorMixin, MisticEstimator):  # type: ignore[misc]
 
     task = REGRESSION
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        search: Any = "auto",
-        max_features: int | None = None,
-        keep: Any = None,
-        feature_groups: Any = None,
-        size_rule: Any = "auto",
-        step: float | str = "auto",
-        refine: Any = False,
-        grid: Any = None,
-        cv: Any = None,
-        scoring: Any = None,
-        ranker: Any = "auto",
-        n_jobs: int | None = None,
-        memory_limit: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.search = search
-        self.max_features = max_features
-        self.keep = keep
-        self.feature_groups = feature_groups
-        self.size_rule = size_rule
-        self.step = step
-        self.refine = refine
-        self.grid = grid
-        self.cv = cv
-        self.scoring = scoring
-        self.ranker = ranker
-        self.n_jobs = n_jobs
-        self.memory_limit = memory_limit
-        self.random_state = random_state
 
-
-class MisticNoveltyDetector(OutlierMixin, MisticEstimator):  # type: ignore[misc]
+@dataclass(kw_only=True, eq=False, repr=False)
+class MisticNoveltyDetector(OutlierMixin, _Selecting):  # type: ignore[misc]
     """A one-class support vector machine: it predicts 1 for an ordinary row and -1 for a novel one.
 
     It trains on ordinary rows only. Known outliers in ``y`` steer the choice of panel and kernel.
@@ -201,44 +155,8 @@ class MisticNoveltyDetector(OutlierMixin, MisticEstimator):  # type: ignore[misc
 
     task = NOVELTY
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        search: Any = "auto",
-        max_features: int | None = None,
-        keep: Any = None,
-        feature_groups: Any = None,
-        size_rule: Any = "auto",
-        step: float | str = "auto",
-        refine: Any = False,
-        grid: Any = None,
-        cv: Any = None,
-        scoring: Any = None,
-        ranker: Any = "auto",
-        nu: float = 0.1,
-        inlier_label: Hashable = None,
-        n_jobs: int | None = None,
-        memory_limit: float | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.search = search
-        self.max_features = max_features
-        self.keep = keep
-        self.feature_groups = feature_groups
-        self.size_rule = size_rule
-        self.step = step
-        self.refine = refine
-        self.grid = grid
-        self.cv = cv
-        self.scoring = scoring
-        self.ranker = ranker
-        self.nu = nu
-        self.inlier_label = inlier_label
-        self.n_jobs = n_jobs
-        self.memory_limit = memory_limit
-        self.random_state = random_state
+    nu: float = 0.1
+    inlier_label: Hashable = None
 
     @property
     def offset_(self) -> float:

@@ -32,7 +32,7 @@ from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tasks.synthetic import synthetic_outliers
+from mistic_lab.tasks.novelty import synthetic_outliers
 
 _SIZE_RULES: dict[str, SizeRule] = {"knee": knee_point, "best": best_point}
 

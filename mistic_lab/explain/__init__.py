@@ -6,7 +6,7 @@ from mistic_lab.explain.attribution.result import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.recourse import counterfactuals
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
 from mistic_lab.explain.outputs import Output
-from mistic_lab.model.support import support_table
+from mistic_lab.model.fitted import support_table
 
 __all__ = [
     "BoundaryCounterfactualResult",

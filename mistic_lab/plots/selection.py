@@ -1,14 +1,15 @@
 """The selection curve."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.events import Event
 from mistic_lab.plots.chart import draw_chart, legend_handles
-from mistic_lab.plots.style import axes_or_new
+from mistic_lab.plots.style import axes_or_new, plain, tidy
 from mistic_lab.views.palette import GREY, VERMILION
 from mistic_lab.views.trace.curves import Curve, read_curves
 from mistic_lab.views.trace.drawing import chosen_sizes, comparable, trace_chart
@@ -82,3 +83,14 @@ def draw_curve(focus: Curve, metric: str, overlay: Mapping[str, Curve], ax: Axes
         columnspacing=1.2,
     )
     return ax
+
+
+def performance_line(sizes: Sequence[int], values: Sequence[float], metric: str) -> None:
+    """Add a line to pyplot's current axes."""
+    from matplotlib import pyplot
+
+    ax = tidy(pyplot.gca())
+    ax.plot(sizes, values, marker="o", markersize=3.5)
+    label = "Selection score" if metric == "score" else f"Selection {plain(metric)}"
+    ax.set(xlabel="Features in the panel", ylabel=label)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))

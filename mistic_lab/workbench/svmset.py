@@ -435,7 +435,7 @@ class svmSet(Reader, Door):
 
     def plot_performance(self, metric: str = "score") -> None:
         """Draw ``metric`` against panel size on Matplotlib's current axes."""
-        from mistic_lab.plots.performance import performance_line
+        from mistic_lab.plots.selection import performance_line
 
         performance_line(*self._curve(metric), metric)
 
