@@ -5,10 +5,11 @@ from mistic_lab.kernels.base import Kernel, KernelPlugin, Params, PluginKernel
 from mistic_lab.kernels.cosine import Cosine
 from mistic_lab.kernels.distance import Laplacian, Rbf
 from mistic_lab.kernels.dot import Linear, Polynomial, Sigmoid
+from mistic_lab.kernels.summed import LinearRbf
 
 __all__ = ["Kernel", "KernelPlugin", "Params", "get_kernel"]
 
-for _kernel in (Rbf(), Linear(), Polynomial(), Sigmoid(), Laplacian(), Cosine()):
+for _kernel in (Rbf(), Linear(), LinearRbf(), Polynomial(), Sigmoid(), Laplacian(), Cosine()):
     plugins.register("kernel", _kernel.name, _kernel)
 plugins.register("kernel", "poly", Polynomial())
 

@@ -10,6 +10,7 @@ import numpy as np
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 
 Params = Mapping[str, Any]
+Part = tuple[float, "Kernel", Params]
 
 
 class KernelPlugin(Protocol):
@@ -57,6 +58,10 @@ class Kernel(ABC):
         """Return a typical k(x, x) on this many standardised columns. A default C divides by it."""
         return 1.0
 
+    def parts(self, params: Params) -> list[Part]:
+        """Return the kernels that add up to this one, each with its weight and parameters."""
+        return [(1.0, self, params)]
+
     def value_and_gradient(
         self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
     ) -> tuple[FloatArray, FloatArray]:
@@ -84,11 +89,11 @@ class Kernel(ABC):
         return None
 
     def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray | None:
-        """Return the matrix that all parameter values share (distances, say), if there is one."""
+        """Return what all parameter values share, if anything: a matrix of distances, or two."""
         return None
 
-    def finish(self, shared: AnyArray, params: Params) -> None:
-        """Turn a contiguous block of `shared_part` into kernel values, in place."""
+    def from_shared(self, shared: AnyArray, params: Params) -> AnyArray:
+        """Return the kernel's values from `shared_part`, which stays as it is."""
         raise NotImplementedError(f"The {self.name} kernel has no shared part.")
 
     def toggle_effects(

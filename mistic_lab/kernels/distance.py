@@ -7,8 +7,25 @@ import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, blocks
 from mistic_lab.kernels import integrals, loops
-from mistic_lab.kernels.additive import AdditiveKernel
+from mistic_lab.kernels.additive import AdditiveKernel, packed
 from mistic_lab.kernels.base import Params
+
+# From this many columns, a matrix product is quicker than adding up the gaps.
+_PRODUCT_FROM = 10
+
+
+def squared_distances(
+    X: FloatArray, Y: FloatArray, out: FloatArray, dots: FloatArray | None = None
+) -> FloatArray:
+    """Fill ``out``, and return it. ``dots`` is X @ Y.T, if that is at hand."""
+    if X.shape[1] < _PRODUCT_FROM and X.shape[1] == Y.shape[1]:
+        out.fill(0.0)
+        loops.pair_sums(loops.SQUARED_GAP, packed(X), packed(Y.T), out)
+        return out
+    X, Y = (np.require(rows, np.float64, "W") for rows in (X, Y))
+    squares = [np.einsum("ij,ij->i", rows, rows) for rows in (X, Y)]
+    loops.distances(X, Y, squares[0], squares[1], X @ Y.T if dots is None else dots, out)
+    return out
 
 
 class DistanceKernel(AdditiveKernel):
@@ -42,6 +59,9 @@ class Rbf(DistanceKernel):
 
     name = "rbf"
     term = loops.SQUARED_GAP
+
+    def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray:
+        return squared_distances(X, Y, np.empty((len(X), len(Y))))
 
     def value_and_gradient(
         self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any

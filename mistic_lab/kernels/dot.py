@@ -9,7 +9,7 @@ from scipy.special import roots_sh_legendre
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 from mistic_lab.kernels import loops
-from mistic_lab.kernels.additive import AdditiveKernel
+from mistic_lab.kernels.additive import AdditiveKernel, packed
 from mistic_lab.kernels.base import Params
 
 
@@ -21,6 +21,9 @@ class DotKernel(AdditiveKernel):
     @abstractmethod
     def slope(self, dots: FloatArray, params: Params) -> FloatArray:
         """Return the kernel's derivative with respect to the dot product."""
+
+    def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray:
+        return packed(X @ Y.T)
 
     def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
         return self.slope(X @ Y.T, self.resolve(params, X.shape[1]))[..., None] * Y
@@ -46,6 +49,9 @@ class Linear(DotKernel):
 
     def finish(self, shared: AnyArray, params: Params) -> None:
         """The dot product is already the kernel."""
+
+    def from_shared(self, shared: AnyArray, params: Params) -> AnyArray:
+        return shared
 
     def slope(self, dots: FloatArray, params: Params) -> FloatArray:
         return np.ones_like(dots)

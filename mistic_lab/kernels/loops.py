@@ -7,6 +7,7 @@ from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
 SQUARED_GAP, ABSOLUTE_GAP, PRODUCT = range(3)
 
 _TILE = 1024
+_CHUNK = 128
 
 
 @compiled
@@ -31,6 +32,27 @@ def pair_sums(term: int, left: FloatArray, right_t: FloatArray, sums: FloatArray
             tile = sums[row, start:stop]
             for column in range(left.shape[1]):
                 _add_terms(term, 1.0, left[row, column], right_t[column, start:stop], tile)
+
+
+@compiled
+def distances(
+    X: FloatArray, Y: FloatArray, x2: FloatArray, y2: FloatArray, dots: FloatArray, out: FloatArray
+) -> None:
+    """Fill ``out`` with x2 + y2 - 2 dots, but add up the gaps where that would cancel."""
+    for row in range(len(X)):
+        own = x2[row]
+        for start in range(0, len(Y), _CHUNK):
+            line, others = out[row, start : start + _CHUNK], y2[start : start + _CHUNK]
+            products, close = dots[row, start : start + _CHUNK], 0
+            for i in range(len(line)):
+                line[i] = gap = own + others[i] - 2 * products[i]
+                close += not gap >= 1e-3 * (own + others[i])
+            for i in range(len(line) if close else 0):
+                if not line[i] >= 1e-3 * (own + others[i]):
+                    total = 0.0
+                    for column in range(X.shape[1]):
+                        total += (X[row, column] - Y[start + i, column]) ** 2
+                    line[i] = total
 
 
 @compiled

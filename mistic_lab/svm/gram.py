@@ -54,8 +54,8 @@ class Grams:
         self._workers = workers
         self._num_rows = num_rows
         size = 4 * num_rows**2
-        self._may_keep_shared = budget >= 2 * size
-        self._per_wave = max(1, min(budget - size, _WAVE_BYTES) // size)
+        self._may_keep_shared = budget >= 3 * size  # A sum of kernels shares two matrices.
+        self._per_wave = max(1, min(budget - 2 * size, _WAVE_BYTES) // size)
         self._thread = threading.local()
         # Whether each thread can afford matrices of its own.
         self.side_by_side = size <= _WAVE_BYTES <= budget // workers.count
@@ -94,7 +94,7 @@ class Grams:
                     if common is None:
                         block = kernel.values(X[rows], X, **settings[position]).astype(np.float32)
                     else:
-                        kernel.finish(block := common.copy(), settings[position])
+                        block = kernel.from_shared(common, settings[position])
                     require_finite(block, kernel)
                     gram[rows] = block
 

@@ -53,7 +53,8 @@ class kernelWrapper:
     ----------
     type : str or KernelPlugin
         ``"rbf"``, ``"linear"``, ``"polynomial"`` (or ``"poly"``), ``"sigmoid"``, ``"laplacian"``,
-        ``"cosine"``, or a plugin. Defaults are gamma 1/columns, degree 3 and coef0 1.
+        ``"cosine"``, ``"linear+rbf"``, or a plugin. Defaults are gamma 1/columns, degree 3,
+        coef0 1 and weight 0.1.
 
     Examples
     --------

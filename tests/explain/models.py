@@ -24,6 +24,7 @@ class Cauchy:
 KERNELS = {
     "rbf": {"gamma": 0.3},
     "linear": {},
+    "linear+rbf": {"gamma": 0.3, "weight": 0.2},
     "polynomial": {"gamma": 0.1, "degree": 4},
     "sigmoid": {"gamma": 0.2, "coef0": 0.1},
     "laplacian": {"gamma": 0.3},

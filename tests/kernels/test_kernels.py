@@ -1,20 +1,38 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.metrics import pairwise_kernels
+from scipy.spatial.distance import cdist
+from sklearn import metrics
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
 
+import mistic_lab as ml
 from mistic_lab import kernelWrapper
 from mistic_lab.kernels import get_kernel, loops
+from mistic_lab.kernels.distance import Laplacian
+from mistic_lab.kernels.dot import Polynomial, Sigmoid
+from mistic_lab.kernels.summed import Sum
+from mistic_lab.testing import check_kernel
 
 CASES = [
     ("rbf", {"gamma": 0.3}),
     ("laplacian", {"gamma": 0.3}),
     ("linear", {}),
+    ("linear+rbf", {"gamma": 0.3, "weight": 0.7}),
+    ("linear+rbf", {"gamma": 0.3, "weight": 0}),
     ("poly", {"gamma": 0.1, "degree": 4, "coef0": 0.5}),
     ("sigmoid", {"gamma": 0.1, "coef0": -0.2}),
     ("cosine", {}),
 ]
 every_kernel = pytest.mark.parametrize(("name", "params"), CASES)
+
+
+def pairwise_kernels(X, Y, metric, weight=0.1, **params):
+    if metric == "linear+rbf":
+        return weight * X @ Y.T + metrics.pairwise_kernels(X, Y, metric="rbf", **params)
+    return metrics.pairwise_kernels(X, Y, metric=metric, **params)
 
 
 def tables(columns=5):
@@ -73,10 +91,43 @@ def test_our_exponential_matches_numpy():
     assert_allclose(found, np.exp(-np.append(values, [0.0, 1e9])), rtol=1e-15)
 
 
-def test_distances_do_not_cancel_far_from_the_origin():
-    X, Y, _ = tables()
-    rbf = get_kernel("rbf")
-    assert_allclose(rbf.values(X + 1e8, Y + 1e8), rbf.values(X, Y), atol=1e-7)
+@pytest.mark.parametrize("columns", [5, 40])
+@pytest.mark.parametrize("offset", [0, 20, 1e8, 1e200])
+def test_distances_do_not_cancel_between_close_rows_or_far_from_the_origin(columns, offset):
+    X = np.random.default_rng(0).normal(size=(300, columns)) + offset
+    X[1] = X[0] + 1e-7
+    with np.errstate(over="ignore"):
+        found = get_kernel("rbf").shared_part(X[:9], X)
+    assert_allclose(found, cdist(X[:9], X, "sqeuclidean"), rtol=1e-11)
+
+
+def test_a_sum_offers_what_both_its_parts_do():
+    X, Y, coef = tables()
+    exact, inexact = Sum(Polynomial(), Laplacian()), Sum(Sigmoid(), Laplacian())
+    for kernel, known in ((exact, True), (inexact, False)):
+        check_kernel(kernel)
+        integrals = kernel.path_integrals(0 * X, X, Y, coef[0], **kernel.resolve({}, 5))
+        assert (integrals is not None) == known
+    parts = [pairwise_kernels(X, Y, name) for name in ("poly", "laplacian")]
+    assert_allclose(exact.values(X, Y, weight=2), 2 * parts[0] + parts[1])
+
+
+def test_the_summed_kernel_fits_as_libsvm_does_and_is_saved(tmp_path):
+    X = np.random.default_rng(0).normal(size=(80, 12))
+    X, y = scale(X), X[:, 0] + X[:, 1] ** 2 > 1
+    grid = {"C": [2], "gamma": [0.1], "weight": [0.3]}
+    splits = ml.cvSet(X, y)
+    splits.classification(2)
+    members = ml.svmSet(SVC(kernel="precomputed"), splits, ml.score_svc().score, "linear+rbf")
+    members.tune_models([ml.paramSet({"C": 2}, {"gamma": 0.1, "weight": 0.3})])
+    oracle = SVC(C=2, kernel=lambda A, B: pairwise_kernels(A, B, "linear+rbf", 0.3, gamma=0.1))
+    assert_allclose(members.decision_function(X), oracle.fit(X, y).decision_function(X), atol=1e-2)
+
+    model = ml.MisticClassifier(kernel="linear+rbf", grid=grid, search="none").fit(X, y)
+    pickle.loads(pickle.dumps(model)).save(tmp_path / "summed.mistic")
+    loaded = ml.load(tmp_path / "summed.mistic")
+    assert loaded.best_params_["weight"] == 0.3
+    assert_allclose(loaded.decision_function(X), model.decision_function(X), atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +137,7 @@ def test_distances_do_not_cancel_far_from_the_origin():
         ("rbf", {"gamma": 0}, "gamma must be positive"),
         ("rbf", {"degree": 2}, "no parameter 'degree'"),
         ("poly", {"degree": 2.5}, "whole number"),
+        ("linear+rbf", {"weight": -1}, "weight must not be negative"),
         ("gauss", {}, "Unknown kernel 'gauss'"),
     ],
 )

@@ -1,4 +1,6 @@
-"""Exact Shapley values of a decision value, for product kernels and the linear kernel."""
+"""Exact Shapley values of a decision value, for sums of product kernels and linear ones."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import roots_sh_legendre
@@ -15,6 +17,19 @@ def shapley_values(
     ``references`` has shape (1 or rows, background rows, columns), and ``starts`` holds each
     feature's first column.
     """
+    return np.sum([_shares(part, X, references, starts) for part in _parts(machine)], axis=0)
+
+
+def _parts(machine: Machine) -> list[Machine]:
+    return [
+        replace(machine, kernel=kernel, params=params, coef=weight * machine.coef)
+        for weight, kernel, params in machine.kernel.parts(machine.params)
+    ]
+
+
+def _shares(
+    machine: Machine, X: FloatArray, references: FloatArray, starts: IntArray
+) -> FloatArray:
     if machine.kernel.linear:
         shifts = (X - references.mean(axis=1)) * (machine.coef @ machine.support)
         return np.add.reduceat(shifts, starts, axis=1)

@@ -22,7 +22,7 @@ def enumerated(worth, count):
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "linear"])
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "linear", "linear+rbf"])
 def test_values_match_enumeration_at_eight_features(kernel, task):
     model, rows = member_set(kernel, task, "abcdefgh"), new_rows(7, 8)
     output = partial(model.decision_function, prediction_mode="set")

@@ -1,0 +1,110 @@
+"""Sums of kernels, which offer whatever their parts do."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.kernels.additive import AdditiveKernel, resolved_parameters
+from mistic_lab.kernels.base import Kernel, Params, Part
+from mistic_lab.kernels.distance import Rbf, squared_distances
+from mistic_lab.kernels.dot import Linear
+
+
+class Sum(Kernel):
+    """weight * first(x, y) + second(x, y). A parameter that both take has one value."""
+
+    def __init__(self, first: AdditiveKernel, second: AdditiveKernel) -> None:
+        self.first, self.second = first, second
+        self.name = f"{first.name}+{second.name}"
+        self.smooth = first.smooth and second.smooth
+        self.parameter_names = (*first.parameter_names, *second.parameter_names, "weight")
+
+    def resolve(self, params: Params, num_columns: int) -> dict[str, Any]:
+        return resolved_parameters(self.name, self.parameter_names, params, num_columns)
+
+    def parts(self, params: Params) -> list[Part]:
+        return [
+            (weight, kernel, {name: params[name] for name in kernel.parameter_names})
+            for weight, kernel in ((params["weight"], self.first), (1.0, self.second))
+            if weight
+        ]
+
+    def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        return self.from_shared(self.shared_part(X, Y), self.resolve(params, X.shape[1]))
+
+    def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        parts = self.parts(self.resolve(params, X.shape[1]))
+        return _added([weight * kernel.gradient(X, Y, **own) for weight, kernel, own in parts])
+
+    def value_and_gradient(
+        self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> tuple[FloatArray, FloatArray]:
+        both = [k.value_and_gradient(X, Y, w * coef, **own) for w, k, own in self.parts(params)]
+        values, gradients = zip(*both, strict=True)
+        return _added(values), _added(gradients)
+
+    def path_integrals(
+        self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
+    ) -> FloatArray | None:
+        each = [k.path_integrals(starts, X, Y, w * coef, **own) for w, k, own in self.parts(params)]
+        known = [shares for shares in each if shares is not None]
+        return _added(known) if len(known) == len(each) else None
+
+    def path_cuts(
+        self, starts: FloatArray, paths: FloatArray, Y: FloatArray, params: Params
+    ) -> FloatArray:
+        return np.hstack([k.path_cuts(starts, paths, Y, own) for _, k, own in self.parts(params)])
+
+    def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray:
+        return np.stack([self.first.shared_part(X, Y), self.second.shared_part(X, Y)])
+
+    def from_shared(self, shared: AnyArray, params: Params) -> AnyArray:
+        values = self.second.from_shared(shared[1], params)
+        if params["weight"]:
+            values += params["weight"] * self.first.from_shared(shared[0], params)
+        return values
+
+    def toggle_effects(
+        self,
+        support: FloatArray,
+        coef: FloatArray,
+        X: FloatArray,
+        params: Params,
+        active: IntArray,
+        groups: Sequence[IntArray],
+        adding: bool,
+    ) -> FloatArray:
+        return _added(
+            [
+                kernel.toggle_effects(support, weight * coef, X, own, active, groups, adding)
+                for weight, kernel, own in self.parts(params)
+            ]
+        )
+
+
+class LinearRbf(Sum):
+    """weight * x . y + exp(-gamma * |x - y|^2): a trend that goes on beyond the data, and bumps."""
+
+    def __init__(self) -> None:
+        super().__init__(Linear(), Rbf())
+
+    def grid(self, num_columns: int) -> Sequence[Params]:
+        return [
+            {"gamma": 0.5 / num_columns**0.5, "weight": 0.1},
+            {"gamma": 1 / num_columns, "weight": 0.0},
+        ]
+
+    def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray:
+        shared = np.empty((2, len(X), len(Y)))
+        squared_distances(X, Y, shared[1], np.matmul(X, Y.T, out=shared[0]))
+        return shared
+
+
+def _added(arrays: Sequence[FloatArray]) -> FloatArray:
+    """Add arrays into the first, which saves a large temporary."""
+    total, *others = arrays
+    for other in others:
+        total += other
+    return total
