@@ -15,6 +15,9 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
         raise IsADirectoryError(f"{str(path)!r} is a folder; give the name of a file.")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"The folder {str(path.parent)!r} does not exist.")
+    # The mode counts too: the owner marked the file, even if an administrator could write it.
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise PermissionError(f"{str(path)!r} is read-only. Choose another name, or unlock it.")
     return path
 
 

@@ -1,17 +1,16 @@
-"""Labels, settings and events as plain JSON, and back, without running anything."""
+"""Labels, settings and records as plain JSON, and back, without running anything."""
 
 import datetime
 import math
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab import events
-from mistic_lab.events import Event
 from mistic_lab.tables.notices import quote
 
 
@@ -25,28 +24,42 @@ class Unsaved:
         return f"<{self.description}, not saved>"
 
 
-# The only things that a file can have built, beyond JSON's own types.
-_BUILDERS: dict[str, Callable[[list[Any]], Any]] = {
-    "tuple": tuple,
-    "mapping": dict,
-    "float": lambda parts: float(*parts),
-    "bytes": lambda parts: bytes.fromhex(*parts),
-    "decimal": lambda parts: Decimal(*parts),
-    "timestamp": lambda parts: pd.Timestamp(*parts),
-    "date": lambda parts: datetime.date.fromisoformat(*parts),
-    "interval": lambda parts: pd.Interval(*parts),
-    "unsaved": lambda parts: Unsaved(*parts),
+Builders = Mapping[str, Callable[..., Any]]
+Packer = Callable[[Any], Any]
+
+# With the records, the only things that a file can have built, beyond JSON's own types.
+_BUILDERS: Builders = {
+    "tuple": lambda *parts: parts,
+    "mapping": lambda *pairs: dict(pairs),
+    "float": float,
+    "bytes": bytes.fromhex,
+    "decimal": Decimal,
+    "timestamp": pd.Timestamp,
+    "date": datetime.date.fromisoformat,
+    "interval": pd.Interval,
+    "frame": lambda name, labels, columns: pd.DataFrame(
+        columns, pd.Index(labels, name=name, tupleize_cols=False)
+    ),
+    "unsaved": Unsaved,
 }
+# A dataclass from one of these is a record: it is saved field by field, under its name.
+_RECORDS = tuple(
+    f"mistic_lab.{name}" for name in ("model.", "tables.", "tasks.", "svm.machine", "events")
+)
 
 
-def pack(value: Any) -> Any:
+def pack(value: Any, first: Packer = lambda value: None) -> Any:
     """Return strict JSON from which `unpack` rebuilds an equal value of the same type.
+
+    ``first`` is asked about each part, and answers None to leave it to these rules.
 
     Examples
     --------
     >>> pack([1, ("a", float("nan"))])
     [1, {'tuple': ['a', {'float': ['nan']}]}]
     """
+    if (packed := first(value)) is not None:
+        return packed
     if isinstance(value, np.ndarray | np.number | np.bool_):
         value = value.tolist()
     match value:
@@ -55,11 +68,11 @@ def pack(value: Any) -> Any:
         case None | str() | int() | float():
             return value
         case list() | range() | pd.Index():
-            return [pack(item) for item in value]
+            return [pack(item, first) for item in value]
         case tuple():
-            return {"tuple": pack(list(value))}
+            return {"tuple": pack(list(value), first)}
         case Mapping():
-            return {"mapping": [pack([key, item]) for key, item in value.items()]}
+            return {"mapping": [pack([key, item], first) for key, item in value.items()]}
         case bytes():
             return {"bytes": [value.hex()]}
         case Decimal():
@@ -69,6 +82,8 @@ def pack(value: Any) -> Any:
             return {kind: [value.isoformat()]}
         case pd.Interval():
             return {"interval": pack([value.left, value.right, value.closed])}
+        case pd.DataFrame():
+            return {"frame": pack([value.index.name, value.index, value.to_dict("list")])}
         case Unsaved():
             return {"unsaved": [value.description]}
     raise TypeError(
@@ -77,28 +92,33 @@ def pack(value: Any) -> Any:
     )
 
 
-def unpack(content: Any) -> Any:
-    """Undo `pack`."""
+def unpack(content: Any, more: Builders = _BUILDERS) -> Any:
+    """Undo `pack`. ``more`` builds what its ``first`` packed."""
     if isinstance(content, list):
-        return [unpack(item) for item in content]
+        return [unpack(item, more) for item in content]
     if isinstance(content, dict):
         ((kind, parts),) = content.items()
-        return _BUILDERS[kind](unpack(parts))
+        return (_BUILDERS.get(kind) or more[kind])(*unpack(parts, more))
     return content
 
 
-def pack_event(event: Event) -> dict[str, Any]:
-    values = {item.name: pack(getattr(event, item.name)) for item in fields(event)}
-    return {"type": type(event).__name__, **values}
+def pack_record(value: Any, first: Packer) -> Any:
+    """Pack a record's fields, or return None if ``value`` is no record."""
+    if not _is_record(type(value)):
+        return None
+    own = {item.name: getattr(value, item.name) for item in fields(value) if item.init}
+    return {type(value).__name__: [pack(own, first)]}
 
 
-def unpack_event(content: dict[str, Any]) -> Event:
-    kinds = {
-        name: kind
-        for name, kind in vars(events).items()
-        if isinstance(kind, type) and issubclass(kind, Event)
-    }
-    return kinds[content["type"]](**{k: unpack(v) for k, v in content.items() if k != "type"})
+def record_builders() -> Builders:
+    """Return a builder for each record. A field that a file lacks takes its default."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(_RECORDS)]
+    kinds = [kind for module in modules for kind in vars(module).values() if _is_record(kind)]
+    return {kind.__name__: lambda own, kind=kind: kind(**own) for kind in kinds}
+
+
+def _is_record(kind: Any) -> bool:
+    return isinstance(kind, type) and is_dataclass(kind) and kind.__module__.startswith(_RECORDS)
 
 
 def in_words(value: object) -> str:

@@ -1,10 +1,11 @@
-"""The saved file: a ZIP archive of one JSON manifest and plain NumPy arrays."""
+"""The saved file: a ZIP archive of one JSON manifest, plain NumPy arrays and their checksum."""
 
+import hashlib
 import json
 import os
 import zipfile
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
@@ -12,63 +13,72 @@ from typing import Any
 
 import joblib
 import numpy as np
-import pandas as pd
 
 from mistic_lab import plugins
-from mistic_lab.arrays import AnyArray
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.files import replacing
 from mistic_lab.kernels import Kernel, get_kernel
-from mistic_lab.model.fitted import Fitted, Recipe, Summary
-from mistic_lab.model.portable import pack, pack_event, unpack, unpack_event
+from mistic_lab.model import version1
+from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.portable import Builders, pack, pack_record, record_builders, unpack
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.svm.machine import Calibration, Machine
-from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.targets import label_array
-from mistic_lab.tasks import task_named
+from mistic_lab.tasks import Task, task_named
 
 FORMAT = "mistic-lab model"
-VERSION = 1
-_MANIFEST = "manifest.json"
-_ARRAYS = {"support": np.float64, "coef": np.float64, "rows": np.intp, "at_bound": np.bool_}
-_FEATURES: dict[str, type[Feature]] = {"Numeric": Numeric, "Categorical": Categorical}
+VERSION = 2
+_MANIFEST, _CHECKSUM = "manifest.json", "sha256"
 _DAMAGE = (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError)
 
 AnyPath = str | os.PathLike[str]
+Saved = tuple[Fitted, dict[str, Any], list[Event]]
 
 
 def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequence[Event]) -> None:
-    """Write a model and its packed ``params``. Whatever goes wrong, ``path`` is whole."""
-    predictor, space, evidence = state.predictor, state.predictor.space, state.evidence
-    kernel = _registered_name(predictor.machines[0].kernel)
+    """Write a model and its packed ``params``. Whatever goes wrong, ``path`` is whole.
+
+    Every field of the predictor, the summary and the events is written, to any depth.
+    """
+    entries: dict[str, bytes] = {}
+    kernel = _registered_name(state.predictor.machines[0].kernel)
+
+    def apart(value: Any) -> Any:
+        match value:
+            case Task():
+                return {"task": [value.name]}
+            case Kernel():
+                return {"kernel": [kernel]}
+            case np.ndarray() if value.dtype.hasobject:
+                return {"objects": pack([list(value.shape), list(value.flat)], apart)}
+            case np.ndarray():
+                np.save(buffer := BytesIO(), value, allow_pickle=False)
+                entries[name := f"{len(entries)}.npy"] = buffer.getvalue()
+                return {"array": [name]}
+        return pack_record(value, apart)
+
     # A failed run's message may quote a cell, so failed runs are left out.
-    finished = [run for run in by_run(history).values() if _completed(run[-1])]
+    finished = [event for run in by_run(history).values() if _completed(run[-1]) for event in run]
     manifest = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": version("mistic-lab"),
-        "task": predictor.task.name,
-        "classes": pack(predictor.classes),
         "kernel": kernel,
-        "machines": [
-            {"params": pack(m.params), "intercept": m.intercept} for m in predictor.machines
-        ],
-        "features": [[type(item).__name__, pack(asdict(item))] for item in space.features],
-        "positions": pack(space.positions),
-        "named": space.named,
-        "columns": pack(list(space.table_names)),
-        "summary": pack(asdict(state.summary)),
-        "evidence": pack(evidence.reset_index().to_dict("list")),
+        "predictor": pack(replace(state.predictor, members=()), apart),
+        "summary": pack(state.summary, apart),
+        "evidence": pack(state.evidence),
         "parameters": {**params, "kernel": kernel},
-        "history": [pack_event(event) for run in finished for event in run],
+        "history": pack(finished, apart),
     }
+    entries[_MANIFEST] = json.dumps(manifest, allow_nan=False).encode()
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(_MANIFEST, json.dumps(manifest, allow_nan=False))
-        for number, machine in enumerate(predictor.machines):
-            for name in _ARRAYS:
-                with archive.open(f"{number}/{name}.npy", "w", force_zip64=True) as entry:
-                    np.save(entry, getattr(machine, name), allow_pickle=False)
+        for name, content in {**entries, _CHECKSUM: checksum(entries)}.items():
+            archive.writestr(name, content)
+
+
+def checksum(entries: Mapping[str, bytes]) -> bytes:
+    """Return the lines that ``sha256sum`` would print for the other entries."""
+    names = sorted(entries.keys() - {_CHECKSUM})
+    return "".join(f"{hashlib.sha256(entries[k]).hexdigest()}  {k}\n" for k in names).encode()
 
 
 def _completed(event: Event) -> bool:
@@ -91,15 +101,15 @@ def _alike(one: object, other: object) -> bool:
     return one is other or (type(one) is type(other) and joblib.hash(one) == joblib.hash(other))
 
 
-def read(path: AnyPath) -> tuple[Fitted, dict[str, Any], list[Event]]:
+def read(path: AnyPath) -> Saved:
     """Return a file's fitted state, parameters and history."""
     damaged = f"{str(path)!r} is not a model saved by mistic_lab, or it is truncated or damaged"
     with Path(path).expanduser().open("rb") as file:
         try:
-            manifest, arrays = _open(zipfile.ZipFile(file))
+            manifest, entries = _open(zipfile.ZipFile(file))
             newer, kernel = manifest["version"] > VERSION, manifest.get("kernel")
             if not newer and (kernel in plugins.names("kernel") or kernel is None):
-                return _rebuild(manifest, arrays)
+                return _rebuild(manifest, entries)
         except (*_DAMAGE, OSError, RuntimeError, MemoryError) as error:
             raise ValueError(f"{damaged} ({type(error).__name__}: {error}).") from error
     if newer:
@@ -112,70 +122,44 @@ def read(path: AnyPath) -> tuple[Fitted, dict[str, Any], list[Event]]:
     )
 
 
-def _open(archive: zipfile.ZipFile) -> tuple[dict[str, Any], dict[str, AnyArray]]:
+def _open(archive: zipfile.ZipFile) -> tuple[dict[str, Any], dict[str, bytes]]:
     # Nothing is compressed, so that a small file cannot unfold into a huge one.
     _require(all(e.compress_type == zipfile.ZIP_STORED for e in archive.infolist()), "compression")
     manifest = json.loads(archive.read(_MANIFEST))
     _require(manifest["format"] == FORMAT, "format")
-    names = [name for name in archive.namelist() if name.endswith(".npy")]
-    if manifest["version"] > VERSION:
-        return manifest, {}
-    return manifest, {n: np.load(BytesIO(archive.read(n)), allow_pickle=False) for n in names}
+    entries = {name: archive.read(name) for name in archive.namelist()}
+    if manifest["version"] == 1:
+        return version1.migrated(manifest), entries
+    _require(manifest["version"] > VERSION or entries[_CHECKSUM] == checksum(entries), "checksum")
+    return manifest, entries
 
 
-def _rebuild(
-    manifest: dict[str, Any], arrays: dict[str, AnyArray]
-) -> tuple[Fitted, dict[str, Any], list[Event]]:
-    features = tuple(_FEATURES[kind](**unpack(values)) for kind, values in manifest["features"])
-    names, positions = tuple(unpack(manifest["columns"])), np.array(manifest["positions"], np.intp)
-    space = FeatureSpace(features, positions, len(names), manifest["named"], names)
-    _require(tuple(names[position] for position in positions) == space.names, "columns")
-    task, kernel, width = (
-        task_named(manifest["task"]),
-        get_kernel(manifest["kernel"]),
-        len(space.owner),
-    )
-    machines = []
-    for number, entry in enumerate(manifest["machines"]):
-        own: dict[str, Any] = {
-            name: arrays[f"{number}/{name}.npy"].astype(kind) for name, kind in _ARRAYS.items()
-        }
-        count = len(own["coef"])
-        shapes = [array.shape for array in own.values()]
-        _require(shapes == [(count, width), (count,), (count,), (count,)], "array shapes")
-        intercept = float(entry["intercept"])
-        _require(np.isfinite(own["support"].sum() + own["coef"].sum() + intercept), "numbers")
-        machines.append(
-            Machine(
-                kernel=kernel,
-                params=kernel.resolve(unpack(entry["params"]), width),
-                columns=np.arange(width),
-                intercept=intercept,
-                calibration=Calibration() if task.calibrated else None,
-                **own,
-            )
-        )
-    classes = label_array(unpack(manifest["classes"])) if task.has_classes else None
-    _require(
-        len(machines) == (1 if classes is None or len(classes) == 2 else len(classes)), "classes"
-    )
-    columns = unpack(manifest["evidence"])
-    index = pd.Index(columns.pop("feature"), name="feature", tupleize_cols=False)
-    state = Fitted(
-        Predictor(task, space, tuple(machines), classes),
-        _summary(unpack(manifest["summary"])),
-        pd.DataFrame(columns, index).copy,
-    )
+def _rebuild(manifest: dict[str, Any], entries: dict[str, bytes]) -> Saved:
+    builders: Builders = {
+        "task": task_named,
+        "kernel": get_kernel,
+        "array": lambda name: np.load(BytesIO(entries[name]), allow_pickle=False),
+        "objects": lambda shape, items: np.fromiter(items, object).reshape(shape),
+        "typed": label_array,
+        **record_builders(),
+    }
+    parts = ("predictor", "summary", "evidence", "history")
+    predictor, summary, evidence, history = unpack([manifest[part] for part in parts], builders)
+    _check(predictor)
     params = {name: unpack(value) for name, value in manifest["parameters"].items()}
-    return state, params, list(map(unpack_event, manifest["history"]))
+    return Fitted(predictor, summary, evidence.copy), params, history
 
 
-def _summary(saved: dict[str, Any]) -> Summary:
-    recipe = saved["recipe"]
-    if "witnessed" in recipe:
-        recipe["per_fold"] = recipe.pop("witnessed")
-        recipe["machine"] = {k: recipe.pop(k) for k in ("class_weight", "nu") if k in recipe}
-    return Summary(**{**saved, "recipe": Recipe(**recipe)})
+def _check(predictor: Predictor) -> None:
+    space, classes = predictor.space, predictor.classes
+    _require(tuple(space.table_names[k] for k in space.positions) == space.names, "columns")
+    outputs = 1 if classes is None or len(classes) == 2 else len(classes)
+    _require(len(predictor.machines) == outputs, "classes")
+    for machine in predictor.machines:
+        shapes = machine.support.shape, machine.at_bound.shape
+        _require(shapes == ((len(machine.coef), len(space.owner)), machine.coef.shape), "shapes")
+        total = machine.support.sum() + machine.coef.sum() + machine.intercept
+        _require(np.isfinite(total), "numbers")
 
 
 def _require(sound: object, part: str) -> None:

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 import mistic_lab as ml
+from mistic_lab.model import storage
 from tests.estimators.samples import QUICK, clinic, plain
 
 DATA = Path(__file__).parent / "data"
@@ -25,10 +27,12 @@ def path(model, tmp_path):
     return tmp_path / "panel.mistic"
 
 
-def rewrite(path, name, change):
+def rewrite(path, name, change, sealed=False):
     with zipfile.ZipFile(path) as archive:
         entries = {entry: archive.read(entry) for entry in archive.namelist()}
     entries[name] = change(entries[name])
+    if sealed:
+        entries["sha256"] = storage.checksum(entries)
     with zipfile.ZipFile(path, "w") as archive:
         for entry, content in entries.items():
             archive.writestr(entry, content)
@@ -87,10 +91,8 @@ def test_the_file_holds_no_row_label_and_no_cell_beyond_the_support_vectors_pane
     assert "marker" not in model.selected_features_
     for value in X.marker.dropna():
         assert repr(value).encode() not in content and np.float64(value).tobytes() not in content
-    with np.load(path) as arrays:
-        shapes = {arrays[name].shape for name in arrays if name.startswith("0/")}
-    count = len(model.support_vectors_)
-    assert count < len(X) and shapes == {(count,), (count, 4)}
+    machine = ml.load(path).predictor_.machines[0]
+    assert machine.support.shape == (len(model.support_vectors_), 4) and len(machine.coef) < len(X)
 
 
 def test_what_needs_the_training_table_says_so(model, path):
@@ -110,16 +112,34 @@ def test_an_object_parameter_is_described_and_must_be_set_before_a_refit(tmp_pat
 
 def test_a_truncated_or_altered_file_is_refused(path):
     content = path.read_bytes()
-    altered = content.replace(b'"intercept": ', b'"intercept":1')
+    altered = content.replace(b'"intercept", ', b'"intercept",1')
     for damaged in (b"", b"age,sex\n", content[: len(content) // 2], content[:-1], altered):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="truncated or damaged"):
             ml.load(path)
 
 
+def test_a_file_that_was_edited_and_zipped_again_is_refused(path):
+    rewrite(path, "manifest.json", lambda text: text)
+    ml.load(path)
+    rewrite(
+        path, "manifest.json", lambda text: re.sub(rb'"intercept", [^\]]+', b'"intercept", 9', text)
+    )
+    with pytest.raises(ValueError, match=r"damaged.*checksum"):
+        ml.load(path)
+
+
+def test_a_read_only_file_is_not_replaced(model, tmp_path):
+    (path := tmp_path / "final.mistic").write_text("approved")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        model.save(path)
+    assert path.read_text() == "approved"
+
+
 def test_a_newer_file_asks_for_an_upgrade(path):
-    rewrite(path, "manifest.json", lambda text: json.dumps({**json.loads(text), "version": 2}))
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    rewrite(path, "manifest.json", lambda text: json.dumps({**json.loads(text), "version": 3}))
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         ml.load(path)
 
 
@@ -127,7 +147,10 @@ def test_a_newer_file_asks_for_an_upgrade(path):
     ("array", "cause"), [(np.array([{}], dtype=object), "allow_pickle"), (np.ones(3), "shapes")]
 )
 def test_pickled_or_misshapen_arrays_are_refused(path, array, cause):
-    rewrite(path, "0/coef.npy", lambda _: as_npy(array))
+    coef = as_npy(ml.load(path).predictor_.machines[0].coef)
+    with zipfile.ZipFile(path) as archive:
+        name = next(name for name in archive.namelist() if archive.read(name) == coef)
+    rewrite(path, name, lambda _: as_npy(array), sealed=True)
     with pytest.raises(ValueError, match=f"damaged.*{cause}"):
         ml.load(path)
 
