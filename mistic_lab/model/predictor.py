@@ -50,6 +50,11 @@ class Predictor:
     def has_probability(self) -> bool:
         return self.machines[0].calibration is not None
 
+    @property
+    def has_centres(self) -> bool:
+        """Whether the machines rest on means of several rows, and on no row itself."""
+        return self.machines[0].sizes is not None
+
     def encode(self, X: Any) -> FloatArray:
         """Read and encode a user's table."""
         return self.space.encode(self.space.read(X))

@@ -40,6 +40,8 @@ class Machine:
         Each support vector's position in the training table.
     at_bound : ndarray of bool
         Whether each coefficient sits at its limit.
+    sizes : ndarray of int or None
+        Where the vectors are centres, how many rows each is the mean of. ``rows`` is then empty.
     """
 
     kernel: Kernel
@@ -51,6 +53,7 @@ class Machine:
     rows: IntArray
     at_bound: BoolArray
     calibration: Calibration | None = None
+    sizes: IntArray | None = None
 
     def decision(self, X: FloatArray) -> FloatArray:
         """Return f at each row."""
