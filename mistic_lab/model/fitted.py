@@ -27,6 +27,8 @@ class Recipe:
         The size of the grid.
     rows, features, groups : int
         The size of the training table; ``groups`` is None without groups.
+    search_rows : int or None
+        For a tall table, the size of the sample that the search ran on.
     machine : dict
         Machine parameters that hold for the whole grid, such as ``class_weight`` and ``nu``.
     """
@@ -45,18 +47,23 @@ class Recipe:
     features: int
     groups: int | None
     synthetic_outliers: int = 0
+    search_rows: int | None = None
     machine: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Summary:
-    """The facts about a fit that need no training row. ``panel`` is best first."""
+    """The facts about a fit that need no training row. ``panel`` is best first.
+
+    ``deviation`` is how far a compact model strays from its original; others have None.
+    """
 
     panel: tuple[Hashable, ...]
     parameters: dict[str, Any]
     score: float
     ignored: dict[Hashable, str]
     recipe: Recipe
+    deviation: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +132,13 @@ def support_table(predictor: Predictor, row_labels: Any = None, y: Any = None) -
         regression; ``at_bound``, whether the coefficient is at its limit; and ``members``, how
         many ensemble members have the row as a support vector too (a loaded model has none).
         With three or more classes, ``machine`` names the class whose machine uses the row.
+
+        A model over centres has a row for each centre instead, with its ``coefficient`` and the
+        number of ``rows`` that it is the mean of.
     """
     classes, several, parts = predictor.classes, len(predictor.machines) > 1, []
+    if predictor.has_centres:
+        return _centre_table(predictor)
     for index, machine in enumerate(predictor.machines):
         part: dict[str, Any] = {"position": machine.rows, "coefficient": machine.coef}
         if classes is None:
@@ -151,3 +163,10 @@ def support_table(predictor: Predictor, row_labels: Any = None, y: Any = None) -
         return table.set_axis(positions)
     labels = row_labels if isinstance(row_labels, pd.Index) else pd.Index(row_labels)
     return table.set_axis(labels[positions])
+
+
+def _centre_table(predictor: Predictor) -> pd.DataFrame:
+    parts = [pd.DataFrame({"coefficient": m.coef, "rows": m.sizes}) for m in predictor.machines]
+    if len(parts) > 1 and (classes := predictor.classes) is not None:
+        parts = [part.assign(machine=label) for part, label in zip(parts, classes, strict=True)]
+    return pd.concat(parts).rename_axis("centre")
