@@ -80,7 +80,8 @@ class RunStarted(Event):
     Attributes
     ----------
     kind : str
-        The search's name (``"backward"``, ``"forward"``, ``"none"``, ``"stochastic"``,
+        The search's name (``"auto"``, ``"ridge"``,
+        ``"backward"``, ``"forward"``, ``"none"``, ``"stochastic"``,
         ``"ensemble_stochastic"`` or a plugin's), or ``"tune"``, ``"resize"`` or ``"assess"``.
     """
 
@@ -102,7 +103,9 @@ class StepCompleted(Event):
     Attributes
     ----------
     step : int
-        0 for the starting model.
+        0 for the starting model; it counts on through all of a run's paths.
+    path : str
+        The search's name or, where it follows two paths, ``"backward"`` or ``"ridge"``.
     num_features : int
         The panel's size (the largest, where members differ).
     score : float
@@ -116,7 +119,7 @@ class StepCompleted(Event):
     parameters : mapping
         The winning grid values (a tuple per name where members differ).
     eligible : bool
-        False for a panel that is shown for comparison but breaks ``max_features``.
+        False for a panel that is shown for comparison but breaks a limit on its size.
     """
 
     step: int
@@ -129,6 +132,7 @@ class StepCompleted(Event):
     panel: tuple[str, ...] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)
     eligible: bool = True
+    path: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,6 +164,7 @@ class KneeChosen(Event):
     score: float
     search_id: str = ""
     panel: tuple[str, ...] = ()
+    path: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

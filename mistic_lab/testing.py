@@ -22,7 +22,7 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 
 import mistic_lab as ml
 from mistic_lab import plugins
-from mistic_lab.arrays import FloatArray
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.kernels import Kernel, get_kernel
 from mistic_lab.protocols import (
     Ensemble,
@@ -203,14 +203,14 @@ def check_search(search: Strategy | str, task: str = "classification") -> None:
     """Check that a search yields tuned panels, ends, repeats itself and can meet a size limit."""
     plugin, (X, y) = plugins.get("search", search), _table(task)
 
-    def watched(tools: Search) -> Iterator[Ensemble]:
+    def watched(tools: Search) -> Iterator[Ensemble | IntArray]:
         steps, sizes = plugin(tools), []
         for step in () if steps is None else steps:
             _require(
-                isinstance(step, Ensemble),
+                isinstance(step, Ensemble | np.ndarray),
                 f"Yield what search.tune(panel) returns, not {type(step).__name__}.",
             )
-            sizes.append(tools.study.size(step))
+            sizes.append(tools.study.groups.size(tools.panels(step)[0]))
             _require(len(sizes) < _MOST_STEPS, f"The search has not ended in {len(sizes)} steps.")
             yield step
         _require(sizes, "The search must yield at least one search.tune(panel).")

@@ -16,7 +16,7 @@ from mistic_lab.assessment.stability import stability_table
 from mistic_lab.checks import check_count, check_number
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset, read_dataset
-from mistic_lab.estimators.plan import draw_seed, make_plan
+from mistic_lab.estimators.planning import draw_seed, make_plan
 from mistic_lab.estimators.settings import comparable_settings, usable_params
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.runs import Run

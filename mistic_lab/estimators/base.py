@@ -1,7 +1,8 @@
 """What the three estimators share."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -12,38 +13,59 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
 
 from mistic_lab import explain as explanations
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, blocks
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
+from mistic_lab.checks import check_count
 from mistic_lab.doors import Door
 from mistic_lab.estimators.dataset import read_dataset
-from mistic_lab.estimators.plan import Plan, make_plan
+from mistic_lab.estimators.plan import Plan
+from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.model import storage
 from mistic_lab.model.fitted import Fitted
+from mistic_lab.runs import Run
 from mistic_lab.selection import outcome
-from mistic_lab.selection.annealing.ranked_moves import refine
-from mistic_lab.selection.following import Follower
 from mistic_lab.selection.outcome import Selection
-from mistic_lab.selection.path import Path, find_step
-from mistic_lab.selection.search import open_search
+from mistic_lab.selection.path import Path, best_path, find_step
+from mistic_lab.selection.search import Search, open_search
+from mistic_lab.selection.substitutes import substitutes
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
 
 _CELLS_AT_ONCE = 1 << 20
 
+Finish = Callable[[Search], Selection]
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    """A plan, and the steps that its search finished."""
+
+    plan: Plan
+    paths: tuple[Path, ...]
+
+    def path_to(self, size: int) -> Path:
+        """Return the path that is best for panels of this size."""
+        return best_path([path for path in self.paths if path.steps], size, self.plan.margin)
+
+    def finishing(self, panel: IntArray) -> tuple[Path, Finish]:
+        """Say how to finish on a panel: alike, however a user came to it."""
+        best = self.path_to(self.plan.groups.size(panel))
+        for path in (best, *self.paths):
+            for step in path.steps:
+                if np.array_equal(step.panels[0], panel):
+                    return path, partial(outcome.adopt, path=path, step=step)
+        return best, partial(outcome.impose, path=best, panel=panel)
+
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A fitted model, with the search that found it. A loaded model has no ``search``."""
+    """A fitted model, with its search and that search's choice. A loaded model has neither."""
 
     fitted: Fitted
-    search: tuple[Plan, Selection] | None = None
-
-    @classmethod
-    def of(cls, plan: Plan, selection: Selection) -> Self:
-        return cls(plan.present(selection), (plan, selection))
+    search: tuple[Searched, Selection] | None = None
 
 
 class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,7 +76,9 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     _state: State | None = None
-    _interrupted: tuple[Plan, Path] | None = None
+    # The latest finished search, and a later one that was stopped: either's steps can be adopted.
+    _finished: Searched | None = None
+    _unfinished: Searched | None = None
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Choose a panel of features, and train the final model on it.
@@ -71,40 +95,80 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """
         params = usable_params(self)
         plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
-        with (
-            self.running(plan.recipe.search) as run,
-            open_search(plan.study, run, plan.options) as search,
-        ):
-            follower = Follower(search, plan.strategy)
+        with self.running(plan.recipe.search) as run:
+            paths: list[Path] = []
             try:
-                path = follower.follow()
-                selection = outcome.adopt(search, path, path.choose(plan.size_rule))
-                if plan.refinement is not None:
-                    selection = refine(search, selection, plan.refinement)
+                selection = plan.select(run, paths)
+                searched = Searched(plan, tuple(paths))
+                self._state = State(plan.present(selection), (searched, selection))
             except BaseException:
-                self._interrupted = plan, follower.path()
+                self._unfinished = Searched(plan, tuple(paths))
                 raise
-            self._state, self._interrupted = State.of(plan, selection), None
+            self._finished, self._unfinished = searched, None
         return self
 
     def set_num_features(self, num_features: int) -> Self:
-        """Retrain on the best ``num_features`` features, in whole groups, without a new search."""
-        plan, before = self._searched("Resizing the panel")
-        with self.running("resize") as run, open_search(plan.study, run) as search:
-            selection = outcome.resize(search, before.rankings, before.path, num_features)
-            self._state = State.of(plan, selection)
-        return self
+        """Retrain on the best panel found of ``num_features`` features, without a new search.
+
+        Feature groups stay whole, so the panel may be smaller.
+        """
+        searched = self._searched("Resizing the panel")[0]
+        most = searched.plan.recipe.features
+        path = searched.path_to(check_count("num_features", num_features, 1, most))
+        return self._retrain(
+            searched, path, lambda search: outcome.resize(search, path.rankings, path, num_features)
+        )
+
+    def set_panel(self, features: Iterable[Hashable]) -> Self:
+        """Retrain on exactly these features, which must include ``keep`` and whole groups."""
+        searched = self._searched("Setting the panel")[0]
+        return self._retrain(searched, *searched.finishing(searched.plan.panel_of(features)))
+
+    def swap(self, feature: Hashable, substitute: Hashable) -> Self:
+        """Retrain with one feature, or named feature group, exchanged for another."""
+        plan, panel = self._searched("Swapping a feature")[0].plan, self.selected_features_
+        leaving, joining = plan.features_of(feature), plan.features_of(substitute)
+        if leaving[0] not in panel or joining[0] in panel:
+            raise ValueError(
+                f"swap takes a feature of the panel ({listing(panel)}), then one outside it."
+            )
+        return self.set_panel([*(name for name in panel if name not in leaving), *joining])
+
+    def substitutes(self, count: int = 5) -> pd.DataFrame:
+        """List what could replace each feature of the panel, other than those in ``keep``.
+
+        Parameters
+        ----------
+        count : int
+            The most substitutes to try for a feature: those that correlate with it most, and by
+            0.3 or more.
+
+        Returns
+        -------
+        DataFrame
+            ``feature``, ``substitute``, their ``correlation`` as the model sees them, and the
+            ``score_change`` out of fold if they are swapped; best first within each feature.
+        """
+        searched, selection = self._searched("Finding substitutes")
+        with open_search(selection.study, Run()) as search:
+            table = substitutes(search, selection, check_count("count", count, 1))
+        names = {side: list(map(searched.plan.name_of, table[side])) for side in table.columns[:2]}
+        return table.assign(**names)
 
     def adopt(self, step: StepCompleted) -> Self:
         """Retrain on the panel of one step of the latest search, be it finished or stopped."""
-        known = [self._interrupted] if self._interrupted else []
-        if not known or (self._state and self._state.search):
-            plan, selection = self._searched("Adopting a step")
-            known += [(plan, selection.path)] if selection.path else []
-        path, chosen = find_step(step, [path for _, path in known])
-        plan = next(plan for plan, own in known if own is path)
-        with self.running("resize") as run, open_search(plan.study, run) as search:
-            self._state = State.of(plan, outcome.adopt(search, path, chosen))
+        own = self._state.search[0] if self._state and self._state.search else None
+        known = [each for each in (self._unfinished, self._finished, own) if each]
+        if not known:
+            self._searched("Adopting a step")
+        owners = {path: each for each in known for path in each.paths}
+        path, chosen = find_step(step, owners)
+        return self._retrain(owners[path], *owners[path].finishing(chosen.panels[0]))
+
+    def _retrain(self, searched: Searched, path: Path, finish: Finish) -> Self:
+        with self.running("resize") as run, open_search(path.study, run) as search:
+            selection = finish(search)
+            self._state = State(searched.plan.present(selection), (searched, selection))
         return self
 
     def predict(self, X: Any) -> AnyArray:
@@ -228,7 +292,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return state.fitted
 
-    def _searched(self, action: str) -> tuple[Plan, Selection]:
+    def _searched(self, action: str) -> tuple[Searched, Selection]:
         if self.fitted_.training is None or not (self._state and self._state.search):
             raise ValueError(
                 f"{action} needs the training table, which a saved model does not hold. "

@@ -73,7 +73,12 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
 
     keep = find_columns("keep", params["keep"], table)
     subjects = None if groups is None else read_codes("groups", groups)[0]
-    left_out = unusable_columns(table, groups, keep)
+    banned = find_columns("exclude", params["exclude"], table)
+    if both := [table.names[k] for k in banned if k in keep]:
+        raise ValueError(f"{listing(both)} is in both keep and exclude.")
+    left_out = unusable_columns(table, groups, [*keep, *banned]) | dict.fromkeys(banned, "excluded")
+    if len(left_out) == len(table.names):
+        raise ValueError("exclude leaves no column to be a feature.")
     target = task.read_target(y, len(rows), params.get("inlier_label"))
     if target.labelled and not is_quiet():
         check_leaks(table, y, {*keep, *left_out})

@@ -5,83 +5,89 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mistic_lab.kernels import Kernel, Params
+from mistic_lab.kernels import Kernel
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.knee import best_point
 from mistic_lab.selection.path import SizeRule
+from mistic_lab.svm.fit import errors
+from mistic_lab.svm.problem import Candidate
 from mistic_lab.tasks import Task
 
-CLASS_WEIGHT: str | None = None
-# In standard errors: the default grid runs from the smoothest machine to the most flexible.
-SLACK = 1.0
+KERNEL = "linear+rbf"
+# That kernel's C, linear weight, and gamma times the root of the panel's size.
+_SOFT, _CURVED = (0.4, 0.1, 0.5), (1.0, 0.03, 0.6)
+_STRAIGHT, _FIRM = (1.0, 0.5, 0.02), (4.0, 0.02, 0.3)
+FOLDS = 5
 SEARCH_ROWS = 5000
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 
 
 @dataclass(frozen=True)
 class Shape:
-    """What a default may depend on. ``labelled`` is False for novelty without known outliers."""
+    """What a default may depend on.
+
+    ``labelled`` is False for novelty without known outliers. ``evidence`` counts the rows outside
+    the commonest class, or half of a regression's.
+    """
 
     task: Task
     rows: int
     features: int
     max_features: int | None
     labelled: bool
+    evidence: float
 
 
-def folds(shape: Shape) -> int:
-    return 5
-
-
-def repeats(shape: Shape) -> int:
-    """How often the folds are dealt again. Few rows give noisy scores, and are cheap."""
-    return 2 if shape.rows < 200 and shape.features <= 1000 else 1
-
-
-def search(shape: Shape) -> str:
+def searches(shape: Shape) -> tuple[str, ...]:
+    """The paths of ``search="auto"``. The last is preferred, since it is the steadiest."""
+    if not shape.task.one_class:
+        return "backward", "ridge"
     # Without known outliers, nothing says in which features the next one will stand out.
-    return "backward" if shape.labelled or shape.max_features else "none"
+    return ("backward",) if shape.labelled or shape.max_features else ("none",)
 
 
-def step_share(shape: Shape) -> float:
-    """The share of the candidates that one greedy step moves."""
-    return 0.2
+def margin(shape: Shape) -> float:
+    """The share of the error that a rival must remove to beat the usual choice."""
+    return 7 / shape.evidence
 
 
-def per_fold(shape: Shape) -> bool:
-    """Whether each fold repeats the search alone. With many rows, sharing one misleads little."""
-    return not shape.task.one_class and shape.rows <= 1500
-
-
-def models(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
-    """The machine's side of the grid. A regression target has variance 1."""
+def candidates(shape: Shape, kernel: Kernel, search: str, size: int) -> Sequence[Candidate]:
+    """The grid for a panel of ``size`` features, with the usual choice first."""
     if "C" not in shape.task.parameters:
-        return [{}]
-    return [{"C": C / kernel.magnitude(num_features)} for C in (1.0, 4.0, 16.0)]
+        return [Candidate({}, each) for each in kernel.grid(size)]
+    tube = {"epsilon": 0.3} if "epsilon" in shape.task.parameters else {}
+    if not has_presets(shape, kernel):
+        costs = [{"C": C / kernel.magnitude(size)} for C in (1.0, 4.0, 16.0)]
+        return [Candidate(cost, each) for each in kernel.grid(size) for cost in costs]
+    presets = [_CURVED, _STRAIGHT, _SOFT, _FIRM]
+    if search == "ridge":
+        presets = [_SOFT, _STRAIGHT, _FIRM] if shape.task.has_classes else [_STRAIGHT, _SOFT, _FIRM]
+    return [
+        Candidate({"C": C, **tube}, {"weight": weight, "gamma": width / size**0.5})
+        for C, weight, width in presets
+    ]
 
 
-def kernels(shape: Shape, kernel: Kernel, num_features: int) -> Sequence[Params]:
-    """The kernel's side of the grid, for a panel of this size."""
-    return kernel.grid(num_features)
+def has_presets(shape: Shape, kernel: Kernel) -> bool:
+    """Whether the first candidate is good enough to score a whole path by."""
+    return kernel.name == KERNEL and "C" in shape.task.parameters
 
 
 def size_rule(shape: Shape) -> SizeRule:
-    return ChargePerFeature(shape.rows) if shape.labelled else best_point
+    return WorthItsSize(shape.evidence) if shape.labelled else best_point
 
 
 @dataclass(frozen=True)
-class ChargePerFeature:
-    """Picks the best panel once each feature is charged 4% of the remaining error.
+class WorthItsSize:
+    """Picks the lowest error, once each feature is charged a small share of it.
 
-    The charge is at most 0.0025, and no less than so few ``rows`` can resolve. It tapers past 20
-    features, so that a signal spread thinly over hundreds can still win.
+    The less ``evidence`` there is, the noisier the curve, and the more a large panel must gain.
     """
 
-    rows: int
+    evidence: float
 
     def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
-        best = scores[best_point(sizes, scores)]
-        charge = 0.01 * abs(best)
-        if 0 <= best <= 1:
-            charge = min(max(0.04 * (1.005 - best), 1 / self.rows**2), 0.0025)
-        return best_point(sizes, (scores - charge * 20 * np.log1p(np.divide(sizes, 20))).tolist())
+        size = np.asarray(sizes)
+        cost = np.log(errors(np.asarray(scores)) + 0.003) + 0.35 * np.log1p(size / 10)
+        cost += 0.75 * np.log(np.maximum(size / 8, 1)) ** 2 / self.evidence**0.5
+        return best_point(sizes, (-cost).tolist())

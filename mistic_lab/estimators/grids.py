@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from mistic_lab.estimators import defaults
-from mistic_lab.kernels import Kernel, Params
+from mistic_lab.kernels import Kernel
 from mistic_lab.svm.problem import Candidate
 
 
@@ -19,30 +19,23 @@ class CompletedGrid:
     given: Any
     shape: defaults.Shape
     kernel: Kernel
+    search: str
 
     def __call__(self, num_features: int) -> Sequence[Candidate]:
+        usual = defaults.candidates(self.shape, self.kernel, self.search, num_features)
+        if self.given is None:
+            return usual
         given = self.given(num_features) if callable(self.given) else self.given
-        own = self.shape.task.parameters
-        kernels = defaults.kernels(self.shape, self.kernel, num_features)
-        models = defaults.models(self.shape, self.kernel, num_features)
-        candidates = []
+        own, candidates = self.shape.task.parameters, []
         for point in _points(given):
             machine = {name: value for name, value in point.items() if name in own}
             rest = {name: value for name, value in point.items() if name not in own}
             if rest.get("gamma") in ("scale", "auto"):
                 # On columns of variance 1, both of scikit-learn's rules come to this.
                 rest["gamma"] = 1 / num_features
-            candidates += [
-                Candidate(model, kernel)
-                for kernel in _overlaid(kernels, rest)
-                for model in _overlaid(models, machine)
-            ]
+            merged = [Candidate({**c.model, **machine}, {**c.kernel, **rest}) for c in usual]
+            candidates += [each for k, each in enumerate(merged) if each not in merged[:k]]
         return candidates
-
-
-def _overlaid(usual: Sequence[Params], given: Params) -> list[Params]:
-    merged = [{**each, **given} for each in usual]
-    return [each for k, each in enumerate(merged) if each not in merged[:k]]
 
 
 def _points(given: Any) -> list[dict[str, Any]]:

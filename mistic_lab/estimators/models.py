@@ -20,7 +20,9 @@ class _Selecting(MisticEstimator):
     kernel: Any = "rbf"
     search: Any = "auto"
     max_features: int | None = None
+    min_features: int | None = None
     keep: Any = None
+    exclude: Any = None
     feature_groups: Any = None
     size_rule: Any = "auto"
     step: float | str = "auto"
@@ -44,12 +46,13 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     Parameters
     ----------
     kernel : str or kernel plugin
-        "rbf", "linear", "polynomial", "sigmoid", "laplacian", "cosine" or your own.
-    search : {"auto", "backward", "forward", "none"} or search plugin
-    max_features : int, optional
-        The largest panel allowed. A categorical column counts as one feature.
-    keep : list of column names, optional
-        Features that every panel holds.
+        "linear+rbf", "rbf", "linear", "polynomial", "sigmoid", "laplacian", "cosine" or your own.
+    search : {"auto", "ridge", "backward", "forward", "none"} or search plugin
+        "auto" follows the ridge and the backward path, and their per-fold scores choose.
+    max_features, min_features : int, optional
+        The largest and smallest panel allowed. A categorical column counts as one feature.
+    keep, exclude : list of column names, optional
+        Features that every panel holds, and that none may.
     feature_groups : mapping or list of lists, optional
         Columns that join and leave together, such as ``{"lipids": ["hdl", "ldl"]}``.
     size_rule : {"auto", "knee", "best"} or callable
@@ -57,7 +60,7 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
         position.
     step : float or "auto"
         The share of the candidates that a greedy step moves; 0 moves one at a time. "auto"
-        changes the panel by a fifth of its size.
+        goes through a ladder of sizes, which is finest for small panels.
     refine : bool or int
         Whether to anneal the chosen panel afterwards, or for how many moves.
     grid : mapping, list of mappings or callable, optional
@@ -70,7 +73,8 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     ranker : str or ranker plugin
         "auto", or one of ``plugins.names("ranker")``.
     class_weight : "auto", "balanced", mapping or None
-        Weights also shape the probabilities: "balanced" gives those of equally common classes.
+        "auto" weighs the classes equally in training, and leaves the probabilities true to the
+        table. The others shape those too: "balanced" gives those of equally common classes.
     n_jobs : int, optional
         Threads; by default one for each core. Results do not depend on it.
     memory_limit : float, optional
@@ -136,7 +140,8 @@ class MisticNoveltyDetector(OutlierMixin, _Selecting):  # type: ignore[misc]
     Without any, it is tuned against synthetic outliers, whose score says nothing of its accuracy,
     and it keeps every feature unless ``search`` or ``max_features`` asks for fewer.
 
-    Parameters that are not listed here are those of `MisticClassifier`.
+    Parameters that are not listed here are those of `MisticClassifier`. The kernel must fall
+    with distance, as "rbf" and "laplacian" do.
 
     Parameters
     ----------

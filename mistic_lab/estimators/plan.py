@@ -1,58 +1,75 @@
-"""From an estimator's parameters and a dataset to the study that the engine runs."""
+"""What a fit will do, and how its results read in the user's terms."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from pandas.api.types import is_list_like
-from sklearn.utils import check_random_state
 
-from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
-from mistic_lab.checks import check_count, check_number
-from mistic_lab.doors import fitted_from, recipe_of
-from mistic_lab.estimators import defaults
+from mistic_lab.doors import fitted_from
 from mistic_lab.estimators.dataset import Dataset, find_columns
-from mistic_lab.estimators.grids import CompletedGrid
-from mistic_lab.estimators.sklearn_scoring import resolve_scoring
-from mistic_lab.estimators.splits import make_splits, thinned
-from mistic_lab.kernels import get_kernel
 from mistic_lab.model.fitted import Fitted, Recipe, Training
-from mistic_lab.model.portable import in_words
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.runs import Run
+from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.loop import Schedule
+from mistic_lab.selection.annealing.ranked_moves import refine
+from mistic_lab.selection.following import Follower
 from mistic_lab.selection.groups import Groups
-from mistic_lab.selection.knee import best_point, knee_point
 from mistic_lab.selection.outcome import Selection
-from mistic_lab.selection.path import SizeRule
-from mistic_lab.selection.search import Stepping, Strategy
+from mistic_lab.selection.path import Path, SizeRule, choose
+from mistic_lab.selection.search import Stepping, Strategy, open_search
 from mistic_lab.selection.study import Study
-from mistic_lab.svm.problem import Problem, Split
-from mistic_lab.tables.learning import learn_space
-from mistic_lab.tables.notices import quote
+from mistic_lab.tables.notices import listing
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tasks.novelty import synthetic_outliers
 
-_SIZE_RULES: dict[str, SizeRule] = {"knee": knee_point, "best": best_point}
+
+class Route(NamedTuple):
+    """One path that a fit follows. Routes' studies differ in their grids alone."""
+
+    name: str
+    strategy: Strategy
+    study: Study
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A study, how to search it, and how to read its results in the user's terms."""
+    """``margin`` is the share of the error by which a route must beat the last one."""
 
-    study: Study
+    routes: tuple[Route, ...]
     options: Stepping
-    strategy: Strategy
+    margin: float
     size_rule: SizeRule
     refinement: Schedule | None
     data: Dataset
     space: FeatureSpace
     recipe: Recipe
 
+    @property
+    def groups(self) -> Groups:
+        return self.routes[0].study.groups
+
+    def select(self, run: Run, paths: list[Path]) -> Selection:
+        """Follow each route, and choose a panel. ``paths`` gets their steps, even after a stop."""
+        with open_search(self.routes[0].study, run, self.options) as first:
+            searches = [first.beside(route.study, silent=False) for route in self.routes]
+            for route, search in zip(self.routes, searches, strict=True):
+                done = sum(len(path.steps) for path in paths)
+                follower = Follower(search, route.strategy, route.name, done)
+                try:
+                    follower.follow()
+                finally:
+                    paths.append(follower.path())
+            path, step = choose(paths, self.size_rule, self.margin)
+            search = searches[paths.index(path)]
+            selection = outcome.adopt(search, path, step)
+            return refine(search, selection, self.refinement) if self.refinement else selection
+
     def present(self, selection: Selection) -> Fitted:
         """Turn a finished selection into the model that a user sees."""
-        data, study, columns = self.data, self.study, selection.unified.columns
+        data, study, columns = self.data, selection.study, np.sort(selection.unified.columns)
         fits = [selection.unified, *selection.shared.members]
         final, *members = (
             tuple(replace(each.within(columns), rows=data.rows[each.rows]) for each in machines)
@@ -68,157 +85,41 @@ class Plan:
         )
         names = data.table.names
         ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}
-        return fitted_from(selection, predictor, training, self.recipe, ignored)
+        recipe = replace(self.recipe, path=selection.path.name if selection.path else "")
+        return fitted_from(selection, predictor, training, recipe, ignored)
 
+    @cached_property
+    def _group_of(self) -> IntArray:
+        """Each feature's group."""
+        return self.groups.owner[[span.start for span in self.space.spans]]
 
-def draw_seed(random_state: Any) -> int:
-    """Turn any of scikit-learn's forms of ``random_state``, or a Generator, into a seed."""
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31))
+    def name_of(self, group: int) -> Hashable:
+        """Return a group's title, or the name of its only feature."""
+        own = np.flatnonzero(self._group_of == group)
+        return self.space.names[own[0]] if len(own) == 1 else self.groups.names[group]
 
+    def features_of(self, name: Hashable) -> list[Hashable]:
+        """Return the features of the group that has this title, or holds this feature."""
+        titles = self.groups.names
+        titled = name in titles and name not in self.space.names
+        group = titles.index(str(name)) if titled else self._group_of[self._find([name])[0]]
+        return [self.space.names[k] for k in np.flatnonzero(self._group_of == group)]
 
-def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
-    """Check the parameters against the data, and fill in the defaults."""
-    task, target, seed = data.task, data.target, draw_seed(params["random_state"])
-    space = learn_space(data.table, data.left_out, target.observed > 0 if task.one_class else None)
-    groups, keep, limit = _choices(params, data, space)
-    shape = defaults.Shape(task, len(data.rows), len(space.features), limit, target.labelled)
-    problem, splits = _problem(params, data, space, _splits(params, data, shape, seed), seed)
-    mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
-    usual = {
-        "search": defaults.search(shape),
-        "ranker": task.ranker(target.labelled),
-        "scoring": task.scorer(target.labelled, bool(mixed)),
-        "size_rule": defaults.size_rule(shape),
-    }
-    chosen = {name: own if _is_auto(params[name]) else params[name] for name, own in usual.items()}
-    chosen["search"] = "none" if params["search"] is None else chosen["search"]
-    scorer, calibrated = resolve_scoring(chosen["scoring"], task, target)
-    study = Study(
-        replace(problem, probability=calibrated),
-        tuple(splits),
-        groups,
-        CompletedGrid(params["grid"], shape, problem.kernel),
-        scorer,
-        per_fold=defaults.per_fold(shape),
-        keep=keep,
-        slack=defaults.SLACK if params["grid"] is None else 0.0,
-        n_jobs=params["n_jobs"],
-        memory_limit=params["memory_limit"],
-    )
-    paced = _is_auto(params["step"])
-    options = Stepping(
-        ranker=plugins.get("ranker", chosen["ranker"]),
-        factor=defaults.step_share(shape)
-        if paced
-        else check_number("step", params["step"], 0, 0.99),
-        max_features=limit,
-        paced=paced,
-    )
-    refinement = _refinement(params["refine"], seed)
-    recipe = recipe_of(
-        study,
-        **{name: in_words(value) for name, value in chosen.items()},
-        per_fold=study.per_fold,
-        refined=refinement is not None,
-        rows=shape.rows,
-        groups=None if data.subjects is None else int(data.subjects.max()) + 1,
-        synthetic_outliers=len(problem.X) - shape.rows,
-        machine=dict(problem.defaults),
-    )
-    strategy, size_rule = plugins.get("search", chosen["search"]), _size_rule(chosen["size_rule"])
-    return Plan(study, options, strategy, size_rule, refinement, data, space, recipe)
+    def panel_of(self, features: Iterable[Hashable]) -> IntArray:
+        """Return the groups of features that a user listed."""
+        listed = self._find(features)
+        panel = np.union1d(self._group_of[listed], self.routes[0].study.keep)
+        if len(lacking := np.setdiff1d(np.flatnonzero(np.isin(self._group_of, panel)), listed)):
+            raise ValueError(
+                f"The panel must also hold {listing(self.space.names[k] for k in lacking)}, "
+                "because of keep or feature_groups."
+            )
+        return panel
 
-
-def _choices(
-    params: dict[str, Any], data: Dataset, space: FeatureSpace
-) -> tuple[Groups, IntArray, int | None]:
-    """Return what a search moves, what it must keep, and the largest panel allowed."""
-    groups = _feature_groups(params["feature_groups"], data, space)
-    group_of = groups.owner[[span.start for span in space.spans]]
-    keep = np.unique(group_of[np.searchsorted(space.positions, data.keep)])
-    if (limit := params["max_features"]) is not None:
-        check_count("max_features", limit, groups.size(keep) or 1, len(data.table.names))
-        limit = min(int(limit), len(space.features))
-    return groups, keep, limit
-
-
-def _splits(params: dict[str, Any], data: Dataset, shape: defaults.Shape, seed: int) -> list[Split]:
-    if not _is_auto(params["cv"]):
-        return make_splits(params["cv"], data, seed)
-    splits = make_splits(defaults.folds(shape), data, seed, defaults.repeats(shape))
-    return thinned(splits, data.target.strata, defaults.SEARCH_ROWS, seed)
-
-
-def _problem(
-    params: dict[str, Any], data: Dataset, space: FeatureSpace, splits: list[Split], seed: int
-) -> tuple[Problem, list[Split]]:
-    """Encode the table. Without labels, made-up outliers join every split's validation rows."""
-    X, outputs, subjects = (
-        space.encode(space.read(data.table.frame)),
-        data.target.outputs,
-        data.subjects,
-    )
-    if not data.target.labelled:
-        made_up = synthetic_outliers(X, space, seed)
-        extra, subjects = len(X) + np.arange(len(made_up)), None
-        splits = [Split(train, np.concatenate([test, extra])) for train, test in splits]
-        X, outputs = np.vstack([X, made_up]), np.hstack([outputs, -np.ones((1, len(extra)))])
-    kernel, machine = get_kernel(params["kernel"]), _machine_defaults(params)
-    labels = data.target.observed if data.task.calibrated else None
-    return Problem(data.task, X, outputs, kernel, labels, subjects, machine), splits
-
-
-def _is_auto(value: object) -> bool:
-    return value is None or (isinstance(value, str) and value == "auto")
-
-
-def _machine_defaults(params: dict[str, Any]) -> dict[str, Any]:
-    given = {name: params[name] for name in ("class_weight", "nu") if name in params}
-    if given.get("class_weight") == "auto":
-        given["class_weight"] = defaults.CLASS_WEIGHT
-    return {name: dict(v) if isinstance(v, Mapping) else v for name, v in given.items()}
-
-
-def _size_rule(rule: Any) -> SizeRule:
-    found: SizeRule | None = _SIZE_RULES.get(rule) if isinstance(rule, str) else rule
-    if not callable(found):
-        raise ValueError(f"size_rule must be 'auto', 'knee', 'best' or a function, not {rule!r}.")
-    return found
-
-
-def _refinement(refine: Any, seed: int) -> Schedule | None:
-    if isinstance(refine, Schedule):
-        return refine if refine.seed is not None else replace(refine, seed=seed)
-    if isinstance(refine, bool | np.bool_):
-        return replace(defaults.REFINEMENT, seed=seed) if refine else None
-    count = check_count("refine", refine, 0)
-    return replace(defaults.REFINEMENT, seed=seed, n_iterations=count, patience=None)
-
-
-def _feature_groups(given: Any, data: Dataset, space: FeatureSpace) -> Groups:
-    """Make one group of each listed set of columns, and one of every other feature."""
-    names = data.table.names
-    leader, titles = np.arange(len(names)), [str(name) for name in names]
-    listed = [] if given is None else given
-    if not is_list_like(listed) or not (
-        isinstance(listed, Mapping) or all(map(is_list_like, listed))
-    ):
-        raise ValueError(
-            "feature_groups must map names to lists of columns, or be a list of such lists; "
-            f"got {quote(given)}."
-        )
-    pairs = listed.items() if isinstance(listed, Mapping) else ((None, own) for own in listed)
-    taken: set[int] = set()
-    for title, columns in pairs:
-        positions = find_columns("feature_groups", columns, data.table)
-        if twice := taken.intersection(positions):
-            raise ValueError(f"feature_groups lists {quote(names[min(twice)])} in two groups.")
+    def _find(self, features: Iterable[Hashable]) -> IntArray:
+        positions = find_columns("The panel", features, self.data.table)
+        if unfit := [self.data.table.names[k] for k in positions if k in self.data.left_out]:
+            raise ValueError(f"{listing(unfit)} cannot be a feature; see ignored_features_.")
         if not positions:
-            raise ValueError("feature_groups has a group without columns.")
-        taken.update(positions)
-        first = leader[positions] = min(positions)
-        titles[first] = " + ".join(titles[k] for k in positions) if title is None else str(title)
-    leaders, group_of = np.unique(leader[space.positions], return_inverse=True)
-    return Groups(group_of[space.owner], tuple(titles[k] for k in leaders), np.bincount(group_of))
+            raise ValueError("The panel needs at least one feature.")
+        return np.searchsorted(self.space.positions, positions)

@@ -1,6 +1,6 @@
 """The ``scoring`` argument: one of our scorers, or scikit-learn's on the real labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +17,11 @@ from mistic_lab.svm.scoring import Scorer, Trial
 from mistic_lab.tasks import Target, Task
 
 
-def resolve_scoring(scoring: Any, task: Task, target: Target) -> tuple[Scorer, bool]:
+def resolve_scoring(
+    scoring: Any, task: Task, target: Target, positive: Hashable = None
+) -> tuple[Scorer, bool]:
     """Return a scorer, and whether it needs calibrated members."""
-    if isinstance(scoring, str) and scoring not in plugins.names("scorer"):
+    if named := isinstance(scoring, str) and scoring not in plugins.names("scorer"):
         if scoring not in get_scorer_names():
             raise ValueError(
                 f"Unknown scoring {scoring!r}. Choose from {sorted(plugins.names('scorer'))} or "
@@ -39,6 +41,11 @@ def resolve_scoring(scoring: Any, task: Task, target: Target) -> tuple[Scorer, b
     offered = {"predict", *["decision_function"] * task.has_classes}
     if hasattr(scorer, "_response_method") and not (task.calibrated or offered & set(methods)):
         raise ValueError(f"scoring={scoring!r} does not suit a {task} model.")
+    labels = [] if target.classes is None else target.classes.tolist()
+    if named and len(labels) == 2 and (positive in labels or needs_probability):
+        # A name carries no label, and takes True as positive. Probability scores do not mind which.
+        chosen = positive if positive in labels else labels[1]
+        return SklearnScorer(scorer, target, labels.index(chosen)), needs_probability
     return SklearnScorer(scorer, target), needs_probability and task.calibrated
 
 
@@ -73,17 +80,25 @@ class _Answers(BaseEstimator):  # type: ignore[misc]
 
 @dataclass(frozen=True, eq=False)
 class SklearnScorer:
-    """Calls ``scorer(estimator, X, y)`` for each candidate. ``X`` holds row positions."""
+    """Calls ``scorer(estimator, X, y)`` for each candidate. ``X`` holds row positions.
+
+    With the position of a ``positive`` class, the scorer sees that as True and the other as False.
+    """
 
     scorer: Callable[..., float]
     target: Target
+    positive: int | None = None
 
     def __call__(self, trial: Trial, /) -> FloatArray:
         values, calibrated, classes = trial.decision, False, self.target.classes
         if trial.probability is not None:
             values, calibrated = logit(np.clip(trial.probability, 1e-15, 1 - 1e-15)), True
         y = self.target.observed[trial.rows]
-        answers = [_Answers(classes, each.T, calibrated) for each in self.target.present(values)]
+        values = self.target.present(values)
+        if classes is not None and self.positive is not None:
+            y, classes = y == classes[self.positive], np.array([False, True])
+            values = values if self.positive else -values
+        answers = [_Answers(classes, each.T, calibrated) for each in values]
         try:
             return np.array([self.scorer(each, trial.rows[:, None], y) for each in answers])
         except ValueError as error:

@@ -21,6 +21,8 @@ class Recipe:
 
     Attributes
     ----------
+    path : str
+        Where the panel came from: for the "auto" search, "ridge" or "backward".
     per_fold : bool
         Whether each split repeated the search on its own training rows.
     candidates : int
@@ -35,6 +37,7 @@ class Recipe:
 
     kernel: str
     search: str = ""
+    path: str = ""
     ranker: str = ""
     scoring: str = ""
     size_rule: str = ""

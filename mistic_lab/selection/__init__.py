@@ -1,5 +1,5 @@
-"""Rankers, greedy and annealed searches, and the knee."""
+"""Rankers, searches and the choice of a panel's size."""
 
-from mistic_lab.selection import greedy
+from mistic_lab.selection import greedy, ridge
 
-__all__ = ["greedy"]  # importing it registers the built-in searches, rankers and scorers
+__all__ = ["greedy", "ridge"]  # importing them registers the built-in searches and rankers

@@ -1,6 +1,7 @@
 """Running a strategy: scoring, recording and announcing each of its steps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,41 +22,54 @@ class Follower:
     run then supplies each step's panel, and the splits' panels of that size supply its scores.
     """
 
-    def __init__(self, search: Search, strategy: Strategy) -> None:
-        self._search = self._scoring = search
-        self._strategy = strategy
-        self._folds: list[per_fold.FoldRun] = []
-        self._steps: list[Step] = []
+    def __init__(
+        self, search: Search, strategy: Strategy, name: str = "", first_step: int = 0
+    ) -> None:
+        self._study, self._strategy, self._name = search.study, strategy, name
+        self._first_step, self._steps = first_step, list[Step]()
         self._threaded = per_fold.is_scoreless(search, strategy) and search.tuner.grams.side_by_side
-        if search.study.per_fold:
+        self._search, self._scoring, self._folds = search, search, list[per_fold.FoldRun]()
+        if (study := search.study).per_fold:
+            if not search.options.retune:
+                search = search.beside(
+                    replace(study, grid=lambda size: study.grid(size)[:1]), False
+                )
             self._scoring = per_fold.held_out(search)
             self._search, self._folds = per_fold.fold_runs(search, strategy)
 
     def follow(self) -> Path:
         """Run the strategy to its end."""
-        search, run = self._search, self._search.run
-        for ensemble in self._strategy(search):
-            search.first = search.first or ensemble
-            panels = search.study.panels(ensemble)
-            scored = self._held_out(search.study.size(ensemble)) if self._folds else ensemble
+        search, run, steps = self._search, self._search.run, self._steps
+        for step in self._strategy(search):
+            panels = search.panels(step)
+            if self._folds:
+                scored = self._held_out(search.study.groups.size(panels[0]))
+            else:
+                scored = step if isinstance(step, Ensemble) else search.tune(step)
+                search.first = search.first or scored
             event = self._describe(panels, scored)
-            self._steps.append(
-                Step(panels, scored, event, search.options.retune or not self._steps)
+            steps.append(
+                Step(panels, scored, event, search.options.retune or scored is search.first)
             )
             run.emit(event)
-            run.progress(len(self._steps), max(len(self._steps), search.expected_steps), "search")
+            run.progress(len(steps), max(len(steps), search.expected_steps), "search")
             run.check()
+        for fold in self._folds:
+            # A strategy may rank once more after its last step.
+            fold.advance()
         return self.path()
 
     def path(self) -> Path:
         """Return the steps finished so far."""
-        search, study = self._search, self._search.study
+        search, study = self._search, self._study
         rankings = (
             ranking_from(study, (step.panels[team] for step in self._steps), places)
             for team, places in enumerate(search.places)
         )
         own = (ranking_from(study, fold.panels, fold.search.places[0]) for fold in self._folds)
-        return Path(search.run.id, tuple(self._steps), tuple(rankings), tuple(own))
+        return Path(
+            search.run.id, self._name, study, tuple(self._steps), tuple(rankings), tuple(own)
+        )
 
     def _held_out(self, size: int) -> Ensemble:
         visit = sum(step.event.num_features == size for step in self._steps)
@@ -69,10 +83,11 @@ class Follower:
 
         def moved(into: Sequence[IntArray], out_of: Sequence[IntArray]) -> tuple[str, ...]:
             pairs = zip(into, out_of, strict=True)
-            return groups.label(union([new[~np.isin(new, old)] for new, old in pairs]))
+            return groups.label(union([new[~groups.holds(old)[new]] for new, old in pairs]))
 
         return StepCompleted(
-            step=len(self._steps),
+            step=self._first_step + len(self._steps),
+            path=self._name,
             num_features=size,
             score=scored.score,
             scores=scored.scores,
@@ -84,7 +99,7 @@ class Follower:
             removed=moved(before, now),
             panel=groups.label(union(now)),
             parameters=_winning_parameters(members),
-            eligible=size <= self._search.limit,
+            eligible=self._search.options.min_features <= size <= self._search.limit,
         )
 
 

@@ -13,15 +13,19 @@ from mistic_lab.svm.fit import Ensemble, first_best
 
 _MEDOID_SEEDS = 20
 _ASSOCIATED_SEEDS = 5
-_HALVE_ABOVE = 400
+# The sizes that a paced search visits. Beyond them it halves, or doubles.
+RUNGS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30)
 
 
 def _stride(search: Search, inside: int, adding: bool) -> int:
     """Return how many groups to move, given how many movable ones the panel holds."""
     options, study = search.options, search.study
-    share = 0.5 if options.paced and inside > _HALVE_ABOVE else options.factor
-    outside = len(study.groups) - len(study.keep) - inside
-    return max(1, int(share * (outside if adding and not options.paced else inside) + 1e-9))
+    if not options.paced:
+        outside = len(study.groups) - len(study.keep) - inside
+        return max(1, int(options.factor * (outside if adding else inside) + 1e-9))
+    size = inside + len(study.keep)
+    rungs = [0, *RUNGS, *(RUNGS[-1] << k for k in range(1, size.bit_length() + 1))]
+    return min(abs(rung - size) for rung in rungs if (rung > size if adding else rung < size))
 
 
 def _count_steps(search: Search, first: int, last: int) -> int:

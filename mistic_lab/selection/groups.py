@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 
 Normalisation = Literal["per_feature", "sqrt", "none"]
 
@@ -24,12 +25,15 @@ class Groups:
     sizes : ndarray of int
         How many features each group counts as. An encoded category is many columns but one
         feature.
+    precedence : ndarray of int or None
+        An order of the groups in which to sum and to break ties, in place of the table's.
     """
 
     owner: IntArray
     names: tuple[str, ...]
     sizes: IntArray
     normalisation: Normalisation = "per_feature"
+    precedence: IntArray | None = None
 
     def __post_init__(self) -> None:
         if self.normalisation not in get_args(Normalisation):
@@ -44,8 +48,14 @@ class Groups:
     @cached_property
     def members(self) -> list[IntArray]:
         """Each group's columns."""
-        order = np.argsort(self.owner, kind="stable")
-        return np.split(order, np.bincount(self.owner).cumsum()[:-1])
+        order, ends = np.argsort(self.owner, kind="stable"), np.bincount(self.owner).cumsum()
+        return [order[start:end] for start, end in pairwise([0, *ends.tolist()])]
+
+    @cached_property
+    def _column_order(self) -> IntArray:
+        if self.precedence is None:
+            return np.arange(len(self.owner))
+        return np.argsort(self.precedence[self.owner], kind="stable")
 
     @cached_property
     def divisors(self) -> FloatArray:
@@ -54,13 +64,22 @@ class Groups:
         return self.sizes.astype(np.float64) ** power
 
     def columns(self, panel: IntArray) -> IntArray:
-        return np.flatnonzero(np.isin(self.owner, panel))
+        return self._column_order[self.holds(panel)[self.owner[self._column_order]]]
+
+    def holds(self, panel: IntArray) -> BoolArray:
+        """Mark the groups of a panel."""
+        return np.bincount(panel, minlength=len(self)) > 0
+
+    def best_first(self, groups: IntArray, *worth: AnyArray) -> IntArray:
+        """Order ``groups`` by falling worth. Each further array breaks the ties of the last."""
+        last = groups if self.precedence is None else self.precedence[groups]
+        return groups[np.lexsort((last, *reversed(worth)))[::-1]]
 
     def panel(self, columns: IntArray) -> IntArray:
         return np.flatnonzero(np.bincount(self.owner[columns]))
 
     def outside(self, panel: IntArray) -> IntArray:
-        return np.flatnonzero(np.bincount(panel, minlength=len(self)) == 0)
+        return np.flatnonzero(~self.holds(panel))
 
     def size(self, panel: IntArray) -> int:
         return int(self.sizes[panel].sum())

@@ -80,7 +80,9 @@ def adopt(search: Search, path: Path, step: Step) -> Selection:
     """Finish at one step of a path, and announce the choice."""
     ensemble = step.ensemble
     if not step.fully_tuned:
-        ensemble = search.tune(*step.panels, whole_grid=True)
+        own = [search.study.groups.panel(member.columns) for member in ensemble.members]
+        tuning = held_out(search) if search.study.per_fold else search
+        ensemble = tuning.tune(*own[: len(tuning.study.teams)], whole_grid=True)
     panel = step.panels[0] if search.study.per_fold else None
     return _announced(search, finish(search, ensemble, path.rankings, path, panel))
 
@@ -103,6 +105,21 @@ def resize(
     )
 
 
+def impose(search: Search, path: Path, panel: IntArray) -> Selection:
+    """Finish on a panel that a user chose.
+
+    Its validation rows may have had a say in that, so it scores no more than the search did.
+    """
+    searched = resize(
+        search.beside(search.study), path.rankings, path, search.study.groups.size(panel)
+    )
+    if not np.array_equal(searched.panel, panel):
+        own = search.tune(panel)
+        lucky = search.study.per_fold and searched.ensemble.score < own.score
+        searched = settle(search, searched.ensemble if lucky else own, path.rankings, path, panel)
+    return _announced(search, searched)
+
+
 def settle(
     search: Search,
     ensemble: Ensemble,
@@ -123,8 +140,10 @@ def _announced(search: Search, selection: Selection) -> Selection:
         score=selection.ensemble.score,
         search_id=selection.path.run_id if selection.path else "",
         panel=groups.label(selection.panel),
+        path=selection.path.name if selection.path else "",
     )
-    search.run.emit(event)
+    if not search.silent:
+        search.run.emit(event)
     return selection
 
 

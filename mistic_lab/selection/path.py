@@ -8,7 +8,10 @@ import numpy as np
 from mistic_lab.arrays import IntArray
 from mistic_lab.events import StepCompleted
 from mistic_lab.selection.study import Study
-from mistic_lab.svm.fit import Ensemble
+from mistic_lab.svm.fit import Ensemble, first_unless_beaten
+
+# The width, in log size, over which paths are compared.
+_NEIGHBOURHOOD = 0.4
 
 # Given panel sizes and their scores, the position of the panel to keep.
 SizeRule = Callable[[Sequence[int], Sequence[float]], int]
@@ -36,26 +39,51 @@ class Path:
     """
 
     run_id: str
+    name: str
+    study: Study
     steps: tuple[Step, ...]
     rankings: tuple[IntArray, ...]
     fold_rankings: tuple[IntArray, ...] = ()
 
-    def choose(self, rule: SizeRule, score: Callable[[Step], float] | None = None) -> Step:
+    def choose(self, rule: SizeRule) -> Step:
         """Apply ``rule`` to the eligible steps."""
-        steps = [step for step in self.steps if step.event.eligible]
-        if not steps:
-            raise ValueError("The search visited no panel within max_features.")
-        scores = [score(step) if score else step.event.score for step in steps]
-        return steps[rule([step.event.num_features for step in steps], scores)]
+        return choose([self], rule)[1]
 
 
-def find_step(event: StepCompleted, paths: Sequence[Path | None]) -> tuple[Path, Step]:
+def choose(paths: Sequence[Path], rule: SizeRule, margin: float = 0.0) -> tuple[Path, Step]:
+    """Apply ``rule`` to the eligible steps, taking each size from the path that is best there."""
+    eligible = [(path, step) for path in paths for step in path.steps if step.event.eligible]
+    if not eligible:
+        raise ValueError("The search visited no panel from min_features to max_features.")
+    offered = [(p, s) for p, s in eligible if best_path(paths, s.event.num_features, margin) is p]
+    events = [step.event for _, step in offered or eligible]
+    position = rule([event.num_features for event in events], [event.score for event in events])
+    return (offered or eligible)[position]
+
+
+def best_path(paths: Sequence[Path], size: int, margin: float) -> Path:
+    """Return the last path that reaches ``size``, unless another scores clearly better near it.
+
+    One size's score is too noisy to decide by, so its neighbours have a say.
+    """
+    curves = {p: {s.event.num_features: s.event.score for s in p.steps} for p in reversed(paths)}
+    rivals = [path for path, curve in curves.items() if max(curve, default=0) >= size] or [paths[0]]
+    common = sorted(set.intersection(*(set(curves[path]) for path in rivals)))
+    if len(rivals) == 1 or not common:
+        return rivals[0]
+    weights = np.exp(-0.5 * (np.log(np.divide(common, size)) / _NEIGHBOURHOOD) ** 2) + 1e-300
+    scores = np.array([[curves[path][each] for each in common] for path in rivals])
+    return rivals[first_unless_beaten(scores @ weights / weights.sum(), margin)]
+
+
+def find_step(event: StepCompleted, paths: Iterable[Path | None]) -> tuple[Path, Step]:
     """Return the path and step that an event came from."""
     if not isinstance(event, StepCompleted):
         raise TypeError(f"step must be a StepCompleted event, not {type(event).__name__}.")
-    for path in paths:
-        if path is not None and path.run_id == event.run_id:
-            return path, path.steps[event.step]
+    for path in filter(None, paths):
+        for step in path.steps:
+            if (path.run_id, step.event.step) == (event.run_id, event.step):
+                return path, step
     raise ValueError("That step is not from this model's latest search, so it cannot be adopted.")
 
 

@@ -1,13 +1,16 @@
 """A search repeated on each split's training rows, so that its score on the others is honest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.selection.greedy import backward, no_search
+from mistic_lab.selection.groups import union
 from mistic_lab.selection.rankers import SoftMarginRanker
+from mistic_lab.selection.ridge import ridge
 from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.svm.calibration import folds_within
 from mistic_lab.svm.fit import Ensemble
@@ -19,14 +22,15 @@ _INNER_FOLDS = 3
 
 def is_scoreless(search: Search, strategy: Strategy) -> bool:
     """Whether no score can change where a search goes, so that it needs no validation rows."""
-    return strategy in (backward, no_search) and isinstance(search.options.ranker, SoftMarginRanker)
+    own_machine = isinstance(search.options.ranker, SoftMarginRanker)
+    return strategy is ridge or (own_machine and strategy in (backward, no_search))
 
 
-def scoreless(search: Search, splits: Sequence[Split]) -> Search:
-    """Return a search that trains only the machine that its ranker asks."""
-    study, ranker = search.study, search.options.ranker
-    assert isinstance(ranker, SoftMarginRanker)
+def scoreless(search: Search, train: IntArray) -> Search:
+    """Return a search of the rows ``train``, which trains only the machine that it ranks by."""
+    study, ranker = search.study, SoftMarginRanker()
 
+    @cache
     def grid(size: int) -> list[Candidate]:
         return [ranker.candidate(study, size, study.grid(size)[0])]
 
@@ -34,8 +38,10 @@ def scoreless(search: Search, splits: Sequence[Split]) -> Search:
         return np.zeros(1)
 
     problem = replace(study.problem, probability=False)
-    plain = replace(study, problem=problem, splits=tuple(splits), grid=grid, scorer=no_score)
-    return search.beside(replace(plain, slack=0.0))
+    plain = replace(
+        study, problem=problem, splits=(Split(train, train[:0]),), grid=grid, scorer=no_score
+    )
+    return search.beside(replace(plain, pooled=False))
 
 
 def confined(search: Search, train: IntArray) -> Search:
@@ -55,25 +61,30 @@ def confined(search: Search, train: IntArray) -> Search:
 
 def held_out(search: Search) -> Search:
     """Return the search that tunes and scores a panel for each split."""
-    return search.beside(replace(search.study, separate_features=True), silent=False)
+    return search.beside(replace(search.study, separate_features=True), search.silent)
 
 
 class FoldRun:
     """One split's own run of a strategy, which goes only as far as it is asked to."""
 
-    def __init__(self, search: Search, steps: Iterable[Ensemble]) -> None:
+    def __init__(self, search: Search, steps: Iterable[Ensemble | IntArray]) -> None:
         self.search, self._steps = search, iter(steps)
         self.panels: list[IntArray] = []
         self._sizes: list[int] = []
 
+    def advance(self) -> bool:
+        """Take one more step, if there is one."""
+        if (step := next(self._steps, None)) is not None:
+            self.panels += self.search.panels(step)
+            self._sizes.append(self.search.study.groups.size(self.panels[-1]))
+        return step is not None
+
     def panel(self, size: int, visit: int) -> IntArray:
         """Return its ``visit``-th panel of ``size`` features, or else the nearest smaller one."""
-        sizes, study = self._sizes, self.search.study
+        sizes = self._sizes
         while sizes.count(size) <= visit and not (sizes and min(sizes) < size < max(sizes)):
-            if (ensemble := next(self._steps, None)) is None:
+            if not self.advance():
                 break
-            self.panels.append(study.panels(ensemble)[0])
-            sizes.append(study.size(ensemble))
         nearest = max((each for each in sizes if each <= size), default=min(sizes))
         visits = [k for k, each in enumerate(sizes) if each == nearest]
         return self.panels[visits[min(visit, len(visits) - 1)]]
@@ -83,7 +94,10 @@ def fold_runs(search: Search, strategy: Strategy) -> tuple[Search, list[FoldRun]
     """Return the search for the joint run, and a run for each split."""
     splits = search.study.splits
     if is_scoreless(search, strategy):
-        joint, own = scoreless(search, splits), [scoreless(search, [split]) for split in splits]
+        joint, own = (
+            scoreless(search, union([train for train, _ in splits])),
+            [scoreless(search, train) for train, _ in splits],
+        )
     else:
         joint, own = search.beside(search.study), [confined(search, s.train) for s in splits]
     return joint, [FoldRun(each, strategy(each)) for each in own]

@@ -110,3 +110,17 @@ class Perturber:
             variance = variance / divisors**2
         by_fit = np.array([importance, variance, inside]).reshape(3, -1, len(self._fits), outputs)
         return [Measures(*each) for each in by_fit.mean(axis=3).transpose(2, 0, 1)]
+
+
+def first_order_importance(study: Study, fit: Fit) -> FloatArray:
+    """Return each group's importance as the dual objective's slope while its columns shrink.
+
+    One gradient serves all groups, where the exact change costs a kernel matrix for each.
+    """
+    slopes = np.zeros(len(fit.columns))
+    for machine in fit.machines(study.problem):
+        rows, coef = machine.support, machine.coef
+        gradient = machine.kernel.value_and_gradient(rows, rows, coef, **machine.params)[1]
+        slopes += coef @ (rows * gradient) / (2 * len(fit.coef))
+    groups = study.groups
+    return np.bincount(groups.owner[fit.columns], slopes, len(groups)) / groups.divisors

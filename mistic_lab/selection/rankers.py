@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.selection.perturbation import Measures, Perturber
+from mistic_lab.selection.perturbation import Measures, Perturber, first_order_importance
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.problem import Candidate
@@ -18,6 +18,7 @@ from mistic_lab.svm.training import Trainer
 from mistic_lab.svm.workers import Workers
 
 ROW_SETS = ("train", "test", "sample")
+_EXACT_UP_TO = 12
 
 
 def rank_items(score: ArrayLike, descending: bool = False) -> IntArray:
@@ -142,7 +143,8 @@ class SoftMarginRanker:
 
     The tuned machine is a poor guide. Among many noise columns tuning favours a nearly linear
     kernel, which is blind to interactions, or a hard margin, which a few rows decide. The columns
-    must be standardised.
+    must be standardised. In a large panel no one column moves the kernel far, so there the
+    importance is taken to first order.
     """
 
     def candidate(self, study: Study, size: int, start: Candidate) -> Candidate:
@@ -155,7 +157,10 @@ class SoftMarginRanker:
     def __call__(self, probe: Probe, /) -> FloatArray:
         study, fit = probe.study, probe.fits[probe.member]
         size = study.groups.size(study.groups.panel(fit.columns))
-        return probe.with_parameters(self.candidate(study, size, fit.candidate)).importance()
+        soft = probe.with_parameters(self.candidate(study, size, fit.candidate))
+        if probe.adding or size <= _EXACT_UP_TO:
+            return soft.importance()
+        return first_order_importance(study, soft.fits[probe.member])[probe.groups]
 
 
 @dataclass(frozen=True)
@@ -209,9 +214,11 @@ def best_first(ranker: Ranker, probes: Sequence[Probe]) -> IntArray:
                 f"The ranker must return {len(groups)} numbers, one for each group, and no NaN; "
                 f"it returned shape {answer.shape}."
             )
-    # The raw values break ties, so that the order of the table's columns does not.
-    total_rank, total = np.sum(list(map(rank_items, answers)), axis=0), np.sum(answers, axis=0)
-    return groups[np.lexsort((total, total_rank))[::-1]]
+    if len(answers) == 1:
+        return probes[0].study.groups.best_first(groups, answers[0])
+    # Equal values share a rank, and raw values break ties, so that the table's order does not.
+    ranks = [np.sort(answer).searchsorted(answer) for answer in answers]
+    return probes[0].study.groups.best_first(groups, np.sum(ranks, 0), np.sum(answers, 0))
 
 
 DEFAULT_RANKER: Ranker = plugins.register("ranker", "importance", ImportanceRanker())

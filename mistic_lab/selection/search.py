@@ -33,8 +33,8 @@ class Stepping:
     retune : bool
         Whether every step tries the whole grid, or carries over the first step's winners.
     paced : bool
-        Whether ``factor`` is a share of the panel instead, in either direction, and rises to a
-        half for a panel of hundreds. Small panels then get fine steps however wide the table is.
+        Whether steps go through a ladder of sizes instead: fine for small panels, however wide
+        the table is.
     medoids : callable or None
         Returns representative columns for a forward search, in place of the usual 20.
     """
@@ -43,6 +43,7 @@ class Stepping:
     row_set: str = "train"
     factor: float = 0.1
     max_features: int | None = None
+    min_features: int = 1
     retune: bool = True
     paced: bool = False
     medoids: Callable[[], IntArray] | None = None
@@ -54,8 +55,8 @@ class Stepping:
 class Strategy(Protocol):
     """A search: it decides which panels are tried."""
 
-    def __call__(self, search: "Search", /) -> Iterable[Ensemble]:
-        """Yield ``search.tune(panel)`` for each panel that should be a step of the curve."""
+    def __call__(self, search: "Search", /) -> Iterable[Ensemble | IntArray]:
+        """Yield ``search.tune(panel)``, or the panel's array, for each step of the curve."""
 
 
 class Search:
@@ -80,7 +81,7 @@ class Search:
         if options.max_features is not None:
             least = groups.size(study.keep) or int(groups.sizes.min())
             self.limit = check_count("max_features", options.max_features, least, total)
-        self.tuner = Tuner(study.problem, study.splits, study.scorer, grams, workers)
+        self.tuner = Tuner(study.problem, study.splits, study.scorer, grams, workers, study.pooled)
         self.expected_steps = 0
         self.places = [np.zeros(len(groups), np.intp) for _ in study.teams]
         # The step whose winners later steps keep, where they are not tuned again.
@@ -108,10 +109,14 @@ class Search:
             if self.first and not (self.options.retune or whole_grid):
                 grid = [self._carried_over(self.first.members[member], sizes[own])]
             requests.append((columns[own], grid))
-        ensemble, scores = self.tuner.tune(requests, study.separate_parameters, study.slack)
+        ensemble, scores = self.tuner.tune(requests, study.separate_parameters, study.margin)
         if not self.silent:
             self.run.emit(CandidatesScored(num_features=max(sizes), scores=tuple(scores.tolist())))
         return ensemble
+
+    def panels(self, step: Ensemble | IntArray) -> list[IntArray]:
+        """Return each team's panel at a step that a strategy yielded."""
+        return self.study.panels(step) if isinstance(step, Ensemble) else [self._checked(step)]
 
     def rank(self, ensemble: Ensemble, adding: bool = False) -> list[IntArray]:
         """Return, for each team, the groups in its panel (or outside it), most useful first."""

@@ -23,9 +23,10 @@ class Study:
         Whether each split repeats a search on its training rows alone, to score it honestly.
     keep : ndarray of int
         Groups that every panel holds.
-    slack : float
-        For a grid that runs from simple to flexible: how many standard errors better a later
-        candidate must score.
+    margin : float
+        The share by which a later candidate must lower the error to win.
+    pooled : bool
+        Whether all splits' validation rows are scored together, being too few to score apart.
     n_jobs : int or None
         Threads; None is one for each core.
     memory_limit : float or None
@@ -41,7 +42,8 @@ class Study:
     separate_parameters: bool = False
     per_fold: bool = False
     keep: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
-    slack: float = 0.0
+    margin: float = 0.0
+    pooled: bool = False
     n_jobs: int | None = None
     memory_limit: float | None = None
 

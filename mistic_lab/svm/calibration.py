@@ -1,45 +1,71 @@
 """Probabilities and cutoffs, from decision values on rows that a machine did not train on."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.svm.problem import Problem, Split
 
 # In units of the values' spread. A negative slope would turn a weak machine upside down.
 _LEAST_SLOPE = 0.01
+_FOLD_EVENTS = 3
 
 
 def fit_sigmoids(
-    decisions: FloatArray, positive: BoolArray, weights: FloatArray | None = None
+    decisions: FloatArray,
+    positive: BoolArray,
+    weights: FloatArray | None = None,
+    folds: IntArray | None = None,
 ) -> tuple[FloatArray, FloatArray]:
-    """Fit Platt's sigmoid to each row of ``decisions`` at once; return slopes and offsets."""
+    """Fit Platt's sigmoid to each row of ``decisions`` at once; return slopes and offsets.
+
+    With ``folds``, numbered from 0, each has an offset of its own, and the first's is returned.
+    """
     weights = np.ones(len(positive)) if weights is None else weights / weights.mean()
-    above, below = weights[positive].sum(), weights[~positive].sum()
-    # Platt's softened targets keep the slope finite when the classes separate.
-    target = np.where(positive, (above + 1) / (above + 2), 1 / (below + 2))
+    member = np.ones((len(positive), 1)) if folds is None else np.eye(folds.max() + 1)[folds]
+    target = _softened(positive, weights)
     centre, spread = decisions.mean(axis=1), decisions.std(axis=1)
     spread = np.where(spread > 1e-9, spread, 1.0)
     values = (decisions - centre[:, None]) / spread[:, None]
-    slope = np.full(len(values), _LEAST_SLOPE)
-    offset = np.full(len(values), np.log((above + 1) / (below + 1)))
+    slope = np.full((len(values), 1), _LEAST_SLOPE)
+    offset = np.full((len(values), member.shape[1]), logit(target @ weights / len(target)))
     for _ in range(100):
-        probability = expit(slope[:, None] * values + offset[:, None])
+        probability = expit(slope * values + offset @ member.T)
         error, bend = (probability - target) * weights, probability * (1 - probability) * weights
-        pull_slope, pull_offset = (error * values).sum(axis=1), error.sum(axis=1)
-        tilted = bend * values
-        both, cross, level = (tilted * values).sum(axis=1), tilted.sum(axis=1), bend.sum(axis=1)
-        level += 1e-12
-        slope_step = (pull_slope - cross * pull_offset / level) / (both - cross**2 / level + 1e-12)
-        slope_step = np.minimum(slope_step, slope - _LEAST_SLOPE)
-        offset_step = (pull_offset - cross * slope_step) / level
-        length = np.hypot(slope_step, offset_step)
+        pull, cross, level = error @ member, (bend * values) @ member, bend @ member + 1e-12
+        pull_slope = (error * values).sum(axis=1) - (cross * pull / level).sum(axis=1)
+        stiffness = (bend * values**2).sum(axis=1) - (cross**2 / level).sum(axis=1) + 1e-12
+        slope_step = np.minimum((pull_slope / stiffness)[:, None], slope - _LEAST_SLOPE)
+        offset_step = (pull - cross * slope_step) / level
+        length = np.hypot(slope_step, np.abs(offset_step).max(axis=1, keepdims=True))
         # Newton's method overshoots on the sigmoid's flat tails unless its steps are limited.
         damping = 1 / np.maximum(1, length / np.maximum(1, slope / 2))
         slope, offset = slope - damping * slope_step, offset - damping * offset_step
         if length.max() < 1e-7:
             break
-    return slope / spread, offset - slope * centre / spread
+    return slope[:, 0] / spread, offset[:, 0] - slope[:, 0] * centre / spread
+
+
+def fit_sigmoid_by_fold(
+    values: FloatArray, positive: BoolArray, weights: FloatArray, folds: IntArray
+) -> tuple[float, float]:
+    """Fit the slope within folds, then one offset for all.
+
+    Folds that differ in prevalence, as sites do, would flatten a slope fitted across them. Folds
+    too small to show a slope count as one.
+    """
+    rarer = np.minimum(np.bincount(folds, positive), np.bincount(folds, ~positive))
+    own = np.unique(np.where(rarer[folds] >= _FOLD_EVENTS, folds, -1), return_inverse=True)[1]
+    slope = fit_sigmoids(values[None], positive, weights, own)[0].item()
+    target, reach = _softened(positive, weights / weights.mean()), slope * np.abs(values).max() + 40
+    return slope, brentq(lambda b: weights @ (expit(slope * values + b) - target), -reach, reach)
+
+
+def _softened(positive: BoolArray, weights: FloatArray) -> FloatArray:
+    """Return Platt's targets, which keep the slope finite when the classes separate."""
+    above, below = weights[positive].sum(), weights[~positive].sum()
+    return np.asarray(np.where(positive, (above + 1) / (above + 2), 1 / (below + 2)))
 
 
 def folds_within(problem: Problem, train: IntArray, count: int) -> list[Split]:

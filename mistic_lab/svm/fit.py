@@ -82,6 +82,19 @@ def first_best(scores: FloatArray) -> int:
     return int(np.argmax(known >= (top - 1e-12 * abs(top) if np.isfinite(top) else top)))
 
 
+def errors(scores: FloatArray) -> FloatArray:
+    """Return how far scores fall short: of 1, or of 0 if they are negated losses."""
+    top = scores[first_best(scores)]
+    return np.asarray((1 if 0 <= top <= 1 else 0 if top < 0 else 2 * top) - scores)
+
+
+def first_unless_beaten(scores: FloatArray, margin: float) -> int:
+    """Return 0, or the best position if that lowers the first's error by the share ``margin``."""
+    best = first_best(scores)
+    # Near a perfect score, a large share of the error is still too little to tell.
+    return 0 if scores[best] - scores[0] <= margin * (errors(scores)[0] + 0.01) else best
+
+
 def out_of_fold(
     values: Sequence[FloatArray], splits: Sequence[Split]
 ) -> tuple[IntArray, FloatArray]:

@@ -75,4 +75,6 @@ class Machine:
 
     def within(self, columns: IntArray) -> Self:
         """Return the same machine for matrices that hold only the sorted ``columns``."""
-        return replace(self, columns=np.searchsorted(columns, self.columns))
+        order = np.argsort(self.columns)
+        own = np.searchsorted(columns, self.columns[order])
+        return replace(self, columns=own, support=self.support.take(order, axis=1))

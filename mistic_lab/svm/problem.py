@@ -130,13 +130,14 @@ class Problem:
         """Return the factor on C of each of ``rows``."""
         if class_weight is None or self.labels is None:
             return np.ones(len(rows))
-        if class_weight == "balanced":
+        if class_weight in ("auto", "balanced"):
             positive = self.targets[output, rows] > 0
             alike: FloatArray = np.where(positive, positive.sum(), (~positive).sum())
-            return len(rows) / 2 / alike
+            # Both give the classes equal weight. "auto" gives less in all if one of them is rare.
+            return 2 - 2 * alike / len(rows) if class_weight == "auto" else len(rows) / 2 / alike
         if not isinstance(class_weight, Mapping):
             raise ValueError(
-                f"class_weight must be None, 'balanced' or a mapping, not {class_weight!r}."
+                f"class_weight must be None, 'auto', 'balanced' or a mapping, not {class_weight!r}."
             )
         classes = set(self.labels.tolist())
         for label, weight in class_weight.items():

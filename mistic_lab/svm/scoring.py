@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,6 +40,13 @@ class Trial:
     rows: IntArray
     member: int = 0
     fits: Callable[[int], Sequence[Fit]] | None = None
+
+    @classmethod
+    def pooled(cls, trials: Sequence["Trial"]) -> "Trial":
+        """Join members' trials, row after row."""
+        parts = zip(*((t.truth, t.decision, t.probability, t.rows) for t in trials), strict=True)
+        joined: list[Any] = [None if own[0] is None else np.concatenate(own, -1) for own in parts]
+        return cls(*joined)
 
 
 class Scorer(Protocol):

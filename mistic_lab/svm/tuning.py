@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.svm.fit import Ensemble, Fit, first_best, mean_of_known
+from mistic_lab.svm.fit import Ensemble, Fit, first_best, first_unless_beaten, mean_of_known
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
 from mistic_lab.svm.scoring import Scorer, Trial, evaluate, score_fit
@@ -19,7 +19,6 @@ from mistic_lab.svm.workers import Workers
 
 # libsvm's default. A tighter one changes no ranking, and costs a search dearly.
 _SEARCH_TOLERANCE = 1e-3
-_RESOLUTION = 20
 _FINAL_TOLERANCE = 1e-8
 # An annealed search changes one member at a time and often goes back.
 _REMEMBERED_PANELS = 3
@@ -37,7 +36,9 @@ class Tuner:
         scorer: Scorer,
         grams: Grams,
         workers: Workers,
+        pooled: bool = False,
     ) -> None:
+        self._pooled = pooled
         self._problem, self._splits, self._scorer, self._workers = problem, splits, scorer, workers
         self.grams = grams
         sets = [split.train for split in splits]
@@ -46,11 +47,11 @@ class Tuner:
         self._warned = False
 
     def tune(
-        self, requests: Sequence[Request], separately: bool, slack: float = 0.0
+        self, requests: Sequence[Request], separately: bool, margin: float = 0.0
     ) -> tuple[Ensemble, FloatArray]:
         """Try each member's candidates on its columns; return the winners and the mean scores.
 
-        The first candidate within ``slack`` standard errors of the best mean wins.
+        The first candidate wins, unless the best lowers its error by the share ``margin``.
         """
         grids = self._train(requests)
 
@@ -58,20 +59,18 @@ class Tuner:
         def fits(index: int) -> tuple[Fit, ...]:
             return tuple(grid.fit(index) for grid in grids)
 
-        metrics = []
-        for member, (grid, (_, test)) in enumerate(zip(grids, self._splits, strict=True)):
+        def trial(member: int) -> Trial:
+            grid, test = grids[member], self._splits[member].test
             truth, decision = self._problem.targets[:, test], grid.decision[..., test]
-            trial = Trial(truth, decision, grid.probability(test), test, member, fits)
-            metrics.append(evaluate(self._scorer, trial))
+            return Trial(truth, decision, grid.probability(test), test, member, fits)
+
+        trials = list(map(trial, range(len(grids))))
+        metrics = []
+        for one in [Trial.pooled(trials)] if self._pooled else trials:
+            metrics += [evaluate(self._scorer, one)] * (len(trials) if self._pooled else 1)
             self._workers.run.check()
-        scores = np.array([each["score"] for each in metrics])
-        means = mean_of_known(scores)
-        best = first_best(means)
-        if slack and np.isfinite(means[best]):
-            error = np.sqrt(mean_of_known((scores[:, best] - means[best]) ** 2) / len(scores))
-            # Few rows cannot resolve small gaps, however well the folds agree.
-            margin = slack * max(float(error), _RESOLUTION / len(self._problem.X) ** 2)
-            best = int(np.argmax(means >= means[best] - margin))
+        means = mean_of_known(np.array([each["score"] for each in metrics]))
+        best = first_unless_beaten(means, margin) if margin else first_best(means)
         members = []
         for grid, each in zip(grids, metrics, strict=True):
             winner = first_best(each["score"]) if separately else best

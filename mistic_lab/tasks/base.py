@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.kernels import Params
+from mistic_lab.kernels import Kernel, Params
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
@@ -109,6 +109,10 @@ class Task(ABC):
     @abstractmethod
     def scorer(self, labelled: bool, mixed: bool) -> Scorer:
         """Return the default score. ``mixed`` says that validation sets hold differing targets."""
+
+    def check_kernel(self, kernel: Kernel) -> None:
+        """Refuse a kernel that an estimator cannot do this task with."""
+        return
 
     def ranker(self, labelled: bool) -> str:
         """Name the default ranker."""

@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
-from mistic_lab.svm.calibration import fit_sigmoids
-from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
+from mistic_lab.svm.calibration import fit_sigmoid_by_fold
+from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Calibration
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import ClassScore, Scorer
@@ -72,14 +72,17 @@ class Classes(Target):
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
     ) -> list[Machines]:
         """Fold a sigmoid, fitted on held-out values, into each machine."""
-        members = [(m.decision - _level(m)) / _spread(m) for m in tuned.members]
-        rows, held_out = out_of_fold(members, splits)
+        pairs = zip(tuned.members, splits, strict=True)
+        values = np.hstack([((m.decision - _level(m)) / _spread(m))[:, s.test] for m, s in pairs])
+        rows = np.concatenate([split.test for split in splits])
+        folds = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+        # The sigmoid keeps a user's weights: without them it would move the boundary back.
         class_weight = problem.settings(tuned.consensus.model)["class_weight"]
-        sigmoids = np.empty((2, len(held_out), 1))
-        for k, truth in enumerate(self.outputs):
-            # Unweighted, the sigmoid would move the boundary back to where the weights found it.
+        class_weight = None if class_weight == "auto" else class_weight
+        sigmoids = np.empty((2, len(values), 1))
+        for k, truth in enumerate(problem.targets):
             weights = problem.weights(class_weight, k, np.arange(len(truth)))[rows]
-            sigmoids[:, k] = fit_sigmoids(held_out[[k]], truth[rows] > 0, weights)
+            sigmoids[:, k, 0] = fit_sigmoid_by_fold(values[k], truth[rows] > 0, weights, folds)
 
         def calibrated(fit: Fit) -> Machines:
             slopes = self._sign * sigmoids[0] / _spread(fit)

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.svm import OneClassSVM
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.kernels import Params
+from mistic_lab.kernels import Kernel, Params
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import NoveltyScore, Scorer
@@ -38,6 +38,15 @@ class Novelty(Task):
 
     def scorer(self, labelled: bool, mixed: bool) -> Scorer:
         return Separation("" if labelled else "synthetic_")
+
+    def check_kernel(self, kernel: Kernel) -> None:
+        rows = np.array([[1.0, 0.5], [50.0, 25.0]])
+        likeness = kernel.values(rows[:1], rows, **kernel.resolve(kernel.grid(2)[0], 2))[0]
+        if not likeness[1] < likeness[0] * (1 - 1e-9):
+            raise ValueError(
+                f"Under the {kernel.name} kernel a far-out row looks no less ordinary than a "
+                "typical one, so it cannot detect novelty. Use kernel='rbf' or 'laplacian'."
+            )
 
     def ranker(self, labelled: bool) -> str:
         return "validation" if labelled else "importance"
@@ -76,7 +85,10 @@ class Inliers(Target):
         if not len(ordinary):
             raise ValueError("cv holds out no inlier, so the boundary cannot be placed.")
         nu = problem.settings(tuned.consensus.model)["nu"]
-        threshold = float(np.quantile(ordinary, nu, method="weibull"))
+        # Where many rows are equal, a boundary that runs through them would flag them all.
+        own = (fits[0].decision[0, problem.learnable] - fits[0].intercepts[0]) / fits[0].coef.sum()
+        edges = np.quantile(ordinary, nu, method="weibull"), np.quantile(own, nu, method="lower")
+        threshold = float(min(edges)) * (1 - 1e-5)
         raw = (fit.machines(problem)[0] for fit in fits)
         return [(replace(m.rescaled(1 / m.coef.sum(), 0), intercept=-threshold),) for m in raw]
 

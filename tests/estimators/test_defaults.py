@@ -25,8 +25,8 @@ def test_the_curve_and_the_probabilities_stay_modest_on_noise(search):
 
 def test_a_resized_panel_is_scored_like_the_curve_and_matches_its_step():
     model = ml.MisticClassifier().fit(noise(), np.arange(80) % 2)
-    step = next(step for step in steps(model) if step.num_features == 6)
     model.set_num_features(6)
+    step = next(s for s in steps(model) if (s.num_features, s.path) == (6, model.recipe_["path"]))
     assert model.selection_score_ == pytest.approx(step.score, abs=0.01)
     assert set(map(str, model.selected_features_)) == set(step.panel)
 
@@ -53,9 +53,9 @@ def test_known_outliers_lead_a_detector_to_the_features_that_expose_them():
     assert ml.MisticNoveltyDetector().fit(X, y).get_support(indices=True).tolist() == [7]
 
 
-def test_a_forward_search_of_a_wide_table_grows_by_a_share_of_its_panel():
+def test_a_forward_search_of_a_wide_table_climbs_the_ladder():
     model = ml.MisticClassifier(search="forward", max_features=14).fit(noise(), np.arange(80) % 2)
-    assert [step.num_features for step in steps(model)] == [*range(1, 11), 12, 14, 200]
+    assert [step.num_features for step in steps(model)] == [1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 200]
 
 
 def test_a_tall_table_is_searched_on_a_sample_and_fitted_on_every_row(monkeypatch):

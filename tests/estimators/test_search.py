@@ -88,7 +88,7 @@ def test_threads_change_nothing():
 def test_the_default_grid_follows_the_panel_and_fills_what_a_grid_leaves_open():
     model = MisticClassifier(grid={"C": 3}).fit(*plain())
     assert {step.parameters["C"] for step in steps(model)} == {3}
-    sized = MisticClassifier(grid=lambda size: {"gamma": 2 / size}).fit(*plain())
+    sized = MisticClassifier(search="backward", grid=lambda size: {"gamma": 2 / size}).fit(*plain())
     assert [step.parameters["gamma"] for step in steps(sized)] == [2 / 4, 2 / 3, 2 / 2, 2 / 1]
 
 

@@ -40,7 +40,7 @@ def test_noise_gives_no_confident_model(options):
 class Sized:
     """Stands in for a search whose steps are their own panels."""
 
-    study = property(lambda self: self)
+    study = groups = property(lambda self: self)
     size = staticmethod(len)
 
     def panels(self, step):

@@ -99,7 +99,8 @@ class Neighbourhood(ABC):
             outside = groups.outside(panel)
             room = math.inf if self.swaps else self.search.limit - groups.size(panel)
             return outside[groups.sizes[outside] <= room]
-        return panel[~np.isin(panel, self.study.keep)] if self.swaps or len(panel) > 1 else NOTHING
+        spare = math.inf if self.swaps else groups.size(panel) - self.search.options.min_features
+        return panel[~np.isin(panel, self.study.keep) & (groups.sizes[panel] <= spare)]
 
 
 def draw_by_rank(rng: np.random.Generator, preferred_first: IntArray, count: int = 1) -> IntArray:

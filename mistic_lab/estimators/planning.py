@@ -1,0 +1,214 @@
+"""From an estimator's parameters and a dataset to the study that the engine runs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+from sklearn.utils import check_random_state
+
+from mistic_lab import plugins
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.checks import check_count, check_number
+from mistic_lab.doors import recipe_of
+from mistic_lab.estimators import defaults
+from mistic_lab.estimators.dataset import Dataset, find_columns
+from mistic_lab.estimators.grids import CompletedGrid
+from mistic_lab.estimators.plan import Plan, Route
+from mistic_lab.estimators.sklearn_scoring import resolve_scoring
+from mistic_lab.estimators.splits import make_splits, thinned
+from mistic_lab.kernels import Kernel, get_kernel
+from mistic_lab.model.portable import in_words
+from mistic_lab.selection.annealing.loop import Schedule
+from mistic_lab.selection.groups import Groups
+from mistic_lab.selection.knee import best_point, knee_point
+from mistic_lab.selection.path import SizeRule
+from mistic_lab.selection.search import Stepping
+from mistic_lab.selection.study import Study
+from mistic_lab.svm.problem import Problem, Split
+from mistic_lab.tables.learning import learn_space
+from mistic_lab.tables.notices import quote
+from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tasks.novelty import synthetic_outliers
+
+_SIZE_RULES: dict[str, SizeRule] = {"knee": knee_point, "best": best_point}
+
+
+def draw_seed(random_state: Any) -> int:
+    """Turn any of scikit-learn's forms of ``random_state``, or a Generator, into a seed."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
+    """Check the parameters against the data, and fill in the defaults."""
+    task, target, seed = data.task, data.target, draw_seed(params["random_state"])
+    space = learn_space(data.table, data.left_out, target.observed > 0 if task.one_class else None)
+    groups, keep, limit = _choices(params, data, space)
+    rows, strata = len(data.rows), target.strata
+    evidence = rows / 2 if strata is None else rows - int(np.bincount(strata).max()) or rows
+    shape = defaults.Shape(task, rows, len(space.features), limit, target.labelled, evidence)
+    problem, splits = _problem(params, data, space, _splits(params, data, seed), seed)
+    mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
+    usual = {
+        "ranker": task.ranker(target.labelled),
+        "scoring": task.scorer(target.labelled, bool(mixed)),
+        "size_rule": defaults.size_rule(shape),
+    }
+    chosen = {name: own if _is_auto(params[name]) else params[name] for name, own in usual.items()}
+    scorer, calibrated = resolve_scoring(chosen["scoring"], task, target, params.get("positive"))
+    study = Study(
+        replace(problem, probability=calibrated),
+        tuple(splits),
+        _in_own_order(groups, problem.X),
+        CompletedGrid(params["grid"], shape, problem.kernel, ""),
+        scorer,
+        per_fold=not task.one_class,
+        keep=keep,
+        margin=defaults.margin(shape) if params["grid"] is None else 0.0,
+        pooled=not (mixed or _is_auto(params["scoring"])),
+        n_jobs=params["n_jobs"],
+        memory_limit=params["memory_limit"],
+    )
+    routes, refinement = _routes(params, study, shape), _refinement(params["refine"], seed)
+    recipe = recipe_of(
+        study,
+        **{name: in_words(value) for name, value in chosen.items()},
+        search="auto" if len(routes) > 1 else routes[0].name,
+        per_fold=study.per_fold,
+        refined=refinement is not None,
+        rows=shape.rows,
+        groups=None if data.subjects is None else int(data.subjects.max()) + 1,
+        synthetic_outliers=len(problem.X) - shape.rows,
+        machine=dict(problem.defaults),
+    )
+    options = _stepping(params, shape, problem.kernel, chosen["ranker"])
+    margin, size_rule = defaults.margin(shape), _size_rule(chosen["size_rule"])
+    return Plan(routes, options, margin, size_rule, refinement, data, space, recipe)
+
+
+def _routes(params: dict[str, Any], study: Study, shape: defaults.Shape) -> tuple[Route, ...]:
+    searches: tuple[Any, ...] = (params["search"] or "none",)
+    if searches == ("auto",):
+        # Only the first path asks a ranker, so a user's own ranker leaves no other.
+        searches = defaults.searches(shape)[: None if _is_auto(params["ranker"]) else 1]
+    routes = []
+    for name, search in zip(map(in_words, searches), searches, strict=True):
+        grid = CompletedGrid(params["grid"], shape, study.problem.kernel, name)
+        routes.append(Route(name, plugins.get("search", search), replace(study, grid=grid)))
+    return tuple(routes)
+
+
+def _stepping(
+    params: dict[str, Any], shape: defaults.Shape, kernel: Kernel, ranker: Any
+) -> Stepping:
+    paced, least = _is_auto(params["step"]), params["min_features"]
+    most = shape.max_features or shape.features
+    return Stepping(
+        ranker=plugins.get("ranker", ranker),
+        factor=0.0 if paced else check_number("step", params["step"], 0, 0.99),
+        max_features=shape.max_features,
+        min_features=1 if least is None else check_count("min_features", least, 1, most),
+        retune=params["grid"] is not None or not defaults.has_presets(shape, kernel),
+        paced=paced,
+    )
+
+
+def _in_own_order(groups: Groups, X: FloatArray) -> Groups:
+    """Order the groups by their values, so that the table's order decides no tie or rounding."""
+    marks = np.bincount(groups.owner, np.sin(np.arange(len(X))) @ X).round(6)
+    return replace(groups, precedence=np.argsort(np.lexsort((np.array(groups.names), marks))))
+
+
+def _choices(
+    params: dict[str, Any], data: Dataset, space: FeatureSpace
+) -> tuple[Groups, IntArray, int | None]:
+    """Return what a search moves, what it must keep, and the largest panel allowed."""
+    groups = _feature_groups(params["feature_groups"], data, space)
+    group_of = groups.owner[[span.start for span in space.spans]]
+    keep = np.unique(group_of[np.searchsorted(space.positions, data.keep)])
+    if (limit := params["max_features"]) is not None:
+        check_count("max_features", limit, groups.size(keep) or 1, len(data.table.names))
+        limit = min(int(limit), len(space.features))
+    return groups, keep, limit
+
+
+def _splits(params: dict[str, Any], data: Dataset, seed: int) -> list[Split]:
+    if not _is_auto(params["cv"]):
+        return make_splits(params["cv"], data, seed)
+    splits = make_splits(defaults.FOLDS, data, seed)
+    return thinned(splits, data.target.strata, defaults.SEARCH_ROWS, seed)
+
+
+def _problem(
+    params: dict[str, Any], data: Dataset, space: FeatureSpace, splits: list[Split], seed: int
+) -> tuple[Problem, list[Split]]:
+    """Encode the table. Without labels, made-up outliers join every split's validation rows."""
+    X, outputs, subjects = (
+        space.encode(space.read(data.table.frame)),
+        data.target.outputs,
+        data.subjects,
+    )
+    if not data.target.labelled:
+        made_up = synthetic_outliers(X, space, seed)
+        extra, subjects = len(X) + np.arange(len(made_up)), None
+        splits = [Split(train, np.concatenate([test, extra])) for train, test in splits]
+        X, outputs = np.vstack([X, made_up]), np.hstack([outputs, -np.ones((1, len(extra)))])
+    kernel, machine = get_kernel(params["kernel"]), _machine_defaults(params)
+    data.task.check_kernel(kernel)
+    labels = data.target.observed if data.task.calibrated else None
+    return Problem(data.task, X, outputs, kernel, labels, subjects, machine), splits
+
+
+def _is_auto(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value == "auto")
+
+
+def _machine_defaults(params: dict[str, Any]) -> dict[str, Any]:
+    given = {name: params[name] for name in ("class_weight", "nu") if name in params}
+    return {name: dict(v) if isinstance(v, Mapping) else v for name, v in given.items()}
+
+
+def _size_rule(rule: Any) -> SizeRule:
+    found: SizeRule | None = _SIZE_RULES.get(rule) if isinstance(rule, str) else rule
+    if not callable(found):
+        raise ValueError(f"size_rule must be 'auto', 'knee', 'best' or a function, not {rule!r}.")
+    return found
+
+
+def _refinement(refine: Any, seed: int) -> Schedule | None:
+    if isinstance(refine, Schedule):
+        return refine if refine.seed is not None else replace(refine, seed=seed)
+    if isinstance(refine, bool | np.bool_):
+        return replace(defaults.REFINEMENT, seed=seed) if refine else None
+    count = check_count("refine", refine, 0)
+    return replace(defaults.REFINEMENT, seed=seed, n_iterations=count, patience=None)
+
+
+def _feature_groups(given: Any, data: Dataset, space: FeatureSpace) -> Groups:
+    """Make one group of each listed set of columns, and one of every other feature."""
+    names = data.table.names
+    leader, titles = np.arange(len(names)), [str(name) for name in names]
+    listed = [] if given is None else given
+    if not is_list_like(listed) or not (
+        isinstance(listed, Mapping) or all(map(is_list_like, listed))
+    ):
+        raise ValueError(
+            "feature_groups must map names to lists of columns, or be a list of such lists; "
+            f"got {quote(given)}."
+        )
+    pairs = listed.items() if isinstance(listed, Mapping) else ((None, own) for own in listed)
+    taken: set[int] = set()
+    for title, columns in pairs:
+        positions = find_columns("feature_groups", columns, data.table)
+        if twice := taken.intersection(positions):
+            raise ValueError(f"feature_groups lists {quote(names[min(twice)])} in two groups.")
+        if not positions:
+            raise ValueError("feature_groups has a group without columns.")
+        taken.update(positions)
+        first = leader[positions] = min(positions)
+        titles[first] = " + ".join(titles[k] for k in positions) if title is None else str(title)
+    leaders, group_of = np.unique(leader[space.positions], return_inverse=True)
+    return Groups(group_of[space.owner], tuple(titles[k] for k in leaders), np.bincount(group_of))
