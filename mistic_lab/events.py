@@ -82,7 +82,8 @@ class RunStarted(Event):
     kind : str
         The search's name (``"auto"``, ``"ridge"``,
         ``"backward"``, ``"forward"``, ``"none"``, ``"stochastic"``,
-        ``"ensemble_stochastic"`` or a plugin's), or ``"tune"``, ``"resize"`` or ``"assess"``.
+        ``"ensemble_stochastic"`` or a plugin's), or ``"tune"``, ``"resize"``, ``"threshold"`` or
+        ``"assess"``.
     """
 
     kind: str

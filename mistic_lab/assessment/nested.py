@@ -15,13 +15,13 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.assessment.stability import stability_table
 from mistic_lab.checks import check_count, check_number
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.dataset import Dataset, read_dataset
+from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.planning import draw_seed, make_plan
 from mistic_lab.estimators.settings import comparable_settings, usable_params
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.runs import Run
-from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.metrics import HeldOut
+from mistic_lab.tasks.threshold import positive_position
 
 
 def assess(
@@ -82,18 +82,22 @@ def assess(
     check_count("permutations", permutations, 0)
     check_number("confidence", confidence, 0.5, 0.999)
     params, seed = usable_params(model), draw_seed(random_state)
+    if positive is not None and "positive" in params:
+        params["positive"] = positive
     data = read_dataset(model.task, params, X, y, groups)
     # Faulty parameters are refused here, in their own words, before any worker starts.
     settings = comparable_settings(params, make_plan(params, data).recipe.kernel)
     if not data.target.labelled:
         raise ValueError("A novelty detector can be assessed only against known outliers in y.")
-    place = _place_of(positive, data)
+    place = positive_position(data.task, data.target.classes, params.get("positive", positive))
     cv = list(cv) if isinstance(cv, Iterator) else cv
     splits = make_splits(cv, data, seed)
     classes = None if data.target.classes is None else tuple(data.target.classes.tolist())
 
     with model.running("assess") as run:
         template = _portable(model, seed, parallel=effective_n_jobs(n_jobs) > 1)
+        if "positive" in params:
+            template.set_params(positive=params["positive"])
         job = OuterFolds(template, data, cv, seed, run)
         tasks = [delayed(job.fold)(*numbered, baseline) for numbered in enumerate(splits)]
         folds = sorted(_spread(tasks, run, "folds", n_jobs), key=lambda f: f.event.fold)
@@ -117,16 +121,6 @@ def assess(
             _panels=panels,
             _seed=seed,
         )
-
-
-def _place_of(positive: Hashable, data: Dataset) -> int | None:
-    classes = [] if data.target.classes is None else data.target.classes.tolist()
-    if positive is None:
-        return data.task.default_positive(classes)
-    if positive not in classes:
-        known = f"one of {listing(classes, 10)}" if classes else "left out for regression"
-        raise ValueError(f"positive must be {known}, not {quote(positive)}.")
-    return classes.index(positive)
 
 
 def _portable(model: MisticEstimator, seed: int, parallel: bool) -> MisticEstimator:

@@ -150,6 +150,8 @@ class Assessment:
         label = self.positive if label is None else label
         if self.classes is None:
             raise ValueError("A regression has no ROC curve.")
+        if label is None and len(self.classes) == 2:
+            label = self.classes[1]
         if label not in self.classes:
             raise ValueError(f"label must be one of {listing(self.classes)}, not {quote(label)}.")
         ones = np.ones((1, len(self.held_out.rows)))

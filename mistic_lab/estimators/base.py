@@ -1,7 +1,7 @@
 """What the three estimators share."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -33,6 +33,7 @@ from mistic_lab.selection.substitutes import substitutes
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
+from mistic_lab.tasks.threshold import check_threshold, held_out_quantiles, positive_position
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -95,12 +96,13 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """
         params = usable_params(self)
         plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
+        self._aims(plan)
         with self.running(plan.recipe.search) as run:
             paths: list[Path] = []
             try:
                 selection = plan.select(run, paths)
                 searched = Searched(plan, tuple(paths))
-                self._state = State(plan.present(selection), (searched, selection))
+                self._state = self._state_of(searched, selection)
             except BaseException:
                 self._unfinished = Searched(plan, tuple(paths))
                 raise
@@ -168,7 +170,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _retrain(self, searched: Searched, path: Path, finish: Finish) -> Self:
         with self.running("resize") as run, open_search(path.study, run) as search:
             selection = finish(search)
-            self._state = State(searched.plan.present(selection), (searched, selection))
+            self._state = self._state_of(searched, selection)
         return self
 
     def predict(self, X: Any) -> AnyArray:
@@ -291,6 +293,24 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if (state := self._state) is None:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return state.fitted
+
+    def _state_of(self, searched: Searched, selection: Selection) -> State:
+        plan = searched.plan
+        fitted, study = plan.present(selection), selection.study
+        positive, rule = self._aims(plan)
+        held = held_out_quantiles(plan.data.target, study.problem, study.splits, selection.ensemble)
+        fitted = replace(
+            fitted,
+            predictor=replace(fitted.predictor, positive=positive),
+            summary=replace(fitted.summary, held_out_quantiles=held),
+        )
+        return State(fitted.with_threshold(rule), (searched, selection))
+
+    def _aims(self, plan: Plan) -> tuple[int | None, Any]:
+        """Check the positive class and the threshold, which only a classifier has."""
+        classes = plan.data.target.classes
+        positive = positive_position(self.task, classes, getattr(self, "positive", None))
+        return positive, check_threshold(getattr(self, "threshold", None), classes, positive)
 
     def _searched(self, action: str) -> tuple[Searched, Selection]:
         if self.fitted_.training is None or not (self._state and self._state.search):

@@ -1,9 +1,9 @@
 """The three scikit-learn estimators."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
@@ -45,6 +45,13 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
 
     Parameters
     ----------
+    positive : label, optional
+        The class that sensitivity, the threshold, explanations and views refer to. It goes without
+        saying only for 0 and 1, -1 and 1, and booleans. ``classes_``, ``predict_proba`` and the
+        sign of ``decision_function`` do not depend on it.
+    threshold : float, mapping or "youden", optional
+        From which probability a row is called positive: 0.5 by default. ``{"sensitivity": 0.95}``,
+        ``{"specificity": 0.9}`` and "youden" choose it on rows that the folds held out.
     kernel : str or kernel plugin
         "linear+rbf", "rbf", "linear", "polynomial", "sigmoid", "laplacian", "cosine" or your own.
     search : {"auto", "ridge", "backward", "forward", "none"} or search plugin
@@ -95,6 +102,8 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
 
     task = CLASSIFICATION
 
+    positive: Hashable = None
+    threshold: Any = None
     class_weight: Any = "auto"
 
     @property
@@ -104,8 +113,33 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
         assert classes is not None
         return classes.copy()
 
+    @property
+    def positive_(self) -> Hashable:
+        """The positive class, or None if there is none."""
+        place = self.predictor_.positive
+        return None if place is None else self.classes_.tolist()[place]
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability of ``positive_``, or else ``classes_[1]``, from which it is predicted."""
+        return self.predictor_.threshold
+
+    def set_threshold(self, threshold: Any) -> Self:
+        """Move the boundary without a refit. It takes what ``threshold`` does, and sets that too.
+
+        Probabilities stay as they are. Predictions, counterfactuals and a saved file follow.
+        """
+        fitted = self.fitted_.with_threshold(threshold)
+        with self.running("threshold"):
+            assert self._state is not None
+            self.threshold, self._state = threshold, replace(self._state, fitted=fitted)
+        return self
+
     def decision_function(self, X: Any) -> FloatArray:
-        """Return the log-odds of ``classes_[1]``, or a column for each of three or more classes."""
+        """Return the log-odds of ``classes_[1]``, less the threshold's, so that 0 is the boundary.
+
+        Three or more classes have a column each.
+        """
         outputs = self._outputs(X)
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
@@ -118,8 +152,8 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
 class MisticRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     """A support vector regressor that chooses a compact panel of a table's columns.
 
-    The parameters are those of `MisticClassifier`, without ``class_weight``. The target is scaled
-    internally, so ``C`` and ``epsilon`` in a grid refer to a target of variance 1.
+    The parameters are those of `MisticClassifier`, but for those about classes. The target is
+    scaled internally, so ``C`` and ``epsilon`` in a grid refer to a target of variance 1.
 
     Examples
     --------

@@ -1,9 +1,9 @@
 """A fitted model as one value: all that explanations, assessment, views and reports may read."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tasks.threshold import boundary, check_threshold, cut_at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class Recipe:
         For a tall table, the size of the sample that the search ran on.
     machine : dict
         Machine parameters that hold for the whole grid, such as ``class_weight`` and ``nu``.
+    threshold : float, dict, str or None
+        The rule that placed the boundary. `Predictor.threshold` is where it fell.
     """
 
     kernel: str
@@ -52,6 +55,7 @@ class Recipe:
     synthetic_outliers: int = 0
     search_rows: int | None = None
     machine: dict[str, Any] = field(default_factory=dict)
+    threshold: Any = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Summary:
     """The facts about a fit that need no training row. ``panel`` is best first.
 
     ``deviation`` is how far a compact model strays from its original; others have None.
+    ``held_out_quantiles`` sums up the out-of-fold log-odds of each of two classes.
     """
 
     panel: tuple[Hashable, ...]
@@ -67,6 +72,7 @@ class Summary:
     ignored: dict[Hashable, str]
     recipe: Recipe
     deviation: float | None = None
+    held_out_quantiles: list[list[float]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +117,20 @@ class Fitted:
     def evidence(self) -> pd.DataFrame:
         """The feature table. It is made on first use: `assess` and grid searches never ask."""
         return self.find_evidence()
+
+    def with_threshold(self, rule: Any) -> Self:
+        """Return the classifier whose boundary follows another rule."""
+        predictor, summary = self.predictor, self.summary
+        rule = check_threshold(rule, predictor.classes, predictor.positive)
+        if rule is None and summary.recipe.threshold is None:
+            return self
+        cut = boundary(rule, summary.held_out_quantiles, predictor.positive)
+        final, *members = ((cut_at(m, cut),) for (m,) in (predictor.machines, *predictor.members))
+        return replace(
+            self,
+            predictor=replace(predictor, machines=final, members=tuple(members)),
+            summary=replace(summary, recipe=replace(summary.recipe, threshold=rule)),
+        )
 
     def support(self) -> pd.DataFrame:
         """Return a row for each support vector."""

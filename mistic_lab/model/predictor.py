@@ -11,6 +11,7 @@ from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
+from mistic_lab.tasks.threshold import positive_position
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,9 @@ class Predictor:
     members : tuple of tuple of Machine
         The ensemble behind the selection, each member laid out like ``machines``. A loaded
         model has none.
+    positive : int or None
+        The position in ``classes`` of the class that sensitivity and the threshold refer to. It
+        is None where nobody named one and the labels do not say.
     """
 
     task: Task
@@ -36,6 +40,23 @@ class Predictor:
     machines: tuple[Machine, ...]
     classes: AnyArray | None
     members: tuple[tuple[Machine, ...], ...] = ()
+    positive: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.positive is None:
+            object.__setattr__(self, "positive", positive_position(self.task, self.classes, None))
+
+    @property
+    def toward(self) -> int:
+        """The class that a single machine's output is shown toward: a classifier's positive one."""
+        return self.positive if self.task.calibrated and self.positive is not None else 1
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability of the class `toward` on the boundary, if there is one boundary."""
+        if len(self.machines) > 1 or not self.has_probability:
+            return None
+        return float(self.probabilities(np.zeros((1, 1)))[0, self.toward])
 
     @cached_property
     def panel(self) -> IntArray:

@@ -40,7 +40,7 @@ class Classification(Task):
         return Separation() if mixed else Margin()
 
     def default_positive(self, classes: Sequence[Hashable]) -> int | None:
-        return 1 if len(classes) == 2 else None
+        return 1 if list(classes) in ([0, 1], [-1, 1]) else None
 
 
 class Classes(Target):

@@ -62,7 +62,8 @@ def _shown(assessment: Assessment, figure: str) -> Iterator[tuple[int, str, Bool
     """Yield the position, name and rows of each class that gets a curve."""
     if assessment.classes is None:
         raise ValueError(f"A regression has no {figure}; plot its residuals instead.")
+    shown = assessment.classes[1] if assessment.positive is None else assessment.positive
     for place, label in enumerate(assessment.classes):
         truth = assessment.held_out.observed == place
-        if label == assessment.positive if len(assessment.classes) == 2 else truth.any():
+        if label == shown if len(assessment.classes) == 2 else truth.any():
             yield place, shorten(task_named(assessment.task).class_name(label), 20), truth

@@ -1,0 +1,116 @@
+"""Which class is positive, and from which probability a row is called so."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import logit, ndtr, ndtri, stdtrit
+
+from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.svm.fit import Ensemble
+from mistic_lab.svm.machine import Calibration, Machine
+from mistic_lab.svm.problem import Problem, Split
+from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tasks.base import Target, Task
+
+# Quantiles are kept at these normal scores, which are dense in the tails, where targets lie.
+_KNOTS = np.linspace(-4, 4, 161)
+_MOST_ROWS = 10_000
+
+
+def positive_position(task: Task, classes: AnyArray | None, positive: Any) -> int | None:
+    """Find the class that a user named, or the one that goes without saying."""
+    labels = [] if classes is None else classes.tolist()
+    if positive is None:
+        return task.default_positive(labels)
+    if np.ndim(positive) or positive not in labels:
+        known = f"one of {listing(labels, 10)}" if labels else "left out for regression"
+        raise ValueError(f"positive must be {known}, not {quote(positive)}.")
+    return labels.index(positive)
+
+
+def check_threshold(rule: Any, classes: AnyArray | None, positive: int | None) -> Any:
+    """Return the rule in plain types: None, a probability, "youden" or a mapping with one aim."""
+    if rule is None:
+        return None
+    if classes is None or len(classes) != 2:
+        raise ValueError("threshold needs two classes. Of more, the likeliest is predicted.")
+    if isinstance(rule, str) and rule == "youden":
+        return rule
+    aim, level = (None, rule)
+    if isinstance(rule, Mapping) and list(rule) in (["sensitivity"], ["specificity"]):
+        ((aim, level),) = rule.items()
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ValueError(
+            'threshold must be a probability, {"sensitivity": share}, {"specificity": share} or '
+            f'"youden", with numbers strictly between 0 and 1; got {quote(rule)}.'
+        )
+    if positive is None:
+        raise ValueError(
+            f"threshold={quote(rule)} refers to the positive class. Name it with positive=, as "
+            f"one of {listing(classes)}."
+        )
+    return float(level) if aim is None else {aim: float(level)}
+
+
+def held_out_quantiles(
+    target: Target, problem: Problem, splits: Sequence[Split], tuned: Ensemble
+) -> list[list[float]] | None:
+    """Sum up each of two classes' log-odds, as the folds that did not see a row gave them.
+
+    That is all that a threshold needs, so a saved model can move its own without a training row.
+    """
+    if not problem.task.calibrated or target.classes is None or len(target.classes) != 2:
+        return None
+    members = target.finish(problem, splits, tuned, tuned.members)
+    rows = np.concatenate([split.test for split in splits])
+    folds = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+    second, quantiles = (target.observed == target.classes[1])[rows], []
+    for own in (np.flatnonzero(~second), np.flatnonzero(second)):
+        if not len(own):
+            return None
+        own = own[:: 1 + len(own) // _MOST_ROWS]
+        values = [
+            machine.decision(problem.X[rows[own[folds[own] == number]]])
+            for number, (machine,) in enumerate(members)
+        ]
+        units = rows[own] if problem.subjects is None else problem.subjects[rows[own]]
+        quantiles.append(_for_new_rows(np.concatenate(values), len(np.unique(units))).tolist())
+    return quantiles
+
+
+def _for_new_rows(values: FloatArray, cases: int) -> FloatArray:
+    """Return the quantiles that new rows will have, from the values of so many subjects."""
+    # A new case falls below the kth of n with chance k / (n + 1). Beyond, the tail is Student's.
+    shares = np.clip(ndtr(_KNOTS), 1 / (cases + 1), cases / (cases + 1))
+    inner = np.quantile(values, (shares * (cases + 1) - 0.5) / cases, method="hazen")
+    wanted, reached = stdtrit(max(cases - 1, 2), [ndtr(_KNOTS), shares])
+    return np.asarray(inner + max(values.std(), 1e-6) * (wanted - reached))
+
+
+def boundary(rule: Any, quantiles: list[list[float]] | None, positive: int | None) -> float:
+    """Return the log-odds of the second class at which a checked rule puts the boundary."""
+    if rule is None or isinstance(rule, float):
+        return 0.0 if rule is None else float(logit(rule)) * (1 if positive else -1)
+    if quantiles is None:
+        raise ValueError(
+            f"threshold={quote(rule)} needs held-out predictions of both classes, which this model "
+            "lacks: its file is of version 1, or its cv held out one class. Give a probability, "
+            "or fit again."
+        )
+    if rule == "youden":
+        cuts = np.unique(quantiles)
+        first, second = (ndtr(np.interp(cuts, own, _KNOTS)) for own in quantiles)
+        return float(np.median(cuts[first - second >= (first - second).max() - 1e-12]))
+    ((aim, level),) = rule.items()
+    caught = int(bool(positive) == (aim == "sensitivity"))
+    return float(np.interp(ndtri(1 - level if caught else level), _KNOTS, quantiles[caught]))
+
+
+def cut_at(machine: Machine, log_odds: float) -> Machine:
+    """Move a calibrated machine's zero to these log-odds. Its probabilities stay as they were."""
+    assert machine.calibration is not None
+    intercept = machine.intercept + machine.calibration.offset - log_odds
+    return replace(machine, intercept=intercept, calibration=Calibration(offset=log_odds))
