@@ -17,7 +17,7 @@ from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION
 # The generated constructors only store their arguments, as scikit-learn asks.
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Selecting(MisticEstimator):
-    kernel: Any = "rbf"
+    kernel: Any = "linear+rbf"
     search: Any = "auto"
     max_features: int | None = None
     min_features: int | None = None
@@ -194,6 +194,7 @@ class MisticNoveltyDetector(OutlierMixin, _Selecting):  # type: ignore[misc]
 
     task = NOVELTY
 
+    kernel: Any = "rbf"
     nu: float = 0.1
     inlier_label: Hashable = None
 

@@ -132,7 +132,9 @@ def test_listed_splits_that_part_a_group_are_refused():
 def test_scikit_learn_scorers_see_the_real_labels(scoring, names):
     X, y = plain()
     y, cv = np.where(y ^ (X.c > 1), *names), KFold(3)
-    model = MisticClassifier(scoring=scoring, cv=cv, grid=QUICK["grid"], search="none")
+    model = MisticClassifier(
+        kernel="rbf", scoring=scoring, cv=cv, grid=QUICK["grid"], search="none"
+    )
     scaled = StandardScaler().fit_transform(X)
     expected = cross_val_score(SVC(**QUICK["grid"]), scaled, y, cv=cv, scoring=scoring)
     model.set_params(class_weight=None).fit(X, y)
@@ -142,7 +144,9 @@ def test_scikit_learn_scorers_see_the_real_labels(scoring, names):
 def test_a_regression_scorer_sees_real_units():
     X = plain()[0]
     y, scoring = 100 * (X.a + X.b), "neg_mean_absolute_error"
-    model = MisticRegressor(scoring=scoring, cv=KFold(3), grid=QUICK["grid"], search="none")
+    model = MisticRegressor(
+        kernel="rbf", scoring=scoring, cv=KFold(3), grid=QUICK["grid"], search="none"
+    )
     scaled, unit = StandardScaler().fit_transform(X), y.std(ddof=0)
     expected = cross_val_score(SVR(**QUICK["grid"]), scaled, y / unit, cv=3, scoring=scoring)
     np.testing.assert_allclose(steps(model.fit(X, y))[0].scores, unit * expected, rtol=0.02)
