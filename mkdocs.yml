@@ -1,10 +1,10 @@
+# Read by Zensical.
 site_name: MISTIC Lab
 site_description: Interpretable SVMs for Jupyter
 copyright: The MISTIC method is BioModSquad's.
 use_directory_urls: false # so that site/index.html also opens from disk
 
 theme:
-  name: material
   font: false # the manual loads nothing from other hosts
   features: [content.code.copy, navigation.footer, navigation.sections, navigation.top]
   palette:
@@ -23,11 +23,6 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }
-
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
 
 plugins:
   - search

@@ -57,7 +57,7 @@ def test(arguments):
     call("lint-imports")
     call("npm", "ci", "--no-audit", "--no-fund", folder=ROOT / "js")
     call("npm", "run", "check", folder=ROOT / "js")
-    call("mkdocs", "build", "--strict")
+    call("zensical", "build", "--clean", "--strict")
     # A file's tests share models and notebooks, so a file stays with one worker.
     call("pytest", "-q", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
 

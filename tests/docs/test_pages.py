@@ -41,3 +41,8 @@ def test_the_reference_has_every_public_name():
     for name in {*mistic_lab.__all__, *mistic_lab.widgets.__all__} - covered:
         public = getattr(mistic_lab, name, None) or getattr(mistic_lab.widgets, name)
         assert public.__module__.removeprefix("mistic_lab.") in listed | {"protocols"}, name
+
+
+def test_the_menu_has_every_page():
+    listed = re.findall(r"\S+\.md$", (ROOT / "mkdocs.yml").read_text("utf-8"), re.MULTILINE)
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]
