@@ -9,8 +9,15 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
-BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+BIN = "Scripts" if os.name == "nt" else "bin"
+BESIDE_FLOORS = [
+    # Colab's kernel, and the front ends that match its ipywidgets and our oldest JupyterLab.
+    *("ipython==7.34.0", "ipykernel==6.17.1", "jupyterlab-widgets<2", "notebook<7.4"),
+    # Peers that some tests compare with. They refuse the newest pandas.
+    *("anndata>=0.12", "dcurves>=1.1.7"),
+]
+# A file's tests share models and notebooks, so a file stays with one worker.
+PYTEST = ["pytest", "-q", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 
 
 def call(program, *arguments, folder=ROOT):
@@ -19,15 +26,16 @@ def call(program, *arguments, folder=ROOT):
         sys.exit(status)
 
 
-def install(extras=""):
-    """Install the project into .venv, unless this pyproject.toml is already installed there."""
-    if not BIN.exists():
-        venv.create(VENV, with_pip=True)
-    os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
-    os.environ["VIRTUAL_ENV"] = str(VENV)
-    stamp, wanted = VENV / f"installed{extras}.toml", (ROOT / "pyproject.toml").read_bytes()
+def install(extras="", pins=(), folder=ROOT / ".venv"):
+    """Install the project into an environment, unless the same request is already met there."""
+    if not (folder / BIN).exists():
+        venv.create(folder, with_pip=True)
+    os.environ["PATH"] = f"{folder / BIN}{os.pathsep}{os.environ['PATH']}"
+    os.environ["VIRTUAL_ENV"] = str(folder)
+    stamp = folder / f"installed{extras}.toml"
+    wanted = (ROOT / "pyproject.toml").read_bytes() + " ".join(pins).encode()
     if not stamp.exists() or stamp.read_bytes() != wanted:
-        call("python", "-m", "pip", "install", "--quiet", "--editable", f".{extras}")
+        call("python", "-m", "pip", "install", "--quiet", "--editable", f".{extras}", *pins)
         stamp.write_bytes(wanted)
 
 
@@ -42,6 +50,10 @@ def provide(program, packages, otherwise):
         call("python", "-m", *otherwise)
 
 
+def provide_browser():
+    provide("chromium", ["chromium", "fonts-dejavu-core"], ["playwright", "install", "chromium"])
+
+
 def demo(arguments):
     install()
     call("python", "-m", "mistic_lab", *arguments)
@@ -49,7 +61,7 @@ def demo(arguments):
 
 def test(arguments):
     install("[dev]")
-    provide("chromium", ["chromium", "fonts-dejavu-core"], ["playwright", "install", "chromium"])
+    provide_browser()
     provide("npm", ["nodejs", "npm"], ["nodeenv", "--python-virtualenv", "--node=lts"])
     call("ruff", "check")
     call("ruff", "format", "--check")
@@ -58,8 +70,23 @@ def test(arguments):
     call("npm", "ci", "--no-audit", "--no-fund", folder=ROOT / "js")
     call("npm", "run", "check", folder=ROOT / "js")
     call("zensical", "build", "--clean", "--strict")
-    # A file's tests share models and notebooks, so a file stays with one worker.
-    call("pytest", "-q", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
+    call(*PYTEST, *arguments)
+
+
+def floors(arguments):
+    """Run the quick tests, and those marked `floors`, on the oldest versions that we allow."""
+    import tomllib  # Here, so that too old a Python still gets its message.
+
+    if sys.version_info >= (3, 13):
+        sys.exit("The oldest NumPy and SciPy that we allow need Python 3.11 or 3.12.")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    needs = project["dependencies"] + extras["lab"] + extras["shap"] + extras["dask"]
+    pins = [need.replace(">=", "==") for need in needs]
+    install("[dev]", pins + BESIDE_FLOORS, ROOT / ".venv-floors")
+    provide_browser()
+    call("python", "-c", "import anndata, dcurves")  # Their tests would skip, and seem to pass.
+    call(*PYTEST, "-m", "floors or not (slow or browser)", *arguments)
 
 
 def lab(arguments):
@@ -73,7 +100,7 @@ def bench(arguments):
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (demo, test, lab, bench)}
+    commands = {command.__name__: command for command in (demo, test, floors, lab, bench)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed to the last step")

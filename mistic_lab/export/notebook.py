@@ -8,13 +8,16 @@ from typing import Any
 
 import nbformat
 from jinja2 import DictLoader
+from jupyter_client.kernelspec import NoSuchKernel, find_kernel_specs
 from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 
 from mistic_lab.files import check_destination, replacing
 from mistic_lab.reporting.embedding import view_loader
+from mistic_lab.tables.notices import listing
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+Output = dict[str, Any]
 
 # nbconvert's own page, without the blocks that fetch scripts.
 _TEMPLATE = """{% extends "lab/index.html.j2" %}
@@ -23,30 +26,56 @@ _TEMPLATE = """{% extends "lab/index.html.j2" %}
 {% block html_head_js_mathjax %}{% endblock %}
 {% block html_head_js_mermaidjs %}{% endblock %}
 """
+# In a kernel without this package, widgets keep the text that they were displayed with.
+_REQUEST = """if __import__("importlib.util").util.find_spec("mistic_lab"):
+    from mistic_lab.export.views import save; save({!r})
+"""
 
 
 def export_notebook(
-    notebook: str | PathLike[str], path: str | PathLike[str] | None = None, *, code: bool = True
+    notebook: str | PathLike[str],
+    path: str | PathLike[str] | None = None,
+    *,
+    code: bool = True,
+    kernel: str | None = None,
 ) -> Path:
     """Run a notebook in its own folder, and save it as one HTML file.
 
-    Each widget is shown as it stands after the last cell. Heatmaps stay clickable; views that
-    need Python become pictures. If a cell fails, nothing is written.
+    Each widget is shown as it stands after the last cell. Heatmaps, counterfactual paths and
+    threshold sliders stay live; views that need Python become pictures.
+    If a cell fails, nothing is written.
 
     Parameters
     ----------
     notebook : path
     path : path, optional
-        The HTML file; by default the notebook's name with ``.html``.
+        The HTML file; by default the notebook's name with ``.html``. If the notebook itself
+        writes that file, as one that makes a report may, the page's name gains ``-notebook``.
     code : bool
         Whether to show the code cells' source.
+    kernel : str, optional
+        The Jupyter kernel to run it in, in place of the one that it names.
+
+    Returns
+    -------
+    pathlib.Path
+        Where the page is.
     """
     source = Path(notebook)
     document = nbformat.read(source, as_version=4)  # type: ignore[no-untyped-call]
     path = check_destination(source.with_suffix(".html") if path is None else path)
     if path.resolve() == source.resolve():
         raise ValueError("The HTML file would replace the notebook; give it another name.")
-    _run(document, source.parent)
+    before = _last_written(path)
+    try:
+        _run(document, source.parent, kernel)
+    except NoSuchKernel as error:
+        raise ValueError(
+            f"The kernel {error.name!r} is not installed. Name one of "
+            f"{listing(sorted(find_kernel_specs()))} with --kernel, or kernel= in Python."
+        ) from None
+    if _last_written(path) != before:
+        path = path.with_stem(f"{path.stem}-notebook")
     exporter = HTMLExporter(  # type: ignore[no-untyped-call]
         extra_loaders=[DictLoader({"offline.html.j2": _TEMPLATE})],
         template_file="offline.html.j2",
@@ -64,27 +93,28 @@ def export_notebook(
     return path
 
 
-def _run(document: Any, folder: Path) -> None:
-    """Execute in place. A last, temporary cell asks the kernel for its widgets' HTML."""
+def _last_written(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _run(document: Any, folder: Path, kernel: str | None) -> None:
+    """Execute in place, and have the kernel turn its widgets into ordinary outputs."""
     client = NotebookClient(
-        document, resources={"metadata": {"path": folder}}, store_widget_state=False
+        document, kernel_name=kernel or "", resources={"metadata": {"path": folder}}
     )
     document.metadata.pop("widgets", None)
+    cells = [cell for cell in document.cells if cell.cell_type == "code"]
     with client.setup_kernel(), tempfile.TemporaryDirectory() as temporary:
         for index, cell in enumerate(document.cells):
             client.execute_cell(cell, index, execution_count=client.code_cells_executed + 1)
-        outputs = [output for cell in document.cells for output in cell.get("outputs", ())]
-        shown = [output.data for output in outputs if WIDGET in output.get("data", ())]
-        if not shown:
-            return
-        answer, wanted = Path(temporary, "views.json"), [data[WIDGET]["model_id"] for data in shown]
-        request = f"from mistic_lab.export.views import save; save({wanted!r}, {str(answer)!r})"
-        document.cells.append(nbformat.v4.new_code_cell(request))  # type: ignore[no-untyped-call]
-        client.execute_cell(document.cells[-1], len(document.cells) - 1)
-        document.cells.pop()
-        views = json.loads(answer.read_text("utf-8"))
-    for data in shown:
-        # A widget that was closed keeps the picture from when it was displayed.
-        if (html := views.get(data.pop(WIDGET)["model_id"])) is not None:
-            data.clear()
-            data["text/html"] = html
+        exchange = Path(temporary, "outputs.json")
+        exchange.write_text(text := json.dumps([cell.outputs for cell in cells]), "utf-8")
+        if WIDGET in text:
+            request = _REQUEST.format(str(exchange))
+            document.cells.append(nbformat.v4.new_code_cell(request))  # type: ignore[no-untyped-call]
+            client.execute_cell(document.cells[-1], len(document.cells) - 1)
+            document.cells.pop()
+        for cell, outputs in zip(cells, json.loads(exchange.read_text("utf-8")), strict=True):
+            cell.outputs = nbformat.from_dict(outputs)  # type: ignore[no-untyped-call]
+            for output in cell.outputs:
+                output.get("data", {}).pop(WIDGET, None)

@@ -1,66 +1,88 @@
-"""A kernel's live widgets as HTML that stands alone."""
+"""A kernel's live widgets as ordinary notebook outputs, which need no kernel."""
 
 import json
+from base64 import b64encode
+from collections.abc import Iterator
+from datetime import date
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
 import ipywidgets
 from markupsafe import Markup
 
-from mistic_lab.export.notebook import WIDGET
-from mistic_lab.reporting.embedding import data_url, live_view
-from mistic_lab.widgets import AttributionHeatmap, Lab
+from mistic_lab.export.notebook import WIDGET, Output
+from mistic_lab.reporting.embedding import live_view
+from mistic_lab.views.labels import sentence_case
+from mistic_lab.widgets import Lab
 from mistic_lab.widgets.base import Widget
 
-_PICTURE = Markup('<img src="{}" alt="{}" style="display: block; max-width: 100%; margin: 0">')
-_TEXT = Markup("<pre>{}</pre>")
+
+def save(source: str) -> None:
+    """Rewrite a JSON file of each cell's outputs, with no widget left in them."""
+    path = Path(source)
+    cells = [list(_unwrapped(outputs)) for outputs in json.loads(path.read_text("utf-8"))]
+    path.write_text(json.dumps(cells, default=lambda raw: b64encode(raw).decode()), "utf-8")
 
 
-def save(model_ids: list[str], path: str) -> None:
-    """Write the HTML of each widget that is still open, by its id, as JSON."""
-    views = {name: _by_id(name) for name in model_ids}
-    Path(path).write_text(json.dumps(views), "utf-8")
+def outputs_of(widget: Any, group: str = "") -> Iterator[Output]:
+    """Show a widget live if it can do without Python, and else as a picture or as text.
 
-
-def standalone(widget: Any) -> Markup:
-    """Return a widget as a live view if it needs no Python, and else as a picture or as text."""
-    if isinstance(widget, AttributionHeatmap):
-        traits = ["_data", "order", "selected_sample", "selected_feature", "selected_rows"]
-        return live_view("heatmap", widget.front.get_state(traits))
+    Live views of one ``group`` share their selected row.
+    """
     if isinstance(widget, Lab):
-        parts = {name: standalone(view) for name, view in widget.views.items()}
-        parts |= {name: _TEXT.format(error) for name, error in widget.errors.items()}
-        return Markup().join(
-            Markup("<h4>{}</h4>{}").format(name.replace("_", " ").capitalize(), part)
-            for name, part in parts.items()
-        )
-    if isinstance(widget, Widget) and (picture := widget.snapshot()) is not None:
-        return _PICTURE.format(data_url(picture, "image/png"), type(widget).__name__)
-    if isinstance(widget, ipywidgets.Box):
-        return Markup().join(map(standalone, widget.children))
-    if isinstance(widget, ipywidgets.Output):
-        return Markup().join(map(_captured, widget.outputs))
-    if isinstance(widget, ipywidgets.HTML | ipywidgets.HTMLMath):
-        return Markup(f"<div>{widget.value}</div>")
-    if isinstance(widget, ipywidgets.Image):
-        return _PICTURE.format(data_url(widget.value, f"image/{widget.format}"), "Image")
-    described = [getattr(widget, "description", ""), str(getattr(widget, "value", ""))]
-    if isinstance(widget, ipywidgets.Password) or not any(described):
-        return _TEXT.format(f"{type(widget).__name__} (needs a running notebook)")
-    return _TEXT.format(" ".join(described).strip())
+        for name in [*widget.views, *widget.errors.keys() - widget.views.keys()]:
+            yield _heading(sentence_case(name.replace("_", " ")))
+            if name in widget.errors:
+                yield _shown("text/plain", widget.errors[name])
+            if name in widget.views:
+                yield from outputs_of(widget.views[name], widget.model_id)
+    elif isinstance(widget, Widget) and (view := widget.offline()) is not None:
+        yield _shown("text/html", live_view(*view, group))
+    elif isinstance(widget, Widget) and (picture := widget.snapshot()) is not None:
+        yield _shown("image/png", picture)
+    elif isinstance(widget, ipywidgets.Box):
+        titled = isinstance(widget, ipywidgets.Tab | ipywidgets.Accordion)
+        for position, child in enumerate(widget.children):
+            if titled and (title := widget.get_title(position)):
+                yield _heading(title)
+            if getattr(getattr(child, "layout", None), "display", None) != "none":
+                yield from outputs_of(child, group)
+    elif isinstance(widget, ipywidgets.Output):
+        yield from _unwrapped(widget.outputs)
+    elif isinstance(widget, ipywidgets.HTML | ipywidgets.HTMLMath):
+        yield _shown("text/html", widget.value)
+    elif isinstance(widget, ipywidgets.Image) and widget.format != "url":
+        tag = Markup('<img src="data:image/{};base64,{}" alt="Image">')
+        yield _shown("text/html", tag.format(widget.format, b64encode(widget.value).decode()))
+    else:
+        yield _shown("text/plain", _in_words(widget))
 
 
-def _by_id(model_id: str) -> Markup | None:
-    found = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{model_id}", None)
-    return None if isinstance(found, str) else standalone(found)
+def _unwrapped(outputs: list[Output]) -> Iterator[Output]:
+    """Replace each open widget, and the picture that follows it. A closed one keeps its picture."""
+    replaced = False
+    for output in outputs:
+        name = output.get("data", {}).get(WIDGET, {}).get("model_id")
+        found = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{name}", None)
+        if not isinstance(found, str):
+            yield from outputs_of(found)
+        elif not (replaced and output.get("metadata", {}).get("mistic_picture")):
+            yield output
+        replaced = not isinstance(found, str)
 
 
-def _captured(output: dict[str, Any]) -> Markup:
-    data = output.get("data", {})
-    if WIDGET in data and (view := _by_id(data[WIDGET]["model_id"])) is not None:
-        return view
-    if "text/html" in data:
-        return Markup(data["text/html"])
-    if "image/png" in data:
-        return _PICTURE.format(f"data:image/png;base64,{data['image/png']}", "Figure")
-    return _TEXT.format(output.get("text", data.get("text/plain", "")))
+def _in_words(control: Any) -> str:
+    value = getattr(control, "label", getattr(control, "value", ""))
+    private = isinstance(control, ipywidgets.Password | ipywidgets.FileUpload)
+    plain = isinstance(value, str | Number | tuple | date) and not private
+    text = f"{getattr(control, 'description', '')} {value}".strip() if plain else ""
+    return text or f"{type(control).__name__} (needs a running notebook)"
+
+
+def _heading(text: str) -> Output:
+    return _shown("text/html", Markup("<h4>{}</h4>").format(text))
+
+
+def _shown(media_type: str, content: str | bytes) -> Output:
+    return {"output_type": "display_data", "data": {media_type: content}, "metadata": {}}

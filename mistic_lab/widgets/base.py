@@ -111,6 +111,10 @@ class Widget(_Box):
         figure = self.figure()
         return None if figure is None else render(figure.axes[0])
 
+    def offline(self) -> tuple[str, dict[str, Any]] | None:
+        """Return a bundle's name and its traits, if they can stand for this view with no kernel."""
+        return None
+
     def follow(self, model: Door, refresh: Callable[[], object]) -> None:
         """Call ``refresh()`` after each run that changes the model, until the widget closes."""
         assessments = set()

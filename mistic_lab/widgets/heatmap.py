@@ -102,6 +102,9 @@ class AttributionHeatmap(Widget):
         assert isinstance(ax.figure, Figure)
         return ax.figure
 
+    def offline(self) -> tuple[str, dict[str, Any]]:
+        return self.front_end, self.front.get_state(self.trait_names(front=True))
+
     @traitlets.validate("result")
     def _check_result(self, proposal: Any) -> Any:
         require_drawable(proposal.value)

@@ -19,8 +19,10 @@ model = MisticClassifier(random_state=0)
 """
 
 
-def export(folder, cells, *options):
-    notebook = new_notebook(cells=[new_markdown_cell("# A study"), *map(new_code_cell, cells)])
+def export(folder, cells, *options, **metadata):
+    notebook = new_notebook(
+        cells=[new_markdown_cell("# A study"), *map(new_code_cell, cells)], metadata=metadata
+    )
     nbformat.write(notebook, folder / "study.ipynb")
     command = [sys.executable, "-m", "mistic_lab.export", folder / "study.ipynb", *options]
     return subprocess.run(command, capture_output=True, text=True)
@@ -58,3 +60,44 @@ def test_a_failing_cell_fails_the_command_and_keeps_the_old_page(tmp_path):
     done = export(tmp_path, ["1 / 0"])
     assert done.returncode == 1 and "ZeroDivisionError" in done.stderr
     assert (tmp_path / "study.html").read_text() == "old"
+
+
+def test_outputs_interact_and_titles_come_through(page, tmp_path):
+    cells = [
+        """import ipywidgets as w
+from IPython.display import Markdown
+out = w.Output()
+with out:
+    print("printed")
+    display(Markdown("**bold**"), w.IntSlider(7, description="inner"))
+out""",
+        "w.interact(lambda dose: f'twice is {2 * dose}', dose=21);",
+        """tab = w.Tab([w.Label("one"), w.Accordion([w.Password("hunter2")])])
+tab.set_title(0, "<i>First</i>"); tab.set_title(1, "Second"); tab.children[1].set_title(0, "Inside")
+tab""",
+    ]
+    done = export(tmp_path, cells, "--no-code")
+    assert done.returncode == 0, done.stderr
+    page.goto((tmp_path / "study.html").as_uri())
+    out, interact, tab = page.locator(".jp-CodeCell").all()
+    assert out.inner_text().split() == ["printed", "bold", "inner", "7"]
+    expect(out.locator("strong")).to_have_text("bold")
+    expect(interact).to_contain_text("dose 21")
+    expect(interact).to_contain_text("twice is 42")
+    expect(tab.locator("h4")).to_have_text(["<i>First</i>", "Second", "Inside"])
+    assert "hunter2" not in page.content()
+
+
+def test_a_page_that_the_notebook_wrote_is_kept_beside_the_export(tmp_path):
+    done = export(tmp_path, ["open('study.html', 'w').write('the report')"])
+    assert (tmp_path / "study.html").read_text() == "the report"
+    assert done.stdout.strip() == str(tmp_path / "study-notebook.html")
+    assert "A study" in (tmp_path / "study-notebook.html").read_text("utf-8")
+
+
+def test_a_missing_kernel_is_named_and_another_can_be(tmp_path):
+    kernel = {"name": "conda-old", "display_name": "Old"}
+    done = export(tmp_path, ["6 * 7"], kernelspec=kernel)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert all(word in done.stderr for word in ["conda-old", "python3", "--kernel"])
+    assert export(tmp_path, ["6 * 7"], "--kernel", "python3", kernelspec=kernel).returncode == 0
