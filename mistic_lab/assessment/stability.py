@@ -22,7 +22,7 @@ def stability_table(data: Dataset, panels: Sequence[Sequence[Hashable]]) -> pd.D
     Two features stand in for each other if they are strongly correlated and a fold chose either.
     """
     space = learn_space(data.table, data.left_out)
-    encoded = space.encode(space.read(data.table.frame))
+    encoded = space.encode_training(data.table)
     unit = normalize(encoded - encoded.mean(axis=0), axis=0)
     chosen = np.array([[name in own for name in space.names] for own in map(set, panels)])
     frequency, covered = chosen.mean(axis=0), chosen.copy()

@@ -31,7 +31,7 @@ def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, BoolArray]:
     if (dated := np.isin(kinds, ["M", "m"])).any():
         raise date_error(frame.columns[dated][0])
     plain = np.isin(kinds, list("biuf"))
-    numbers, unread = np.empty(frame.shape), np.zeros(frame.shape, dtype=bool)
+    numbers, unread = np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool, order="F")
     if plain.any():
         block = frame if plain.all() else frame.iloc[:, plain]
         numbers[:, plain] = block.to_numpy(np.float64, na_value=np.nan)

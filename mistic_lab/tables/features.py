@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.tables import scaling
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,8 @@ class Numeric:
     """A number, which a kernel sees through a rising map: `to_kernel`, undone by `from_kernel`.
 
     ``typical`` is the training median, which stands in for a missing value. ``low`` and ``high``
-    are the training range, and ``integer`` says that every training value was whole.
+    are the training range, and ``integer`` says that every training value was whole. The other
+    fields are the map's, as `mistic_lab.tables.scaling` describes.
     """
 
     name: Hashable
@@ -25,18 +27,30 @@ class Numeric:
     centre: float = 0.0
     scale: float = 1.0
     integer: bool = False
+    knee: float = 0.0
+    softness: float = 0.0
     width = 1
 
     def to_kernel(self, values: ArrayLike) -> FloatArray:
         """Map real values of any shape. NaN and infinities stay what they are."""
-        return (np.asarray(values, dtype=np.float64) - self.centre) / self.scale
+        return scaling.to_kernel(values, self.knee, self.centre, self.scale, self.softness)
 
     def from_kernel(self, encoded: ArrayLike) -> FloatArray:
-        return np.asarray(encoded, dtype=np.float64) * self.scale + self.centre
+        return scaling.from_kernel(encoded, self.knee, self.centre, self.scale, self.softness)
+
+    def to_axis(self, values: ArrayLike) -> FloatArray:
+        """Place real values on this feature's own axis: asinh(value / knee), or linear at 0."""
+        return scaling.to_axis(values, self.knee)
+
+    def from_axis(self, places: ArrayLike) -> FloatArray:
+        return scaling.from_axis(places, self.knee)
 
     def spaced(self, low: float, high: float, count: int) -> FloatArray:
         """Return real values from ``low`` to ``high``, evenly spaced on this feature's axis."""
-        return np.linspace(low, high, count)
+        first, last = self.to_axis([low, high])
+        values = self.from_axis(np.linspace(first, last, count))
+        values[-1:], values[:1] = high, low
+        return values
 
     def encode(self, values: AnyArray) -> FloatArray:
         numbers = np.asarray(values, dtype=np.float64)

@@ -1,71 +1,104 @@
 """Learning a table's imputation, scaling and encoding from its training rows."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import StandardScaler
 
-from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables.scaling import RARE, SOFTNESS, learn_scales
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import describe
 
 _LARGEST = 1e150
+# So many rows fix a robust centre and scale to a hundredth of the scale.
+_ENOUGH_ROWS = 20_000
+# A target this many robust standard deviations out is taken for a mistake.
+_WILD = 12
 
 
 def learn_space(
-    table: Table, left_out: Collection[int] = (), ordinary: BoolArray | None = None
+    table: Table,
+    left_out: Collection[int] = (),
+    ordinary: BoolArray | None = None,
+    scaling: str = "auto",
 ) -> FeatureSpace:
-    """Give every feature a variance of 1, so that units and the number of categories drop out.
+    """Give every feature a variance near 1, so that units and the number of categories drop out.
 
-    ``ordinary`` marks the rows that set the numbers' scale, where others are known outliers.
+    ``ordinary`` marks the rows that set the numbers' scale, for a model that looks for outliers.
+    Far and rare values are its evidence, so it gets them undamped.
     """
-    names = table.names
-    positions = [k for k in range(len(names)) if k not in left_out]
-    numeric = [k for k in positions if k not in table.categories]
-    learned = _numbers([names[k] for k in numeric], table.values[:, numeric], ordinary)
-    features: tuple[Feature, ...] = tuple(
-        _category(table, k, names[k]) if k in table.categories else next(learned) for k in positions
-    )
-    return FeatureSpace(features, np.array(positions), len(names), table.named, tuple(names))
+    if not (isinstance(scaling, str) and scaling in ("auto", "standard")):
+        raise ValueError(f"scaling must be 'auto' or 'standard', not {quote(scaling)}.")
+    robust, names, categorical = scaling == "auto", table.names, table.categories
+    damp = robust and ordinary is None
+    positions = np.delete(np.arange(len(names)), list(left_out))
+    numbers = _numbers(table, np.setdiff1d(positions, list(categorical)), ordinary, robust, damp)
+    features: list[Feature] = [
+        _category(table, k, names[k], damp) if k in categorical else next(numbers)
+        for k in positions.tolist()
+    ]
+    return FeatureSpace(tuple(features), positions, len(names), table.named, tuple(names))
 
 
 def scale_quantity(y: pd.Series, observed: FloatArray) -> tuple[FloatArray, float, float]:
-    """Return what the engine learns of a regression target, and the centre and scale to undo."""
-    (unit,) = _numbers(["y"], observed[:, None], None)
-    if unit.low == unit.high:
-        raise ValueError(f"{describe('y', y)} is {unit.low:g} in every row.")
-    return unit.to_kernel(observed), unit.centre, unit.scale
+    """Return what the engine learns of a regression target, and the centre and scale to undo.
+
+    A wild value is learned as the nearest ordinary one. Nothing else is bent, so that outputs
+    and attributions stay in the target's units.
+    """
+    if not np.ptp(observed):
+        raise ValueError(f"{describe('y', y)} is {observed[0]:g} in every row.")
+    _refuse_huge(["y"], np.abs(observed).max(keepdims=True))
+    core = observed.clip(*np.quantile(observed, [0.05, 0.95], method="nearest"))
+    # A target that is mostly one value has no core to be far from.
+    if len(np.unique(core)) >= 10:
+        tame = observed[np.abs(observed - core.mean()) <= _WILD * core.std()]
+        observed = observed.clip(tame.min(), tame.max())
+    centre, scale = float(observed.mean()), float(observed.std())
+    return (observed - centre) / scale, centre, scale
 
 
 def _numbers(
-    names: Sequence[Hashable], values: FloatArray, ordinary: BoolArray | None
+    table: Table, columns: IntArray, ordinary: BoolArray | None, robust: bool, damp: bool
 ) -> Iterator[Numeric]:
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if huge := np.flatnonzero(np.maximum(-low, high) > _LARGEST).tolist():
+    values, names = table.values, [table.names[k] for k in columns.tolist()]
+    survey = table.survey
+    low, high, whole = survey.low[columns], survey.high[columns], survey.whole[columns]
+    _refuse_huge(names, np.maximum(-low, high))
+    rows = np.arange(len(values)) if ordinary is None else np.flatnonzero(ordinary)
+    if robust and len(rows) > _ENOUGH_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
+    if len(rows) == len(values):
+        learned = learn_scales(values, columns, robust, damp)
+    else:
+        learned = learn_scales(values.T[:, rows].T, columns, robust, damp)
+        # A column that is constant on those rows has to take its scale from the others.
+        flat = learned[3] == 0
+        learned[:, flat] = learn_scales(values, columns[flat], robust, damp)
+    typical, knee, centre, scale = learned
+    facts = (typical, low, high, centre, np.where(scale > 0, scale, 1.0), whole, knee)
+    return map(Numeric, names, *(each.tolist() for each in facts), repeat(SOFTNESS * damp))
+
+
+def _refuse_huge(names: list[Hashable], sizes: FloatArray) -> None:
+    if huge := np.flatnonzero(sizes > _LARGEST).tolist():
         raise ValueError(
             f"{listing(names[k] for k in huge)} has values beyond {_LARGEST:g}, too large to scale."
         )
-    basis = values
-    if ordinary is not None:
-        # A column that is constant on the ordinary rows has to take its scale from the others.
-        varies = np.fmin.reduce(values[ordinary]) < np.fmax.reduce(values[ordinary])
-        basis = np.where(ordinary[:, None] | ~varies, values, np.nan)
-    # The spread of the measured values: filling gaps first would inflate a sparse column.
-    scaler = StandardScaler().fit(basis)
-    whole = ((values == np.round(values)) | np.isnan(values)).all(axis=0)
-    statistics = (np.nanmedian(basis, axis=0), low, high, scaler.mean_, scaler.scale_, whole)
-    yield from map(Numeric, names, *(each.tolist() for each in statistics))
 
 
-def _category(table: Table, position: int, name: Hashable) -> Categorical:
+def _category(table: Table, position: int, name: Hashable, damp: bool) -> Categorical:
     codes = table.values[:, position]
-    seen, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
-    categories = tuple(table.categories[position][int(code)] for code in seen)
-    shares, commonest = counts / len(codes), int(counts.argmax())
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    categories = tuple(table.categories[position][code] for code in np.flatnonzero(counts))
+    shares = counts[counts > 0] / len(codes)
+    commonest = int(shares.argmax())
     shares[commonest] += 1 - shares.sum()  # Gaps join the commonest.
-    weight = float(1 - shares @ shares) ** -0.5 if len(categories) > 1 else 1.0
+    variance = max(float(1 - shares @ shares), 2 * RARE * (1 - RARE) * damp)
+    weight = variance**-0.5 if len(categories) > 1 else 1.0
     return Categorical(name, categories[commonest], categories, weight)

@@ -1,19 +1,24 @@
 """The features that a fitted model reads, in the user's units and in the kernel's."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
+from mistic_lab.tables import scaling
 from mistic_lab.tables.cells import read_categories, read_numbers
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import listing
+from mistic_lab.tables.table import Table
+
+_TILE_ROWS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +70,10 @@ class FeatureSpace:
 
     @cached_property
     def _statistics(self) -> FloatArray:
-        """The numeric features' typical values, centres and scales."""
+        """The numeric features' typical values, knees, centres, scales and softnesses."""
         numeric = (item for item in self.features if isinstance(item, Numeric))
-        rows = [(item.typical, item.centre, item.scale) for item in numeric]
-        return np.array(rows, dtype=np.float64).reshape(-1, 3).T
+        rows = map(attrgetter("typical", "knee", "centre", "scale", "softness"), numeric)
+        return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, 5).T.copy()
 
     def subset(self, chosen: IntArray) -> Self:
         """Return the space of the features at some sorted positions."""
@@ -115,20 +120,36 @@ class FeatureSpace:
         """Turn a table from `read` into the matrix that machines take."""
         if tuple(table.columns) != self.names:
             table = table[list(self.names)]
-        typical, centre, scale = self._statistics
-        numbers = table.iloc[:, self._numeric].to_numpy(np.float64)
-        numbers = (np.where(np.isnan(numbers), typical, numbers) - centre) / scale
-        encoded = np.empty((len(table), len(self.owner)))
-        encoded[:, np.isin(self.owner, self._numeric)] = numbers
+        numbers = (table.iloc[:, self._numeric] if self._categorical else table).to_numpy(float)
         cells = table.iloc[:, list(self._categorical)].to_numpy(object).T
+        return self._encoded(numbers, np.arange(len(self._numeric)), cells)
+
+    def encode_training(self, table: Table) -> FloatArray:
+        """Encode rows of the table that this space was learned from, without reading it again."""
+        cells = (table.cells(position) for position in self.positions[list(self._categorical)])
+        return self._encoded(table.values, self.positions[self._numeric], cells)
+
+    def _encoded(
+        self, values: FloatArray, columns: IntArray, cells: Iterable[AnyArray]
+    ) -> FloatArray:
+        encoded = np.empty((len(values), len(self.owner)))
+        places = np.searchsorted(self.owner, self._numeric)
+        # Tiles keep the temporary arrays in the cache, however tall or wide the table is.
+        for part in blocks(len(columns), min(len(values), _TILE_ROWS)):
+            typical, *scales = self._statistics[:, part]
+            for rows in blocks(len(values), 1, _TILE_ROWS):
+                tile = values[rows, columns[part]]
+                np.copyto(tile, typical, where=np.isnan(tile))
+                encoded[rows, places[part]] = scaling.to_kernel(tile, *scales)
         for (position, item), own in zip(self._categorical.items(), cells, strict=True):
-            encoded[:, self.spans[position]] = item.encode(own)
+            start = np.searchsorted(self.owner, position)
+            encoded[:, start : start + item.width] = item.encode(own)
         return encoded
 
     def decode(self, encoded: FloatArray) -> pd.DataFrame:
         """Turn an encoded matrix back into real units and categories."""
-        _, centre, scale = self._statistics
-        numbers = encoded[:, np.isin(self.owner, self._numeric)] * scale + centre
+        places = np.searchsorted(self.owner, self._numeric)
+        numbers = scaling.from_kernel(encoded[:, places], *self._statistics[1:])
         labels = [item.decode(encoded[:, self.spans[k]]) for k, item in self._categorical.items()]
         return self._assemble(numbers, labels)
 

@@ -4,12 +4,13 @@ import datetime
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
 from mistic_lab.tables import cells
 from mistic_lab.tables.notices import listing, quote
 
@@ -20,6 +21,31 @@ _NEAR_NUMBER = re.compile(_DIGITS)
 _WITH_UNIT = re.compile(_DIGITS + r"([^\W\d_]|[°/²³]){0,8}")
 # A handful of values such as "10 mg" and "20 mg" are categories.
 _MOST_NAMED_LEVELS = 10
+
+
+class Survey(NamedTuple):
+    """Each column's range, how many values it has, and whether all of them are whole."""
+
+    low: FloatArray
+    high: FloatArray
+    present: IntArray
+    whole: BoolArray
+
+
+@compiled
+def _survey(columns: FloatArray) -> FloatArray:
+    facts = np.full((4, len(columns)), np.nan)
+    for k in range(len(columns)):
+        low, high, present, fractions = np.inf, -np.inf, 0, 0
+        for value in columns[k]:
+            if not np.isnan(value):
+                low, high = min(low, value), max(high, value)
+                present += 1
+                fractions += value != np.floor(value)
+        if present:
+            facts[0, k], facts[1, k] = low, high
+        facts[2, k], facts[3, k] = present, fractions
+    return facts
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +69,24 @@ class Table:
     values: FloatArray
     categories: Mapping[int, tuple[Hashable, ...]]
 
-    @property
+    @cached_property
     def names(self) -> list[Hashable]:
         return list(self.frame.columns.tolist())
+
+    @cached_property
+    def survey(self) -> Survey:
+        low, high, present, fractions = _survey(read_only(self.values.T))
+        return Survey(low, high, present.astype(np.intp), fractions == 0)
+
+    def cells(self, position: int) -> AnyArray:
+        """Return a categorical column's category in each row, or NaN."""
+        codes = np.nan_to_num(self.values[:, position], nan=-1).astype(np.intp)
+        return np.fromiter([*self.categories[position], np.nan], dtype=object)[codes]
 
     def take(self, rows: IntArray) -> Self:
         if len(rows) == len(self.values):
             return self
-        return replace(self, frame=self.frame.iloc[rows], values=self.values[rows])
+        return replace(self, frame=self.frame.iloc[rows], values=self.values.T.take(rows, 1).T)
 
 
 def read_table(frame: pd.DataFrame, named: bool = True) -> Table:

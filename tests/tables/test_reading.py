@@ -15,7 +15,7 @@ from tests.estimators.samples import clinic, plain
 
 
 def space_of(X):
-    return learn_space(read_table(*as_frame(X)))
+    return learn_space(read_table(*as_frame(X)), scaling="standard")
 
 
 def encoded(X, space=None):

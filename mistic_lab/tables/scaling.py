@@ -1,0 +1,160 @@
+"""The map from a number in real units to what a kernel sees, and how it is learned.
+
+kernel value = squash((axis(x) - centre) / scale), where axis(x) = asinh(x / knee) and
+squash(z) = softness * asinh(z / softness). A knee or softness of 0 leaves that step out. Every
+step rises and is unbounded, so the map has an inverse everywhere.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mistic_lab.arrays import FloatArray, IntArray, blocks, compiled
+
+# The knees tried, as shares of the median positive value, and the skew that one must remove.
+_KNEES, _SKEW_GAIN = (1.0, 0.1), 0.25
+# The share of each tail that has no say in a column's centre and scale.
+_TAIL = 0.02
+# A column gains nothing from varying in fewer rows than this share.
+RARE = 0.1
+SOFTNESS = 2.0
+
+
+def to_axis(values: ArrayLike, knee: ArrayLike) -> FloatArray:
+    """Return values as they are up to about ``knee``, and their logarithm beyond."""
+    values, bent = np.asarray(values, dtype=np.float64), np.asarray(knee) > 0
+    if not bent.any():
+        return values
+    return np.where(bent, np.arcsinh(values / np.where(bent, knee, 1)), values)
+
+
+def from_axis(places: ArrayLike, knee: ArrayLike) -> FloatArray:
+    places, bent = np.asarray(places, dtype=np.float64), np.asarray(knee) > 0
+    with np.errstate(over="ignore"):
+        return np.where(bent, np.sinh(np.where(bent, places, 0)) * knee, places)
+
+
+def to_kernel(
+    values: ArrayLike, knee: ArrayLike, centre: ArrayLike, scale: ArrayLike, softness: ArrayLike
+) -> FloatArray:
+    standard = (to_axis(values, knee) - np.asarray(centre)) / np.asarray(scale)
+    return np.asarray(to_axis(standard, softness) * np.where(softness, softness, 1))
+
+
+def from_kernel(
+    encoded: ArrayLike, knee: ArrayLike, centre: ArrayLike, scale: ArrayLike, softness: ArrayLike
+) -> FloatArray:
+    standard = from_axis(np.asarray(encoded) / np.where(softness, softness, 1), softness)
+    return from_axis(standard * np.asarray(scale) + np.asarray(centre), knee)
+
+
+def learn_scales(values: FloatArray, columns: IntArray, robust: bool, damp: bool) -> FloatArray:
+    """Return the median, knee, centre and scale of some columns, as four rows.
+
+    Gaps have no say: filling them first would inflate a sparse column. Without ``robust``, the
+    centre and scale are the mean and standard deviation. ``damp`` widens the scale of a column
+    that seldom varies. A column that does not vary has scale 0.
+    """
+    learned = np.zeros((4, len(columns)))
+    for part in blocks(len(columns), len(values)):
+        # Each column is a sorted row from here on, with its gaps last.
+        ordered = np.ascontiguousarray(values.T[columns[part]])
+        ordered.sort()
+        median, positive_median, varying = _describe(ordered)
+        if robust:
+            _winsorise(ordered)
+        moments, knee = _moments(ordered), np.zeros(len(ordered))
+        least = moments[2] - _SKEW_GAIN
+        skewed = np.flatnonzero((least > 0) & (positive_median > 0))
+        for share in _KNEES if robust else ():
+            tried = share * positive_median[skewed]
+            bent = _moments(np.arcsinh(ordered[skewed] / tried[:, None]))
+            better = bent[2] < least[skewed]
+            won = skewed[better]
+            knee[won], least[won], moments[:, won] = tried[better], bent[2, better], bent[:, better]
+        if damp:
+            share_varying = varying.clip(1e-9, RARE)
+            moments[1] *= np.sqrt(RARE * (1 - RARE) / (share_varying * (1 - share_varying)))
+        learned[:, part] = median, knee, moments[0], moments[1]
+    return learned
+
+
+@compiled
+def _present(row: FloatArray) -> int:
+    count = len(row)
+    while count > 0 and math.isnan(row[count - 1]):
+        count -= 1
+    return count
+
+
+@compiled
+def _describe(ordered: FloatArray) -> FloatArray:
+    """Return each row's median, its median positive value, and the share that is not its median."""
+    facts = np.zeros((3, len(ordered)))
+    for k in range(len(ordered)):
+        row = ordered[k]
+        count = _present(row)
+        if count > 0:
+            middle, positive, others = row[count // 2], 0, 0
+            for value in row[:count]:
+                positive += value > 0
+                others += value != middle
+            facts[0, k] = (row[(count - 1) // 2] + middle) / 2
+            facts[1, k] = row[count - 1 - positive // 2] if positive > 0 else 0.0
+            facts[2, k] = others / count
+    return facts
+
+
+@compiled
+def _winsorise(ordered: FloatArray) -> None:
+    """Pull each row's tails in. A code such as 999, far from all else, may fill a fifth of it."""
+    for k in range(len(ordered)):
+        row = ordered[k]
+        count = _present(row)
+        if count == 0:
+            continue
+        first, last, cut = 0, count - 1, math.ceil(_TAIL * count)
+        while first < last and row[first] == row[0]:
+            first += 1
+        while first < last and row[last] == row[count - 1]:
+            last -= 1
+        low, high, reach = row[min(cut, count - 1)], row[max(count - 1 - cut, 0)], 0.0
+        if max(first, count - 1 - last) > cut:
+            distinct = 0
+            for place in range(first, last):
+                distinct += row[place] < row[place + 1]
+            reach = 3 * (row[last] - row[first]) if distinct >= 10 else math.inf
+        if cut < first <= count / 5 and row[first] - row[0] > reach:
+            low = row[first]
+        if cut < count - 1 - last <= count / 5 and row[count - 1] - row[last] > reach:
+            high = row[last]
+        if low < high:
+            for place in range(count):
+                row[place] = min(max(row[place], low), high)
+
+
+@compiled
+def _moments(ordered: FloatArray) -> FloatArray:
+    """Return each row's mean, standard deviation and absolute skew."""
+    moments = np.zeros((3, len(ordered)))
+    for k in range(len(ordered)):
+        row = ordered[k]
+        count = _present(row)
+        if count == 0:
+            continue
+        # Measured from the median in units of the range, no power overflows or cancels.
+        middle, span = row[count // 2], row[count - 1] - row[0]
+        moments[0, k] = middle
+        if span > max(4e-16 * abs(middle), 1e-300):
+            first, second, third, unit = 0.0, 0.0, 0.0, 1 / span
+            for value in row[:count]:
+                step = (value - middle) * unit
+                first += step
+                second += step * step
+                third += step * step * step
+            first, second, third = first / count, second / count, third / count
+            variance = second - first * first
+            moments[0, k], moments[1, k] = middle + first * span, math.sqrt(variance) * span
+            moments[2, k] = abs(third - 3 * first * variance - first**3) / variance**1.5
+    return moments
