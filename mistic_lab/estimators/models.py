@@ -18,6 +18,7 @@ from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Selecting(MisticEstimator):
     kernel: Any = "linear+rbf"
+    scaling: str = "auto"
     search: Any = "auto"
     max_features: int | None = None
     min_features: int | None = None
@@ -54,6 +55,9 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
         ``{"specificity": 0.9}`` and "youden" choose it on rows that the folds held out.
     kernel : str or kernel plugin
         "linear+rbf", "rbf", "linear", "polynomial", "sigmoid", "laplacian", "cosine" or your own.
+    scaling : {"auto", "standard"}
+        "auto" puts skewed columns on a log-like axis and tames outliers. "standard" only gives
+        each column mean 0 and variance 1.
     search : {"auto", "ridge", "backward", "forward", "none"} or search plugin
         "auto" follows the ridge and the backward path, and their per-fold scores choose.
     max_features, min_features : int, optional
@@ -225,6 +229,6 @@ def load(path: str | PathLike[str]) -> Any:
     state, params, history = storage.read(path)
     kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector)
     model = next(kind for kind in kinds if kind.task == state.predictor.task)()
-    model.set_params(**params)
+    model.set_params(**{"scaling": state.summary.recipe.scaling, **params})
     model._state, model._events = State(state), Channel(history)
     return model

@@ -45,7 +45,8 @@ def draw_seed(random_state: Any) -> int:
 def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     """Check the parameters against the data, and fill in the defaults."""
     task, target, seed = data.task, data.target, draw_seed(params["random_state"])
-    space = learn_space(data.table, data.left_out, target.observed > 0 if task.one_class else None)
+    ordinary = target.observed > 0 if task.one_class else None
+    space = learn_space(data.table, data.left_out, ordinary, params["scaling"])
     groups, keep, limit = _choices(params, data, space)
     rows, strata = len(data.rows), target.strata
     evidence = rows / 2 if strata is None else rows - int(np.bincount(strata).max()) or rows
@@ -77,6 +78,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         study,
         **{name: in_words(value) for name, value in chosen.items()},
         search="auto" if len(routes) > 1 else routes[0].name,
+        scaling=params["scaling"],
         per_fold=study.per_fold,
         refined=refinement is not None,
         rows=shape.rows,
@@ -147,7 +149,7 @@ def _problem(
 ) -> tuple[Problem, list[Split]]:
     """Encode the table. Without labels, made-up outliers join every split's validation rows."""
     X, outputs, subjects = (
-        space.encode(space.read(data.table.frame)),
+        space.encode_training(data.table),
         data.target.outputs,
         data.subjects,
     )

@@ -39,6 +39,7 @@ class Recipe:
     """
 
     kernel: str
+    scaling: str = "standard"
     search: str = ""
     path: str = ""
     ranker: str = ""

@@ -156,7 +156,7 @@ def test_editing_the_table_after_the_fit_changes_nothing():
 def test_values_that_overflow_the_kernel_are_refused():
     X, y = plain()
     with pytest.raises(ValueError, match="overflows in row"):
-        fit(X, y, kernel="polynomial").predict(X * 1e300)
+        fit(X, y, kernel="polynomial", scaling="standard").predict(X * 1e300)
 
 
 def test_blocks_of_a_long_table_join_up(monkeypatch):
