@@ -59,6 +59,7 @@ nav:
       - figures.md
       - reports.md
       - saving.md
+      - front-ends.md
   - Extend:
       - events.md
       - plugins.md
