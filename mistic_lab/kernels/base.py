@@ -88,6 +88,10 @@ class Kernel(ABC):
         """Return each column's factor of a product kernel, shaped like `gradient`; or None."""
         return None
 
+    def quick_gram(self, X: FloatArray, params: Params, out: AnyArray) -> bool:
+        """Fill ``out`` with the float32 Gram matrix, if there is a shortcut; say if there was."""
+        return False
+
     def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray | None:
         """Return what all parameter values share, if anything: a matrix of distances, or two."""
         return None

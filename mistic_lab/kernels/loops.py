@@ -96,3 +96,26 @@ def decay(values: AnyArray, rate: float, cutoff: float) -> None:
         series = low + r4 * (middle + r4 * (high + r4 * (1 / 479001600)))
         power = np.int64(np.int64(np.int32(twos) + np.int32(1023)) << 52).view(np.float64)
         values[i] = series * power if exponent < cutoff else 0.0
+
+
+@compiled
+def linear_rbf(
+    dots: AnyArray, left: AnyArray, right: AnyArray, gamma: float, weight: float
+) -> None:
+    """Turn float32 dot products into weight * dot + exp(-gamma * squared distance), in place.
+
+    ``left`` and ``right`` are the rows' squared lengths. This is `decay` in single precision.
+    """
+    one, rate, share = np.float32(1), np.float32(gamma * 1.4426950408889634), np.float32(weight)
+    for row in range(dots.shape[0]):
+        line = dots[row]
+        for i in range(len(line)):
+            x = max(rate * (line[i] + line[i] - left[row] - right[i]), np.float32(-60))
+            twos = np.floor(x + np.float32(0.5))
+            r = (x - twos) * np.float32(0.6931471805599453)
+            series = np.float32(1 / 24) + r * (np.float32(1 / 120) + r * np.float32(1 / 720))
+            series = one + r * (
+                one + r * (np.float32(1 / 2) + r * (np.float32(1 / 6) + r * series))
+            )
+            power = np.int32(np.int32(np.int32(twos) + np.int32(127)) << 23).view(np.float32)
+            line[i] = share * line[i] + series * power

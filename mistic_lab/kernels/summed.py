@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.kernels import loops
 from mistic_lab.kernels.additive import AdditiveKernel, resolved_parameters
 from mistic_lab.kernels.base import Kernel, Params, Part
 from mistic_lab.kernels.distance import Rbf, squared_distances
@@ -100,6 +101,16 @@ class LinearRbf(Sum):
         shared = np.empty((2, len(X), len(Y)))
         squared_distances(X, Y, shared[1], np.matmul(X, Y.T, out=shared[0]))
         return shared
+
+    def quick_gram(self, X: FloatArray, params: Params, out: AnyArray) -> bool:
+        squares = np.einsum("ij,ij->i", X, X)
+        # Distances from float32 products cancel, unless the rows are near zero for this gamma.
+        if not squares.max() * max(params["gamma"], 1e-6) < 200:
+            return False
+        rows, lengths = X.astype(np.float32), squares.astype(np.float32)
+        np.dot(rows, rows.T.copy(), out=out)
+        loops.linear_rbf(out, lengths, lengths, params["gamma"], params["weight"])
+        return True
 
 
 def _added(arrays: Sequence[FloatArray]) -> FloatArray:

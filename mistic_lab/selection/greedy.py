@@ -39,11 +39,11 @@ def _count_steps(search: Search, first: int, last: int) -> int:
 def backward(search: Search) -> Iterator[Ensemble]:
     """Start from every group, and drop the least useful until one is left."""
     study, groups = search.study, search.study.groups
-    floor = 0 if len(study.keep) else 1
+    floor, kept = 0 if len(study.keep) else 1, groups.holds(study.keep)
     search.expected_steps = _count_steps(search, len(groups) - len(study.keep), floor)
 
     def shrunk(order: IntArray) -> IntArray:
-        order = order[~np.isin(order, study.keep)]
+        order = order[~kept[order]]
         count = max(floor, len(order) - _stride(search, len(order), adding=False))
         room = search.limit - groups.size(study.keep)
         fitting = len(groups.leading(order, room))

@@ -52,10 +52,10 @@ class Groups:
         return [order[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
     @cached_property
-    def _column_order(self) -> IntArray:
-        if self.precedence is None:
-            return np.arange(len(self.owner))
-        return np.argsort(self.precedence[self.owner], kind="stable")
+    def by_group(self) -> IntArray:
+        """All columns, group after group."""
+        places = self.owner if self.precedence is None else self.precedence[self.owner]
+        return np.argsort(places, kind="stable")
 
     @cached_property
     def divisors(self) -> FloatArray:
@@ -64,7 +64,8 @@ class Groups:
         return self.sizes.astype(np.float64) ** power
 
     def columns(self, panel: IntArray) -> IntArray:
-        return self._column_order[self.holds(panel)[self.owner[self._column_order]]]
+        held = self.holds(panel)[self.owner]
+        return held.nonzero()[0] if self.precedence is None else self.by_group[held[self.by_group]]
 
     def holds(self, panel: IntArray) -> BoolArray:
         """Mark the groups of a panel."""
@@ -76,7 +77,7 @@ class Groups:
         return groups[np.lexsort((last, *reversed(worth)))[::-1]]
 
     def panel(self, columns: IntArray) -> IntArray:
-        return np.flatnonzero(np.bincount(self.owner[columns]))
+        return np.bincount(self.owner[columns]).nonzero()[0]
 
     def outside(self, panel: IntArray) -> IntArray:
         return np.flatnonzero(~self.holds(panel))
@@ -94,4 +95,4 @@ class Groups:
 
 def union(panels: Sequence[IntArray]) -> IntArray:
     """Return the groups, or columns, that any of ``panels`` holds."""
-    return np.flatnonzero(np.bincount(np.concatenate(panels)))
+    return np.bincount(np.concatenate(panels)).nonzero()[0]

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import IntArray
 from mistic_lab.selection.greedy import backward, no_search
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.rankers import SoftMarginRanker
@@ -15,7 +15,6 @@ from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.svm.calibration import folds_within
 from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.problem import Candidate, Split
-from mistic_lab.svm.scoring import Trial
 
 _INNER_FOLDS = 3
 
@@ -34,14 +33,9 @@ def scoreless(search: Search, train: IntArray) -> Search:
     def grid(size: int) -> list[Candidate]:
         return [ranker.candidate(study, size, study.grid(size)[0])]
 
-    def no_score(trial: Trial) -> FloatArray:
-        return np.zeros(1)
-
     problem = replace(study.problem, probability=False)
-    plain = replace(
-        study, problem=problem, splits=(Split(train, train[:0]),), grid=grid, scorer=no_score
-    )
-    return search.beside(replace(plain, pooled=False))
+    plain = replace(study, problem=problem, splits=(Split(train, train[:0]),), grid=grid)
+    return search.beside(plain)
 
 
 def confined(search: Search, train: IntArray) -> Search:

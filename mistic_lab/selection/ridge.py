@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mistic_lab import plugins
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
 from mistic_lab.selection.greedy import RUNGS
+from mistic_lab.selection.groups import union
 from mistic_lab.selection.search import Search
 
 # Times the root of columns over rows: about how far chance moves a table's correlations.
@@ -17,40 +18,86 @@ _PENALTY = 0.3
 def ridge(search: Search) -> Iterator[IntArray]:
     """Add, one at a time, the group that most lowers a ridge regression's loss."""
     study, groups, least = search.study, search.study.groups, search.options.min_features
-    rows = np.unique(np.concatenate([train for train, _ in study.splits]))
-    columns = groups.columns(np.arange(len(groups)))
-    owner, X, targets = groups.owner[columns], *_centred(search, rows, columns)
-    variance = np.einsum("ij,ij->j", X, X) / len(X) + _PENALTY * np.sqrt(len(groups) / len(X))
-    covariance = targets @ X / len(X)
-    factor = np.empty((0, len(columns)), X.dtype)
+    rows, columns = union([train for train, _ in study.splits]), groups.by_group
+    X, targets = _centred(search, rows, columns)
+    starts = np.flatnonzero(np.diff(groups.owner[columns], prepend=-1, append=-1))
+    # The columns come group by group; this is each run's group.
+    group = groups.owner[columns[starts[:-1]]]
     last = max(RUNGS[-1], least, groups.size(study.keep) + 1)
-    stops, chosen, size = {*RUNGS, search.limit, least}, list(study.keep), 0
-    search.expected_steps = sum(stop <= min(last, len(groups)) for stop in stops)
-    joining, free = study.keep, ~groups.holds(study.keep)
-    while True:
-        # Each column extends a Cholesky factor, and leaves the others what it does not explain.
-        for column in np.flatnonzero(groups.holds(joining)[owner]):
-            root = variance[column] ** 0.5
-            row = (X[:, column] @ X / len(X) - factor[:, column] @ factor) / root
-            covariance -= np.outer(covariance[:, column] / root, row)
-            variance, factor = np.maximum(variance - row**2, 1e-9), np.vstack([factor, row])
-        gains = np.bincount(owner, (covariance**2).sum(axis=0) / variance) / groups.sizes
-        before, size = size, size + groups.size(joining)
-        # What fits in max_features comes first.
-        fitting = free & (groups.sizes <= search.limit - size)
-        open_ = np.flatnonzero(fitting if fitting.any() else free)
-        ended = size >= last or not len(open_)
-        full = size <= search.limit and not fitting.any()
-        due = joining is study.keep or any(before < stop <= size for stop in stops)
-        if chosen and (ended or full or due):
-            order = np.append(chosen, groups.best_first(np.flatnonzero(free), gains[free]))
-            search.places[0][order] = np.arange(len(order))
-            yield np.sort(chosen)
-        if ended:
-            return
-        best = open_[gains[open_] == gains[open_].max()]
-        joining = groups.best_first(best)[:1]
-        chosen, free[joining] = [*chosen, *joining], False
+    gains = np.where(groups.holds(study.keep)[group], np.inf, 0.0)
+    variance = np.einsum("ij,ij->j", X, X) + len(X) * _PENALTY * np.sqrt(len(groups) / len(X))
+    factor = np.empty((np.sort(np.diff(starts))[-last:].sum(), len(columns)), np.float32)
+    chosen = np.empty(min(last, len(groups)), np.intp)
+    state = X, targets @ X, variance.astype(np.float32), factor
+    chosen = chosen[: _grow(*state, starts, groups.sizes[group], search.limit, last, gains, chosen)]
+    gains[chosen] = -np.inf
+    order = group[np.append(chosen, np.argsort(-gains, kind="stable")[: -len(chosen)])]
+    search.places[0][order] = np.arange(len(order))
+    sizes = groups.sizes[order[: len(chosen)]].cumsum()
+    counts = {len(study.keep), *sizes.searchsorted([*RUNGS, search.limit, sizes[-1]], "right")}
+    counts = {
+        count for count in {*counts, sizes.searchsorted(least) + 1} if count >= len(study.keep)
+    }
+    search.expected_steps = len(counts - {0})
+    for count in sorted(counts - {0}):
+        yield order[:count]
+
+
+@compiled
+def _grow(
+    X: AnyArray,
+    covariance: AnyArray,
+    variance: AnyArray,
+    factor: AnyArray,
+    starts: IntArray,
+    sizes: IntArray,
+    limit: int,
+    last: int,
+    gains: FloatArray,
+    chosen: IntArray,
+) -> int:
+    """Fill ``chosen`` with groups until they hold ``last`` features, and return their number.
+
+    An infinite gain marks a group that must come first. Each chosen column extends a Cholesky
+    ``factor``, which leaves the other columns the variance and covariance that it cannot explain.
+    """
+    size = count = depth = 0
+    while size < last and count < len(chosen):
+        best, fits = -1, False
+        for group in range(len(sizes)):
+            if 0 <= gains[group] < np.inf:
+                gains[group] = 0
+                for j in range(starts[group], starts[group + 1]):
+                    for output in range(len(covariance)):
+                        gains[group] += covariance[output, j] ** 2 / variance[j] / sizes[group]
+            # What fits in max_features comes first.
+            room = size + sizes[group] <= limit
+            if gains[group] >= 0 and (
+                best < 0 or room > fits or (room == fits and gains[group] > gains[best])
+            ):
+                best, fits = group, room
+        chosen[count], gains[best] = best, -1
+        size, count = size + sizes[best], count + 1
+        for column in range(starts[best], starts[best + 1]):
+            line, scale = factor[depth], np.float32(variance[column] ** -0.5)
+            for j in range(len(line)):
+                line[j] = 0
+            for row in range(len(X)):
+                _add(line, X[row], X[row, column] * scale)
+            for earlier in range(depth):
+                _add(line, factor[earlier], -factor[earlier, column] * scale)
+            for output in range(len(covariance)):
+                _add(covariance[output], line, -covariance[output, column] * scale)
+            for j in range(len(line)):
+                variance[j] = max(variance[j] - line[j] * line[j], np.float32(1e-6))
+            depth += 1
+    return count
+
+
+@compiled
+def _add(total: AnyArray, values: AnyArray, weight: np.float32) -> None:
+    for j in range(len(total)):
+        total[j] += weight * values[j]
 
 
 def _centred(search: Search, rows: IntArray, columns: IntArray) -> tuple[AnyArray, AnyArray]:

@@ -102,6 +102,10 @@ class Search:
         grids = {size: study.grid(size) for size in set(sizes)}
         if len(panels) not in (1, len(study.teams)):
             raise ValueError(f"tune() takes 1 or {len(study.teams)} panels, not {len(panels)}.")
+        if not len(study.splits[0].test):
+            # With no rows to score on, there is one member and nothing to choose.
+            fit = self.tuner.trainer.train([0], columns[0], grids[sizes[0]])[0].fit(0)
+            return Ensemble((fit,), fit.candidate)
         requests = []
         for member in range(len(study.splits)):
             own = member % len(panels)

@@ -35,7 +35,7 @@ class Fit:
                 kernel=problem.kernel,
                 params=params,
                 columns=self.columns,
-                support=problem.X[np.ix_(rows, self.columns)],
+                support=problem.X.take(self.columns, axis=1)[rows],
                 coef=self.coef[output, rows],
                 intercept=float(self.intercepts[output]),
                 rows=rows,

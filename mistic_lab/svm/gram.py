@@ -68,10 +68,14 @@ class Grams:
         Only the ``needed`` rows are filled, and each wave overwrites the one before.
         """
         kernel, count = self._kernel, min(self._per_wave, len(settings))
-        has_shared = kernel.shared_part(X[:1], X[:1]) is not None
         buffers = vars(self._thread).setdefault("buffers", [])
         while len(buffers) < count:
             buffers.append(np.empty((self._num_rows,) * 2, np.float32))
+        small = self.side_by_side and count == len(settings)
+        if small and all(map(kernel.quick_gram, [X] * count, settings, buffers)):
+            yield dict(enumerate(buffers[:count]))
+            return
+        has_shared = kernel.shared_part(X[:1], X[:1]) is not None
         # Column-major, so that the kernel's own transposition copies nothing.
         right = np.asfortranarray(X)
         cells = min(_BLOCK_CELLS, _BLOCK_WORK // X.shape[1], (len(needed) // 2 + 1) * len(X))

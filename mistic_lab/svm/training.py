@@ -131,8 +131,8 @@ class Trainer:
             start = self._starts.get((chain, family))
             self._starts[chain, family] = chain.solve(gram, self._workers.run.stop_flag, start)
 
-        needed = np.unique(np.concatenate([self._sets[k][0] for k in which]))
-        for wave in self._grams.waves(problem.X[:, columns], settings, needed):
+        needed = np.bincount(np.concatenate([self._sets[k][0] for k in which])).nonzero()[0]
+        for wave in self._grams.waves(problem.X.take(columns, axis=1), settings, needed):
             tasks = [
                 (chain, family, gram)
                 for family, gram in wave.items()

@@ -12,11 +12,12 @@ from mistic_lab.svm.scoring import Metrics, Trial, auc, over_outputs
 
 def binormal_auc(decision: FloatArray, positive: BoolArray) -> FloatArray:
     """Return the AUC of two normal curves fitted to each row; NaN with one class."""
-    above, below = decision[:, positive], decision[:, ~positive]
-    if not (above.size and below.size):
+    if (count := np.count_nonzero(positive)) in (0, len(positive)):
         return np.full(len(decision), np.nan)
-    spread = np.sqrt(above.var(axis=1) + below.var(axis=1))
-    area: FloatArray = ndtr((above.mean(axis=1) - below.mean(axis=1)) / (spread + 1e-9))
+    shares = np.array([positive / count, ~positive / (len(positive) - count)]).T
+    means = decision @ shares
+    variance = (decision - np.where(positive, means[:, :1], means[:, 1:])) ** 2 @ shares.sum(axis=1)
+    area: FloatArray = ndtr((means[:, 0] - means[:, 1]) / (np.sqrt(variance) + 1e-9))
     return area
 
 

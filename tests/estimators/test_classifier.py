@@ -12,9 +12,7 @@ from tests.estimators.samples import QUICK, clinic, plain
 
 def test_the_decision_is_libsvms_on_the_scaled_panel_up_to_calibration():
     X, y = plain()
-    model = MisticClassifier(
-        class_weight=None,
-    ).fit(X, y)
+    model = MisticClassifier(kernel="rbf", scaling="standard", class_weight=None).fit(X, y)
     panel = StandardScaler().fit_transform(X[model.selected_features_])
     reference = SVC(**model.best_params_, tol=1e-6).fit(panel, y).decision_function(panel)
     assert np.corrcoef(reference, model.decision_function(X))[0, 1] > 1 - 1e-5

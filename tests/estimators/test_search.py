@@ -133,7 +133,7 @@ def test_scikit_learn_scorers_see_the_real_labels(scoring, names):
     X, y = plain()
     y, cv = np.where(y ^ (X.c > 1), *names), KFold(3)
     model = MisticClassifier(
-        kernel="rbf", scoring=scoring, cv=cv, grid=QUICK["grid"], search="none"
+        kernel="rbf", scaling="standard", scoring=scoring, cv=cv, grid=QUICK["grid"], search="none"
     )
     scaled = StandardScaler().fit_transform(X)
     expected = cross_val_score(SVC(**QUICK["grid"]), scaled, y, cv=cv, scoring=scoring)
@@ -145,7 +145,12 @@ def test_a_regression_scorer_sees_real_units():
     X = plain()[0]
     y, scoring = 100 * (X.a + X.b), "neg_mean_absolute_error"
     model = MisticRegressor(
-        kernel="rbf", scoring=scoring, cv=KFold(3), grid=QUICK["grid"], search="none"
+        kernel="rbf",
+        scaling="standard",
+        scoring=scoring,
+        cv=KFold(3),
+        grid=QUICK["grid"],
+        search="none",
     )
     scaled, unit = StandardScaler().fit_transform(X), y.std(ddof=0)
     expected = cross_val_score(SVR(**QUICK["grid"]), scaled, y / unit, cv=3, scoring=scoring)
