@@ -1,6 +1,7 @@
 """What the estimators and `svmSet` share: one contract, filled from a finished selection."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,9 @@ import pandas as pd
 from mistic_lab.arrays import IntArray
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import mean_abs_attribution
+from mistic_lab.model import trust
 from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
+from mistic_lab.model.habits import learn_region
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Observable
 from mistic_lab.selection.outcome import Selection, group_evidence
@@ -29,6 +32,18 @@ class Door(Observable):
     def adopt(self, step: StepCompleted) -> object:
         """Take on the panel of one step of a search."""
         raise NotImplementedError
+
+    def check(self, X: Any) -> pd.DataFrame:
+        """Say which rows the model should not be trusted on.
+
+        Returns
+        -------
+        DataFrame
+            With the index of ``X``: a boolean ``trusted``, and the ``reason`` where it is false.
+            That starts with "no panel value", "unseen category" or "far outside the training
+            data". A novelty detector is trusted on far rows, since it is there to find them.
+        """
+        return trust.check(self.predictor_, X)
 
     @property
     def predictor_(self) -> Predictor:
@@ -69,6 +84,7 @@ def fitted_from(
     ignored: dict[Hashable, str] | None = None,
 ) -> Fitted:
     """Present a selection in the user's features, labels and units."""
+    predictor = replace(predictor, region=learn_region(predictor, training))
     space = training.space
     group_of = selection.study.groups.owner[[span.start for span in space.spans]]
     panel = np.unique(space.owner[selection.unified.columns])

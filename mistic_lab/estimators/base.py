@@ -22,7 +22,7 @@ from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
-from mistic_lab.model import storage
+from mistic_lab.model import storage, trust
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.runs import Run
 from mistic_lab.selection import outcome
@@ -30,7 +30,7 @@ from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, best_path, find_step
 from mistic_lab.selection.search import Search, open_search
 from mistic_lab.selection.substitutes import substitutes
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.notices import is_quiet, listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
 from mistic_lab.tasks.threshold import check_threshold, held_out_quantiles, positive_position
@@ -323,14 +323,21 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _outputs(self, X: Any) -> FloatArray:
         predictor = self.predictor_
         space, table = predictor.space, predictor.space.read(X)
-        parts = blocks(len(table), len(space.owner), _CELLS_AT_ONCE)
-        with np.errstate(over="ignore", invalid="ignore"):
-            outputs = np.vstack([predictor.decision(space.encode(table.iloc[k])) for k in parts])
+        outputs, doubts = np.empty((len(table), len(predictor.machines))), {}
+        for rows in blocks(len(table), len(space.owner), _CELLS_AT_ONCE):
+            part = table.iloc[rows]
+            with np.errstate(over="ignore", invalid="ignore"):
+                encoded = space.encode(part)
+                outputs[rows] = predictor.decision(encoded)
+            if not is_quiet():
+                found = trust.doubts(predictor, part, encoded)
+                doubts.update({rows.start + row: reason for row, reason in found.items()})
         if (faulty := np.any(~np.isfinite(outputs), axis=1)).any():
             raise ValueError(
                 f"The kernel overflows in row(s) {listing(table.index[faulty])}: the values are "
                 "too far from the training rows. Check their units."
             )
+        trust.warn_of(doubts, table.index)
         return outputs
 
     def _get_support_mask(self) -> BoolArray:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.model.region import Region
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
@@ -33,6 +34,8 @@ class Predictor:
     positive : int or None
         The position in ``classes`` of the class that sensitivity and the threshold refer to. It
         is None where nobody named one and the labels do not say.
+    region : Region or None
+        Where the training rows lie, in the `panel`'s columns. A version-1 file has none.
     """
 
     task: Task
@@ -41,6 +44,7 @@ class Predictor:
     classes: AnyArray | None
     members: tuple[tuple[Machine, ...], ...] = ()
     positive: int | None = None
+    region: Region | None = None
 
     def __post_init__(self) -> None:
         if self.positive is None:

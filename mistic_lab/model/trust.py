@@ -1,0 +1,77 @@
+"""Which rows a model should not be trusted on, and why."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import FloatArray, blocks
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.tables.features import Categorical, Numeric
+from mistic_lab.tables.notices import listing, notify, quietly, quote
+from mistic_lab.tables.scaling import to_axis
+
+NO_VALUE, FAR, UNSEEN = "no panel value", "far outside the training data", "unseen category"
+# How far a number may lie beyond the training range, in widths of that range on its own axis.
+_LEEWAY = 1.0
+
+
+def check(predictor: Predictor, X: Any) -> pd.DataFrame:
+    """Say of each row of a user's table whether it is ``trusted``, and if not, the ``reason``."""
+    with quietly():
+        table = predictor.space.read(X)
+    reasons = np.full(len(table), "", dtype=object)
+    for rows in blocks(len(table), len(predictor.space.owner), 1 << 20):
+        part = table.iloc[rows]
+        found = doubts(predictor, part, predictor.space.encode(part))
+        reasons[rows][list(found)] = list(found.values())
+    return pd.DataFrame({"trusted": reasons == "", "reason": reasons}, index=table.index)
+
+
+def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> dict[int, str]:
+    """Give the reasons, by position, for rows that `FeatureSpace` has read and encoded."""
+    space, panel, cells = predictor.space, predictor.panel, table.to_numpy()
+    if len(panel) < len(space.features):
+        cells, encoded = cells[:, panel], encoded[:, np.isin(space.owner, panel)]
+        space = space.subset(panel)
+    missing, unseen = pd.isna(cells), np.zeros(cells.shape, dtype=bool)
+    numbers: dict[int, Numeric] = {}
+    for at, feature in enumerate(space.features):
+        if isinstance(feature, Categorical):
+            unseen[:, at] = ~encoded[:, space.spans[at]].any(axis=1)
+        else:
+            numbers[at] = feature
+
+    found: dict[int, str] = {}
+    # To a novelty detector a far row is no trouble: it is what the model is there to find.
+    if not predictor.task.one_class:
+        if (region := predictor.region) is not None:
+            with np.errstate(all="ignore"):
+                odd = np.flatnonzero(region.distances(encoded) > region.far)
+                filled = region.completed(encoded[odd], missing[odd][:, space.owner])
+                odd = odd[region.distances(filled) > region.far]
+            found.update(dict.fromkeys(odd.tolist(), f"{FAR}: an unlikely mix of values"))
+        # Real values, because an encoding's soft bound hides how far out they are.
+        values, features = cells[:, list(numbers)].astype(np.float64), list(numbers.values())
+        knee, *ends = np.reshape([(f.knee, f.low, f.high) for f in features], (-1, 3)).T
+        places, (low, high) = to_axis(values, knee), to_axis(ends, knee)
+        beyond = np.maximum(low - places, places - high) > _LEEWAY * (high - low)
+        for row in np.flatnonzero(beyond.any(axis=1)).tolist():
+            at = beyond[row].argmax()
+            found[row] = f"{FAR}: {quote(features[at].name)} is {values[row, at]:g}"
+    for row in np.flatnonzero(unseen.any(axis=1)).tolist():
+        at = unseen[row].argmax()
+        found[row] = f"{UNSEEN}: {quote(space.names[at])} is {quote(cells[row, at])}"
+    found.update(dict.fromkeys(np.flatnonzero(missing.all(axis=1)).tolist(), NO_VALUE))
+    return found
+
+
+def warn_of(found: Mapping[int, str], labels: pd.Index) -> None:
+    """Warn of doubtful rows. Reading the table has warned of unseen categories already."""
+    rows = sorted(row for row, reason in found.items() if not reason.startswith(UNSEEN))
+    if rows:
+        notify(
+            f"Do not trust the prediction for row(s) {listing(labels[rows])}. "
+            f"Row {listing(labels[rows[:1]])}: {found[rows[0]]}. check(X) gives each row's reason."
+        )

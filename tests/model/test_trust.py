@@ -1,0 +1,122 @@
+import warnings
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import mistic_lab as ml
+from mistic_lab.model.region import Region
+from mistic_lab.model.trust import check
+from mistic_lab.tables.notices import TableWarning
+from tests.explain import models
+
+
+def people(count, seed):
+    rng = np.random.default_rng(seed)
+    height = rng.normal(170, 10, count)
+    X = pd.DataFrame(
+        {
+            "height": height.round(),
+            "span": (height + rng.normal(0, 1.5, count)).round(1),
+            "marker": rng.lognormal(0, 1.5, count),
+            "ward": rng.choice(["east", "west"], count),
+        }
+    )
+    return X, height + 5 * np.log(X.marker) + rng.normal(0, 5, count) > 170
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ml.MisticClassifier(search="none").fit(*people(200, 0))
+
+
+ODD = pd.DataFrame(
+    [
+        [170, 171, 1, "east"],
+        [None, None, None, None],
+        [1.7, 1.71, 1, "east"],
+        [150, 190, 1, "east"],
+        [170, 171, 1, "north"],
+        [195, None, 1, "east"],
+        [170, 171, 1e9, "east"],
+    ],
+    index=list("abcdefg"),
+    columns=["height", "span", "marker", "ward"],
+)
+
+
+def test_each_reason_is_given_also_by_a_loaded_model(model, tmp_path):
+    model.save(tmp_path / "model.mistic")
+    for each in (model, ml.load(tmp_path / "model.mistic")):
+        with warnings.catch_warnings(action="error"):
+            table = each.check(ODD)
+        assert table.reason.to_dict() == {
+            "a": "",
+            "b": "no panel value",
+            "c": "far outside the training data: 'height' is 1.7",
+            "d": "far outside the training data: an unlikely mix of values",
+            "e": "unseen category: 'ward' is 'north'",
+            "f": "",
+            "g": "far outside the training data: 'marker' is 1e+09",
+        }
+        assert table.trusted.tolist() == [True, False, False, False, False, True, False]
+
+
+def test_without_a_region_the_ranges_still_tell(model):
+    table = check(replace(model.predictor_, region=None), ODD)
+    assert table.index[~table.trusted].tolist() == list("bceg")
+
+
+def test_predict_names_the_rows(model):
+    with pytest.warns(TableWarning, match="'b', 'c', 'd', 'g'. Row 'b': no panel value"):
+        model.predict(ODD.drop("e"))
+
+
+@pytest.mark.parametrize("count", [25, 200])
+def test_ordinary_new_rows_raise_next_to_no_alarm(count):
+    model = ml.MisticClassifier(search="none").fit(*people(count, 1))
+    assert model.check(people(5000, 2)[0]).trusted.mean() > (0.995 if count < 100 else 0.9995)
+
+
+def test_a_novelty_detector_is_trusted_on_far_rows_and_svmset_checks_too():
+    far = pd.DataFrame({"a": [0.0, 90.0], "b": 0.0, "c": 0.0, "d": 0.0})
+    assert ml.MisticNoveltyDetector().fit(models.table_b()[0]).check(far).trusted.all()
+    assert models.member_set().check(far).trusted.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("shape", [(400, 3), (400, 12), (60, 200)])
+def test_the_region_holds_the_share_of_new_rows_that_it_says(shape):
+    rng, (count, width) = np.random.default_rng(0), shape
+    rows = rng.normal(size=(count + 2000, 3)) @ rng.normal(size=(3, width))
+    rows += rng.normal(size=rows.shape) / 2 + 4 * rng.integers(2, size=(len(rows), 1))
+    region = Region.of(rows[:count])
+    distances, gradients = region.slopes(rows[count:])
+    assert 0.83 < np.mean(distances < region.usual) <= 1
+    assert np.mean(distances < 0.7 * region.usual) < 0.7
+    assert_allclose(gradients[:5], models.slopes(region.distances, rows[count:][:5]), atol=1e-5)
+
+
+def test_the_region_holds_no_row_even_of_a_lone_outlier():
+    rows = np.random.default_rng(0).normal(size=(400, 2))
+    rows[0] = 40.123
+    region = Region.of(rows)
+    means = region.means @ region.axes * region.scale + region.centre
+    assert np.abs(means).max() < 10
+    numbers = [np.ravel(part) for part in asdict(region).values() if isinstance(part, np.ndarray)]
+    assert not np.isin(np.concatenate(numbers), rows).any()
+
+
+def test_precision_levels_and_dummies_are_learned():
+    X, y = people(200, 0)
+    rng = np.random.default_rng(0)
+    X = X.assign(code=rng.choice([3, 6, 7], 200), pain=rng.choice(["a", "b_c", "d"], 200))
+    X = X.assign(has_x=rng.random(200) < 0.3, has_y=rng.random(200) < 0.3)
+    X = pd.get_dummies(X.astype({"span": np.float32}), columns=["pain"])
+    region = ml.MisticClassifier(search="none").fit(X, y).predictor_.region
+    assert region.decimals == {"height": 0, "span": 1, "code": 0}
+    assert region.levels == {"code": (3, 6, 7)}
+    assert list(map(set, region.dummies)) == [{"pain_a", "pain_b_c", "pain_d"}]
+    unnamed = ml.MisticClassifier(search="none").fit(X.drop(columns="ward").to_numpy(float), y)
+    assert list(map(set, unnamed.predictor_.region.dummies)) == [{"x6", "x7", "x8"}]
