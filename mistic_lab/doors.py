@@ -14,6 +14,7 @@ from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.model import trust
 from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
 from mistic_lab.model.habits import learn_region
+from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Observable
 from mistic_lab.selection.outcome import Selection, group_evidence
@@ -84,7 +85,6 @@ def fitted_from(
     ignored: dict[Hashable, str] | None = None,
 ) -> Fitted:
     """Present a selection in the user's features, labels and units."""
-    predictor = replace(predictor, region=learn_region(predictor, training))
     space = training.space
     group_of = selection.study.groups.owner[[span.start for span in space.spans]]
     panel = np.unique(space.owner[selection.unified.columns])
@@ -96,6 +96,10 @@ def fitted_from(
         ignored=ignored or {},
         recipe=recipe,
     )
+    seen = training.encoded[:, np.isin(space.positions, predictor.space.positions)[space.owner]]
+    ordinary = seen[training.observed > 0] if predictor.task.one_class else seen
+    marginals = Marginals.learn(predictor.space, ordinary)
+    predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
     evidence = partial(_evidence, selection, predictor, training, group_of, list(summary.ignored))
     return Fitted(predictor, summary, evidence, training)
 

@@ -189,7 +189,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self,
         X: Any,
         reference: Any = None,
-        method: Any = "integrated_gradients",
+        method: Any = None,
         output: str = "decision",
         *,
         toward: Hashable = None,
@@ -200,14 +200,16 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : DataFrame or array-like
-        reference : {"boundary", "median"}, row or table, optional
-            What each row is compared with: by default the nearest point on the boundary, or the
-            training median for regression. Shapley values also take a table of background rows.
-        method : {"integrated_gradients", "shapley"} or explainer plugin
+        reference : {"population", "median", "boundary"}, row or table, optional
+            What each row is compared with: by default the training population, or the median where
+            that cannot be exact. With a ``method`` the default is the nearest point on the
+            boundary, or the median for regression. Shapley values also take background rows.
+        method : {"shapley", "integrated_gradients"} or explainer plugin, optional
+            By default Shapley values against the population, and otherwise integrated gradients.
         output : {"decision", "probability"}
         toward : label, optional
-            The class that positive attributions point to: by default ``classes_[1]``, or each
-            row's predicted class where there are more than two.
+            The class that positive attributions point to: by default ``positive_``, or else
+            ``classes_[1]``; with more than two classes, each row's predicted one.
         target : array-like, optional
             The true labels or values, for plots to show.
         """

@@ -98,9 +98,11 @@ class Output:
 def narrowed(predictor: Predictor) -> Predictor:
     """Return the final model as a predictor that knows only the features it reads."""
     columns = np.unique(predictor.machines[0].columns)
+    features, marginals = np.unique(predictor.space.owner[columns]), predictor.marginals
     return replace(
         predictor,
-        space=predictor.space.subset(np.unique(predictor.space.owner[columns])),
+        space=predictor.space.subset(features),
+        marginals=marginals and marginals.subset(features, columns),
         machines=tuple(
             replace(
                 machine,

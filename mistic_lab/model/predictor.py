@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.region import Region
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.space import FeatureSpace
@@ -36,6 +37,10 @@ class Predictor:
         is None where nobody named one and the labels do not say.
     region : Region or None
         Where the training rows lie, in the `panel`'s columns. A version-1 file has none.
+    marginals : Marginals or None
+        How the features of ``space`` were distributed in training. Version-1 files lack them.
+    default_reference : {"population", "boundary"}
+        What attributions start from, unless a call says otherwise.
     """
 
     task: Task
@@ -45,6 +50,8 @@ class Predictor:
     members: tuple[tuple[Machine, ...], ...] = ()
     positive: int | None = None
     region: Region | None = None
+    marginals: Marginals | None = None
+    default_reference: str = "population"
 
     def __post_init__(self) -> None:
         if self.positive is None:

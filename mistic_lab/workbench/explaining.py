@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
-from mistic_lab.explain.attribution.attributing import assemble, attribute, read_output, stacked
+from mistic_lab.explain.attribution.attributing import assemble, attribute, read_output
 from mistic_lab.explain.attribution.explainers import IntegratedGradients, Shapley
+from mistic_lab.explain.attribution.references import stacked
 from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
 from mistic_lab.explain.counterfactual.limits import read_constraints

@@ -99,6 +99,7 @@ class Members:
             (self.unified.within(columns),),
             self.classes,
             tuple((machine.within(columns),) for machine in self.machines),
+            default_reference="boundary",
         )
 
     def groups(self, member: int) -> IntArray:

@@ -99,7 +99,7 @@ def test_explanations_and_counterfactuals_are_of_the_model_that_predicts():
     X, y = clinic()
     model, rows = MisticClassifier(**QUICK).fit(X, y), X.dropna()[:10]
     for table in (rows, rows.iloc[:, ::-1]):
-        total = model.explain(table).values.sum(axis=1)
+        total = model.explain(table, "boundary").values.sum(axis=1)
         np.testing.assert_allclose(total, model.decision_function(rows), atol=1e-5)
     result = model.counterfactuals(rows)
     moved = result.to_frame()

@@ -110,7 +110,7 @@ def test_the_kernel_gets_everything_through_an_estimator(tmp_path):
     assert model.best_params_["gamma"] == 0.2
     assert sorted(model.selected_features_) == ["c", "f"]
     decision = model.decision_function(X)
-    np.testing.assert_allclose(model.explain(X).values.sum(axis=1), decision, atol=1e-6)
+    np.testing.assert_allclose(model.explain(X, "boundary").values.sum(axis=1), decision, atol=1e-6)
     moved = model.counterfactuals(X).to_frame()
     assert (model.predict(moved) != model.predict(X)).all()
     model.save(tmp_path / "model.mistic")

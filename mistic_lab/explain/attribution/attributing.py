@@ -1,27 +1,30 @@
 """Attributions of a model's predictions on a user's table."""
 
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
-from mistic_lab.explain.attribution.explainers import Explainer, IntegratedGradients
+from mistic_lab.explain.attribution.blends import boundary_points
+from mistic_lab.explain.attribution.explainers import Explainer
+from mistic_lab.explain.attribution.references import obstacle, read_reference, resolve
 from mistic_lab.explain.attribution.result import (
     EXPLAINED,
     NO_BOUNDARY,
     NOT_CONVERGED,
     IntegratedGradientsResult,
 )
-from mistic_lab.explain.counterfactual.aims import across, class_positions, default_classes
-from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
+from mistic_lab.explain.attribution.shapley import population_values
+from mistic_lab.explain.counterfactual.aims import class_positions, default_classes
+from mistic_lab.explain.counterfactual.crossings import Crossings
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
 from mistic_lab.explain.outputs import Output, OutputKind, narrowed
 from mistic_lab.explain.records import categories_of, per_row
+from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.workers import single_threaded_blas
 from mistic_lab.tables.features import Categorical
@@ -44,7 +47,7 @@ def explain(
     predictor: Predictor,
     X: Any,
     reference: Any = None,
-    method: str | Explainer = "integrated_gradients",
+    method: str | Explainer | None = None,
     output: str = "decision",
     target: Any = None,
     toward: Any = None,
@@ -57,16 +60,18 @@ def explain(
         A fitted model's ``predictor_``.
     X : DataFrame or array-like
         The rows to explain, in real units.
-    reference : {"boundary", "median"}, row or table, optional
-        By default each row's nearest point on the boundary, or for regression the training
-        medians. A table holds a reference for each row, in order; for Shapley values it is one
-        background set.
-    method : {"integrated_gradients", "shapley"}, or a plugin explainer or its name
+    reference : {"population", "median", "boundary"}, row or table, optional
+        By default the training population, or the median where that cannot be exact. For an
+        `svmSet`, or with a ``method``, the default is each row's nearest point on the boundary, or
+        for regression the median. A table holds a reference for each row, in order; for Shapley
+        values it is one background set.
+    method : {"shapley", "integrated_gradients"}, or a plugin explainer or its name, optional
+        By default Shapley values against the population, and otherwise integrated gradients.
     output : {"decision", "probability"}
     target : array-like, optional
         Your labels for the rows. They only annotate plots.
     toward : class label, or one for each row, optional
-        The class to explain: by default the second of two, or the predicted one of three or more.
+        The class to explain: by default the positive one of two, or the predicted one of more.
 
     Examples
     --------
@@ -74,28 +79,63 @@ def explain(
     >>> X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
     >>> model = MisticClassifier(search="none", random_state=0).fit(X, X.a + X.b > 0)
     >>> result = explain(model.predictor_, X)
-    >>> np.allclose(result.values.sum(axis=1), model.decision_function(X))
+    >>> np.allclose(result.base_values + result.values.sum(axis=1), model.decision_function(X))
     True
     """
-    predictor, explainer = narrowed(predictor), plugins.get("explainer", method)
-    space, kind = predictor.space, read_output(output)
-    table = space.read(X)
-    encoded, target = space.encode(table), per_row("target", target, len(table))
-    positions = None if toward is None else class_positions(predictor, toward, len(table), "toward")
-    if positions is None:
-        positions = default_classes(predictor.decision(encoded))
+    predictor = narrowed(predictor)
+    table = predictor.space.read(X)
+    return _explain(predictor, table, reference, method, read_output(output), target, toward)
 
-    background = getattr(explainer, "background", False)
-    given = _read_reference(predictor, reference)
-    references = None if given is None else stacked(space.encode(given), len(table), background)
+
+def references_for(result: IntegratedGradientsResult) -> list[str]:
+    """Name the references that `against` can measure a result's rows from."""
+    if (predictor := result.predictor) is None:
+        return []
+    exact = not obstacle(predictor, "probability" if result.output == "probability" else "decision")
+    return ["population"] * exact + ["median"] + ["boundary"] * predictor.task.has_classes
+
+
+def against(result: IntegratedGradientsResult, reference: str) -> IntegratedGradientsResult:
+    """Explain a result's rows and output again, from one of `references_for`."""
+    assert result.predictor is not None
+    kind: OutputKind = "probability" if result.output == "probability" else "decision"
+    table = result.inputs_frame()
+    return _explain(result.predictor, table, reference, None, kind, result.target, result.toward)
+
+
+def mean_abs_attribution(predictor: Predictor, encoded: FloatArray) -> pd.Series:
+    """Return ``explain(...).importance`` for an even sample of encoded rows, by feature name."""
+    columns, predictor = np.unique(predictor.machines[0].columns), narrowed(predictor)
+    rows = encoded[:: -(-len(encoded) // _EVIDENCE_ROWS)][:, columns]
+    reference, explainer, _ = resolve(predictor, None, None, "decision")
+    references = read_reference(predictor, reference, explainer, len(rows))[1]
+    shares = attribute(predictor, rows, references, explainer, "decision", _toward(predictor, rows))
+    names = pd.Index(predictor.space.names, tupleize_cols=False)
+    return pd.DataFrame(shares.values, columns=names).abs().mean()
+
+
+def _explain(
+    predictor: Predictor,
+    table: pd.DataFrame,
+    reference: Any,
+    method: str | Explainer | None,
+    kind: OutputKind,
+    target: Any,
+    toward: Any,
+) -> IntegratedGradientsResult:
+    space, count = predictor.space, len(table)
+    reference, explainer, note = resolve(predictor, reference, method, kind)
+    encoded, target = space.encode(table), per_row("target", target, count)
+    if toward is None:
+        positions = _toward(predictor, encoded)
+    else:
+        positions = class_positions(predictor, toward, count, "toward")
+    points, references = read_reference(predictor, reference, explainer, count)
     shares = attribute(predictor, encoded, references, explainer, kind, positions)
 
     inputs, categories = table.to_numpy(), categories_of(space)
     facts: dict[str, Any] = {"row_labels": table.index, "categories": categories, "target": target}
-    if shares.boundary is None:
-        assert given is not None
-        points = given.to_numpy() if background else np.broadcast_to(given, inputs.shape)
-    else:
+    if shares.boundary is not None:
         points = _boundary_cells(space, shares.boundary)[None]
         if not categories:
             found = shares.boundary.found
@@ -107,9 +147,17 @@ def explain(
                 **facts,
             )
     facts |= {"inputs": inputs, "feature_names": space.names, "reference_points": points}
-    if isinstance(method, str):
-        facts["method"] = method
+    facts |= {"note": note, "predictor": predictor}
+    for field, name in {"reference": reference, "method": method}.items():
+        if isinstance(name, str):
+            facts[field] = name
     return assemble([predictor], [shares], explainer, kind, positions, "reference", **facts)
+
+
+def _toward(predictor: Predictor, encoded: FloatArray) -> IntArray:
+    if len(predictor.machines) == 1:
+        return np.full(len(encoded), predictor.toward, dtype=np.intp)
+    return default_classes(predictor.decision(encoded))
 
 
 def assemble(
@@ -131,6 +179,8 @@ def assemble(
         values[:, np.searchsorted(used, model.space.positions)] += own.values / len(models)
     values[~np.isfinite(values).all(axis=1)] = np.nan
     base_values = np.mean([own.base_values for own in shares], axis=0)
+    given = "background" if getattr(explainer, "background", False) else "given"
+    reference = given if shares[0].boundary is None else "boundary"
     return IntegratedGradientsResult(
         values=values,
         feature_indices=used,
@@ -141,27 +191,15 @@ def assemble(
         task=models[0].task.name,
         toward=None if classes is None else classes[toward],
         status=_statuses(values, base_values, argument),
-        **{"method": _name_of(explainer), "model_indices": (), **facts},
+        **{"method": _name_of(explainer), "reference": reference, "model_indices": (), **facts},
     )
-
-
-def mean_abs_attribution(predictor: Predictor, encoded: FloatArray) -> pd.Series:
-    """Return ``explain(...).importance`` for an even sample of encoded rows, by feature name."""
-    columns, predictor = np.unique(predictor.machines[0].columns), narrowed(predictor)
-    rows = encoded[:: -(-len(encoded) // _EVIDENCE_ROWS)][:, columns]
-    typical = _read_reference(predictor, None)
-    references = None if typical is None else predictor.space.encode(typical)[None]
-    toward = default_classes(predictor.decision(rows))
-    shares = attribute(predictor, rows, references, IntegratedGradients(), "decision", toward)
-    names = pd.Index(predictor.space.names, tupleize_cols=False)
-    return pd.DataFrame(shares.values, columns=names).abs().mean()
 
 
 @single_threaded_blas
 def attribute(
     predictor: Predictor,
     encoded: FloatArray,
-    references: FloatArray | None,
+    references: FloatArray | Marginals | None,
     explainer: Explainer,
     kind: OutputKind,
     toward: IntArray,
@@ -176,12 +214,16 @@ def attribute(
         outputs[toward == position] = output(encoded[toward == position])
     usable = np.ones(count, dtype=bool)
     if references is None:
-        aim = across(predictor, predictor.decision(encoded), toward)
-        boundary = find_crossings(predictor, encoded, aim)
+        boundary = boundary_points(predictor, encoded, toward)
         references, usable = boundary.points[:, None], boundary.found
 
     for position, output in classes.items():
         mine = np.flatnonzero((toward == position) & usable)
+        if isinstance(references, Marginals):
+            values[mine], base_values[mine] = population_values(
+                output.machine, encoded[mine], references, starts
+            )
+            continue
         for block in blocks(len(mine), encoded.shape[1], 1 << 18):
             rows = mine[block]
             own = references[rows] if len(references) > 1 else references
@@ -206,18 +248,6 @@ def _name_of(explainer: object) -> str:
     return str(getattr(explainer, "name", getattr(explainer, "__name__", type(explainer).__name__)))
 
 
-def stacked(references: FloatArray, num_rows: int, background: bool) -> FloatArray:
-    """Lay encoded references out as an `Explainer` takes them."""
-    if background:
-        return references[None]
-    if len(references) not in (1, num_rows):
-        raise ValueError(
-            f"Give one reference, or one for each of the {num_rows} rows, not {len(references)}. "
-            "Only Shapley values take a background set."
-        )
-    return references[:, None]
-
-
 def _statuses(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:
     """Return each row's status, and warn if any failed."""
     no_boundary, failed = np.isnan(base_values), np.isnan(values).any(axis=1)
@@ -229,30 +259,8 @@ def _statuses(values: FloatArray, base_values: FloatArray, argument: str) -> Any
     for reason, rows in reasons.items():
         if rows.any():
             message = f"{rows.sum()} of {len(rows)} rows have NaN attributions, because {reason}."
-            warnings.warn(message, RuntimeWarning, stacklevel=5)
+            warnings.warn(message, RuntimeWarning, stacklevel=6)
     return np.array([EXPLAINED, NOT_CONVERGED, NO_BOUNDARY], object)[failed * 1 + no_boundary]
-
-
-def _read_reference(predictor: Predictor, reference: Any) -> pd.DataFrame | None:
-    """Return the references in real units, or None for the boundary."""
-    space = predictor.space
-    if reference is None:
-        reference = "median" if predictor.classes is None else "boundary"
-    if not isinstance(reference, str):
-        if isinstance(reference, np.ndarray | list | tuple) and np.ndim(reference) == 1:
-            reference = [reference]
-        try:
-            return space.read(reference)
-        except ValueError as error:
-            raise ValueError(f"The reference must be laid out like X. {error}") from error
-    if reference == "median":
-        typical: list[Hashable] = [feature.typical for feature in space.features]
-        return pd.DataFrame([typical], columns=pd.Index(space.names, tupleize_cols=False))
-    if reference != "boundary":
-        raise ValueError(f"reference must be 'boundary', 'median' or rows, not {reference!r}.")
-    if predictor.classes is None:
-        raise ValueError("A regression model has no boundary; use reference='median', or rows.")
-    return None
 
 
 def _boundary_cells(space: FeatureSpace, boundary: Crossings) -> AnyArray:

@@ -10,9 +10,18 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
 from mistic_lab.explain.records import PlotMethod, Record, per_row, require_shape
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.tasks import task_named
 
 EXPLAINED, NO_BOUNDARY, NOT_CONVERGED = "explained", "no boundary", "not converged"
+_REFERENCES = {
+    "population": "the training population",
+    "median": "the training median",
+    "boundary": "each row's nearest boundary point",
+    "background": "a background set of rows",
+    "given": "the given reference",
+}
+_METHODS = {"shapley": "exact Shapley values", "integrated_gradients": "integrated gradients"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +42,7 @@ class IntegratedGradientsResult(Record):
     feature_names : tuple
     reference_points : ndarray or None
         Shape (models, rows, features) for boundary points, (rows, features) for references that
-        you gave, and (background rows, features) for a background set.
+        you gave, and (background rows, features) for a background set. None for the population.
     model_indices : tuple of int
         The ensemble members that were averaged. Empty for a final model.
     num_steps : int
@@ -46,6 +55,12 @@ class IntegratedGradientsResult(Record):
         The explained output at each row, and at its reference.
     method : str
         "integrated_gradients", "shapley", or a plugin's name.
+    reference : {"population", "median", "boundary", "background", "given"}
+        What the rows are compared with. `reference_words` says it in words.
+    note : str
+        Why the median stands in for the population, if it does.
+    predictor : Predictor or None
+        The single model that answered, which lets the heatmap ask it again. It is never pickled.
     output : {"decision", "probability", "prediction"}
         What is explained; "prediction" is a regression's.
     task : {"classification", "regression", "novelty"}
@@ -70,6 +85,9 @@ class IntegratedGradientsResult(Record):
     outputs: FloatArray = None  # type: ignore[assignment]
     base_values: FloatArray = None  # type: ignore[assignment]
     method: str = "integrated_gradients"
+    reference: str = "given"
+    note: str = ""
+    predictor: Predictor | None = None
     output: str = "decision"
     task: str = "classification"
     toward: AnyArray | None = None
@@ -100,6 +118,27 @@ class IntegratedGradientsResult(Record):
             toward=per_row("toward", self.toward, rows),
             status=per_row("status", status, rows),
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Support vectors are training rows, which must not travel with a result.
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "predictor"
+        }
+
+    @property
+    def reference_words(self) -> str:
+        """What the rows are compared with, such as "the training population"."""
+        return _REFERENCES[self.reference]
+
+    @property
+    def method_words(self) -> str:
+        """How the gap is shared out, such as "exact Shapley values"."""
+        return _METHODS.get(self.method, self.method)
+
+    @property
+    def imputed(self) -> BoolArray:
+        """Which cells were gaps, for which the model took the median or commonest category."""
+        return np.asarray(pd.isna(self.inputs))
 
     @property
     def found(self) -> BoolArray:
@@ -179,12 +218,12 @@ class IntegratedGradientsResult(Record):
 
     def _heading(self) -> str:
         heading = (
-            f"Attributions ({self.method.replace('_', ' ')}) of {self.model}'s "
-            f"{self.description}: {self.found.sum():,} of {len(self.values):,} rows explained"
+            f"Attributions ({self.method_words}) of {self.model}'s {self.description}, against "
+            f"{self.reference_words}: {self.found.sum():,} of {len(self.values):,} rows explained"
         )
-        if not self.found.any():
-            return heading
-        return f"{heading}, largest residual {np.abs(self.residuals[self.found]).max():.0e}"
+        if self.found.any():
+            heading += f", largest residual {np.abs(self.residuals[self.found]).max():.0e}"
+        return f"{heading}. {self.note}" if self.note else heading
 
     def _summary(self) -> pd.DataFrame:
         names = pd.Index(self.feature_names, tupleize_cols=False)

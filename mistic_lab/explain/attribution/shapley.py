@@ -6,7 +6,19 @@ import numpy as np
 from scipy.special import roots_sh_legendre
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks, compiled
+from mistic_lab.model.marginals import Marginals
 from mistic_lab.svm.machine import Machine
+
+# The integrand is a polynomial, but over many features a gentle one, so few nodes often do.
+_FIRST_NODES = 8
+_TOLERANCE = 1e-13
+
+
+def has_shapley_values(machine: Machine) -> bool:
+    """Whether each part of the machine's kernel is linear, or a product over columns."""
+    row = np.zeros((1, len(machine.columns)))
+    parts = machine.kernel.parts(machine.params)
+    return all(k.linear or k.factors(row, row, **own) is not None for _, k, own in parts)
 
 
 def shapley_values(
@@ -17,42 +29,85 @@ def shapley_values(
     ``references`` has shape (1 or rows, background rows, columns), and ``starts`` holds each
     feature's first column.
     """
-    return np.sum([_shares(part, X, references, starts) for part in _parts(machine)], axis=0)
+    out, size, paired = np.zeros((len(X), len(starts))), machine.support.size, len(references) > 1
+    for part in _parts(machine):
+        if part.kernel.linear:
+            out += _linear_shares(part, X - references.mean(axis=1), starts)
+            continue
+        for some in blocks(references.shape[1], size, 1 << 18):
+            background = references[:, some]
+            shared = None if paired else _factors(part, background, starts)
+            for rows in blocks(len(X), size * (background.shape[1] if paired else 1), 1 << 18):
+                others = _factors(part, background[rows], starts) if shared is None else shared
+                out[rows] += _product_shares(part, X[rows], others, starts) / references.shape[1]
+    return out
+
+
+def population_values(
+    machine: Machine, X: FloatArray, population: Marginals, starts: IntArray
+) -> tuple[FloatArray, float]:
+    """Return Shapley values against independent marginals, and the mean output over those.
+
+    The mean of a product is then the product of the factors' means, which act as one background
+    row.
+    """
+    out, base, size = np.zeros((len(X), len(starts))), machine.intercept, machine.support.size
+    points, shares = population.points, population.shares
+    for part in _parts(machine):
+        if part.kernel.linear:
+            mean = (points * np.repeat(shares, np.diff(starts, append=X.shape[1]), axis=1)).sum(0)
+            out += _linear_shares(part, X - mean, starts)
+            base += part.coef @ part.support @ mean
+            continue
+        means = np.zeros((len(starts), len(part.coef)))
+        for some in blocks(len(points), size, 1 << 18):
+            means += np.einsum("pf,pfv->fv", shares[some], _factors(part, points[some], starts))
+        for rows in blocks(len(X), size, 1 << 17):
+            out[rows] += _product_shares(part, X[rows], means[None, None], starts)
+        base += means.prod(axis=0) @ part.coef
+    return out, float(base)
 
 
 def _parts(machine: Machine) -> list[Machine]:
+    if not has_shapley_values(machine):
+        raise ValueError(
+            "Exact Shapley values need an rbf, laplacian or linear kernel, a sum of those, or a "
+            f"plugin with factors(); this model's is {machine.kernel.name}. Integrated gradients "
+            "work with every kernel."
+        )
     return [
         replace(machine, kernel=kernel, params=params, coef=weight * machine.coef)
         for weight, kernel, params in machine.kernel.parts(machine.params)
     ]
 
 
-def _shares(
-    machine: Machine, X: FloatArray, references: FloatArray, starts: IntArray
+def _linear_shares(machine: Machine, shifts: FloatArray, starts: IntArray) -> FloatArray:
+    return np.add.reduceat(shifts * (machine.coef @ machine.support), starts, axis=1)
+
+
+def _product_shares(
+    machine: Machine, X: FloatArray, others: FloatArray, starts: IntArray
 ) -> FloatArray:
-    if machine.kernel.linear:
-        shifts = (X - references.mean(axis=1)) * (machine.coef @ machine.support)
-        return np.add.reduceat(shifts, starts, axis=1)
-    nodes, weights = roots_sh_legendre((len(starts) + 1) // 2)
-    out = np.zeros((len(X), len(starts)))
-    coef, size = np.array(machine.coef), machine.support.size
-    for some in blocks(references.shape[1], size, 1 << 18):
-        background, paired = references[:, some], len(references) > 1
-        shared = None if paired else _factors(machine, background, starts)
-        for rows in blocks(len(X), size * (background.shape[1] if paired else 1), 1 << 18):
-            others = _factors(machine, background[rows], starts) if shared is None else shared
-            _add_shares(_factors(machine, X[rows], starts), others, coef, nodes, weights, out[rows])
-    return np.asarray(out / references.shape[1])
+    """Sum Shapley values over backgrounds' factors, with nodes doubled until they add up."""
+    own, coef, exact = _factors(machine, X, starts), np.array(machine.coef), (len(starts) + 1) // 2
+    count = exact if exact <= 2 * _FIRST_NODES else _FIRST_NODES
+    while True:
+        shares = np.zeros((len(X), len(starts)))
+        nodes, weights = roots_sh_legendre(count)
+        _add_shares(own, others, coef, nodes, weights, shares)
+        if count == exact:
+            return shares
+        changes = (own.prod(axis=1)[:, None] - others.prod(axis=2)).sum(axis=1) @ coef
+        allowed = _TOLERANCE * np.abs(coef).sum() * others.shape[1]
+        if (np.abs(shares.sum(axis=1) - changes) <= allowed).all():
+            return shares
+        count = min(2 * count, exact)
 
 
 def _factors(machine: Machine, X: FloatArray, starts: IntArray) -> FloatArray:
     """Return each feature's factor of the kernel, with shape (..., features, vectors)."""
     factors = machine.kernel.factors(X.reshape(-1, X.shape[-1]), machine.support, **machine.params)
-    if factors is None:
-        raise ValueError(
-            "Exact Shapley values need an rbf, laplacian or linear kernel, or one with factors(), "
-            f"and this model's is {machine.kernel.name}. Integrated gradients work with any kernel."
-        )
+    assert factors is not None
     factors = factors.swapaxes(1, 2)
     if len(starts) < X.shape[-1]:
         factors = np.multiply.reduceat(factors, starts, axis=1)

@@ -5,13 +5,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mistic_lab as ml
 from mistic_lab.explain import mean_abs_attribution, support_table
+from mistic_lab.explain.attribution.blends import boundary_points
 from tests.explain import models
 
 
 def test_a_messy_table_is_explained_in_its_own_terms():
     model, X = models.patient_classifier()
     result = model.explain(X, target=model.predict(X))
-    assert_allclose(result.values.sum(axis=1), model.decision_function(X), atol=1e-8)
+    totals = result.base_values + result.values.sum(axis=1)
+    assert_allclose(totals, model.decision_function(X), atol=1e-8)
+    assert_array_equal(result.imputed, X.isna())
     assert result.to_frame().index.equals(X.index)
     assert result.feature_names == tuple(X)
     assert result.inputs_frame().pain.tolist() == X.pain.tolist()
@@ -22,10 +25,29 @@ def test_a_messy_table_is_explained_in_its_own_terms():
 
 def test_boundary_references_come_in_real_units():
     model, X = models.three_classes()
-    result = model.explain(X)
+    result = model.explain(X, "boundary")
     leaders = np.sort(model.decision_function(result.counterfactuals.to_frame()), axis=1)
     assert_allclose(leaders[:, -1], leaders[:, -2], atol=1e-8)
     assert_array_equal(result.reference_points, result.counterfactuals.values)
+
+
+@pytest.mark.parametrize("numbers", [["age", "bmi"], []])
+def test_a_boundary_reference_is_a_valid_blend_so_the_worst_category_never_protects(numbers):
+    X, risk = models.patients()
+    X = X[[*numbers, "pain", "smoker", "ward"]]
+    model = ml.MisticClassifier(kernel="linear", search="none").fit(X, risk > 2)
+    predictor, result = model.predictor_, model.explain(X, "boundary")
+    assert result.found.all()
+    assert_allclose(result.values.sum(axis=1), model.decision_function(X), atol=1e-8)
+    shares = result.to_frame()
+    assert (shares.pain[X.pain == "severe"] >= -1e-6).all() and shares.pain.max() > 0.1
+    assert (shares.smoker[X.smoker] >= -1e-6).all() and (shares.smoker[~X.smoker] <= 1e-6).all()
+
+    points = boundary_points(predictor, predictor.encode(X), np.ones(len(X), np.intp)).points
+    position = predictor.space.names.index("pain")
+    blends = points[:, predictor.space.spans[position]] / predictor.space.features[position].weight
+    assert blends.min() > -1e-12
+    assert_allclose(blends.sum(axis=1), 1)
 
 
 def test_the_other_class_gets_the_opposite_attributions():
@@ -44,20 +66,21 @@ def test_several_classes(output, toward):
     result = model.explain(X, X.mean(), output=output, toward=toward)
     assert_array_equal(result.toward, model.predict(X) if toward is None else toward)
     function = model.decision_function if output == "decision" else model.predict_proba
+    predictor = model.predictor_  # Paths are straight in the kernel's units.
     for row in (0, 12):
         column = model.classes_.tolist().index(result.toward[row])
         expected = models.path_sums(
-            lambda rows, column=column: function(pd.DataFrame(rows, columns=X.columns))[:, column],
-            X.to_numpy()[[row]],
-            X.mean().to_numpy(),
+            lambda rows, column=column: function(predictor.space.decode(rows))[:, column],
+            predictor.encode(X)[[row]],
+            predictor.encode(X.mean()),
         )
         assert_allclose(result.values[[row]], expected, atol=1e-4)
     assert np.abs(result.residuals).max() < 1e-8
 
 
-def test_regression_starts_from_the_training_median_in_the_targets_units():
+def test_regression_can_start_from_the_training_median_in_the_targets_units():
     model, X = models.patient_regressor()
-    result = model.explain(X)
+    result = model.explain(X, "median")
     reference = pd.DataFrame(result.reference_points[:1], columns=X.columns)
     assert reference.age[0] == X.age.median()
     expected = model.predict(X) - model.predict(reference)
@@ -95,7 +118,7 @@ def test_a_plugin_explainer(scratch_registry):
     for method, name in [("local", "local"), (gradient_times_input, "gradient_times_input")]:
         result = model.explain(X, method=method)
         assert result.method == name
-        assert_allclose(result.values, model.explain(X).values, atol=1e-12)
+        assert_allclose(result.values, model.explain(X, "boundary").values, atol=1e-12)
     with pytest.raises(ValueError, match="returned shape"):
         model.explain(X, method=lambda *_: np.zeros(3))
 
@@ -106,6 +129,7 @@ def test_a_plugin_explainer(scratch_registry):
         ({"method": "lime"}, "Unknown explainer 'lime'"),
         ({"reference": "mean"}, "reference must be"),
         ({"reference": {"a": 1}}, "reference must be laid out like X.*'b'"),
+        ({"reference": "population", "method": "integrated_gradients"}, "needs method=.shapley"),
         ({"toward": "sick"}, "toward 'sick' is not one of the classes"),
     ],
 )

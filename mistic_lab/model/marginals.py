@@ -1,0 +1,53 @@
+"""Each feature's training distribution, coarse enough to publish."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.tables.features import Categorical
+from mistic_lab.tables.space import FeatureSpace
+
+_SLICES = 32
+_SMALLEST_SLICE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Marginals:
+    """A population in which each feature takes one of a few values, whatever the others take.
+
+    A number's values are the means of equal slices between its quantiles. A slice has five rows or
+    more, so none gives away one row's value.
+
+    Attributes
+    ----------
+    points : ndarray of shape (values, encoded columns)
+    shares : ndarray of shape (values, features)
+        How likely a feature is to take its columns of each point. Each column sums to 1.
+    """
+
+    points: FloatArray
+    shares: FloatArray
+
+    @classmethod
+    def learn(cls, space: FeatureSpace, encoded: FloatArray) -> Self:
+        """Summarise encoded training rows."""
+        count = len(encoded)
+        slices = max(1, min(_SLICES, count // _SMALLEST_SLICE))
+        # A last, blank point stands for the categories that were too rare to get a column.
+        depth = max(slices, *(feature.width + 1 for feature in space.features))
+        points, shares = np.zeros((depth, encoded.shape[1])), np.zeros((depth, len(space.features)))
+        edges = np.arange(slices + 1) * count // slices
+        sizes = np.diff(edges)[:, None]
+        points[:slices] = np.add.reduceat(np.sort(encoded, axis=0), edges[:-1]) / sizes
+        shares[:slices] = sizes / count
+        for position, (feature, span) in enumerate(zip(space.features, space.spans, strict=True)):
+            if isinstance(feature, Categorical):
+                points[:, span] = feature.weight * np.eye(depth, feature.width)
+                codes = np.column_stack([encoded[:, span] != 0, np.ones(count)]).argmax(axis=1)
+                shares[:, position] = np.bincount(codes, minlength=depth) / count
+        return cls(points, shares)
+
+    def subset(self, features: IntArray, columns: IntArray) -> Self:
+        return type(self)(self.points[:, columns], self.shares[:, features])
