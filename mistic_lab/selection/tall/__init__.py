@@ -1,0 +1,1 @@
+"""Tall tables: the search runs on a sample, and the reduced-set solver does the rest."""

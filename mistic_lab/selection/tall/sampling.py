@@ -1,0 +1,52 @@
+"""A study of some of another's rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mistic_lab.arrays import IntArray
+from mistic_lab.selection.study import Study
+from mistic_lab.svm.problem import Split
+from mistic_lab.svm.scoring import Scorer, Trial
+
+
+def sample(study: Study, count: int, seed: int) -> IntArray:
+    """Draw about ``count`` rows, in random order. Rare classes get more than their share."""
+    problem = study.problem
+    rows = np.random.default_rng(seed).permutation(len(problem.X))
+    strata = np.zeros(len(rows), np.intp)
+    if problem.task.has_classes:
+        strata = np.arange(1, len(problem.targets) + 1) @ (problem.targets > 0)
+    sizes = np.bincount(strata)
+    quotas = np.maximum(sizes * count // len(rows), count // (2 * np.count_nonzero(sizes)))
+    chosen = np.zeros(len(rows), bool)
+    for stratum, quota in enumerate(quotas):
+        chosen[rows[strata[rows] == stratum][:quota]] = True
+    # No side of a split may lose a class, however the groups fell.
+    for side in (side for split in study.splits for side in split):
+        chosen[side[np.unique(strata[side], return_index=True)[1]]] = True
+    return rows[chosen[rows]]
+
+
+def within(study: Study, rows: IntArray) -> Study:
+    """Return the study of sorted ``rows``. Each stays in its splits, so no group is parted."""
+    problem = study.problem
+    labels, subjects = (None if own is None else own[rows] for own in (problem.labels, problem.subjects))
+    problem = replace(
+        problem, X=problem.X[rows], targets=problem.targets[:, rows], labels=labels, subjects=subjects
+    )
+    splits = (Split(*(np.flatnonzero(np.isin(rows, side)) for side in own)) for own in study.splits)
+    scorer = _InWholeTable(study.scorer, rows)
+    return replace(study, problem=problem, splits=tuple(splits), scorer=scorer, per_fold=False)
+
+
+@dataclass(frozen=True, eq=False)
+class _InWholeTable:
+    """Gives a scorer the rows' positions in the user's table."""
+
+    scorer: Scorer
+    rows: IntArray
+
+    def __call__(self, trial: Trial, /) -> Any:
+        return self.scorer(replace(trial, rows=self.rows[trial.rows]))

@@ -1,0 +1,156 @@
+"""Tuning one panel's reduced-set machine, and training it on every row."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.selection.study import Study
+from mistic_lab.svm.calibration import fit_sigmoids
+from mistic_lab.svm.centres import cluster
+from mistic_lab.svm.fit import Ensemble, Fit, first_unless_beaten
+from mistic_lab.svm.problem import Candidate, Split
+from mistic_lab.svm.reduced import Basis, Hinges, ReducedFit
+from mistic_lab.svm.scoring import Trial, evaluate
+from mistic_lab.svm.workers import Workers
+
+CENTRES = 500
+_ROWS_A_CENTRE = 30
+# What the default grid's values are multiplied by, for as long as that gains enough.
+_MOVES = {"gamma": 3.0, "C": 8.0}
+_MOST_MOVES = 4
+_LEAST_GAIN = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Tall:
+    """A table too tall for the exact solver.
+
+    Attributes
+    ----------
+    study : Study
+        Of all its rows.
+    rows : ndarray of int
+        A large sample in random order, which tunes the machine and trains the members.
+    free : bool
+        Whether tuning may leave the grid: the default one is meant for small tables.
+    widens : bool
+        Whether the panel may grow beyond the search's choice.
+    """
+
+    study: Study
+    rows: IntArray
+    free: bool
+    widens: bool
+
+    def sampled(self, number: int) -> Split:
+        """Return the rows of one split that are in the sample."""
+        return Split(*(self.rows[np.isin(self.rows, side)] for side in self.study.splits[number]))
+
+
+class Tuned(NamedTuple):
+    """A candidate, solved on the first split and scored on its validation rows."""
+
+    candidate: Candidate
+    basis: Basis
+    solution: FloatArray
+    score: float
+
+
+class PanelTrainer:
+    """Trains machines on one panel's columns, over one set of centres."""
+
+    def __init__(self, tall: Tall, panel: IntArray, workers: Workers, count: int = CENTRES) -> None:
+        self._tall, self._workers, self._problem = tall, workers, tall.study.problem
+        self._size, self.columns = tall.study.groups.size(panel), tall.study.groups.columns(panel)
+        self._X = self._problem.X.take(self.columns, axis=1)
+        train, self._test = tall.sampled(0)
+        self.train = self._learnable(train)
+        rows = self._learnable(tall.rows)[: count * _ROWS_A_CENTRE]
+        self._centres = cluster(self._X[rows], count, workers.run)
+        self._margin = max(tall.study.margin, _LEAST_GAIN)
+
+    def tune(self, usual: Candidate) -> Tuned:
+        """Start from the ``usual`` candidate, and take any that clearly beats it."""
+        best, grid = self.attempt(usual), self._tall.study.grid(self._size)
+        # Without a cost there are only outliers to score by, of which the search had most.
+        if "C" not in usual.model and self._tall.free:
+            return best
+        if not self._tall.free:
+            for candidate in (each for each in grid if each != usual):
+                best = self.better(best, self.attempt(candidate, best))
+            return best
+        moves = [name for name in _MOVES if usual.parameters.get(name)]
+        for name in ["C", *moves]:
+            for factor in (_MOVES[name], 1 / _MOVES[name])[:: 1 if name == "C" else -1]:
+                start = best
+                for _ in range(_MOST_MOVES):
+                    rival = self.attempt(_scaled(best.candidate, name, factor), best)
+                    if (best := self.better(best, rival)) is not rival:
+                        break
+                if best is not start:
+                    break
+        return best
+
+    def attempt(self, candidate: Candidate, near: Tuned | None = None) -> Tuned:
+        """Solve and score a candidate, from the solution of a ``near`` one if that helps."""
+        problem, test = self._problem, self._test
+        if near and near.candidate.kernel == candidate.kernel:
+            basis, start = near.basis, near.solution
+        else:
+            basis = Basis(problem, self._X, self._centres, candidate.kernel, self._workers)
+            start = None
+        solution = basis.solve(Hinges(problem, self.train, candidate.model), start)
+        decision, truth = basis.decision([solution], test), problem.targets[:, test]
+        probability = None
+        if problem.probability:
+            sigmoids = [fit_sigmoids(decision[:, k], own > 0) for k, own in enumerate(truth)]
+            slope, offset = np.swapaxes(sigmoids, 0, 1)
+            probability = expit(slope * decision + offset)
+        metrics = evaluate(self._tall.study.scorer, Trial(truth, decision, probability, test))
+        return Tuned(candidate, basis, solution, float(metrics["score"][0]))
+
+    def better(self, usual: Tuned, rival: Tuned) -> Tuned:
+        scores = np.array([usual.score, rival.score])
+        beaten = np.isfinite(scores).all() and first_unless_beaten(scores, self._margin)
+        return rival if beaten else usual
+
+    def finish(self, tuned: Tuned) -> tuple[Ensemble, Fit]:
+        """Return a member for each split, and the machine that learned from every row."""
+        candidate, basis, start, _ = tuned
+        everything, run = np.arange(len(self._X)), self._workers.run
+        splits = map(self._tall.sampled, range(len(self._tall.study.splits)))
+        sets, solutions, totals = [*(split.train for split in splits), everything], [], []
+        for rows in sets:
+            hinges = Hinges(self._problem, self._learnable(rows), candidate.model)
+            # A one-class machine's outputs grow with the number of its rows.
+            growth = len(hinges.rows) / len(self.train) if hinges.total else 1.0
+            solutions.append(basis.solve(hinges, start * growth))
+            totals.append(hinges.total)
+            run.progress(len(solutions), len(sets), "training")
+        fits = [
+            ReducedFit(
+                columns=self.columns,
+                candidate=candidate,
+                coef=weights[:, :-1],
+                at_bound=np.zeros(weights[:, :-1].shape, bool),
+                intercepts=weights[:, -1],
+                decision=decision,
+                centres=self._centres,
+                total=total,
+            )
+            for weights, decision, total in zip(
+                map(basis.weights, solutions), basis.decision(solutions, everything), totals, strict=True
+            )
+        ]
+        return Ensemble(tuple(fits[:-1]), candidate), fits[-1]
+
+    def _learnable(self, rows: IntArray) -> IntArray:
+        return rows[self._problem.learnable[rows]]
+
+
+def _scaled(candidate: Candidate, name: str, factor: float) -> Candidate:
+    sides = candidate.model, candidate.kernel
+    return Candidate(*({k: v * factor if k == name else v for k, v in s.items()} for s in sides))
