@@ -26,6 +26,11 @@ class Fit:
     calibrations: tuple[Calibration, ...] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
 
+    @property
+    def mass(self) -> float:
+        """The sum of the dual's variables, which a one-class machine's outputs grow with."""
+        return float(self.coef.sum())
+
     def machines(self, problem: Problem) -> tuple[Machine, ...]:
         """Return machines that stand alone, with their own copy of the support vectors."""
         params = problem.kernel.resolve(self.candidate.kernel, len(self.columns))

@@ -80,6 +80,8 @@ class Formulation(Protocol):
 
     one_class: ClassVar[bool]
     calibrated: ClassVar[bool]
+    has_classes: ClassVar[bool]
+    softness: ClassVar[float]
 
     def dual(self, problem: "Problem", train: IntArray, output: int, settings: Params) -> Dual:
         """Pose one machine's training problem."""

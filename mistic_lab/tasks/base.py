@@ -83,6 +83,8 @@ class Task(ABC):
         Whether it learns from each of its classes, and so can give probabilities.
     one_class : bool
         Whether it trains on ordinary rows alone, and may do without a target.
+    softness : float
+        Over how much of the output the reduced-set solver rounds off a hinge.
     """
 
     name: ClassVar[str]
@@ -94,6 +96,7 @@ class Task(ABC):
     has_classes: ClassVar[bool] = True
     calibrated: ClassVar[bool] = False
     one_class: ClassVar[bool] = False
+    softness: ClassVar[float]
 
     def __str__(self) -> str:
         return self.name

@@ -27,6 +27,7 @@ class Classification(Task):
     parameters = frozenset({"C", "class_weight", "tol", "max_iter"})
     published_scorer = ClassScore()
     calibrated = True
+    softness = 4.0  # Nearly the logistic loss, whose outputs are log-odds.
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         side = problem.targets[output, train]

@@ -27,6 +27,7 @@ class Novelty(Task):
     parameters = frozenset({"nu", "tol", "max_iter"})
     published_scorer = NoveltyScore()
     one_class = True
+    softness = 0.005
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         zeros = np.zeros(len(train))
@@ -79,18 +80,18 @@ class Inliers(Target):
         The solver's own boundary does that for its training rows, and rejects far more new ones.
         """
         members = tuned.members
-        likeness = [(m.decision - m.intercepts[0]) / m.coef.sum() for m in members]
+        likeness = [(m.decision - m.intercepts[0]) / m.mass for m in members]
         rows, held_out = out_of_fold(likeness, splits)
         ordinary = held_out[0, problem.targets[0, rows] > 0]
         if not len(ordinary):
             raise ValueError("cv holds out no inlier, so the boundary cannot be placed.")
         nu = problem.settings(tuned.consensus.model)["nu"]
         # Where many rows are equal, a boundary that runs through them would flag them all.
-        own = (fits[0].decision[0, problem.learnable] - fits[0].intercepts[0]) / fits[0].coef.sum()
+        own = (fits[0].decision[0, problem.learnable] - fits[0].intercepts[0]) / fits[0].mass
         edges = np.quantile(ordinary, nu, method="weibull"), np.quantile(own, nu, method="lower")
         threshold = float(min(edges)) * (1 - 1e-5)
-        raw = (fit.machines(problem)[0] for fit in fits)
-        return [(replace(m.rescaled(1 / m.coef.sum(), 0), intercept=-threshold),) for m in raw]
+        scaled = (fit.machines(problem)[0].rescaled(1 / fit.mass, 0) for fit in fits)
+        return [(replace(machine, intercept=-threshold),) for machine in scaled]
 
 
 def read_inliers(y: pd.Series, inlier_label: Hashable, training: bool = True) -> AnyArray:

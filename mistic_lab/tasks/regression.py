@@ -25,6 +25,7 @@ class Regression(Task):
     published_scorer = RegressionScore()
     metrics = QuantityMetrics()
     has_classes = False
+    softness = 0.5
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         # Each row has two variables: above and below the tube.
