@@ -114,11 +114,13 @@ def _evidence(
     space, groups = training.space, selection.study.groups
     table = group_evidence(selection).iloc[group_of]
     table = table.set_axis(pd.Index(space.names, tupleize_cols=False))
-    # Contributions are in the engine's units, and the machines' scale leads to the user's.
-    raw = np.abs(selection.unified.coef).sum()
-    shown = sum(np.abs(machine.coef).sum() for machine in predictor.machines)
-    table["contribution"] *= shown / raw if raw else 1.0
     read = np.isin(space.positions, predictor.space.positions)[space.owner]
+    # Contributions are in the engine's units, and the outputs' spread leads to the user's.
+    X = selection.study.problem.X
+    some = slice(None, None, len(X) // 500 + 1)
+    raw = selection.unified.decision[:, some].std(axis=1).sum()
+    shown = predictor.decision(X[some][:, read]).std(axis=0).sum()
+    table["contribution"] *= shown / raw if raw > 1e-12 else 1.0
     table["mean_abs_attribution"] = mean_abs_attribution(predictor, training.encoded[:, read])
     if len(groups) < len(table):
         table["group"] = groups.label(group_of)

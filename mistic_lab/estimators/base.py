@@ -33,7 +33,7 @@ from mistic_lab.selection.substitutes import substitutes
 from mistic_lab.tables.notices import is_quiet, listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
-from mistic_lab.tasks.threshold import check_threshold, held_out_quantiles, positive_position
+from mistic_lab.tasks.threshold import check_threshold, positive_position
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -102,7 +102,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             try:
                 selection = plan.select(run, paths)
                 searched = Searched(plan, tuple(paths))
-                self._state = self._state_of(searched, selection)
+                self._state = self._state_of(searched, selection, run)
             except BaseException:
                 self._unfinished = Searched(plan, tuple(paths))
                 raise
@@ -170,7 +170,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _retrain(self, searched: Searched, path: Path, finish: Finish) -> Self:
         with self.running("resize") as run, open_search(path.study, run) as search:
             selection = finish(search)
-            self._state = self._state_of(searched, selection)
+            self._state = self._state_of(searched, selection, run)
         return self
 
     def predict(self, X: Any) -> AnyArray:
@@ -296,16 +296,10 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return state.fitted
 
-    def _state_of(self, searched: Searched, selection: Selection) -> State:
-        plan = searched.plan
-        fitted, study = plan.present(selection), selection.study
-        positive, rule = self._aims(plan)
-        held = held_out_quantiles(plan.data.target, study.problem, study.splits, selection.ensemble)
-        fitted = replace(
-            fitted,
-            predictor=replace(fitted.predictor, positive=positive),
-            summary=replace(fitted.summary, held_out_quantiles=held),
-        )
+    def _state_of(self, searched: Searched, selection: Selection, run: Run) -> State:
+        fitted = searched.plan.present(selection, run)
+        positive, rule = self._aims(searched.plan)
+        fitted = replace(fitted, predictor=replace(fitted.predictor, positive=positive))
         return State(fitted.with_threshold(rule), (searched, selection))
 
     def _aims(self, plan: Plan) -> tuple[int | None, Any]:

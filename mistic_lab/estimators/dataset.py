@@ -9,7 +9,9 @@ import pandas as pd
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
+from mistic_lab.estimators.defaults import EXACT_ROWS
 from mistic_lab.svm.gram import memory_budget
+from mistic_lab.svm.resources import GIB, allowance
 from mistic_lab.tables.cells import factorise
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import is_quiet, listing
@@ -17,6 +19,9 @@ from mistic_lab.tables.suspects import check_leaks, unusable_columns
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import as_column, read_codes
 from mistic_lab.tasks import Target, Task
+
+# What the fit of a tall table holds at its peak, beside the user's own copy.
+_BYTES_A_CELL, _BYTES_A_ROW = 32, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +59,7 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
     frame, named = as_frame(X)
     if params["memory_limit"] is not None:
         check_number("memory_limit", params["memory_limit"], 0)
-    memory_budget(len(frame), params["memory_limit"])
+    _require_room(len(frame), frame.shape[1], params["memory_limit"])
     table = read_table(frame, named)
     if isinstance(groups, str):
         groups = frame.iloc[:, find_columns("groups", groups, table)[0]]
@@ -83,6 +88,20 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
     if target.labelled and not is_quiet():
         check_leaks(table, y, {*keep, *left_out})
     return Dataset(task, table, target, frame.index, rows, subjects, keep, left_out)
+
+
+def _require_room(rows: int, columns: int, limit: float | None) -> None:
+    """Refuse, before any copy is made, a table that a fit could not hold."""
+    if rows <= EXACT_ROWS:
+        memory_budget(rows, limit)
+        return
+    each, budget = _BYTES_A_CELL * columns + _BYTES_A_ROW, allowance(limit)
+    if rows * each > budget:
+        raise MemoryError(
+            f"{rows:,} rows of {columns:,} columns need about {rows * each / GIB:.3g} GiB, and the "
+            f"limit is {budget / GIB:.3g} GiB. Fit on at most {budget // each:,} rows or on fewer "
+            "columns, or raise memory_limit (in GiB; by default half of the available memory)."
+        )
 
 
 def find_columns(argument: str, wanted: Any, table: Table) -> list[int]:

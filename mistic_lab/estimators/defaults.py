@@ -18,7 +18,8 @@ KERNEL = "linear+rbf"
 _SOFT, _CURVED = (0.4, 0.1, 0.5), (1.0, 0.03, 0.6)
 _STRAIGHT, _FIRM = (1.0, 0.5, 0.02), (4.0, 0.02, 0.3)
 FOLDS = 5
-SEARCH_ROWS = 5000
+# A table with more rows is tall: a sample of it is searched, and a larger one tunes the machine.
+EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 
 

@@ -19,11 +19,15 @@ from mistic_lab.selection.annealing.ranked_moves import refine
 from mistic_lab.selection.following import Follower
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.outcome import Selection
-from mistic_lab.selection.path import Path, SizeRule, choose
-from mistic_lab.selection.search import Stepping, Strategy, open_search
+from mistic_lab.selection.path import Path, SizeRule, Step, choose
+from mistic_lab.selection.search import Search, Stepping, Strategy, open_search
 from mistic_lab.selection.study import Study
+from mistic_lab.selection.tall.training import PanelTrainer, Tall
+from mistic_lab.selection.tall.widening import widened
+from mistic_lab.svm.workers import open_workers
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tasks.threshold import held_out_quantiles
 
 
 class Route(NamedTuple):
@@ -46,6 +50,7 @@ class Plan:
     data: Dataset
     space: FeatureSpace
     recipe: Recipe
+    tall: Tall | None
 
     @property
     def groups(self) -> Groups:
@@ -64,18 +69,35 @@ class Plan:
                     paths.append(follower.path())
             path, step = choose(paths, self.size_rule, self.margin)
             search = searches[paths.index(path)]
-            selection = outcome.adopt(search, path, step)
+            selection = self._finish(search, paths, path, step)
             return refine(search, selection, self.refinement) if self.refinement else selection
 
-    def present(self, selection: Selection) -> Fitted:
+    def _finish(self, search: Search, paths: list[Path], path: Path, step: Step) -> Selection:
+        """Adopt a step. Where a tall table adds to its panel, every path ranks that panel first."""
+        if self.tall and self.tall.widens:
+            panel = widened(self.tall, step, path.rankings[0], search.limit, search.workers)
+            if len(panel) > len(step.panels[0]):
+                place = paths.index(path)
+                for k, each in enumerate(paths):
+                    rest = each.rankings[0][~np.isin(each.rankings[0], panel)]
+                    paths[k] = replace(each, rankings=(np.append(panel, rest),))
+                path = paths[place]
+                return outcome.resize(search, path.rankings, path, self.groups.size(panel))
+        return outcome.adopt(search, path, step)
+
+    def present(self, selection: Selection, run: Run) -> Fitted:
         """Turn a finished selection into the model that a user sees."""
         data, study, columns = self.data, selection.study, np.sort(selection.unified.columns)
-        fits = [selection.unified, *selection.shared.members]
+        tuned, fits = selection.ensemble, [selection.unified, *selection.shared.members]
+        if self.tall:
+            study = self.tall.study
+            with open_workers(run, study.n_jobs) as workers:
+                trainer = PanelTrainer(self.tall, selection.panel, workers)
+                tuned, whole = trainer.finish(trainer.tune(selection.unified.candidate))
+            fits = [whole, *tuned.members]
         final, *members = (
             tuple(replace(each.within(columns), rows=data.rows[each.rows]) for each in machines)
-            for machines in data.target.finish(
-                study.problem, study.splits, selection.ensemble, fits
-            )
+            for machines in data.target.finish(study.problem, study.splits, tuned, fits)
         )
         panel = self.space.subset(np.unique(self.space.owner[columns]))
         predictor = Predictor(data.task, panel, final, data.target.classes, tuple(members))
@@ -86,7 +108,14 @@ class Plan:
         names = data.table.names
         ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}
         recipe = replace(self.recipe, path=selection.path.name if selection.path else "")
-        return fitted_from(selection, predictor, training, recipe, ignored)
+        fitted = fitted_from(selection, predictor, training, recipe, ignored)
+        summary = replace(
+            fitted.summary,
+            parameters={**fits[0].candidate.model, **final[0].params},
+            held_out_quantiles=held_out_quantiles(data.target, study.problem, study.splits, tuned),
+        )
+        run.check()
+        return replace(fitted, summary=summary)
 
     @cached_property
     def _group_of(self) -> IntArray:

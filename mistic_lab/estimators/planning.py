@@ -17,7 +17,7 @@ from mistic_lab.estimators.dataset import Dataset, find_columns
 from mistic_lab.estimators.grids import CompletedGrid
 from mistic_lab.estimators.plan import Plan, Route
 from mistic_lab.estimators.sklearn_scoring import resolve_scoring
-from mistic_lab.estimators.splits import make_splits, thinned
+from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import Kernel, get_kernel
 from mistic_lab.model.portable import in_words
 from mistic_lab.selection.annealing.loop import Schedule
@@ -26,6 +26,8 @@ from mistic_lab.selection.knee import best_point, knee_point
 from mistic_lab.selection.path import SizeRule
 from mistic_lab.selection.search import Stepping
 from mistic_lab.selection.study import Study
+from mistic_lab.selection.tall.sampling import sample, within
+from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import quote
@@ -50,8 +52,10 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     groups, keep, limit = _choices(params, data, space)
     rows, strata = len(data.rows), target.strata
     evidence = rows / 2 if strata is None else rows - int(np.bincount(strata).max()) or rows
+    evidence = min(evidence, defaults.SEARCH_ROWS / 2) if rows > defaults.EXACT_ROWS else evidence
     shape = defaults.Shape(task, rows, len(space.features), limit, target.labelled, evidence)
-    problem, splits = _problem(params, data, space, _splits(params, data, seed), seed)
+    splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
+    problem, splits = _problem(params, data, space, splits, seed)
     mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
     usual = {
         "ranker": task.ranker(target.labelled),
@@ -73,6 +77,9 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         n_jobs=params["n_jobs"],
         memory_limit=params["memory_limit"],
     )
+    tall = _tall(params, study, seed) if rows > defaults.EXACT_ROWS else None
+    if tall:
+        study = within(study, np.sort(sample(study, defaults.SEARCH_ROWS, seed)))
     routes, refinement = _routes(params, study, shape), _refinement(params["refine"], seed)
     recipe = recipe_of(
         study,
@@ -84,11 +91,18 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         rows=shape.rows,
         groups=None if data.subjects is None else int(data.subjects.max()) + 1,
         synthetic_outliers=len(problem.X) - shape.rows,
+        search_rows=tall and len(study.problem.X) + rows - len(problem.X),
         machine=dict(problem.defaults),
     )
     options = _stepping(params, shape, problem.kernel, chosen["ranker"])
     margin, size_rule = defaults.margin(shape), _size_rule(chosen["size_rule"])
-    return Plan(routes, options, margin, size_rule, refinement, data, space, recipe)
+    return Plan(routes, options, margin, size_rule, refinement, data, space, recipe, tall)
+
+
+def _tall(params: dict[str, Any], study: Study, seed: int) -> Tall:
+    chooses = params["search"] == "auto" and _is_auto(params["size_rule"])
+    rows = sample(study, defaults.TUNING_ROWS, seed)
+    return Tall(study, rows, params["grid"] is None, chooses and study.per_fold)
 
 
 def _routes(params: dict[str, Any], study: Study, shape: defaults.Shape) -> tuple[Route, ...]:
@@ -135,13 +149,6 @@ def _choices(
         check_count("max_features", limit, groups.size(keep) or 1, len(data.table.names))
         limit = min(int(limit), len(space.features))
     return groups, keep, limit
-
-
-def _splits(params: dict[str, Any], data: Dataset, seed: int) -> list[Split]:
-    if not _is_auto(params["cv"]):
-        return make_splits(params["cv"], data, seed)
-    splits = make_splits(defaults.FOLDS, data, seed)
-    return thinned(splits, data.target.strata, defaults.SEARCH_ROWS, seed)
 
 
 def _problem(

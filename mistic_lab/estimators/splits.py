@@ -109,18 +109,3 @@ def _from_splitter(cv: Any, data: Dataset, units: IntArray) -> list[Split]:
         Split(*(np.flatnonzero(np.isin(units, side)) for side in pair))
         for pair in cv.split(of_unit[:, None], of_unit)
     ]
-
-
-def thinned(splits: list[Split], strata: IntArray | None, most: int, seed: int) -> list[Split]:
-    """Let the splits of a tall table train on one sample of about ``most`` rows.
-
-    Training costs the square of the rows, and a ranking settles long before that pays. Each class
-    keeps a tenth of ``most``, if it has so many.
-    """
-    count = max(int(rows.max()) for split in splits for rows in split) + 1
-    if count <= most:
-        return splits
-    strata = np.zeros(count, np.intp) if strata is None else strata
-    chance = np.maximum(most / count, most / 10 / np.bincount(strata)[strata])
-    sampled = np.random.default_rng(seed).random(count) < chance
-    return [Split(train[sampled[train]], test) for train, test in splits]

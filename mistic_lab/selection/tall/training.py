@@ -142,7 +142,10 @@ class PanelTrainer:
                 total=total,
             )
             for weights, decision, total in zip(
-                map(basis.weights, solutions), basis.decision(solutions, everything), totals, strict=True
+                map(basis.weights, solutions),
+                basis.decision(solutions, everything),
+                totals,
+                strict=True,
             )
         ]
         return Ensemble(tuple(fits[:-1]), candidate), fits[-1]

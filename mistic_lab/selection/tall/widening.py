@@ -6,7 +6,7 @@ A machine's errors on many rows are tested against every column, and against pro
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
-from mistic_lab.selection.outcome import Selection
+from mistic_lab.selection.path import Step
 from mistic_lab.selection.tall.training import PanelTrainer, Tall
 from mistic_lab.svm.reduced import Hinges
 from mistic_lab.svm.workers import Workers
@@ -19,15 +19,15 @@ _PARTNERS, _SHORTLIST = 128, 200
 _LEAST_STATISTIC, _LEAST_SHARE = 30.0, 0.002
 
 
-def additions(tall: Tall, selection: Selection, limit: int, workers: Workers) -> list[int]:
-    """Return the groups that should join the panel, best first, within ``limit`` features."""
+def widened(tall: Tall, step: Step, ranking: IntArray, limit: int, workers: Workers) -> IntArray:
+    """Return a step's panel, best first, followed by the groups that should join it."""
     groups, problem = tall.study.groups, tall.study.problem
-    panel, added = selection.panel, list[int]()
+    panel = ranking[np.isin(ranking, step.panels[0])]
     if not (groups.sizes[groups.outside(panel)] <= limit - groups.size(panel)).any():
-        return added
+        return panel
     trainer = PanelTrainer(tall, panel, workers, _CENTRES)
-    tuned = trainer.tune(selection.unified.candidate)
-    ranked = np.concatenate([groups.members[group] for group in selection.rankings[0]])
+    tuned = trainer.tune(step.ensemble.consensus)
+    ranked = np.concatenate([groups.members[group] for group in ranking])
     for _ in range(_ROUNDS):
         rows, wider = trainer.train, panel
         hinges = Hinges(problem, rows, tuned.candidate.model)
@@ -48,8 +48,8 @@ def additions(tall: Tall, selection: Selection, limit: int, workers: Workers) ->
         rival = trainer.tune(tuned.candidate)
         if trainer.better(tuned, rival) is not rival:
             break
-        panel, tuned, added = wider, rival, wider[len(selection.panel) :].tolist()
-    return added
+        panel, tuned = wider, rival
+    return panel
 
 
 def _terms(
