@@ -20,6 +20,8 @@ _STRAIGHT, _FIRM = (1.0, 0.5, 0.02), (4.0, 0.02, 0.3)
 FOLDS = 5
 # A table with more rows is tall: a sample of it is searched, and a larger one tunes the machine.
 EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
+# With less evidence than this, even a tall table repeats its search on each fold.
+AMPLE_EVIDENCE = 300
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 
 

@@ -22,7 +22,7 @@ from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, SizeRule, Step, choose
 from mistic_lab.selection.search import Search, Stepping, Strategy, open_search
 from mistic_lab.selection.study import Study
-from mistic_lab.selection.tall.training import PanelTrainer, Tall
+from mistic_lab.selection.tall.training import Tall, train
 from mistic_lab.selection.tall.widening import widened
 from mistic_lab.svm.workers import open_workers
 from mistic_lab.tables.notices import listing
@@ -92,9 +92,7 @@ class Plan:
         if self.tall:
             study = self.tall.study
             with open_workers(run, study.n_jobs) as workers:
-                trainer = PanelTrainer(self.tall, selection.panel, workers)
-                tuned, whole = trainer.finish(trainer.tune(selection.unified.candidate))
-            fits = [whole, *tuned.members]
+                tuned, fits = train(self.tall, selection, workers)
         final, *members = (
             tuple(replace(each.within(columns), rows=data.rows[each.rows]) for each in machines)
             for machines in data.target.finish(study.problem, study.splits, tuned, fits)

@@ -26,7 +26,7 @@ from mistic_lab.selection.knee import best_point, knee_point
 from mistic_lab.selection.path import SizeRule
 from mistic_lab.selection.search import Stepping
 from mistic_lab.selection.study import Study
-from mistic_lab.selection.tall.sampling import sample, within
+from mistic_lab.selection.tall.sampling import independent_evidence, sample, within
 from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
@@ -52,7 +52,6 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     groups, keep, limit = _choices(params, data, space)
     rows, strata = len(data.rows), target.strata
     evidence = rows / 2 if strata is None else rows - int(np.bincount(strata).max()) or rows
-    evidence = min(evidence, defaults.SEARCH_ROWS / 2) if rows > defaults.EXACT_ROWS else evidence
     shape = defaults.Shape(task, rows, len(space.features), limit, target.labelled, evidence)
     splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
     problem, splits = _problem(params, data, space, splits, seed)
@@ -77,9 +76,11 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         n_jobs=params["n_jobs"],
         memory_limit=params["memory_limit"],
     )
-    tall = _tall(params, study, seed) if rows > defaults.EXACT_ROWS else None
-    if tall:
-        study = within(study, np.sort(sample(study, defaults.SEARCH_ROWS, seed)))
+    tall = None
+    if rows > defaults.EXACT_ROWS:
+        tall, study, shape = _sampled(params, study, shape, seed)
+        if _is_auto(params["size_rule"]):
+            chosen["size_rule"] = defaults.size_rule(shape)
     routes, refinement = _routes(params, study, shape), _refinement(params["refine"], seed)
     recipe = recipe_of(
         study,
@@ -99,10 +100,26 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     return Plan(routes, options, margin, size_rule, refinement, data, space, recipe, tall)
 
 
-def _tall(params: dict[str, Any], study: Study, seed: int) -> Tall:
+def _sampled(
+    params: dict[str, Any], study: Study, shape: defaults.Shape, seed: int
+) -> tuple[Tall, Study, defaults.Shape]:
+    """Part a tall table's study into the whole, and the sample that is searched."""
+    evidence = independent_evidence(shape.evidence, study.problem.targets, study.problem.subjects)
+    ample, free = evidence >= defaults.AMPLE_EVIDENCE, params["grid"] is None
     chooses = params["search"] == "auto" and _is_auto(params["size_rule"])
-    rows = sample(study, defaults.TUNING_ROWS, seed)
-    return Tall(study, rows, params["grid"] is None, chooses and study.per_fold)
+    tall = Tall(
+        study,
+        sample(study, defaults.TUNING_ROWS, seed),
+        margin=defaults.margin(replace(shape, evidence=min(evidence, defaults.EXACT_ROWS))),
+        free=free,
+        widens=chooses and ample and not shape.task.one_class,
+    )
+    shape = replace(shape, evidence=min(evidence, defaults.SEARCH_ROWS / 2))
+    part = within(study, np.sort(sample(study, defaults.SEARCH_ROWS, seed)))
+    part = replace(
+        part, per_fold=study.per_fold and not ample, margin=free * defaults.margin(shape)
+    )
+    return tall, part, shape
 
 
 def _routes(params: dict[str, Any], study: Study, shape: defaults.Shape) -> tuple[Route, ...]:

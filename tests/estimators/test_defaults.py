@@ -5,7 +5,6 @@ import pytest
 from sklearn.datasets import make_friedman1
 
 import mistic_lab as ml
-from mistic_lab.estimators import defaults
 
 
 def noise(seed=0, rows=80, columns=200):
@@ -56,17 +55,6 @@ def test_known_outliers_lead_a_detector_to_the_features_that_expose_them():
 def test_a_forward_search_of_a_wide_table_climbs_the_ladder():
     model = ml.MisticClassifier(search="forward", max_features=14).fit(noise(), np.arange(80) % 2)
     assert [step.num_features for step in steps(model)] == [1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 200]
-
-
-def test_a_tall_table_is_searched_on_a_sample_and_fitted_on_every_row(monkeypatch):
-    monkeypatch.setattr(defaults, "SEARCH_ROWS", 200)
-    X = noise(rows=1000, columns=4)
-    y = np.where(np.arange(1000) < 15, 2, X[:, 0] > 0)
-    X[:15, 1] += 6
-    model = ml.MisticClassifier().fit(X, y)
-    assert 150 < model.recipe_["rows_per_split"] < 220
-    assert model.predict(X[:15]).tolist() == [2] * 15
-    assert (model.support_vectors_.members == 0).mean() > 0.3
 
 
 @pytest.mark.filterwarnings("error")

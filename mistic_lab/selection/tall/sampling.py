@@ -5,10 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.problem import Split
 from mistic_lab.svm.scoring import Scorer, Trial
+
+
+def independent_evidence(rows: float, targets: FloatArray, subjects: IntArray | None) -> float:
+    """Discount ``rows`` where the target belongs to the subject, whose rows then count as one."""
+    if subjects is None:
+        return rows
+    sizes = np.bincount(subjects)
+    levels = np.array([np.bincount(subjects, each) / sizes for each in targets])[:, subjects]
+    shared = levels.var(axis=1).sum() > targets.var(axis=1).sum() / 2
+    return rows * len(sizes) / len(subjects) if shared else rows
 
 
 def sample(study: Study, count: int, seed: int) -> IntArray:
@@ -44,7 +54,7 @@ def within(study: Study, rows: IntArray) -> Study:
     )
     splits = (Split(*(np.flatnonzero(np.isin(rows, side)) for side in own)) for own in study.splits)
     scorer = _InWholeTable(study.scorer, rows)
-    return replace(study, problem=problem, splits=tuple(splits), scorer=scorer, per_fold=False)
+    return replace(study, problem=problem, splits=tuple(splits), scorer=scorer)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Tuning one panel's reduced-set machine, and training it on every row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.calibration import fit_sigmoids
 from mistic_lab.svm.centres import cluster
@@ -21,7 +23,6 @@ _ROWS_A_CENTRE = 30
 # What the default grid's values are multiplied by, for as long as that gains enough.
 _MOVES = {"gamma": 3.0, "C": 8.0}
 _MOST_MOVES = 4
-_LEAST_GAIN = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,8 @@ class Tall:
         Of all its rows.
     rows : ndarray of int
         A large sample in random order, which tunes the machine and trains the members.
+    margin : float
+        The share by which a rival must lower the error to win.
     free : bool
         Whether tuning may leave the grid: the default one is meant for small tables.
     widens : bool
@@ -42,6 +45,7 @@ class Tall:
 
     study: Study
     rows: IntArray
+    margin: float
     free: bool
     widens: bool
 
@@ -59,10 +63,29 @@ class Tuned(NamedTuple):
     score: float
 
 
+def train(tall: Tall, selection: Selection, workers: Workers) -> tuple[Ensemble, list[Fit]]:
+    """Return the members that calibrate; then the machine of all rows, and its own members."""
+    groups, progress = tall.study.groups, workers.run.progress
+    progress(0, 2, "training")
+    trainer = PanelTrainer(tall, selection.panel, workers, CENTRES)
+    tuned = trainer.tune(selection.unified.candidate)
+    progress(1, 2, "training")
+    sets = [tall.sampled(number).train for number in range(len(tall.study.splits))]
+    whole, *members = trainer.fits(tuned, [np.arange(len(tall.study.problem.X)), *sets])
+    held_out = list(members)
+    for number, member in enumerate(selection.ensemble.members):
+        # After per-fold runs, a member calibrates on the panel that its own rows chose.
+        if not np.array_equal(member.columns, trainer.columns):
+            own = PanelTrainer(tall, groups.panel(member.columns), workers, CENTRES)
+            (held_out[number],) = own.fits(own.attempt(tuned.candidate), [sets[number]])
+    progress(2, 2, "training")
+    return Ensemble(tuple(held_out), tuned.candidate), [whole, *members]
+
+
 class PanelTrainer:
     """Trains machines on one panel's columns, over one set of centres."""
 
-    def __init__(self, tall: Tall, panel: IntArray, workers: Workers, count: int = CENTRES) -> None:
+    def __init__(self, tall: Tall, panel: IntArray, workers: Workers, count: int) -> None:
         self._tall, self._workers, self._problem = tall, workers, tall.study.problem
         self._size, self.columns = tall.study.groups.size(panel), tall.study.groups.columns(panel)
         self._X = self._problem.X.take(self.columns, axis=1)
@@ -70,7 +93,6 @@ class PanelTrainer:
         self.train = self._learnable(train)
         rows = self._learnable(tall.rows)[: count * _ROWS_A_CENTRE]
         self._centres = cluster(self._X[rows], count, workers.run)
-        self._margin = max(tall.study.margin, _LEAST_GAIN)
 
     def tune(self, usual: Candidate) -> Tuned:
         """Start from the ``usual`` candidate, and take any that clearly beats it."""
@@ -114,23 +136,20 @@ class PanelTrainer:
 
     def better(self, usual: Tuned, rival: Tuned) -> Tuned:
         scores = np.array([usual.score, rival.score])
-        beaten = np.isfinite(scores).all() and first_unless_beaten(scores, self._margin)
+        beaten = np.isfinite(scores).all() and first_unless_beaten(scores, self._tall.margin)
         return rival if beaten else usual
 
-    def finish(self, tuned: Tuned) -> tuple[Ensemble, Fit]:
-        """Return a member for each split, and the machine that learned from every row."""
+    def fits(self, tuned: Tuned, sets: Sequence[IntArray]) -> list[ReducedFit]:
+        """Train a tuned candidate on each set of rows."""
         candidate, basis, start, _ = tuned
-        everything, run = np.arange(len(self._X)), self._workers.run
-        splits = map(self._tall.sampled, range(len(self._tall.study.splits)))
-        sets, solutions, totals = [*(split.train for split in splits), everything], [], []
+        everything, solutions, totals = np.arange(len(self._X)), [], []
         for rows in sets:
             hinges = Hinges(self._problem, self._learnable(rows), candidate.model)
             # A one-class machine's outputs grow with the number of its rows.
             growth = len(hinges.rows) / len(self.train) if hinges.total else 1.0
             solutions.append(basis.solve(hinges, start * growth))
             totals.append(hinges.total)
-            run.progress(len(solutions), len(sets), "training")
-        fits = [
+        return [
             ReducedFit(
                 columns=self.columns,
                 candidate=candidate,
@@ -148,7 +167,6 @@ class PanelTrainer:
                 strict=True,
             )
         ]
-        return Ensemble(tuple(fits[:-1]), candidate), fits[-1]
 
     def _learnable(self, rows: IntArray) -> IntArray:
         return rows[self._problem.learnable[rows]]
