@@ -56,10 +56,11 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
     """Read the arguments of ``fit`` for an estimator with these parameters."""
     if y is None and not task.one_class:
         raise ValueError(f"A {task} model requires y to be passed, but the target y is None.")
-    frame, named = as_frame(X)
     if params["memory_limit"] is not None:
         check_number("memory_limit", params["memory_limit"], 0)
-    _require_room(len(frame), frame.shape[1], params["memory_limit"])
+    if len(shape := getattr(X, "shape", ())) == 2:
+        _require_room(shape[0], shape[1], params["memory_limit"])
+    frame, named = as_frame(X)
     table = read_table(frame, named)
     if isinstance(groups, str):
         groups = frame.iloc[:, find_columns("groups", groups, table)[0]]

@@ -60,7 +60,7 @@ def test_a_model_over_centres_explains_exactly_saves_and_reports(tmp_path):
     assert model.counterfactuals(X[:3]).found.all()
     model.save(tmp_path / "m")
     assert (ml.load(tmp_path / "m").predict_proba(X) == model.predict_proba(X)).all()
-    assert "centres" in ml.report(model, X[:50], path=tmp_path / "r.html").read_text("utf-8")
+    assert "2,000 rows" in ml.report(model, X[:50], path=tmp_path / "r.html").read_text("utf-8")
 
 
 @pytest.mark.slow
