@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from mistic_lab import events, plugins
+from mistic_lab.assessment.frozen import validate
 from mistic_lab.assessment.nested import assess
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators import (
@@ -12,6 +13,7 @@ from mistic_lab.estimators import (
     load,
 )
 from mistic_lab.events import (
+    Assessed,
     CandidatesScored,
     Event,
     FoldCompleted,
@@ -37,6 +39,7 @@ from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet, perDi
 __version__ = version("mistic-lab")
 
 __all__ = [
+    "Assessed",
     "Assessment",
     "BoundaryCounterfactualResult",
     "CandidatesScored",
@@ -72,4 +75,5 @@ __all__ = [
     "score_svr",
     "svc_dec2",
     "svmSet",
+    "validate",
 ]

@@ -180,6 +180,19 @@ class FoldCompleted(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Assessed(Event):
+    """`assess` has its headline score on ``rows`` rows. ``key`` is that of its result."""
+
+    metric: str
+    estimate: float
+    low: float
+    high: float
+    confidence: float
+    rows: int
+    key: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Progress(Event):
     """``done`` of ``total`` units of a ``stage`` are finished."""
 

@@ -1,68 +1,76 @@
-"""Intervals for cross-validated metrics."""
+"""Bootstrap intervals for metrics, and for their differences between models."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from mistic_lab.arrays import IntArray, blocks
-from mistic_lab.tasks.metrics import HeldOut, Metrics
+from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.tasks.metrics import Metrics
 
-_RESAMPLES = 1000
-# Resampling predictions holds the models still. But each row also trains the other folds'
-# models, which can double the variance of a cross-validated score.
-_WIDENING = np.sqrt(2)
-
-
-def metric_table(
-    metrics: Metrics, held: HeldOut, units: IntArray, positive: int | None, level: float, seed: int
-) -> pd.DataFrame:
-    """Return each metric's estimate and interval. ``units``, one for each entry, are resampled."""
-    _, unit_of = np.unique(units, return_inverse=True)
-    count, rng = unit_of.max() + 1, np.random.default_rng(seed)
-    draws = []
-    for part in blocks(_RESAMPLES, len(units), 1 << 20):
-        times = rng.multinomial(count, np.full(count, 1 / count), part.stop - part.start)
-        draws.append(pd.DataFrame(metrics.measure(held, times[:, unit_of].astype(float), positive)))
-    estimate = pd.DataFrame(metrics.measure(held, np.ones((1, len(units))), positive)).iloc[0]
-    tail = (1 - level) / 2
-    z, freedom = stats.norm.isf(tail), count - 1 or np.nan
-    # Few groups show their own spread poorly, and the bootstrap understates it.
-    stretch = _WIDENING * stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)
-    ends = pd.concat(draws).quantile([tail, 1 - tail])
-    low, high = (estimate + stretch * (ends.iloc[side] - estimate) for side in (0, 1))
-    table = pd.DataFrame({"estimate": estimate, "low": low, "high": high})
-    for name, (value, lower, upper) in table.iterrows():
-        floor, ceiling = _limits(name)
-        if np.isfinite(floor):
-            # A perfect score is perfect in every resample, yet a few rows do not prove it.
-            share = (value - floor) / (ceiling - floor)
-            cases = _cases(name, held, units if share in (0, 1) else held.rows, positive)
-            least, most = floor + (ceiling - floor) * _wilson(share, cases, z)
-            lower, upper = min(lower, least), max(upper, most)
-        ends = np.clip([min(lower, value), max(upper, value)], floor, ceiling)
-        table.loc[name, ["low", "high"]] = ends
-    return table.rename_axis("metric")
+_MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 50
+_CELLS = 5_000_000
 
 
-def _limits(name: str) -> tuple[float, float]:
-    if name.startswith("neg_"):
-        return -np.inf, 0
-    return {"r2": -np.inf, "matthews_corrcoef": -1}.get(name, 0), 1
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """Resamples whole ``units``, one for each entry. Every model gets the same resamples.
 
+    ``widening`` stretches each interval, for the doubt that resampling predictions cannot see.
+    """
 
-def _cases(name: str, held: HeldOut, units: IntArray, positive: int | None) -> float:
-    """Return how many independent cases a share rests on."""
-    observed = held.observed
-    judged = dict.fromkeys(("sensitivity", "f1", "average_precision"), observed == positive)
-    judged |= {"precision": held.predicted == positive, "specificity": observed != positive}
-    if name == "accuracy" or name in judged:
-        return max(1, len(np.unique(units[judged.get(name, slice(None))])))
-    sizes = np.array([len(np.unique(units[observed == label])) for label in np.unique(observed)])
-    return float(len(sizes) ** 2 / (1 / sizes).sum())
+    metrics: Metrics
+    units: IntArray
+    positive: int | None
+    confidence: float
+    widening: float
+    seed: int
 
+    def draw(self, held: HeldOut) -> pd.DataFrame:
+        """Return the metrics of all entries in the first row, and of a resample in each other."""
+        unit_of = np.unique(self.units, return_inverse=True)[1]
+        count, rng = unit_of.max() + 1, np.random.default_rng(self.seed)
+        resamples = int(np.clip(_CELLS // len(unit_of), _FEWEST_RESAMPLES, _MOST_RESAMPLES))
+        found = [self.metrics.measure(held, np.ones((1, len(unit_of))), self.positive)]
+        for part in blocks(resamples, len(unit_of), 1 << 22):
+            size = part.stop - part.start
+            picks = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
+            times = np.bincount(picks.ravel(), minlength=size * count).reshape(size, count)
+            weights = times.astype(float).take(unit_of, axis=1)
+            found.append(self.metrics.measure(held, weights, self.positive))
+        return pd.DataFrame({k: np.concatenate([each[k] for each in found]) for k in found[0]})
 
-def _wilson(share: float, cases: float, z: float) -> np.ndarray:
-    """Wilson's score interval, for a share that need not be a whole number of cases."""
-    share = float(np.clip(share, 0, 1))
-    reach = z * np.sqrt(share * (1 - share) * cases + z**2 / 4)
-    return np.asarray((share * cases + z**2 / 2 + np.array([-reach, reach])) / (cases + z**2))
+    def table(self, held: HeldOut, draws: pd.DataFrame) -> pd.DataFrame:
+        """Return each metric's ``estimate``, ``low`` and ``high``."""
+        table, z = self._intervals(draws), stats.norm.isf((1 - self.confidence) / 2)
+        found = table["estimate"].dropna().to_dict()
+        least = self.metrics.least_intervals(held, self.units, self.positive, found, z)
+        ends = table[["low", "high"]].to_numpy(copy=True)
+        for own, name in zip(ends, table.index, strict=True):
+            if name in found:
+                low, high = least.get(name, own)
+                own[:] = np.fmin(own[0], low), np.fmax(own[1], high)
+                np.clip(own, *self.metrics.limits(name), out=own)
+        return table.assign(low=ends[:, 0], high=ends[:, 1])
+
+    def difference(self, ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+        """Return the same for one model's draws less another's."""
+        shared = [name for name in ours if name in theirs]
+        return self._intervals(ours[shared] - theirs[shared])
+
+    def _intervals(self, draws: pd.DataFrame) -> pd.DataFrame:
+        estimate, resampled = draws.iloc[0], draws.iloc[1:]
+        tail, count = (1 - self.confidence) / 2, len(np.unique(self.units))
+        z, freedom = stats.norm.isf(tail), count - 1 or np.nan
+        # Few units show their own spread poorly, and the bootstrap understates it.
+        stretch = self.widening * stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)
+        if len(resampled) == _MOST_RESAMPLES:
+            below, above = (resampled.quantile(side) - estimate for side in (tail, 1 - tail))
+        else:
+            # On a tall table the draws are normal, and a few of them give their spread.
+            above = stats.t.isf(tail, len(resampled) - 1) * resampled.std()
+            below = -above
+        low, high = estimate + stretch * below.clip(upper=0), estimate + stretch * above.clip(0)
+        return pd.DataFrame({"estimate": estimate, "low": low, "high": high}).rename_axis("metric")

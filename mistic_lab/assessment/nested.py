@@ -1,37 +1,50 @@
 """Nested cross-validation: an honest score for a model's whole recipe."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
-from mistic_lab import plugins
+from mistic_lab.assessment import rivals
+from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.outer_folds import FoldResult, OuterFolds
-from mistic_lab.assessment.result import Assessment
+from mistic_lab.assessment.predicting import split_pipeline
+from mistic_lab.assessment.provenance import Fingerprint, Refitted
+from mistic_lab.assessment.result import Assessment, Source
 from mistic_lab.assessment.stability import stability_table
 from mistic_lab.checks import check_count, check_number
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.dataset import read_dataset
+from mistic_lab.estimators.dataset import Dataset, read_dataset
 from mistic_lab.estimators.planning import draw_seed, make_plan
 from mistic_lab.estimators.settings import comparable_settings, usable_params
 from mistic_lab.estimators.splits import make_splits
+from mistic_lab.events import Assessed
+from mistic_lab.kernels import get_kernel
+from mistic_lab.model.portable import in_words
 from mistic_lab.runs import Run
-from mistic_lab.tasks.metrics import HeldOut
-from mistic_lab.tasks.threshold import positive_position
+from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.notices import quote
+from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.tasks.threshold import check_threshold, positive_position
 
 
 def assess(
-    model: MisticEstimator,
+    model: MisticEstimator | Pipeline,
     X: Any,
     y: Any = None,
     groups: Any = None,
     *,
     cv: Any = 5,
     positive: Hashable = None,
+    compare: Mapping[Hashable, Any] | None = None,
+    unit: str = "row",
     baseline: bool = True,
     permutations: int = 0,
     confidence: float = 0.95,
@@ -46,13 +59,19 @@ def assess(
     Parameters
     ----------
     model : MisticClassifier, MisticRegressor or MisticNoveltyDetector
+        Or a Pipeline that ends in one. Its other steps are then fitted inside each fold too.
     X, y, groups
         As for ``fit``. No outer or inner split parts a group, and intervals resample groups.
     cv : int, splitter or iterable of (train, test)
         The outer folds.
     positive : label, optional
-        The class for sensitivity and specificity. By default the last of two sorted classes,
-        or the outliers.
+        The class for sensitivity and specificity. By default the model's, or the outliers.
+    compare : mapping, optional
+        Other models by name, scored on the same folds and held to the same ``threshold`` rule.
+        A list of columns means this model on just those. A bare estimator gets each fold's
+        imputed, scaled and encoded table, and a Pipeline the raw one.
+    unit : {"row", "group"}
+        "group" averages each group's outputs into one prediction.
     baseline : bool
         Whether to assess a model with all features too.
     permutations : int
@@ -74,72 +93,97 @@ def assess(
     >>> bool(result.metrics.loc["roc_auc", "estimate"] > 0.9)
     True
     """
-    if not isinstance(model, MisticEstimator):
+    steps, last = split_pipeline(model)
+    if not isinstance(last, MisticEstimator):
         raise TypeError(
-            "assess takes a MisticClassifier, MisticRegressor or MisticNoveltyDetector, "
-            f"not {type(model).__name__}."
+            "assess takes a MisticClassifier, MisticRegressor or MisticNoveltyDetector, or a "
+            f"Pipeline that ends in one, not {type(last).__name__}. Other models go in compare=."
+        )
+    if not isinstance(baseline, bool | np.bool_):
+        raise ValueError(
+            f"baseline must be True or False, not {quote(baseline)}. To score chosen columns or "
+            'another model, use compare={"clinical": ["age", "sex"]}.'
         )
     check_count("permutations", permutations, 0)
     check_number("confidence", confidence, 0.5, 0.999)
-    params, seed = usable_params(model), draw_seed(random_state)
-    if positive is not None and "positive" in params:
-        params["positive"] = positive
-    data = read_dataset(model.task, params, X, y, groups)
-    # Faulty parameters are refused here, in their own words, before any worker starts.
-    settings = comparable_settings(params, make_plan(params, data).recipe.kernel)
+    params, seed = usable_params(last), draw_seed(random_state)
+    data, raw = _read(steps, last, X, y, groups)
     if not data.target.labelled:
         raise ValueError("A novelty detector can be assessed only against known outliers in y.")
-    place = positive_position(data.task, data.target.classes, params.get("positive", positive))
+    classes, template = data.target.classes, clone(model)
+    positive = params.get("positive") if positive is None else positive
+    place, ours = positive_position(data.task, classes, positive), split_pipeline(template)[1]
+    if "positive" in params:
+        check_threshold(params["threshold"], classes, place)
+        ours.set_params(positive=positive)
+    if effective_n_jobs(n_jobs) > 1 and params["n_jobs"] is None:
+        ours.set_params(n_jobs=1)
+    others = {
+        name: rivals.read_rival(name, given, ours, data)
+        for name, given in rivals.check_compare(compare).items()
+    }
+    if baseline:
+        others[None] = rivals.Rival(rivals.with_all_features(template))
+    others = {k: replace(v, model=rivals.portable(v.model, seed)) for k, v in others.items()}
+    cohort = Cohort(data.index, data.rows, data.subjects, data.subjects, unit)
+    cohort = cohort.checked(None if classes is None else data.target.observed)
     cv = list(cv) if isinstance(cv, Iterator) else cv
     splits = make_splits(cv, data, seed)
-    classes = None if data.target.classes is None else tuple(data.target.classes.tolist())
+    origin = Refitted(
+        comparable_settings(params, get_kernel(params["kernel"]).name),
+        Fingerprint.of(data.table.frame, data.target.observed),
+        () if steps is None else tuple(in_words(step) for _, step in steps.steps),
+    )
 
-    with model.running("assess") as run:
-        template = _portable(model, seed, parallel=effective_n_jobs(n_jobs) > 1)
-        if "positive" in params:
-            template.set_params(positive=params["positive"])
-        job = OuterFolds(template, data, cv, seed, run)
-        tasks = [delayed(job.fold)(*numbered, baseline) for numbered in enumerate(splits)]
-        folds = sorted(_spread(tasks, run, "folds", n_jobs), key=lambda f: f.event.fold)
+    with last.running("assess") as run:
+        job = OuterFolds(rivals.portable(template, seed), others, data, raw, cohort, cv, seed, run)
+        tasks = [delayed(job.fold)(*numbered) for numbered in enumerate(splits)]
+        folds = sorted(_spread(tasks, run, "folds", n_jobs), key=lambda fold: fold.event.fold)
         tasks = [delayed(job.permutation)(number) for number in range(permutations)]
         shuffled = sorted(_spread(tasks, run, "permutations", n_jobs))
-        held, panels = HeldOut.joined([f.held_out for f in folds]), [f.panel for f in folds]
-        return Assessment(
+        theirs = {name: HeldOut.joined([fold.rivals[name] for fold in folds]) for name in others}
+        panels = tuple(fold.panel for fold in folds)
+        result = Assessment(
             task=data.task.name,
-            classes=classes,
-            positive=None if classes is None or place is None else classes[place],
+            classes=None if classes is None else tuple(classes.tolist()),
+            positive=None if classes is None or place is None else classes.tolist()[place],
             confidence=confidence,
             stability=stability_table(data, panels),
             permutation_scores=np.array([score for _, score in shuffled]),
-            num_rows=len(data.rows),
-            num_groups=None if data.subjects is None else int(data.subjects.max()) + 1,
-            settings=settings,
-            held_out=held,
-            _full=HeldOut.joined([f.baseline for f in folds if f.baseline]) if baseline else None,
-            _positions=pd.Series(data.rows, data.index[data.rows]).iloc[held.rows],
-            _units=held.rows if data.subjects is None else data.subjects[held.rows],
+            held_out=HeldOut.joined([fold.held_out for fold in folds]),
+            _full=theirs.pop(None, None),
+            rivals=theirs,
+            cohort=cohort,
+            origin=origin,
             _panels=panels,
             _seed=seed,
+            _model=Source(last),
         )
+        facts = result.metrics.iloc[0].to_dict()
+        facts |= {"metric": result.metric, "rows": result.num_rows, "key": result.key}
+        run.emit(Assessed(**facts, confidence=confidence))
+        return result
 
 
-def _portable(model: MisticEstimator, seed: int, parallel: bool) -> MisticEstimator:
-    """Return a clone that fits alike in any process."""
-    copy: MisticEstimator = clone(model)
-    params, changes = copy.get_params(deep=False), dict[str, Any]()
-    # Another process knows nothing of the names that were registered in this one.
-    for kind in ("kernel", "search", "scorer", "ranker"):
-        name = "scoring" if kind == "scorer" else kind
-        if isinstance(params[name], str) and params[name] in plugins.names(kind):
-            changes[name] = plugins.get(kind, params[name])
-    if params["random_state"] is None:
-        changes["random_state"] = seed
-    if parallel and params["n_jobs"] is None:
-        changes["n_jobs"] = 1
-    if "inlier_label" in params:
-        changes["inlier_label"] = None
-    copy.set_params(**changes)
-    return copy
+def _read(
+    steps: Pipeline | None, model: MisticEstimator, X: Any, y: Any, groups: Any
+) -> tuple[Dataset, Any]:
+    """Return the table that is split and, if that is not what a pipeline takes, its own rows."""
+    params = usable_params(model)
+    if steps is None:
+        # Faulty parameters are refused here, in their own words, before any worker starts.
+        return make_plan(params, read_dataset(model.task, params, X, y, groups)).data, None
+    params |= {"keep": None, "exclude": None}
+    try:
+        return read_dataset(model.task, params, X, y, groups), None
+    except ValueError:
+        # Cleaning the table may be the very job of the steps. No fold sees this fit of them.
+        frame, named = as_frame(X)
+        raw = frame if named else frame.to_numpy()
+        groups = frame.get(groups, groups) if isinstance(groups, str) else groups
+        cleaned = as_frame(clone(steps).fit_transform(raw, y))[0].set_axis(frame.index)
+        data = read_dataset(model.task, params, cleaned, y, groups)
+        return data, raw.take(data.rows, axis=0)
 
 
 def _spread(tasks: Sequence[Any], run: Run, stage: str, n_jobs: int | None) -> list[Any]:
@@ -147,16 +191,28 @@ def _spread(tasks: Sequence[Any], run: Run, stage: str, n_jobs: int | None) -> l
     if not tasks:
         return []
     run.progress(0, len(tasks), stage)
-    finished, results = [], Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(tasks)
-    try:
+    finished = []
+    with closing(_as_finished(tasks, n_jobs)) as results:
         for result in results:
             finished.append(result)
             if isinstance(result, FoldResult):
                 run.emit(result.event)
             run.progress(len(finished), len(tasks), stage)
             run.check()
+    return finished
+
+
+def _as_finished(tasks: Sequence[Any], n_jobs: int | None) -> Generator[Any, None, None]:
+    if not get_active_backend()[0].supports_return_generator:
+        with Parallel(n_jobs, batch_size=1) as parallel:
+            for start in range(0, len(tasks), size := effective_n_jobs(n_jobs)):
+                yield from parallel(tasks[start : start + size])
+        return
+    results = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(tasks)
+    try:
+        while (result := next(results, None)) is not None:
+            yield result
     finally:
         # joblib takes cancelled tasks for a mistake, and warns.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             results.close()
-    return finished

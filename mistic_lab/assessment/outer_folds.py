@@ -1,6 +1,7 @@
 """The work of an assessment, in pieces that any process can do."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,18 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.assessment.cohort import Cohort
+from mistic_lab.assessment.predicting import predict_any, split_pipeline
+from mistic_lab.assessment.predicting import predict_rows as predict_rows
+from mistic_lab.assessment.rivals import Rival, under_rule
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.estimators.splits import lists_rows, make_splits, restrict
 from mistic_lab.events import FoldCompleted
-from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
-from mistic_lab.tables.notices import quietly
-from mistic_lab.tasks.metrics import HeldOut
-
-_ALL_FEATURES = {"search": "none", "max_features": None, "refine": False}
+from mistic_lab.tables.notices import quietly, quote
+from mistic_lab.tasks.held_out import HeldOut
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,85 +29,152 @@ class FoldResult:
     event: FoldCompleted
     panel: tuple[Hashable, ...]
     held_out: HeldOut
-    baseline: HeldOut | None
+    rivals: dict[Hashable, HeldOut]
 
 
 @dataclass(frozen=True, eq=False)
 class OuterFolds:
-    """A model and its data. The result of each piece depends on its arguments alone.
+    """A model, its rivals and their data. The result of each piece depends on its arguments alone.
 
     The data travels inside the task: a cluster can then redo the work of a worker that dies,
     which it cannot if that worker held the only copy.
+
+    Attributes
+    ----------
+    rivals : dict
+        By name. The one with all features is named None.
+    raw : DataFrame or None
+        The rows that a pipeline gets, if they are not those of ``data``.
     """
 
-    model: MisticEstimator
+    model: Any
+    rivals: dict[Hashable, Rival]
     data: Dataset
+    raw: Any
+    cohort: Cohort
     cv: Any
     seed: int
     run: Run
 
-    def fold(self, number: int, split: Split, baseline: bool = False) -> FoldResult:
+    def fold(self, number: int, split: Split) -> FoldResult:
         """Repeat the whole selection on a split's training rows, and predict the others."""
-        model, held_out = self._fit_and_predict(number, split, {})
-        full = self._fit_and_predict(number, split, _ALL_FEATURES)[1] if baseline else None
-        metric, score = self.data.task.metrics.score(held_out)
-        names = tuple(map(str, model.selected_features_))
+
+        def placed(held: HeldOut) -> HeldOut:
+            folds = np.full(len(split.test), number)
+            return self.cohort.in_units(replace(held, rows=split.test, folds=folds))
+
+        with self._blaming(f"Outer fold {number}", split):
+            steps, model, test = self._fit(self.model, split)
+            held = placed(predict_rows(model.predictor_, test, self._truth(split)))
+        rivals = {}
+        for name, rival in self.rivals.items():
+            who = "the model with all features" if name is None else f"compare[{quote(name)}]"
+            with self._blaming(f"In outer fold {number}, {who}", split):
+                rivals[name] = placed(self._predict(rival, split, model, test))
+        panel, (metric, score) = _panel(steps, model), self.data.task.metrics.score(held)
+        names = tuple(map(str, panel))
         event = FoldCompleted(
             fold=number, num_features=len(names), metric=metric, score=score, panel=names
         )
-        return FoldResult(event, tuple(model.selected_features_), held_out, full)
+        return FoldResult(event, panel, held, rivals)
 
     def permutation(self, number: int) -> tuple[int, float]:
         """Return the headline score of a whole assessment on shuffled targets."""
         rng = np.random.default_rng([self.seed, number])
         order = shuffled_rows(self.data.target.outputs, self.data.subjects, rng)
         data = replace(self.data, target=self.data.target.reordered(order))
-        shuffled, splits = replace(self, data=data), make_splits(self.cv, data, self.seed)
+        shuffled, splits = (
+            replace(self, data=data, rivals={}),
+            make_splits(self.cv, data, self.seed),
+        )
         parts = [shuffled.fold(*numbered).held_out for numbered in enumerate(splits)]
         return number, data.task.metrics.score(HeldOut.joined(parts))[1]
 
-    def _fit_and_predict(
-        self, number: int, split: Split, changes: dict[str, Any]
-    ) -> tuple[MisticEstimator, HeldOut]:
-        data, (train, test) = self.data, split
-        model = clone(self.model).set_params(**changes)
+    @contextmanager
+    def _blaming(self, who: str, split: Split) -> Iterator[None]:
+        self.run.check()
+        try:
+            with quietly():
+                yield
+        except ValueError as error:
+            rows = f"{len(split.train):,} training rows"
+            raise ValueError(f"{who} could not be fitted on its {rows}. {error}") from error
+
+    def _truth(self, split: Split) -> Any:
+        return self.data.target.observed[split.test]
+
+    def _fit(
+        self, template: Any, split: Split, columns: list[int] | None = None
+    ) -> tuple[Any, MisticEstimator, Any]:
+        """Fit one of ours. Return the steps before it, the model, and the test rows as it reads."""
+        data, (steps, model) = self.data, split_pipeline(clone(template))
+        y, classes = data.target.observed[split.train], data.target.classes
+        if columns is not None:
+            train, test = (data.table.frame.iloc[rows, columns] for rows in split)
+        elif steps is None:
+            train, test = map(self._screened, split)
+        else:
+            train = steps.fit_transform(self._raw(split.train), y)
+            test = steps.transform(self._raw(split.test))
         if lists_rows(model.cv):
-            model.set_params(cv=restrict(model.cv, data.rows[train], len(data.index)))
-        y, classes = data.target.observed, data.target.classes
-        groups = None if data.subjects is None else data.subjects[train]
-        with quietly(), self.run.reaching(model):
-            try:
-                labels = y[train] if classes is None else pd.Categorical(y[train])
-                model.fit(self._rows(train), labels, groups)
-                if classes is not None and len(model.predictor_.classes) < len(classes):
-                    raise ValueError("They lack a class.")
-            except ValueError as error:
-                raise ValueError(
-                    f"Outer fold {number} could not be fitted on its {len(train):,} training "
-                    f"rows. {error}"
-                ) from error
-            held_out = predict_rows(model.predictor_, self._rows(test), y[test])
-        return model, replace(held_out, rows=test, folds=np.full(len(test), number))
+            model.set_params(cv=restrict(model.cv, data.rows[split.train], len(data.index)))
+        if classes is not None and len(pd.unique(y)) < len(classes):
+            raise ValueError("They lack a class.")
+        groups = None if data.subjects is None else data.subjects[split.train]
+        with self.run.reaching(model):
+            model.fit(train, y if classes is None else pd.Categorical(y), groups)
+        return steps, model, test
 
-    def _rows(self, rows: IntArray) -> Any:
+    def _predict(self, rival: Rival, split: Split, ours: MisticEstimator, test: Any) -> HeldOut:
+        """Fit a rival and predict. ``ours`` is the fold's model, and ``test`` its unseen rows."""
+        data, fitted = self.data, ours.fitted_
+        if isinstance(split_pipeline(rival.model)[1], MisticEstimator):
+            _, model, test = self._fit(rival.model, split, rival.columns)
+            return predict_rows(model.predictor_, test, self._truth(split))
+        rows_of = self._raw
+        if rival.encoded and (training := fitted.training):
+            encoded = np.zeros((len(data.rows), training.encoded.shape[1]))
+            encoded[split.train[training.rows]] = training.encoded
+            encoded[split.test] = training.space.encode(training.space.read(test))
+            rows_of = encoded.__getitem__  # type: ignore[assignment]
+
+        def predict(part: Split) -> HeldOut:
+            y = data.target.observed
+            train = part.train[y[part.train] > 0] if data.task.one_class else part.train
+            model = clone(rival.model).fit(rows_of(train), y[train])
+            return predict_any(model, rows_of(part.test), y[part.test], data.target.classes)
+
+        rule, positive = fitted.summary.recipe.threshold, fitted.predictor.positive
+        return under_rule(predict(split), rule, positive, data, split.train, predict)
+
+    def _screened(self, rows: IntArray) -> Any:
         """Return rows of the table. What the whole table showed to be no feature is blank."""
-        table = self.data.table
-        frame = table.frame.iloc[rows].copy()
-        for position, reason in self.data.left_out.items():
-            if reason not in ("constant", "empty"):
-                frame.isetitem(position, np.full(len(rows), np.nan))
-        return frame if table.named else frame.to_numpy()
+        obvious = "constant", "empty", "excluded"
+        unfit = [k for k, why in self.data.left_out.items() if why not in obvious]
+        return self._rows(rows, unfit, np.nan)
+
+    def _raw(self, rows: IntArray) -> Any:
+        """Return rows as they came, but for numbered identifiers, which would give y away."""
+        if self.raw is not None:
+            return self.raw.take(rows, axis=0)
+        numbered = self.data.left_out.keys() - self.data.table.categories.keys()
+        return self._rows(rows, [k for k in numbered if self.data.left_out[k] == "identifier"], 0)
+
+    def _rows(self, rows: IntArray, hidden: list[int], filler: float) -> Any:
+        frame = self.data.table.frame.iloc[rows].copy()
+        for position in hidden:
+            frame.isetitem(position, np.full(len(rows), filler))
+        return frame if self.data.table.named else frame.to_numpy()
 
 
-def predict_rows(predictor: Predictor, X: Any, y: AnyArray) -> HeldOut:
-    """Return one fold: a model's answers for ``X``, whose true labels or values are ``y``."""
-    decision, classes = predictor.decision(predictor.encode(X)), predictor.classes
-    predicted, scores = predictor.labels(decision), np.empty((len(y), 0))
-    chances = predictor.probabilities(decision) if predictor.has_probability else scores
-    if classes is not None:
-        y, predicted = (pd.Index(classes).get_indexer(labels) for labels in (y, predicted))
-        scores = np.hstack([-decision, decision]) if len(classes) == 2 else chances
-    return HeldOut(np.arange(len(y)), np.zeros(len(y), np.intp), y, predicted, scores, chances)
+def _panel(steps: Any, model: MisticEstimator) -> tuple[Hashable, ...]:
+    """Return the panel, under the names that a pipeline's steps know, if they hand on none."""
+    space, panel = model.predictor_.space, model.selected_features_
+    if steps is not None and not space.named:
+        with suppress(AttributeError):
+            names = dict(zip(space.table_names, steps.get_feature_names_out(), strict=True))
+            panel = [names[name] for name in panel]
+    return tuple(panel)
 
 
 def shuffled_rows(

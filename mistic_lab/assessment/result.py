@@ -1,27 +1,49 @@
-"""The result of `assess`."""
+"""The result of `assess` and of `validate`."""
 
+import weakref
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.assessment.intervals import metric_table
+from mistic_lab.arrays import FloatArray
+from mistic_lab.assessment import curves
+from mistic_lab.assessment.cohort import Cohort
+from mistic_lab.assessment.intervals import Bootstrap
+from mistic_lab.assessment.provenance import Frozen, Refitted
+from mistic_lab.doors import Door
 from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables.targets import as_column
 from mistic_lab.tasks import task_named
-from mistic_lab.tasks.metrics import HeldOut
+from mistic_lab.tasks.held_out import HeldOut
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# Resampling predictions holds the models still. But each row also trains the other folds'
+# models, which can double the variance of a cross-validated score.
+_REFITTING = np.sqrt(2)
+_MOST_SUBGROUPS = 50
+
+
+class Source:
+    """Points at a model without keeping it alive. A copy points at nothing."""
+
+    def __init__(self, model: Door | None = None) -> None:
+        self.get = weakref.ref(model) if model is not None else lambda: None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Source, ()
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Assessment:
-    """How a model's whole recipe does on rows that it never saw. Each table read is a copy.
+    """How a model does on rows that it never saw. Each table read is a copy.
 
     Attributes
     ----------
@@ -29,20 +51,18 @@ class Assessment:
     classes : tuple or None
         The sorted labels.
     positive : label or None
-        The class that sensitivity, specificity, precision and F1 refer to.
+        The class that sensitivity, specificity and their like refer to.
     confidence : float
         The level of the intervals.
-    stability : DataFrame
+    stability : DataFrame or None
         By feature: its ``selection_frequency`` over the folds, its strongly correlated
         ``stand_ins``, and the share of folds that chose it or one of them (``with_stand_ins``).
+        A validation has none.
     permutation_scores : ndarray
         The headline metric on each shuffle of the target.
-    num_rows, num_groups : int
-        ``num_groups`` is None without groups.
-    settings : dict
-        The model's parameters, as `comparable_settings` gives them.
-    held_out : HeldOut
-        The predictions as arrays.
+    held_out, rivals, cohort, origin
+        For views: the predictions as arrays, those of the compared models by name, the rows, and
+        what was scored.
     caveat : str
         A last sentence for `description`.
     """
@@ -51,18 +71,17 @@ class Assessment:
     classes: tuple[Hashable, ...] | None
     positive: Hashable
     confidence: float
-    stability: pd.DataFrame
+    stability: pd.DataFrame | None
     permutation_scores: FloatArray
-    num_rows: int
-    num_groups: int | None
-    settings: dict[str, Any]
     held_out: HeldOut
+    rivals: dict[Hashable, HeldOut]
+    cohort: Cohort
+    origin: Refitted | Frozen
     caveat: str = ""
-    _full: HeldOut | None
-    _positions: pd.Series
-    _units: IntArray
-    _panels: list[tuple[Hashable, ...]]
+    _full: HeldOut | None = None
+    _panels: tuple[tuple[Hashable, ...], ...]
     _seed: int
+    _model: Source
 
     if not TYPE_CHECKING:
 
@@ -71,25 +90,74 @@ class Assessment:
             return value.copy() if isinstance(value, pd.DataFrame | np.ndarray) else value
 
     @property
+    def nested(self) -> bool:
+        """Whether the model was refitted in folds by `assess`, or scored frozen by `validate`."""
+        return isinstance(self.origin, Refitted)
+
+    @property
+    def kind(self) -> str:
+        """How the scores were earned, in a word: "Nested", "Validation" or "Training"."""
+        origin = self.origin
+        return "Nested" if isinstance(origin, Refitted) else origin.kind
+
+    @property
+    def model(self) -> Door | None:
+        """The model that was passed, while it exists in this process."""
+        return self._model.get()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return getattr(self.origin, "settings", {})
+
+    @property
+    def key(self) -> str:
+        """A digest of what was scored: the settings and table, or the frozen model."""
+        return self.origin.key
+
+    @property
+    def num_rows(self) -> int:
+        """How many rows were scored."""
+        return len(self.cohort.positions_of(self.held_out.rows))
+
+    @property
+    def num_groups(self) -> int | None:
+        """How many groups those are in; None without groups."""
+        groups = self.cohort.groups
+        return None if groups is None else len(pd.unique(groups[self.held_out.rows]))
+
+    @property
     def metric(self) -> str:
         """The headline metric, which folds and permutations are scored by."""
         return str(self.metrics.index[0])
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """``estimate``, ``low`` and ``high`` by scikit-learn's scorer names; higher is better."""
-        return self._table(self.held_out)
+        """``estimate``, ``low`` and ``high`` of each metric; NaN where one is undefined."""
+        return self._bootstrap.table(self.held_out, self._draws)
 
     @cached_property
     def baseline(self) -> pd.DataFrame | None:
         """The metrics of a model tuned on all features, on the same folds."""
-        return self._full and self._table(self._full)
+        return self._full and self._bootstrap.table(self._full, self._bootstrap.draw(self._full))
+
+    @cached_property
+    def compared(self) -> pd.DataFrame | None:
+        """The metrics of each model in ``compare``, by name and metric."""
+        table, draws = self._bootstrap.table, self._rival_draws
+        return _stacked({k: table(held, draws[k]) for k, held in self.rivals.items()}, "name")
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame | None:
+        """Our score less theirs, by name and metric, with intervals from paired resamples."""
+        less = self._bootstrap.difference
+        return _stacked({k: less(self._draws, own) for k, own in self._rival_draws.items()}, "name")
 
     @property
     def predictions(self) -> pd.DataFrame:
         """By row: ``position``, ``fold``, ``observed``, ``predicted``, the positive's ``score``."""
         held = self.held_out
-        table = self._positions.to_frame("position").assign(fold=held.folds)
+        columns = {"position": self.cohort.positions[held.rows], "fold": held.folds}
+        table = pd.DataFrame(columns, self.cohort.labels(held))
         for name, values in {"observed": held.observed, "predicted": held.predicted}.items():
             table[name] = values if self.classes is None else pd.Index(self.classes)[values]
         return table if self._place is None else table.assign(score=held.scores[:, self._place])
@@ -97,41 +165,129 @@ class Assessment:
     @property
     def probabilities(self) -> pd.DataFrame | None:
         """The same rows, with a column for each class."""
-        chances, index = self.held_out.probabilities, self._positions.index
-        return pd.DataFrame(chances, index, list(self.classes or ())) if chances.size else None
+        held, labels = self.held_out, self.cohort.labels(self.held_out)
+        chances = held.probabilities
+        return pd.DataFrame(chances, labels, list(self.classes or ())) if chances.size else None
 
     @cached_property
     def folds(self) -> pd.DataFrame:
-        """Each outer fold's ``num_features``, ``score`` and ``panel``."""
-        held, metrics = self.held_out, task_named(self.task).metrics
-        rows = [
-            (len(panel), metrics.score(held.take(held.folds == number))[1], panel)
-            for number, panel in enumerate(self._panels)
-        ]
-        return pd.DataFrame(rows, columns=["num_features", "score", "panel"]).rename_axis("fold")
+        """Each outer fold's ``num_features``, ``score``, ``panel`` and any ``threshold``."""
+        rows, metrics = [], task_named(self.task).metrics
+        for number, panel in enumerate(self._panels):
+            held = self.held_out.take(self.held_out.folds == number)
+            row = {"num_features": len(panel), "score": metrics.score(held)[1], "panel": panel}
+            if held.probabilities.shape[1] == 2 and (place := self._place) is not None:
+                cut = np.median(held.log_odds(place) - held.scores[:, place])
+                row["threshold"] = round(expit(cut), 9) if self.origin.thresholded else 0.5
+            rows.append(row)
+        return pd.DataFrame(rows).rename_axis("fold")
+
+    def by(self, column: Any) -> pd.DataFrame:
+        """Return the metrics within each subgroup, with its ``rows`` and any ``positives``.
+
+        ``column`` has a value for each row that was passed, as ``X["sex"]`` has.
+        """
+        if isinstance(column, str):
+            raise ValueError(f"A result does not hold the table: pass X[{quote(column)}].")
+        values = as_column("column", column, self.cohort.index).iloc[self.cohort.positions]
+        self.cohort.require_alike("column", values.to_numpy())
+        codes, found = pd.factorize(values.iloc[self.held_out.rows], sort=True)
+        if len(found) > _MOST_SUBGROUPS:
+            raise ValueError(
+                f"column has {len(found):,} values, and the limit is {_MOST_SUBGROUPS} subgroups. "
+                "Bin numbers first, as with pd.cut(X.age, [0, 50, 65, 120])."
+            )
+        tables = {}
+        for code, name in [*enumerate(found), *([(-1, "missing")] if codes.min() < 0 else [])]:
+            held = self.held_out.take(codes == code)
+            bootstrap = replace(self._bootstrap, units=self.cohort.units(held))
+            counts = {"rows": len(np.unique(held.rows))}
+            if self._place is not None:
+                counts["positives"] = len(np.unique(held.rows[held.observed == self._place]))
+            tables[name] = bootstrap.table(held, bootstrap.draw(held)).assign(**counts)
+        return _stacked(tables, "subgroup" if values.name is None else values.name)
+
+    def decision_curve(self, thresholds: Any = None) -> pd.DataFrame:
+        """Return the net benefit of acting from each probability on: by default, each percent.
+
+        The columns are "model", each compared model with probabilities, "treat all" and
+        "treat none".
+        """
+        if not self.held_out.probabilities.size:
+            raise ValueError(f"A {self.task} model without probabilities has no decision curve.")
+        if self._place is None:
+            raise ValueError("A decision curve needs the positive class; name it with positive=.")
+        levels = (
+            np.arange(100) / 100 if thresholds is None else np.array(thresholds, float, ndmin=1)
+        )
+        if not ((levels >= 0) & (levels < 1)).all():
+            raise ValueError(f"thresholds must be probabilities below 1; got {quote(thresholds)}.")
+        return curves.net_benefits({"model": self.held_out, **self.rivals}, self._place, levels)
+
+    def mismatch(self, model: Door) -> str:
+        """Say in words why these may not be a fitted model's scores, or return "".
+
+        Raises `ValueError` if they are of another task, training table or frozen model.
+        """
+        predictor = model.predictor_
+        classes = None if predictor.classes is None else tuple(predictor.classes.tolist())
+        if (self.task, self.classes) != (predictor.task.name, classes):
+            raise ValueError("This assessment is of another model: its task or its classes differ.")
+        return self.origin.mismatch(model)
 
     @property
     def description(self) -> str:
         """The design, in words."""
-        groups, pooled = self.num_groups, self.classes and self.held_out.pooled
-        grouped = "" if groups is None else f" in {groups:,} groups, each kept whole"
-        sentences = [
-            f"Nested cross-validation of {self.num_rows:,} rows{grouped}: preprocessing, selection "
-            f"and tuning were repeated in each of {len(self._panels)} outer folds.",
-            f"Intervals resample {'rows' if groups is None else 'groups'}, and are widened because "
-            "folds share training rows.",
-            "" if self.positive is None else f"The positive class is {quote(self.positive)}.",
-            "Folds lacked classes, so the AUC pools them, which understates it." if pooled else "",
-        ]
-        return " ".join(filter(None, [*sentences, self.caveat]))
+        cohort, folds, groups = self.cohort, len(self._panels), self.num_groups
+        rows = f"{self.num_rows:,} rows" + ("" if groups is None else f" in {groups:,} groups")
+        tied = len(np.unique(cohort.units(self.held_out))) < self.num_rows
+        resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
+        if isinstance(self.origin, Frozen):
+            seen = ", its own training rows, so the scores are optimistic" * self.origin.trained_on
+            sentences = [
+                f"The fitted model was scored, unchanged, on {rows}{seen}.",
+                f"{resampled}.",
+            ]
+        else:
+            refitted = "preprocessing, selection and tuning" + (
+                ", with the choice of threshold," if self.origin.thresholded else ""
+            )
+            if self.origin.steps:
+                refitted = f"{', '.join(self.origin.steps)}, {refitted}"
+            where = f"in each of {folds} outer folds" if folds > 1 else "on the training rows alone"
+            design = "Nested cross-validation of" if folds > 1 else "One split scored"
+            whole = "" if groups is None else ", each kept whole"
+            sentences = [
+                f"{design} {rows}{whole}: {refitted} were repeated {where}.",
+                f"{resampled}, and are widened for the variation that refitting adds.",
+            ]
+        if tied and not groups:
+            sentences.append("Copied rows stay together.")
+        if cohort.unit == "group":
+            sentences.append("Each group's outputs are averaged into one prediction.")
+        if self.positive is not None:
+            sentences.append(f"The positive class is {quote(self.positive)}.")
+        if self.classes and folds > 1 and self.held_out.pooled:
+            sentences.append("Folds lacked classes, so the AUC pools them, which understates it.")
+        return " ".join([*sentences, self.caveat]).strip()
 
     @property
     def _place(self) -> int | None:
         return None if self.positive is None else (self.classes or ()).index(self.positive)
 
-    def _table(self, held: HeldOut) -> pd.DataFrame:
-        metrics = task_named(self.task).metrics
-        return metric_table(metrics, held, self._units, self._place, self.confidence, self._seed)
+    @cached_property
+    def _bootstrap(self) -> Bootstrap:
+        metrics, units = task_named(self.task).metrics, self.cohort.units(self.held_out)
+        widening = _REFITTING if self.nested else 1.0
+        return Bootstrap(metrics, units, self._place, self.confidence, widening, self._seed)
+
+    @cached_property
+    def _draws(self) -> pd.DataFrame:
+        return self._bootstrap.draw(self.held_out)
+
+    @cached_property
+    def _rival_draws(self) -> dict[Hashable, pd.DataFrame]:
+        return {name: self._bootstrap.draw(held) for name, held in self.rivals.items()}
 
     @property
     def p_value(self) -> float | None:
@@ -154,18 +310,7 @@ class Assessment:
             label = self.classes[1]
         if label not in self.classes:
             raise ValueError(f"label must be one of {listing(self.classes)}, not {quote(label)}.")
-        ones = np.ones((1, len(self.held_out.rows)))
-        curves = [
-            (np.append(0, below.cumsum()), np.append(0, above.cumsum()))
-            for above, below in self.held_out.roc_parts(self.classes.index(label), ones)
-            if above.any() and below.any()
-        ]
-        # Each corner is visited from both sides, so that vertical steps stay vertical.
-        corners = np.unique(np.concatenate([false / false[-1] for false, _ in curves]))
-        rates = np.clip(np.add.outer(corners, [-1e-12, 1e-12]).ravel(), 0, 1)
-        heights = sum(np.interp(rates, x / x[-1], y) * x[-1] for x, y in curves)
-        heights = np.append(0, np.asarray(heights)[1:]) / sum(x[-1] * y[-1] for x, y in curves)
-        return np.repeat(corners, 2), heights
+        return curves.mean_roc(self.held_out, self.classes.index(label))
 
     def plot_roc(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the mean of the folds' ROC curves."""
@@ -178,6 +323,10 @@ class Assessment:
     def plot_calibration(self, ax: "Axes | None" = None) -> "Axes":
         """Draw how often a class occurred, against its predicted probability."""
         return self._plot("calibration_plot", ax)
+
+    def plot_decision_curve(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the net benefit at each threshold, beside treating all and treating none."""
+        return self._plot("decision_curve_plot", ax)
 
     def plot_residuals(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a regression's errors against its predictions."""
@@ -201,7 +350,7 @@ class Assessment:
         estimate, low, high = self.metrics.loc[self.metric]
         test = "" if self.p_value is None else f", permutation p = {self.p_value:.3g}"
         interval = f"{self.confidence * 100:g}% interval {low:.3f} to {high:.3f}"
-        return f"Nested {self.metric} {estimate:.3f} ({interval}){test}"
+        return f"{self.kind} {self.metric} {estimate:.3f} ({interval}){test}"
 
     def __repr__(self) -> str:
         return f"<{self._heading()}>"
@@ -210,10 +359,21 @@ class Assessment:
         metrics = self.metrics
         if self.baseline is not None:
             metrics["all features"] = self.baseline["estimate"]
-        chosen = self.stability.query("selection_frequency > 0").head(10)
-        chosen["stand_ins"] = [", ".join(map(str, names)) for names in chosen["stand_ins"]]
-        tables = (t.to_html(border=0, float_format="{:.3f}".format) for t in (metrics, chosen))
+        shown = [metrics]
+        if (comparison := self.comparison) is not None:
+            ahead = comparison.xs(self.metric, level="metric")
+            shown.append(ahead.rename_axis(index=None, columns=f"{self.metric}, ours less theirs"))
+        if self.stability is not None:
+            chosen = self.stability.query("selection_frequency > 0").head(10)
+            names = [", ".join(map(str, own)) for own in chosen["stand_ins"]]
+            shown.append(chosen.assign(stand_ins=names))
+        tables = (table.to_html(border=0, float_format="{:.3f}".format) for table in shown)
         # These classes stop notebooks from typesetting the text between two dollar signs.
         opening = '<div class="tex2jax_ignore mathjax_ignore">'
         text = f"<p><b>{escape(self._heading())}</b></p><p>{escape(self.description)}</p>"
         return f"{opening}{text}{''.join(tables)}</div>"
+
+
+def _stacked(tables: dict[Hashable, pd.DataFrame], level: Hashable) -> pd.DataFrame | None:
+    keys = pd.Index(list(tables), tupleize_cols=False)
+    return pd.concat(tables.values(), keys=keys, names=[level, "metric"]) if tables else None

@@ -1,6 +1,7 @@
 """How often each feature is chosen, and which others could take its place."""
 
 from collections.abc import Hashable, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -24,13 +25,15 @@ def stability_table(data: Dataset, panels: Sequence[Sequence[Hashable]]) -> pd.D
     space = learn_space(data.table, data.left_out)
     encoded = space.encode_training(data.table)
     unit = normalize(encoded - encoded.mean(axis=0), axis=0)
-    chosen = np.array([[name in own for name in space.names] for own in map(set, panels)])
+    # A pipeline's steps may make features of their own.
+    names = list(dict.fromkeys([*space.names, *chain(*panels)]))
+    chosen = np.array([[name in own for name in names] for own in map(set, panels)])
     frequency, covered = chosen.mean(axis=0), chosen.copy()
     examined = np.argsort(-frequency, kind="stable")[
         : min(chosen.any(axis=0).sum(), _MOST_EXAMINED)
     ]
     columns = np.flatnonzero(np.isin(space.owner, examined))
-    partners: list[dict[int, float]] = [{} for _ in space.names]
+    partners: list[dict[int, float]] = [{} for _ in names]
     for part in blocks(len(columns), unit.shape[1], 1 << 22):
         strength = np.abs(unit[:, columns[part]].T @ unit)
         for row, column in np.argwhere(strength >= _LEAST_CORRELATION).tolist():
@@ -49,6 +52,6 @@ def stability_table(data: Dataset, panels: Sequence[Sequence[Hashable]]) -> pd.D
             "with_stand_ins": covered.mean(axis=0),
             "stand_ins": stand_ins,
         },
-        pd.Index(space.names, name="feature", tupleize_cols=False),
+        pd.Index(names, name="feature", tupleize_cols=False),
     )
     return table.sort_values(["selection_frequency", "with_stand_ins"], ascending=False)

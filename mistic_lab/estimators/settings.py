@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from mistic_lab.estimators.splits import lists_rows
 from mistic_lab.model.portable import Unsaved, in_words, pack
 
-_INCIDENTAL = ("n_jobs", "memory_limit", "random_state")
+_INCIDENTAL = ("n_jobs", "memory_limit", "random_state", "positive")
 
 
 def settled_params(model: BaseEstimator) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from mistic_lab.plots.assessment import (
     calibration_plot,
+    decision_curve_plot,
     permutation_plot,
     precision_recall_plot,
     residual_plot,
@@ -18,6 +19,7 @@ __all__ = [
     "calibration_plot",
     "counterfactual_sample_plot",
     "counterfactual_summary_plot",
+    "decision_curve_plot",
     "heatmap",
     "interaction_plot",
     "permutation_plot",

@@ -1,4 +1,4 @@
-"""What nested cross-validation found. Every point comes from rows that their model never saw."""
+"""What an assessment found. Every point comes from rows that their model never saw."""
 
 from typing import Any
 
@@ -49,6 +49,20 @@ def calibration_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def decision_curve_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    """Draw the net benefit at each threshold. A useful model lies above both grey lines."""
+    table, ax = assessment.decision_curve(), tidy(axes_or_new(ax, *_SQUARE))
+    models = curves.models_of(assessment)
+    colours = dict(zip(models, palette.category_colours(len(models)), strict=True))
+    names = [name for name, held in models.items() if held.probabilities.size]
+    drawn = [ax.plot(table.iloc[:, k], color=colours[name])[0] for k, name in enumerate(names)]
+    drawn += [*ax.plot(table["treat all"], "--", **GUIDE), *ax.plot(table["treat none"], **GUIDE)]
+    ax.legend(drawn, [*map(plain, names), "Treat all", "Treat none"], loc="best", **_LEGEND)
+    ax.set(xlabel="Threshold probability", ylabel="Net benefit", xlim=(0, 1))
+    ax.set_ylim(curves.benefit_range(table))
+    return ax
+
+
 def residual_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Draw a regression's errors against its predictions."""
     if assessment.classes is not None:
@@ -63,6 +77,8 @@ def residual_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
 
 def stability_plot(assessment: Assessment, ax: Axes | None = None, max_features: int = 20) -> Axes:
     """Draw the share of folds that chose each feature, and that chose it or a stand-in."""
+    if assessment.stability is None:
+        raise ValueError("A validation refits nothing, so it has no stability; assess has.")
     chosen = assessment.stability.query("selection_frequency > 0")
     shown = chosen.head(check_count("max_features", max_features, 1))
     ax = tidy(axes_or_new(ax, 6, list_height(len(shown))))

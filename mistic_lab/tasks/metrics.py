@@ -1,80 +1,18 @@
-"""Predictions for unseen rows, and each task's metrics of them, under any weighting of the rows."""
+"""Each task's metrics of held-out predictions, under any weighting of the rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.tasks.held_out import HeldOut, ratio
 
 Values = dict[str, FloatArray]
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """One entry for each row of each outer fold.
-
-    Attributes
-    ----------
-    observed, predicted : ndarray
-        Positions in the sorted classes, or numbers.
-    scores : ndarray of shape (entries, classes)
-        Higher means more like that class. Regression has no columns.
-    probabilities : ndarray of shape (entries, classes)
-        Only classifiers have columns.
-    """
-
-    rows: IntArray
-    folds: IntArray
-    observed: AnyArray
-    predicted: AnyArray
-    scores: FloatArray
-    probabilities: FloatArray
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """Put folds together, in the table's order."""
-        whole = cls(*(np.concatenate([vars(p)[f.name] for p in parts]) for f in fields(cls)))
-        return whole.take(np.lexsort((whole.folds, whole.rows)))
-
-    def take(self, entries: AnyArray) -> Self:
-        """Return some of the entries."""
-        return type(self)(*(getattr(self, item.name)[entries] for item in fields(self)))
-
-    @cached_property
-    def pooled(self) -> bool:
-        """Whether folds are too alike within, as in leave-one-out, to be ranked one by one."""
-        mixed = [k for k in np.unique(self.folds) if np.ptp(self.observed[self.folds == k])]
-        sizes = np.bincount(self.observed)
-        compared = np.bincount(self.observed, np.isin(self.folds, mixed))[sizes > 0]
-        sizes = sizes[sizes > 0]
-        return not compared.all() or bool(2 * compared[sizes.argmin()] < sizes.min())
-
-    def roc_parts(self, label: int, weights: FloatArray) -> Iterator[tuple[FloatArray, FloatArray]]:
-        """Yield each fold's weight of positives and negatives at each score, highest first.
-
-        Rows are compared within a fold only. Each fold's model has its own offset, which runs
-        against its held-out classes, so that pooled scores put pure noise well below 0.5.
-        """
-        folds = np.zeros_like(self.folds) if self.pooled else self.folds
-        for fold in np.unique(folds):
-            own = np.flatnonzero(folds == fold)
-            yield _by_score(self.scores[own, label], self.observed[own] == label, weights[:, own])
-
-    def auc(self, label: int, weights: FloatArray) -> FloatArray:
-        """Return the share of pairs, one row of the class and one not, that are in order."""
-        wins, pairs = np.zeros((2, len(weights)))
-        for above, below in self.roc_parts(label, weights):
-            wins += (below * (above.cumsum(axis=1) - above / 2)).sum(axis=1)
-            pairs += above.sum(axis=1) * below.sum(axis=1)
-        return _ratio(wins, pairs)
+Span = tuple[float, float]
 
 
 class Metrics(ABC):
-    """A task's metrics, by scikit-learn's scorer names. ``weights`` is (resamples, entries)."""
+    """A task's metrics, by scikit-learn's scorer names where it has them."""
 
     @abstractmethod
     def headline(self, held: HeldOut, weights: FloatArray) -> Values:
@@ -83,6 +21,21 @@ class Metrics(ABC):
     @abstractmethod
     def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
         """Return every metric, the headline first. ``positive`` is a position in the classes."""
+
+    def limits(self, name: str) -> Span:
+        """Return the values that a metric can take."""
+        return -np.inf, 0 if name.startswith("neg_") else 1
+
+    def least_intervals(
+        self,
+        held: HeldOut,
+        units: IntArray,
+        positive: int | None,
+        found: dict[str, float],
+        z: float,
+    ) -> dict[str, Span]:
+        """Return what intervals must hold at least, where resampling sees too little doubt."""
+        return {}
 
     def score(self, held: HeldOut) -> tuple[str, float]:
         """Return the headline's name and value."""
@@ -95,78 +48,115 @@ class QuantityMetrics(Metrics):
         return {"r2": self.measure(held, weights, None)["r2"]}
 
     def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
-        shares = weights / weights.sum(axis=1, keepdims=True)
         errors, centred = held.predicted - held.observed, held.observed - held.observed.mean()
-        squared, variance = shares @ errors**2, shares @ centred**2 - (shares @ centred) ** 2
+        terms = np.column_stack([errors**2, np.abs(errors), centred, centred**2])
+        squared, absolute, mean, spread = (weights @ terms).T / weights.sum(axis=1)
+        variance = spread - mean**2
         return {
-            "r2": 1 - _ratio(squared, variance),
+            "r2": 1 - ratio(squared, variance * (variance > 1e-12 * spread)),
             "neg_root_mean_squared_error": -np.sqrt(squared),
-            "neg_mean_absolute_error": -shares @ np.abs(errors),
+            "neg_mean_absolute_error": -absolute,
         }
 
 
 class ClassMetrics(Metrics):
     def headline(self, held: HeldOut, weights: FloatArray) -> Values:
-        if held.scores.shape[1] == 2:
+        if len(held.classes) == 2:
             return {"roc_auc": held.auc(1, weights)}
-        areas = [held.auc(label, weights) for label in np.unique(held.observed)]
+        areas = [held.auc(label, weights) for label in np.unique(held.observed).tolist()]
         return {"roc_auc_ovr": np.mean(areas, axis=0)}
 
     def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
-        count = held.scores.shape[1]
-        total, classes = weights.sum(axis=1), np.arange(count)
-        actual, called = (
-            weights @ (a[:, None] == classes) for a in (held.observed, held.predicted)
-        )
-        correct = (held.observed == held.predicted)[:, None] & (held.observed[:, None] == classes)
-        hits = weights @ correct
-        recall, f1 = _ratio(hits, actual), _ratio(2 * hits, actual + called)
-        present = np.unique(held.observed)
+        count = len(held.classes)
+        cells = held.observed * count + held.predicted
+        confusion = np.array([np.bincount(cells, own, count**2) for own in weights])
+        confusion = confusion.reshape(-1, count, count)
+        actual, called = confusion.sum(axis=2), confusion.sum(axis=1)
+        total, hits = actual.sum(axis=1), np.diagonal(confusion, axis1=1, axis2=2)
+        recall, f1 = ratio(hits, actual), ratio(2 * hits, actual + called)
+        present = np.bincount(held.observed, minlength=count) > 0
         values = self.headline(held, weights) | {
             "accuracy": hits.sum(axis=1) / total,
             "balanced_accuracy": recall[:, present].mean(axis=1),
         }
         if positive is not None:
-            others = total - actual[:, positive]
-            false_alarms = called[:, positive] - hits[:, positive]
+            others, cleared = total - actual[:, positive], total - called[:, positive]
+            rightly_cleared = others - called[:, positive] + hits[:, positive]
+            sensitivity, specificity = recall[:, positive], ratio(rightly_cleared, others)
             values |= {
-                "sensitivity": recall[:, positive],
-                "specificity": _ratio(others - false_alarms, others),
-                "precision": np.nan_to_num(_ratio(hits[:, positive], called[:, positive])),
+                "sensitivity": sensitivity,
+                "specificity": specificity,
+                "precision": ratio(hits[:, positive], called[:, positive]),
+                "npv": ratio(rightly_cleared, cleared),
+                "positive_likelihood_ratio": ratio(sensitivity, 1 - specificity),
+                "negative_likelihood_ratio": ratio(1 - sensitivity, specificity),
                 "f1": f1[:, positive],
-                "average_precision": _average_precision(held, positive, weights),
+                "average_precision": held.average_precision(positive, weights),
             }
+        if positive is None or count > 2:
+            values |= dict(zip(_recall_names(held), recall.T, strict=True))
         if count > 2:
             values["f1_macro"] = f1[:, present].mean(axis=1)
         agreement = hits.sum(axis=1) * total - (actual * called).sum(axis=1)
         spreads = (total**2 - (actual**2).sum(axis=1)) * (total**2 - (called**2).sum(axis=1))
-        values["matthews_corrcoef"] = np.nan_to_num(_ratio(agreement, np.sqrt(spreads)))
-        if held.probabilities.size:
-            truth = held.observed[:, None] == classes
-            squares = ((held.probabilities - truth) ** 2).sum(axis=1) / (2 if count == 2 else 1)
-            likelihood = np.maximum(held.probabilities[truth], np.finfo(float).eps)
-            values["neg_log_loss"] = weights @ np.log(likelihood) / total
-            values["neg_brier_score"] = -weights @ squares / total
+        values["matthews_corrcoef"] = np.nan_to_num(ratio(agreement, np.sqrt(spreads)))
+        if (chances := held.probabilities).size:
+            right = chances[np.arange(len(chances)), held.observed]
+            squares = (np.einsum("ij,ij->i", chances, chances) - 2 * right + 1) / (1 + (count == 2))
+            values["neg_log_loss"] = weights @ np.log(right.clip(np.finfo(float).eps)) / total
+            values["neg_brier_score"] = -(weights @ squares) / total
+            # Of two classes either gives the same slope, but the intercept takes a side.
+            if positive is not None or count == 2:
+                slope, intercept = held.calibration(positive or 0, weights)
+                values["calibration_slope"] = slope
+                values |= {} if positive is None else {"calibration_intercept": intercept}
         return values
 
+    def limits(self, name: str) -> Span:
+        if name in ("calibration_slope", "calibration_intercept"):
+            return -np.inf, np.inf
+        if name in ("positive_likelihood_ratio", "negative_likelihood_ratio"):
+            return 0, np.inf
+        return (-np.inf, 0) if name.startswith("neg_") else (-(name == "matthews_corrcoef"), 1)
 
-def _average_precision(held: HeldOut, label: int, weights: FloatArray) -> FloatArray:
-    above, below = _by_score(held.scores[:, label], held.observed == label, weights)
-    precision = np.nan_to_num(_ratio(above.cumsum(axis=1), (above + below).cumsum(axis=1)))
-    return _ratio((above * precision).sum(axis=1), above.sum(axis=1))
+    def least_intervals(
+        self,
+        held: HeldOut,
+        units: IntArray,
+        positive: int | None,
+        found: dict[str, float],
+        z: float,
+    ) -> dict[str, Span]:
+        """Give each share Wilson's interval: 20 right of 20 are right in every resample too."""
+        sick, called = held.observed == positive, held.predicted == positive
+        classes = [held.observed == label for label in range(len(held.classes))]
+        judged = {name: [own] for name, own in zip(_recall_names(held), classes, strict=True)}
+        judged |= {name: [sick] for name in ("sensitivity", "f1", "average_precision")}
+        judged |= {"specificity": [~sick], "precision": [called], "npv": [~called]}
+        judged["accuracy"] = [sick | ~sick]
+        spans = {}
+        for name, value in found.items():
+            floor, ceiling = self.limits(name)
+            if np.isfinite(ceiling - floor + value):
+                share = float(np.clip((value - floor) / (ceiling - floor), 0, 1))
+                cases = _cases(units if share in (0, 1) else held.rows, judged.get(name, classes))
+                reach = z * np.sqrt(share * (1 - share) * cases + z**2 / 4) * np.array([-1, 1])
+                ends = (share * cases + z**2 / 2 + reach) / (cases + z**2)
+                spans[name] = tuple(floor + (ceiling - floor) * ends)
+        if {"sensitivity", "specificity"} <= spans.keys():
+            # Each ratio is at least as doubtful as the errors that it counts.
+            missed, alarms = (1 - np.array(spans[k])[::-1] for k in ("sensitivity", "specificity"))
+            caught, cleared = (np.full(2, found[k]) for k in ("sensitivity", "specificity"))
+            spans["positive_likelihood_ratio"] = tuple(ratio(caught, alarms[::-1]))
+            spans["negative_likelihood_ratio"] = tuple(ratio(missed, cleared))
+        return spans
 
 
-def _by_score(
-    scores: FloatArray, positive: BoolArray, weights: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    order = np.argsort(-scores, kind="stable")
-    starts = np.flatnonzero(np.append(True, np.diff(scores[order]) != 0))
-    above, below = (
-        np.add.reduceat((weights * side)[:, order], starts, axis=1)
-        for side in (positive, ~positive)
-    )
-    return above, below
+def _recall_names(held: HeldOut) -> list[str]:
+    return [f"recall_{label}" for label in held.classes]
 
 
-def _ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
-    return top / np.where(bottom > 0, bottom, np.nan)
+def _cases(units: IntArray, parts: list[BoolArray]) -> float:
+    """Return how many independent cases a mean of shares, one in each part, rests on."""
+    sizes = np.array([np.count_nonzero(np.bincount(units[own])) for own in parts if own.any()])
+    return float(len(sizes) ** 2 / (1 / sizes).sum()) if len(sizes) else 1.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit, ndtr, ndtri, stdtrit
 
-from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.svm.problem import Problem, Split
@@ -77,12 +77,13 @@ def held_out_quantiles(
             for number, (machine,) in enumerate(members)
         ]
         units = rows[own] if problem.subjects is None else problem.subjects[rows[own]]
-        quantiles.append(_for_new_rows(np.concatenate(values), len(np.unique(units))).tolist())
+        quantiles.append(for_new_rows(np.concatenate(values), units).tolist())
     return quantiles
 
 
-def _for_new_rows(values: FloatArray, cases: int) -> FloatArray:
-    """Return the quantiles that new rows will have, from the values of so many subjects."""
+def for_new_rows(values: FloatArray, units: IntArray) -> FloatArray:
+    """Return the quantiles that new rows will have, from the values of these subjects."""
+    cases = len(np.unique(units))
     # A new case falls below the kth of n with chance k / (n + 1). Beyond, the tail is Student's.
     shares = np.clip(ndtr(_KNOTS), 1 / (cases + 1), cases / (cases + 1))
     inner = np.quantile(values, (shares * (cases + 1) - 0.5) / cases, method="hazen")

@@ -1,16 +1,18 @@
 """An assessment's curves: one for the positive class, or one for each of several."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.arrays import FloatArray
+from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks import task_named
-from mistic_lab.views.labels import shorten
+from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.views.labels import shorten, shorten_all
 
 _ROWS_PER_BIN = 15
 
@@ -25,8 +27,8 @@ class ClassCurve:
 def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassCurve]:
     """Return the ROC curves, read at ``points`` even steps if that is given."""
     curves = []
-    for place, name, _ in _shown(assessment, "ROC curve"):
-        x, y = assessment.roc_curve((assessment.classes or ())[place])
+    for name, held, place in _shown(assessment, "ROC curve"):
+        x, y = mean_roc(held, place)
         name = f"{name}, AUC {np.trapezoid(y, x):.3f}"
         if points is not None:
             steps = np.linspace(0, 1, points)
@@ -38,8 +40,8 @@ def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassC
 def precision_recall_curves(assessment: Assessment) -> list[ClassCurve]:
     """Return precision against recall, over all folds together. Each starts at its prevalence."""
     curves = []
-    for place, name, truth in _shown(assessment, "precision-recall curve"):
-        scores = assessment.held_out.scores[:, place]
+    for name, held, place in _shown(assessment, "precision-recall curve"):
+        truth, scores = held.observed == place, held.scores[:, place]
         precision, recall, _ = precision_recall_curve(truth, scores)
         name = f"{name}, AP {average_precision_score(truth, scores):.3f}"
         curves.append(ClassCurve(name, recall, precision))
@@ -47,23 +49,49 @@ def precision_recall_curves(assessment: Assessment) -> list[ClassCurve]:
 
 
 def calibration_curves(assessment: Assessment) -> list[ClassCurve]:
-    """Return each class's frequency against its probability, in bins with equally many rows."""
-    if (probabilities := assessment.probabilities) is None:
+    """Return each class's frequency against its probability."""
+    if not assessment.held_out.probabilities.size:
         raise ValueError(f"A {assessment.task} model has no probabilities to calibrate.")
-    bins, curves = int(np.clip(len(probabilities) // _ROWS_PER_BIN, 2, 10)), []
-    for place, name, truth in _shown(assessment, "calibration curve"):
-        said = probabilities.iloc[:, place]
-        seen, said = calibration_curve(truth, said, n_bins=bins, strategy="quantile")
-        curves.append(ClassCurve(name, said, seen))
-    return curves
+    return [
+        ClassCurve(name, *reliability(held, place))
+        for name, held, place in _shown(assessment, "calibration curve")
+        if held.probabilities.size
+    ]
 
 
-def _shown(assessment: Assessment, figure: str) -> Iterator[tuple[int, str, BoolArray]]:
-    """Yield the position, name and rows of each class that gets a curve."""
-    if assessment.classes is None:
+def reliability(held: HeldOut, place: int) -> tuple[FloatArray, FloatArray]:
+    """Return a class's mean probability and its frequency, in bins with equally many rows."""
+    bins = int(np.clip(len(held.rows) // _ROWS_PER_BIN, 2, 10))
+    truth, said = held.observed == place, held.probabilities[:, place]
+    seen, said = calibration_curve(truth, said, pos_label=True, n_bins=bins, strategy="quantile")
+    return said, seen
+
+
+def benefit_range(benefits: pd.DataFrame) -> tuple[float, float]:
+    """Return a decision curve's axis. Far below treating nobody, the details do not matter."""
+    top = max(float(benefits.to_numpy().max()), 0.01)
+    return -0.15 * top, 1.05 * top
+
+
+def models_of(assessment: Assessment) -> dict[str, HeldOut]:
+    """Return the predictions of the model and of each compared one, under a short name."""
+    names = shorten_all(["Model", *assessment.rivals], 22)
+    return dict(zip(names, [assessment.held_out, *assessment.rivals.values()], strict=True))
+
+
+def class_name(assessment: Assessment, place: int) -> str:
+    return shorten(task_named(assessment.task).class_name((assessment.classes or ())[place]), 20)
+
+
+def _shown(assessment: Assessment, figure: str) -> list[tuple[str, HeldOut, int]]:
+    """List the curves: each model's for one of two classes, or the model's for each of more."""
+    held, classes = assessment.held_out, assessment.classes
+    if not classes:
         raise ValueError(f"A regression has no {figure}; plot its residuals instead.")
-    shown = assessment.classes[1] if assessment.positive is None else assessment.positive
-    for place, label in enumerate(assessment.classes):
-        truth = assessment.held_out.observed == place
-        if label == shown if len(assessment.classes) == 2 else truth.any():
-            yield place, shorten(task_named(assessment.task).class_name(label), 20), truth
+    if not np.ptp(held.observed):
+        raise ValueError(f"These rows are all of one class, so they have no {figure}.")
+    if len(classes) > 2:
+        return [(class_name(assessment, k), held, k) for k in np.unique(held.observed).tolist()]
+    place = 1 if assessment.positive is None else classes.index(assessment.positive)
+    models = models_of(assessment) if assessment.rivals else {class_name(assessment, place): held}
+    return [(name, own, place) for name, own in models.items()]

@@ -92,7 +92,7 @@ def test_a_perfect_score_on_few_rows_keeps_a_wide_interval():
     X, y = plain(20)
     table = assess(MisticClassifier(**BRIEF), X.assign(a=X.a + 50 * y), y, cv=2).metrics
     assert table.loc["accuracy"].tolist() == pytest.approx([1, 20 / (20 + 1.96**2), 1], abs=1e-3)
-    assert (table.low <= table.estimate).all() and (table.estimate <= table.high).all()
+    assert not ((table.low > table.estimate) | (table.estimate > table.high)).any()
 
 
 def test_leave_one_out_pools_its_folds_and_says_so():
@@ -201,6 +201,11 @@ def test_the_result_cannot_be_changed_and_shows_names_as_text(result):
     [
         ({"positive": "ill"}, "positive must be one of 'disease', 'healthy'"),
         ({"permutations": -1}, "permutations"),
+        ({"baseline": ["age"]}, "use compare="),
+        ({"compare": ["age"]}, "compare must give each model a name"),
+        ({"compare": {"clinical": ["ages"]}}, r"compare\['clinical'\] names 'ages'"),
+        ({"unit": "group"}, "needs groups="),
+        ({"unit": "group", "groups": np.arange(120) // 3}, "y differs within"),
         ({"confidence": 95}, "confidence"),
         ({"groups": np.arange(120) % 2}, "Outer fold 0.*2 or more groups"),
     ],

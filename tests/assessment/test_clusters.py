@@ -5,17 +5,19 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 import mistic_lab as ml
 from tests.estimators.samples import QUICK, clinic
 
 pytestmark = [pytest.mark.usefixtures("scratch_registry"), pytest.mark.slow]
+RIVALS = {"age": ["age"], "forest": RandomForestClassifier(5)}
 
 
 def assess(ranker="importance"):
     model, heard = ml.MisticClassifier(ranker=ranker, **QUICK), []
     model.subscribe(heard.append)
-    result = ml.assess(model, *clinic(), np.arange(120) // 3, cv=3, permutations=3)
+    result = ml.assess(model, *clinic(), np.arange(120) // 3, cv=3, permutations=3, compare=RIVALS)
     assert sorted(event.fold for event in heard if isinstance(event, ml.FoldCompleted)) == [0, 1, 2]
     progress = [(event.stage, event.done) for event in heard if isinstance(event, ml.Progress)]
     assert progress == [(stage, done) for stage in ("folds", "permutations") for done in range(4)]
@@ -23,7 +25,7 @@ def assess(ranker="importance"):
 
 
 def assert_same(one, other):
-    for name in ("metrics", "baseline", "predictions", "stability", "folds"):
+    for name in ("metrics", "baseline", "comparison", "predictions", "stability", "folds"):
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
     np.testing.assert_array_equal(one.permutation_scores, other.permutation_scores)
 
@@ -48,8 +50,10 @@ def expected():
     return assess()
 
 
-def test_threads_give_the_same_result(expected):
-    with joblib.parallel_config("threading", n_jobs=2):
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
+def test_threads_and_forked_processes_give_the_same_result(expected, backend):
+    with joblib.parallel_config(backend, n_jobs=2):
         assert_same(assess(), expected)
 
 

@@ -5,7 +5,7 @@ from scipy.special import logit
 from sklearn.base import clone
 
 import mistic_lab as ml
-from mistic_lab.tasks.threshold import _for_new_rows, boundary
+from mistic_lab.tasks.threshold import boundary, for_new_rows
 from tests.estimators.samples import QUICK, clinic, plain
 
 
@@ -68,14 +68,14 @@ def test_a_target_holds_for_new_cases_on_average_however_few_were_seen(cases):
     rng = np.random.default_rng(0)
     new, reached = rng.normal(size=4000), []
     for values in rng.normal(size=(300, cases)):
-        quantiles = [None, _for_new_rows(np.tile(values, 2), cases)]
+        quantiles = [None, for_new_rows(np.tile(values, 2), np.tile(np.arange(cases), 2))]
         reached.append((new > boundary({"sensitivity": 0.95}, quantiles, 1)).mean())
     assert np.mean(reached) == pytest.approx(0.95, abs=0.018)
 
 
 def test_youden_lies_midway_between_two_like_classes():
     values = np.random.default_rng(0).normal(size=50_000)
-    quantiles = [_for_new_rows(values + shift, len(values)).tolist() for shift in (0, 3)]
+    quantiles = [for_new_rows(values + shift, np.arange(50_000)).tolist() for shift in (0, 3)]
     assert boundary("youden", quantiles, None) == pytest.approx(1.5, abs=0.15)
 
 

@@ -1,0 +1,80 @@
+"""The rows that were passed to `assess` or `validate`, and who they belong to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tasks.held_out import HeldOut
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """`HeldOut.rows` count in ``positions``, which skips empty rows.
+
+    Attributes
+    ----------
+    index : pandas.Index
+        The labels of all rows that were passed.
+    positions : ndarray of int
+        Those of the rows that hold anything.
+    subjects : ndarray of int or None
+        For each of these, the unit that is kept whole and resampled.
+    groups : ndarray or None
+        For each of these, its group's label.
+    unit : {"row", "group"}
+        What gets one prediction.
+    """
+
+    index: pd.Index
+    positions: IntArray
+    subjects: IntArray | None
+    groups: AnyArray | None
+    unit: str
+
+    def checked(self, labels: AnyArray | None) -> Self:
+        """Refuse a ``unit`` that these rows, with these class labels, cannot have."""
+        if self.unit not in ("row", "group"):
+            raise ValueError(f'unit must be "row" or "group", not {quote(self.unit)}.')
+        if self.unit == "group" and self.groups is None:
+            raise ValueError('unit="group" needs groups=, to say whose each row is.')
+        if labels is not None:
+            self.require_alike("y", labels)
+        return self
+
+    def require_alike(self, argument: str, values: AnyArray) -> None:
+        """Refuse values that differ among the rows that share one prediction."""
+        if self.unit == "group":
+            kinds = pd.Series(pd.factorize(values)[0]).groupby(self.groups).nunique()
+            if len(mixed := kinds.index[kinds > 1]):
+                raise ValueError(
+                    f'unit="group" gives each group one prediction, but {argument} differs within '
+                    f"{listing(mixed)}. Leave unit out, to score rows."
+                )
+
+    def in_units(self, held: HeldOut) -> HeldOut:
+        """Return one prediction for each unit."""
+        return held.by_group(self._codes) if self.unit == "group" else held
+
+    def labels(self, held: HeldOut) -> pd.Index:
+        """Return each entry's row label, or its group's."""
+        if self.unit == "group" and self.groups is not None:
+            return pd.Index(self.groups[held.rows], name="group")
+        return self.index[self.positions[held.rows]]
+
+    def positions_of(self, rows: IntArray) -> IntArray:
+        """Return where the rows behind some predictions lie in the table that was passed."""
+        codes = self._codes if self.unit == "group" else np.arange(len(self.positions))
+        return self.positions[np.isin(codes, codes[rows])]
+
+    def units(self, held: HeldOut) -> IntArray:
+        """Return what is resampled, for each entry. A lone group can only resample its rows."""
+        units = held.rows if self.subjects is None else self.subjects[held.rows]
+        return units if np.ptp(units) else held.rows
+
+    @property
+    def _codes(self) -> IntArray:
+        return np.asarray(pd.factorize(self.groups)[0])

@@ -1,0 +1,73 @@
+"""A model's answers for rows with a known truth, be it one of ours or any other estimator."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.doors import Door
+from mistic_lab.explain.outputs import narrowed
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.tables.notices import listing
+from mistic_lab.tasks.held_out import HeldOut
+
+
+def split_pipeline(model: Any) -> tuple[Pipeline | None, Any]:
+    """Return the steps that come before a model, if there are any, and the model."""
+    steps: list[Any] = []
+    while isinstance(model, Pipeline):
+        steps, model = [*steps, *(step for _, step in model.steps[:-1])], model.steps[-1][1]
+    return Pipeline([(f"step{k}", step) for k, step in enumerate(steps)]) if steps else None, model
+
+
+def predict_rows(predictor: Predictor, X: Any, y: AnyArray) -> HeldOut:
+    """Return one fold: a model's answers for ``X``, whose true labels or values are ``y``."""
+    predictor = narrowed(predictor)
+    decision, classes = predictor.decision(predictor.encode(X)), predictor.classes
+    chances = predictor.probabilities(decision) if predictor.has_probability else None
+    scores = chances if decision.shape[1] > 1 and chances is not None else decision
+    return _entries(classes, y, predictor.labels(decision), scores, chances)
+
+
+def predict_any(model: Any, X: Any, y: AnyArray, classes: AnyArray | None) -> HeldOut:
+    """Do the same for any fitted estimator, with whichever scores it has."""
+    steps, last = split_pipeline(model)
+    known = (
+        last.predictor_.classes if isinstance(last, Door) else getattr(last, "classes_", classes)
+    )
+    if classes is not None and (known is None or list(known) != list(classes)):
+        raise ValueError(f"Its classes are not {listing(classes)}.")
+    if isinstance(last, Door):
+        return predict_rows(last.predictor_, X if steps is None else steps.transform(X), y)
+    predicted, chances = np.ravel(model.predict(X)), None
+    if classes is None:
+        scores = predicted
+    elif hasattr(model, "predict_proba"):
+        scores = chances = np.asarray(model.predict_proba(X), float)
+        if len(classes) == 2:
+            scores = np.diff(np.log(chances + 1e-300), axis=1)
+    elif hasattr(model, "decision_function"):
+        scores = np.asarray(model.decision_function(X), float)
+    else:
+        scores = (predicted[:, None] == classes) * 1.0
+    return _entries(classes, y, predicted, scores.reshape(len(y), -1), chances)
+
+
+def _entries(
+    classes: AnyArray | None,
+    y: AnyArray,
+    predicted: AnyArray,
+    scores: FloatArray,
+    chances: FloatArray | None,
+) -> HeldOut:
+    if not np.isfinite(scores).all():
+        raise ValueError("Some outputs are not finite: check the units of the values in X.")
+    rows, nothing = np.arange(len(y)), np.empty((len(y), 0))
+    if classes is None:
+        return HeldOut(rows, 0 * rows, y, predicted, nothing, nothing)
+    y, predicted = (pd.Index(classes).get_indexer(labels) for labels in (y, predicted))
+    scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+    chances = nothing if chances is None else chances
+    return HeldOut(rows, 0 * rows, y, predicted, scores, chances, tuple(classes.tolist()))

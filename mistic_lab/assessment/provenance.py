@@ -1,0 +1,145 @@
+"""Whether a result is about a given model: its settings, its table or its very coefficients."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from pandas.util import hash_array
+
+from mistic_lab.arrays import AnyArray, blocks
+from mistic_lab.doors import Door
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.estimators.settings import comparable_settings
+from mistic_lab.events import RunFinished, by_run
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.tables.notices import listing
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """A digest of each column together with the target. The order of rows and columns is lost."""
+
+    rows: int
+    target: int
+    columns: dict[Hashable, int]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, observed: AnyArray) -> Self:
+        target, sums = _hashes(observed) | 1, np.zeros(table.shape[1], np.uint64)
+        numeric = np.array([dtype.kind in "biuf" for dtype in table.dtypes])
+        for part in blocks(table.shape[1], len(table), 1 << 22):
+            for kind, own in ((float, numeric[part]), (object, ~numeric[part])):
+                cells = table.iloc[:, part].iloc[:, own].to_numpy(kind, na_value=np.nan).T
+                sums[part][own] = (_hashes(cells) * target).sum(axis=1)
+        return cls(len(table), int(target.sum()), dict(zip(table, sums.tolist(), strict=True)))
+
+    @classmethod
+    def of_model(cls, model: Door) -> Self | None:
+        """Return that of the training table, which a loaded model no longer knows."""
+        training = model.fitted_.training
+        return None if training is None else cls.of(training.table, training.observed)
+
+    def same_rows(self, other: Self) -> bool:
+        """Whether the targets agree, and most of the columns that both tables have."""
+        agree = [other.columns[k] == v for k, v in self.columns.items() if k in other.columns]
+        return self.target == other.target and 2 * sum(agree) > len(agree)
+
+
+def _hashes(cells: AnyArray) -> AnyArray:
+    # In single precision, a trip through a CSV file changes nothing.
+    with np.errstate(over="ignore"):
+        plain = cells.astype(np.float32) + 0 if cells.dtype.kind in "biuf" else cells.astype(object)
+    return np.asarray(hash_array(plain.ravel())).reshape(cells.shape)
+
+
+@dataclass(frozen=True)
+class Refitted:
+    """What `assess` was given. With ``steps`` of a pipeline before it, the model sees no table."""
+
+    settings: dict[str, Any]
+    table: Fingerprint
+    steps: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return str(joblib.hash([self.settings, self.table, self.steps]))
+
+    @property
+    def thresholded(self) -> bool:
+        return self.settings.get("threshold") is not None
+
+    def mismatch(self, model: Door) -> str:
+        summary, own = model.fitted_.summary, Fingerprint.of_model(model)
+        rows = summary.recipe.rows
+        if rows != self.table.rows or not (own is None or self.steps or own.same_rows(self.table)):
+            other = f"{rows:,}" if rows != self.table.rows else "other"
+            raise ValueError(
+                f"This assessment is of another table: it took {self.table.rows:,} rows, and the "
+                f"model was fitted on {other} rows. Assess and fit on the same table, or score "
+                "new rows with validate."
+            )
+        if not isinstance(model, MisticEstimator):
+            return "it is an svmSet"
+        settings = _settings(model)
+        if names := [name for name, value in self.settings.items() if settings[name] != value]:
+            return f"it differs in {', '.join(names)}"
+        if _set_by_hand(model):
+            return "its panel was set by hand afterwards"
+        if self.steps:
+            return f"they include the steps {listing(self.steps)}, which the model may have lacked"
+        if own is None:
+            return "a saved model does not hold its table, so it may have had another of this size"
+        ours, theirs = self.table.columns, own.columns
+        differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+        return f"its table differs in {listing(differing)}" if differing else ""
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """What `validate` was given. ``trained_on`` says that the rows are its training table."""
+
+    key: str
+    threshold: float | None
+    trained_on: bool
+
+    @property
+    def kind(self) -> str:
+        return "Training" if self.trained_on else "Validation"
+
+    @property
+    def thresholded(self) -> bool:
+        return self.threshold not in (None, 0.5)
+
+    @classmethod
+    def of(cls, predictor: Predictor, trained_on: bool = False) -> Self:
+        parts = [(m.coef.tobytes(), m.support.tobytes()) for m in predictor.machines]
+        return cls(str(joblib.hash(parts)), predictor.threshold, trained_on)
+
+    def mismatch(self, model: Door) -> str:
+        if (own := self.of(model.predictor_)).key != self.key:
+            raise ValueError("This validation is of another fitted model. Call validate again.")
+        return "" if own.threshold == self.threshold else "it differs in threshold"
+
+
+def key_of(model: Door) -> str:
+    """Return the ``key`` that an assessment of a fitted model has; "" if that cannot be known."""
+    table = Fingerprint.of_model(model)
+    if table is None or not isinstance(model, MisticEstimator) or _set_by_hand(model):
+        return ""
+    return Refitted(_settings(model), table).key
+
+
+def _settings(model: MisticEstimator) -> dict[str, Any]:
+    return comparable_settings(model.get_params(deep=False), model.fitted_.summary.recipe.kernel)
+
+
+def _set_by_hand(model: Door) -> bool:
+    kinds = [
+        getattr(run[0], "kind", "")
+        for run in by_run(model.history_).values()
+        if isinstance(run[-1], RunFinished) and run[-1].status == "done"
+    ]
+    return [kind for kind in kinds if kind not in ("assess", "threshold")][-1:] == ["resize"]

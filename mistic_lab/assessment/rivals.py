@@ -1,0 +1,119 @@
+"""The models that ``compare`` names, and how each is set up to be compared fairly."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
+from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.pipeline import Pipeline
+
+from mistic_lab import plugins
+from mistic_lab.arrays import IntArray
+from mistic_lab.assessment.predicting import split_pipeline
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.estimators.dataset import Dataset, find_columns
+from mistic_lab.svm.problem import Split
+from mistic_lab.tables.notices import quote
+from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.tasks.threshold import boundary, for_new_rows
+
+_NO_SELECTION = {"search": "none", "max_features": None, "min_features": None, "refine": False}
+_NO_NAMES = {"keep": None, "exclude": None, "feature_groups": None}
+_INNER_FOLDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """An unfitted model. It gets some ``columns``, the fold's ``encoded`` table, or the raw one."""
+
+    model: Any
+    columns: list[int] | None = None
+    encoded: bool = False
+
+
+def check_compare(compare: Any) -> Mapping[Hashable, Any]:
+    """Return ``compare`` as a mapping."""
+    if not (compare is None or isinstance(compare, Mapping)):
+        raise ValueError(
+            'compare must give each model a name, as in {"clinical": ["age", "sex"]}; '
+            f"got {quote(compare)}."
+        )
+    if taken := {"model", "treat all", "treat none"}.intersection(compare or ()):
+        raise ValueError(f"compare cannot use the name {taken.pop()!r}, which the results use.")
+    return compare or {}
+
+
+def read_rival(name: Hashable, given: Any, ours: MisticEstimator, data: Dataset) -> Rival:
+    """Interpret one value of ``compare``."""
+    argument = f"compare[{quote(name)}]"
+    if isinstance(given, type):
+        raise TypeError(f"{argument} is a class; pass an instance, {given.__name__}().")
+    if not hasattr(given, "fit"):
+        if not (columns := find_columns(argument, given, data.table)):
+            raise ValueError(f"{argument} must be an estimator, or name at least one column.")
+        return Rival(clone(ours).set_params(**_NO_SELECTION, **_NO_NAMES), columns)
+    if any(
+        test(given) != test(ours) for test in (is_classifier, is_regressor, is_outlier_detector)
+    ):
+        raise TypeError(f"{argument} is a {type(given).__name__}, which is not for {data.task}.")
+    model = clone(given)
+    if isinstance(last := split_pipeline(model)[1], MisticEstimator):
+        for aim in {"positive", "threshold"}.intersection(ours.get_params()):
+            if getattr(last, aim) is None:
+                last.set_params(**{aim: getattr(ours, aim)})
+    parts = [model, *model.get_params().values()]
+    return Rival(model, encoded=not any(isinstance(p, Pipeline | MisticEstimator) for p in parts))
+
+
+def with_all_features(model: Any) -> Any:
+    """Return the same recipe without its selection."""
+    split_pipeline(copy := clone(model))[1].set_params(**_NO_SELECTION)
+    return copy
+
+
+def portable(model: Any, seed: int) -> Any:
+    """Return a clone that fits alike in any process, on the labels that `predict` gives."""
+    copy = clone(model)
+    unseeded = [k for k, v in copy.get_params().items() if k.endswith("random_state") and v is None]
+    copy.set_params(**dict.fromkeys(unseeded, seed))
+    if isinstance(last := split_pipeline(copy)[1], MisticEstimator):
+        params = last.get_params(deep=False)
+        # Another process knows nothing of the names that were registered in this one.
+        for kind in ("kernel", "search", "scorer", "ranker"):
+            name = "scoring" if kind == "scorer" else kind
+            if isinstance(params[name], str) and params[name] in plugins.names(kind):
+                last.set_params(**{name: plugins.get(kind, params[name])})
+        if "inlier_label" in params:
+            last.set_params(inlier_label=None)
+    return copy
+
+
+def under_rule(
+    held: HeldOut,
+    rule: Any,
+    positive: int | None,
+    data: Dataset,
+    train: IntArray,
+    predict: Callable[[Split], HeldOut],
+) -> HeldOut:
+    """Hold another library's classifier to our threshold's rule, chosen on its training rows."""
+    if rule is None or (isinstance(rule, float) and not held.probabilities.size):
+        return held
+    quantiles = None
+    if not isinstance(rule, float):
+        units = train if data.subjects is None else data.subjects[train]
+        assert data.target.strata is not None
+        strata = data.target.strata[train]
+        count = min(_INNER_FOLDS, *(len(np.unique(units[strata == k])) for k in (0, 1)))
+        pairs = list(StratifiedGroupKFold(count).split(train, strata, units))
+        parts = [predict(Split(train[inner], train[outer])) for inner, outer in pairs]
+        scores = np.concatenate([part.scores[:, 1] for part in parts])
+        observed = np.concatenate([part.observed for part in parts])
+        units = np.concatenate([units[outer] for _, outer in pairs])
+        quantiles = [
+            for_new_rows(scores[observed == k], units[observed == k]).tolist() for k in (0, 1)
+        ]
+    scores = held.scores - boundary(rule, quantiles, positive) * np.array([-1, 1])
+    return replace(held, scores=scores, predicted=scores.argmax(axis=1))

@@ -1,0 +1,167 @@
+"""Predictions for rows that their model never saw, as arrays."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled
+
+_ARRAYS = ("rows", "folds", "observed", "predicted", "scores", "probabilities")
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One entry for each row of each fold. ``weights`` have the shape (resamples, entries).
+
+    Attributes
+    ----------
+    observed, predicted : ndarray
+        Positions in ``classes``, or numbers.
+    scores : ndarray of shape (entries, classes)
+        The highest is predicted. Regression has no columns.
+    probabilities : ndarray of shape (entries, classes)
+        Only classifiers have columns.
+    """
+
+    rows: IntArray
+    folds: IntArray
+    observed: AnyArray
+    predicted: AnyArray
+    scores: FloatArray
+    probabilities: FloatArray
+    classes: tuple[Hashable, ...] = ()
+    _found: dict[object, tuple[AnyArray, ...]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put folds together, in the table's order."""
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS
+        }
+        return replace(parts[0], **arrays).take(np.lexsort((arrays["folds"], arrays["rows"])))
+
+    def take(self, entries: AnyArray) -> Self:
+        """Return some of the entries."""
+        return replace(self, **{name: getattr(self, name)[entries] for name in _ARRAYS})
+
+    def by_group(self, groups: IntArray) -> Self:
+        """Average the outputs of each group's rows, under its first row. ``groups`` is by row."""
+        keys = groups[self.rows] * (self.folds.max() + 1) + self.folds
+
+        def mean(values: AnyArray) -> FloatArray:
+            return np.asarray(pd.DataFrame(values).groupby(keys, sort=False).mean(), float)
+
+        first = self.take(~pd.Index(keys).duplicated())
+        if not self.classes:
+            observed, predicted = mean(np.column_stack([self.observed, self.predicted])).T
+            return replace(first, observed=observed, predicted=predicted)
+        scores, chances = mean(self.scores), first.probabilities
+        if chances.size:
+            chances = softmax(mean(np.log(self.probabilities + _TINY)), axis=1)
+            scores = scores if len(self.classes) == 2 else chances
+        return replace(first, predicted=scores.argmax(axis=1), scores=scores, probabilities=chances)
+
+    @cached_property
+    def pooled(self) -> bool:
+        """Whether folds are too alike within, as in leave-one-out, to be ranked one by one."""
+        counts = np.zeros((self.folds.max() + 1, len(self.classes)))
+        np.add.at(counts, (self.folds, self.observed), 1)
+        counts = counts[:, counts.any(axis=0)]
+        sizes, compared = counts.sum(axis=0), counts[(counts > 0).sum(axis=1) > 1].sum(axis=0)
+        return not compared.all() or bool(2 * compared[sizes.argmin()] < sizes.min())
+
+    @property
+    def ranked_within(self) -> IntArray:
+        """The sets of entries whose scores are compared: folds, unless they must be pooled.
+
+        Each fold's model has its own offset, which runs against its held-out classes, so that
+        pooled scores put pure noise well below 0.5.
+        """
+        return np.zeros_like(self.folds) if self.pooled else self.folds
+
+    def auc(self, label: int, weights: FloatArray) -> FloatArray:
+        """Return the share of pairs, one row of the class and one not, that are in order."""
+        return _areas(weights, *self._ranking(label, within=True))[0]  # type: ignore[no-any-return]
+
+    def average_precision(self, label: int, weights: FloatArray) -> FloatArray:
+        """Return the mean precision at the class's rows, over all folds together."""
+        return _areas(weights, *self._ranking(label, within=False))[1]  # type: ignore[no-any-return]
+
+    def log_odds(self, label: int) -> FloatArray:
+        """Return the log-odds of one class against the rest."""
+        rest = np.delete(self.probabilities, label, axis=1).sum(axis=1)
+        odds = np.log(self.probabilities[:, label] + _TINY) - np.log(rest + _TINY)
+        return np.asarray(np.clip(odds, -36, 36))
+
+    def calibration(self, label: int, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the slope of the outcome on the log-odds, and the intercept at a slope of 1.
+
+        Both are logistic fits to all entries, which ``weights`` move by one Newton step.
+        """
+        if label not in self._found:
+            odds, truth = self.log_odds(label), self.observed == label
+            both = np.column_stack([odds - odds.mean(), np.ones(len(odds))])
+            self._found[label] = (*_logistic(both, 0, truth), *_logistic(both[:, 1:], odds, truth))
+        two, pulls, bends, one, pull, bend = self._found[label]
+        (a, b, _, c), (slope, level) = (weights @ bends).T, (weights @ pulls).T
+        step = ratio(c * slope - b * level, a * c - b * b)
+        return two[0] + step, one[0] + ratio(weights @ pull, weights @ bend)[:, 0]
+
+    def _ranking(self, label: int, within: bool) -> tuple[AnyArray, ...]:
+        if (key := (label, within)) not in self._found:
+            sets = self.ranked_within if within else np.zeros_like(self.folds)
+            order = np.lexsort((-self.scores[:, label], sets))
+            last_of_set = np.append(np.diff(sets[order]) != 0, True)
+            last_of_tie = np.append(np.diff(self.scores[order, label]) != 0, True) | last_of_set
+            self._found[key] = order, self.observed[order] == label, last_of_tie, last_of_set
+        return self._found[key]
+
+
+def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
+    """Divide, with NaN for a share of nothing."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+@compiled
+def _areas(
+    weights: FloatArray, order: IntArray, truth: BoolArray, tie_ends: BoolArray, set_ends: BoolArray
+) -> FloatArray:
+    areas = np.empty((2, len(weights)))
+    for draw in range(len(weights)):
+        wins = pairs = precision = cases = hits = misses = above = below = 0.0
+        for k in range(len(order)):
+            weight = weights[draw, order[k]]
+            above += weight * truth[k]
+            below += weight * (1 - truth[k])
+            if tie_ends[k]:
+                wins += below * (hits + above / 2)
+                hits, misses = hits + above, misses + below
+                precision += above * hits / max(hits + misses, _TINY)
+                above = below = 0.0
+            if set_ends[k]:
+                pairs, cases = pairs + hits * misses, cases + hits
+                hits = misses = 0.0
+        areas[0, draw], areas[1, draw] = wins / pairs, precision / cases
+    return areas
+
+
+def _logistic(X: FloatArray, offset: FloatArray | float, truth: BoolArray) -> tuple[AnyArray, ...]:
+    """Return the coefficients (NaN if none is finite), and each row's gradient and curvature."""
+    coef, squares = np.zeros(X.shape[1]), (X[:, :, None] * X[:, None, :]).reshape(len(X), -1)
+    for _ in range(60):
+        chance = expit(X @ coef + offset)
+        error, bend = truth - chance, chance * (1 - chance)
+        curvature = (bend @ squares).reshape(len(coef), -1)
+        if np.linalg.det(curvature) < 1e-18:
+            break
+        step = np.linalg.solve(curvature, error @ X)
+        if (size := np.abs(X @ step).mean()) < 1e-10:
+            return coef, error[:, None] * X, bend[:, None] * squares
+        coef += step / max(1, size / 2)
+    return coef * np.nan, X, squares
