@@ -16,6 +16,7 @@ from mistic_lab.estimators import defaults
 from mistic_lab.estimators.dataset import Dataset, find_columns
 from mistic_lab.estimators.grids import CompletedGrid
 from mistic_lab.estimators.plan import Plan, Route
+from mistic_lab.estimators.settings import settings_in_words
 from mistic_lab.estimators.sklearn_scoring import resolve_scoring
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import Kernel, get_kernel
@@ -82,6 +83,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         if _is_auto(params["size_rule"]):
             chosen["size_rule"] = defaults.size_rule(shape)
     routes, refinement = _routes(params, study, shape), _refinement(params["refine"], seed)
+    labels = () if target.classes is None else target.classes
     recipe = recipe_of(
         study,
         **{name: in_words(value) for name, value in chosen.items()},
@@ -94,6 +96,10 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         synthetic_outliers=len(problem.X) - shape.rows,
         search_rows=tall and len(study.problem.X) + rows - len(problem.X),
         machine=dict(problem.defaults),
+        keep=tuple(data.table.names[k] for k in data.keep),
+        class_rows=tuple(int((target.observed == label).sum()) for label in labels),
+        class_names=target.names,
+        settings=settings_in_words(params),
     )
     options = _stepping(params, shape, problem.kernel, chosen["ranker"])
     margin, size_rule = defaults.margin(shape), _size_rule(chosen["size_rule"])

@@ -1,12 +1,13 @@
 """An estimator's parameters, in the form that a saved file keeps."""
 
+import reprlib
 from collections.abc import Iterator
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
 from mistic_lab.estimators.splits import lists_rows
-from mistic_lab.model.portable import Unsaved, in_words, pack
+from mistic_lab.model.portable import Unsaved, in_words, pack, unpack
 
 _INCIDENTAL = ("n_jobs", "memory_limit", "random_state", "positive")
 
@@ -38,6 +39,17 @@ def comparable_settings(params: dict[str, Any], kernel: str) -> dict[str, Any]:
     """Return the parameters that define a recipe, alike before saving and after loading."""
     settings = packed_settings({**params, "kernel": kernel})
     return {name: value for name, value in settings.items() if name not in _INCIDENTAL}
+
+
+def settings_in_words(params: dict[str, Any]) -> dict[str, str]:
+    """Write each parameter as a reader would type it, with long lists cut short."""
+    brief = reprlib.Repr()
+    brief.maxlist = brief.maxtuple = brief.maxdict = 12
+    brief.maxstring = brief.maxother = 120
+    values = {name: unpack(packed) for name, packed in packed_settings(params).items()}
+    return {
+        k: v.description if isinstance(v, Unsaved) else brief.repr(v) for k, v in values.items()
+    }
 
 
 def _packed(name: str, value: Any) -> Any:

@@ -36,6 +36,14 @@ class Recipe:
         Machine parameters that hold for the whole grid, such as ``class_weight`` and ``nu``.
     threshold : float, dict, str or None
         The rule that placed the boundary. `Predictor.threshold` is where it fell.
+    keep : tuple
+        The features that every panel had to hold.
+    class_rows : tuple of int
+        How many training rows each class had.
+    class_names : tuple of str
+        What the user's table calls a novelty detector's outliers and inliers, if it names them.
+    settings : dict
+        Each of the estimator's parameters at the time of the fit, as short text.
     """
 
     kernel: str
@@ -57,6 +65,10 @@ class Recipe:
     search_rows: int | None = None
     machine: dict[str, Any] = field(default_factory=dict)
     threshold: Any = None
+    keep: tuple[Hashable, ...] = ()
+    class_rows: tuple[int, ...] = ()
+    class_names: tuple[str, ...] = ()
+    settings: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,15 @@ class Target(ABC):
         What folds are balanced by.
     classes : ndarray or None
         The sorted labels.
+    names : tuple of str
+        What the user calls ``classes``, where `predict` gives other labels.
     """
 
     observed: AnyArray
     outputs: FloatArray
     strata: IntArray | None = None
     classes: AnyArray | None = None
+    names: tuple[str, ...] = ()
 
     @property
     def labelled(self) -> bool:

@@ -53,7 +53,7 @@ class Novelty(Task):
         return "validation" if labelled else "importance"
 
     def class_name(self, label: Hashable) -> Hashable:
-        return "inlier" if label == 1 else "outlier"
+        return "inlier" if label == 1 else "outlier" if label == -1 else label
 
     def default_positive(self, classes: Sequence[Hashable]) -> int | None:
         return 0
@@ -68,6 +68,12 @@ class Inliers(Target):
         inside = np.ones(count, bool) if y is None else read_inliers(y, inlier_label)
         self.observed, self.classes = np.where(inside, 1, -1), np.array([-1, 1])
         self.outputs, self.strata = self.observed[None].astype(np.float64), 1 - inside
+        if y is not None and inlier_label is not None:
+            others = read_codes("y", y[~inside])[1] if not inside.all() else []
+            self.names = (
+                str(others[0] if len(others) == 1 else f"not {inlier_label}"),
+                str(inlier_label),
+            )
 
     def present(self, values: FloatArray) -> FloatArray:
         return values

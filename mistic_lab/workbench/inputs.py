@@ -13,7 +13,7 @@ from mistic_lab.arrays import AnyArray, FloatArray
 def as_matrix(X: Any, name: str = "X", names: Sequence[Hashable] | None = None) -> FloatArray:
     """Copy a table of finite numbers to float64. Errors call its columns by ``names``."""
     if isinstance(X, pd.DataFrame):
-        names, X = list(X.columns), X.to_numpy(na_value=np.nan)
+        names, X = list(X.columns), np.where(X.isna(), np.nan, X.to_numpy())
     try:
         shape = np.shape(X)
     except ValueError as error:
