@@ -50,8 +50,13 @@ def searches(shape: Shape) -> tuple[str, ...]:
 
 
 def margin(shape: Shape) -> float:
-    """The share of the error that a rival must remove to beat the usual choice."""
+    """The share of the error that the backward path must remove to beat the ridge path."""
     return 7 / shape.evidence
+
+
+def grid_margin(shape: Shape) -> float:
+    """The same for a later candidate. On one panel their scores differ less by chance."""
+    return 2 / shape.evidence
 
 
 def candidates(shape: Shape, kernel: Kernel, search: str, size: int) -> Sequence[Candidate]:
@@ -84,13 +89,15 @@ def size_rule(shape: Shape) -> SizeRule:
 class WorthItsSize:
     """Picks the lowest error, once each feature is charged a small share of it.
 
-    The less ``evidence`` there is, the noisier the curve, and the more a large panel must gain.
+    With little ``evidence`` a curve's lowest point is partly luck, so the rule leans toward a
+    middling size. A curve that nears zero error is clear enough to stop earlier.
     """
 
     evidence: float
 
     def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
-        size = np.asarray(sizes)
-        cost = np.log(errors(np.asarray(scores)) + 0.003) + 0.35 * np.log1p(size / 10)
-        cost += 0.75 * np.log(np.maximum(size / 8, 1)) ** 2 / self.evidence**0.5
+        size, error = np.asarray(sizes), errors(np.asarray(scores))
+        doubt = np.where(size > 8, 1, min(1, error[best_point(sizes, scores)] / 0.2))
+        cost = np.log(error + 0.003) + 0.3 * np.log1p(size / 10)
+        cost += 0.75 * doubt * np.log(size / 8) ** 2 / self.evidence**0.5
         return best_point(sizes, (-cost).tolist())

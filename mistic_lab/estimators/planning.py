@@ -72,7 +72,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         scorer,
         per_fold=not task.one_class,
         keep=keep,
-        margin=defaults.margin(shape) if params["grid"] is None else 0.0,
+        margin=defaults.grid_margin(shape) if params["grid"] is None else 0.0,
         pooled=not (mixed or _is_auto(params["scoring"])),
         n_jobs=params["n_jobs"],
         memory_limit=params["memory_limit"],
