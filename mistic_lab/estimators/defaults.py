@@ -17,11 +17,15 @@ KERNEL = "linear+rbf"
 # That kernel's C, linear weight, and gamma times the root of the panel's size.
 _SOFT, _CURVED = (0.4, 0.1, 0.5), (1.0, 0.03, 0.6)
 _STRAIGHT, _FIRM = (1.0, 0.5, 0.02), (4.0, 0.02, 0.3)
+# The least linear weight, times the size: beyond the data only the trend holds a row to its side.
+_TREND = 0.5
 FOLDS = 5
 # A table with more rows is tall: a sample of it is searched, and a larger one tunes the machine.
 EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
 # With less evidence than this, even a tall table repeats its search on each fold.
 AMPLE_EVIDENCE = 300
+# In the kernel's units, where a normal column hardly passes 2.5.
+REACH = 3.0
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 
 
@@ -71,7 +75,9 @@ def candidates(shape: Shape, kernel: Kernel, search: str, size: int) -> Sequence
     if search == "ridge":
         presets = [_SOFT, _STRAIGHT, _FIRM] if shape.task.has_classes else [_STRAIGHT, _SOFT, _FIRM]
     return [
-        Candidate({"C": C, **tube}, {"weight": weight, "gamma": width / size**0.5})
+        Candidate(
+            {"C": C, **tube}, {"weight": max(weight, _TREND / size), "gamma": width / size**0.5}
+        )
         for C, weight, width in presets
     ]
 

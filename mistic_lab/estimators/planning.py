@@ -1,5 +1,6 @@
 """From an estimator's parameters and a dataset to the study that the engine runs."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -64,8 +65,9 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     }
     chosen = {name: own if _is_auto(params[name]) else params[name] for name, own in usual.items()}
     scorer, calibrated = resolve_scoring(chosen["scoring"], task, target, params.get("positive"))
+    reach = defaults.REACH if params["scaling"] == "auto" and not task.one_class else math.inf
     study = Study(
-        replace(problem, probability=calibrated),
+        replace(problem, probability=calibrated, reach=reach),
         tuple(splits),
         _in_own_order(groups, problem.X),
         CompletedGrid(params["grid"], shape, problem.kernel, ""),

@@ -81,7 +81,7 @@ def adopt(search: Search, path: Path, step: Step) -> Selection:
     ensemble = step.ensemble
     if not step.fully_tuned:
         own = [search.study.groups.panel(member.columns) for member in ensemble.members]
-        tuning = held_out(search) if search.study.per_fold else search
+        tuning = held_out(search, step.panels[0]) if search.study.per_fold else search
         ensemble = tuning.tune(*own[: len(tuning.study.teams)], whole_grid=True)
     panel = step.panels[0] if search.study.per_fold else None
     return _announced(search, finish(search, ensemble, path.rankings, path, panel))
@@ -101,7 +101,7 @@ def resize(
     # A split whose best group is too large still keeps that one.
     own = (union([order[:1], groups.leading(order, size)]) for order in path.fold_rankings)
     return _announced(
-        search, finish(search, held_out(search).tune(*own), rankings, path, panels[0])
+        search, finish(search, held_out(search, panels[0]).tune(*own), rankings, path, panels[0])
     )
 
 

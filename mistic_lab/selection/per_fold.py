@@ -53,9 +53,12 @@ def confined(search: Search, train: IntArray) -> Search:
     return search.beside(replace(study, problem=problem, splits=tuple(splits)))
 
 
-def held_out(search: Search) -> Search:
-    """Return the search that tunes and scores a panel for each split."""
-    return search.beside(replace(search.study, separate_features=True), search.silent)
+def held_out(search: Search, final: IntArray | None = None) -> Search:
+    """Return the search that tunes a panel for each split, as the ``final`` panel's will be."""
+    study = replace(search.study, separate_features=True)
+    if final is not None:
+        study = replace(study, problem=study.problem.tamed(study.groups.columns(final)))
+    return search.beside(study, search.silent)
 
 
 class FoldRun:

@@ -10,6 +10,8 @@ from mistic_lab.svm.problem import Problem, Split
 # In units of the values' spread. A negative slope would turn a weak machine upside down.
 _LEAST_SLOPE = 0.01
 _FOLD_EVENTS = 3
+# Platt's one row would keep a class of two or three under a probability of a half.
+_DOUBT = 0.2
 
 
 def fit_sigmoids(
@@ -17,6 +19,7 @@ def fit_sigmoids(
     positive: BoolArray,
     weights: FloatArray | None = None,
     folds: IntArray | None = None,
+    doubt: float = 1.0,
 ) -> tuple[FloatArray, FloatArray]:
     """Fit Platt's sigmoid to each row of ``decisions`` at once; return slopes and offsets.
 
@@ -24,7 +27,7 @@ def fit_sigmoids(
     """
     weights = np.ones(len(positive)) if weights is None else weights / weights.mean()
     member = np.ones((len(positive), 1)) if folds is None else np.eye(folds.max() + 1)[folds]
-    target = _softened(positive, weights)
+    target = _softened(positive, weights, doubt)
     centre, spread = decisions.mean(axis=1), decisions.std(axis=1)
     spread = np.where(spread > 1e-9, spread, 1.0)
     values = (decisions - centre[:, None]) / spread[:, None]
@@ -57,15 +60,20 @@ def fit_sigmoid_by_fold(
     """
     rarer = np.minimum(np.bincount(folds, positive), np.bincount(folds, ~positive))
     own = np.unique(np.where(rarer[folds] >= _FOLD_EVENTS, folds, -1), return_inverse=True)[1]
-    slope = fit_sigmoids(values[None], positive, weights, own)[0].item()
-    target, reach = _softened(positive, weights / weights.mean()), slope * np.abs(values).max() + 40
+    slope = fit_sigmoids(values[None], positive, weights, own, _DOUBT)[0].item()
+    target, reach = (
+        _softened(positive, weights / weights.mean(), _DOUBT),
+        slope * np.abs(values).max() + 40,
+    )
     return slope, brentq(lambda b: weights @ (expit(slope * values + b) - target), -reach, reach)
 
 
-def _softened(positive: BoolArray, weights: FloatArray) -> FloatArray:
-    """Return Platt's targets, which keep the slope finite when the classes separate."""
+def _softened(positive: BoolArray, weights: FloatArray, doubt: float) -> FloatArray:
+    """Return targets as if ``doubt`` rows of each class were wrong, to keep the slope finite."""
     above, below = weights[positive].sum(), weights[~positive].sum()
-    return np.asarray(np.where(positive, (above + 1) / (above + 2), 1 / (below + 2)))
+    return np.asarray(
+        np.where(positive, 1 - doubt / (above + 2 * doubt), doubt / (below + 2 * doubt))
+    )
 
 
 def folds_within(problem: Problem, train: IntArray, count: int) -> list[Split]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -103,6 +103,10 @@ class Problem:
         The machine parameters that every candidate starts from.
     probability : bool
         Whether every fit gets a calibration, from out-of-fold values within its training rows.
+    reach : float
+        In the final model, a row with a value beyond this has less say; see `tamed`.
+    influence : ndarray or None
+        A factor on each row's limits.
     """
 
     task: Formulation
@@ -113,11 +117,18 @@ class Problem:
     subjects: IntArray | None = None
     defaults: Params = field(default_factory=dict)
     probability: bool = False
+    reach: float = math.inf
+    influence: FloatArray | None = None
 
     @property
     def learnable(self) -> BoolArray:
         """Mark the rows that a machine may train on: all, or a one-class machine's inliers."""
         return np.asarray((self.targets[0] > 0) | (not self.task.one_class))
+
+    def tamed(self, columns: IntArray) -> "Problem":
+        """Return the problem in which no far-out row can tilt the linear trend of ``columns``."""
+        farthest = np.abs(self.X.take(columns, axis=1)).max(axis=1)
+        return replace(self, influence=np.maximum(farthest / self.reach, 1) ** -2.0)
 
     def settings(self, model: Params) -> dict[str, Any]:
         """Return a candidate's machine parameters, completed and checked."""

@@ -90,7 +90,8 @@ class Tuner:
 
     def train_final(self, rows: IntArray, columns: IntArray, candidate: Candidate) -> Fit:
         """Train one candidate on ``rows``, to the tolerance that it asks for."""
-        trainer = Trainer(self._problem, [rows], _FINAL_TOLERANCE, self.grams, self._workers)
+        problem = self._problem.tamed(columns)
+        trainer = Trainer(problem, [rows], _FINAL_TOLERANCE, self.grams, self._workers)
         fit = trainer.train([0], columns, [candidate])[0].fit(0)
         self._warn_if_unfinished(trainer)
         return fit

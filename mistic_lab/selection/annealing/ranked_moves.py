@@ -123,5 +123,5 @@ def refine(search: Search, selection: Selection, schedule: Schedule) -> Selectio
             fold = confined(search, train)
             own += fold.study.panels(annealed(fold, study.groups.panel(member.columns)))
             search.run.progress(len(own), len(study.splits), "annealing each fold")
-        best = held_out(search).tune(*own)
+        best = held_out(search, panel).tune(*own)
     return settle(search, best, selection.rankings, selection.path, panel)
