@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Colormap
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import BoolArray, IntArray
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, overridden
 from mistic_lab.plots.panel import Panel, line_height
@@ -15,6 +15,9 @@ from mistic_lab.plots.style import Options, axes_or_new, plain
 from mistic_lab.views.attribution import order as attributions
 from mistic_lab.views.attribution.clustering import Clustering, cluster_rows
 from mistic_lab.views.labels import count_of, format_label, shorten_all
+
+# A figure has no more lines of pixels than this.
+_MOST_MARKED_ROWS = 1000
 
 
 def heatmap(
@@ -106,7 +109,8 @@ def heatmap(
         panel.clear_right_labels()
     names = [format_label(result.feature_names[column]) for column in columns]
     panel.name_ticks("x", names, max(panel.width - sum(before) - 2, 0.3 * panel.width))
-    title = panel.wrapped(f"Attributions to the {result.description}", 0.8 * panel.width)
+    words = f"Attributions to the {result.description}, against {result.reference_words}"
+    title = panel.wrapped(words, 0.8 * panel.width)
     ax.set_title(title, fontsize="medium")
 
     bar = panel.beside(2, "attribution bar", "whole" if labels is None else "upper")
@@ -123,8 +127,18 @@ def heatmap(
         coloured = any("color" in option for option in tree_options)
         _draw_tree(leftmost, tree, tree.colours if coloured else "0.35", dendrogram_linewidth)
     note = attributions.failure_note(result) or count_of(len(rows), "row")
+    if (gaps := result.imputed[np.ix_(rows, columns)]).any():
+        note += "; dots mark imputed cells"
+        _mark(ax, gaps, 72 * 0.7 * min(panel.height / len(rows), panel.width / len(columns)))
     leftmost.set_ylabel(panel.wrapped(note, 0.5 * panel.height))
     return panel.fit()
+
+
+def _mark(ax: Axes, cells: BoolArray, cell_points: float) -> None:
+    every = -(-len(cells) // _MOST_MARKED_ROWS)
+    down, across = np.nonzero(cells[::every])
+    size = np.clip(0.4 * cell_points, 0.8, 3)
+    ax.plot(across, every * down, "o", color="0.15", ms=size, mew=0, scalex=False, scaley=False)
 
 
 def _draw_tree(ax: Axes, tree: Clustering, colours: Any, linewidth: float) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import Colormap
 from matplotlib.ticker import MaxNLocator
 
@@ -14,9 +15,10 @@ from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, points
 from mistic_lab.plots.panel import Panel, characters, line_height
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, plain, tidy
+from mistic_lab.tables.scaling import from_axis, to_axis
 from mistic_lab.views import palette
 from mistic_lab.views.attribution import order as attributions
-from mistic_lab.views.labels import format_label, shorten
+from mistic_lab.views.labels import format_label, format_number, shorten
 from mistic_lab.views.scales import Scale
 
 _BAR = (0.1, 0.12)
@@ -80,7 +82,7 @@ def summary_plot(
     names = [format_label(result.feature_names[column]) for column in columns]
     panel.name_ticks("y", names, 0.85 * panel.height)
     ax.set_xlabel(panel.wrapped(f"Attribution to the {result.description}"))
-    ax.set_title(attributions.failure_note(result), fontsize="small")
+    ax.set_title(panel.wrapped(attributions.caption(result)), fontsize="small")
     return panel.fit()
 
 
@@ -97,7 +99,7 @@ def _category_strip(
             (ranked[-1], palette.GREEN, "left", "  {} ▸"),
         ):
             colours[scale.numbers == code] = colour
-            name = pointer.format(plain(shorten(scale.categories[int(code)], 14)))
+            name = pointer.format(plain(shorten(scale.categories[int(code)], 20)))
             ax.text(*place, name, color=colour, ha=side, va="center", size="x-small", visible=named)
     points(ax, values, heights, {"c": colours}, options)
 
@@ -113,6 +115,7 @@ def interaction_plot(
     """Draw one feature's attribution against its value, coloured by a second feature.
 
     Rows that lack the first feature stand apart on the right; those that lack the second are grey.
+    A skewed feature keeps its real units, on a log-like axis.
 
     Parameters
     ----------
@@ -132,27 +135,42 @@ def interaction_plot(
     ax = tidy(axes_or_new(ax, 6, 4))
     panel = Panel(ax, after=() if second is None else _BAR)
 
-    low, high = (0, len(across.categories) - 1) if across.categories else across.limits
-    step = 1 if across.categories else (high - low or abs(high) or 1) / 6
-    gaps = np.isnan(across.numbers)
+    # Places are on the feature's own axis, which is log-like if the feature is skewed.
+    knee, count, gaps = across.knee, len(across.categories), np.isnan(across.numbers)
+    low, high = (0, count - 1) if count else to_axis(across.limits, knee)
+    step = 1 if count else (high - low or abs(high) or 1) / 6
     spread = np.random.default_rng(0).uniform(-0.25, 0.25, len(gaps)) * step
-    x = np.where(gaps, high + step, across.numbers) + spread * (gaps | bool(across.categories))
+    x = np.where(gaps, from_axis(high + step + spread, knee), across.numbers)
+    x += spread * (~gaps & bool(count))
+    if knee:
+        ax.set_xscale("asinh", linear_width=knee)
+        _log_ticks(ax.xaxis, across, panel.width)
     look = {} if second is None else {"c": shades.numbers, **colouring(shades, cmap)}
     drawn = points(ax, x, result.values[found, first], look, scatter_kwargs)
     if second is not None and drawn.get_array() is not None:
         label = shorten(result.feature_names[second], max(characters(0.6 * panel.height), 10))
-        colour_bar(drawn, panel.beside(2, "value bar"), label, shades.categories)
+        bar = colour_bar(drawn, panel.beside(2, "value bar"), label, shades.categories)
+        if bar.ax.get_yscale() == "asinh":
+            _log_ticks(bar.ax.yaxis, shades, panel.height)
 
     if across.categories:
-        names = [*across.categories, *["missing"] * bool(gaps.any())]
+        names = [*across.categories, *["imputed"] * bool(gaps.any())]
         panel.name_ticks("x", names, 0.7 * panel.width)
     elif gaps.any():
-        ax.axvline(high + step / 2, **GUIDE, linestyle=":")
-        ticks = MaxNLocator(max(2, int(panel.width)), steps=[1, 2, 5, 10]).tick_values(low, high)
-        ax.set_xticks([tick for tick in ticks if low <= tick <= high])
-        ax.text(high + step, 1, "missing", transform=ax.get_xaxis_transform(), **_ABOVE)
+        border, middle = from_axis([high + step / 2, high + step], knee)
+        ax.axvline(border, **GUIDE, linestyle=":")
+        ax.text(middle, 1, "imputed", transform=ax.get_xaxis_transform(), **_ABOVE)
+        if not knee:
+            locator = MaxNLocator(max(2, int(panel.width)), steps=[1, 2, 5, 10])
+            ax.set_xticks([tick for tick in locator.tick_values(low, high) if low <= tick <= high])
     ax.axhline(0, **GUIDE)
     ax.set_xlabel(panel.wrapped(shorten(result.feature_names[first], 80)))
     ax.set_ylabel(panel.wrapped(f"Attribution to the {result.description}", 0.75 * panel.height))
-    ax.set_title(attributions.failure_note(result), fontsize="small", pad=14)
+    ax.set_title(panel.wrapped(attributions.caption(result)), fontsize="small", pad=14)
     return panel.fit()
+
+
+def _log_ticks(axis: Axis, scale: Scale, inches: float) -> None:
+    ticks = scale.log_ticks(max(3, int(inches)))
+    axis.set_ticks(ticks, [format_number(tick) for tick in ticks])
+    axis.set_ticks([], minor=True)

@@ -9,7 +9,8 @@ from mistic_lab.explain.records import row_position
 from mistic_lab.plots.panel import Panel, characters, room_of
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
-from mistic_lab.views.attribution.waterfall import waterfalls
+from mistic_lab.views.attribution.order import stand_ins
+from mistic_lab.views.attribution.waterfall import STARTS, waterfalls
 from mistic_lab.views.labels import NAME_LIMIT, format_number, format_value, sentence_case, shorten
 
 
@@ -42,8 +43,11 @@ def waterfall(
         title += f", toward {shorten(result.toward[row])}"
     steps = waterfalls(result.values[[row]], result.base_values[[row]], max_features)
     levels, changes = steps.levels[0], np.diff(steps.levels[0])
-    cells = [(result.feature_names[at], result.inputs[row, at]) for at in steps.features[0]]
-    names = [f"{shorten(name, limit)} = {shorten(format_value(cell), 14)}" for name, cell in cells]
+    columns, gaps, names = steps.features[0], result.imputed[row], []
+    for column, stand_in in zip(columns, stand_ins(result, columns), strict=True):
+        cell, mark = (stand_in, " (imputed)") if gaps[column] else (result.inputs[row, column], "")
+        name = shorten(result.feature_names[column], limit)
+        names.append(f"{name} = {shorten(format_value(cell), limit)}{mark}")
     ax = tidy(axes_or_new(ax, 6.5, list_height(len(levels) + 1)))
     panel = Panel(ax)
 
@@ -57,7 +61,7 @@ def waterfall(
     ax.margins(x=0.05)
 
     numbers = [format_number(change, signed=True) for change in changes]
-    labels = ["Reference", *names, *steps.rest, "Output"]
+    labels = [STARTS[result.reference], *names, *steps.rest, "Output"]
     panel.name_ticks("y", labels, 0.85 * panel.height, cut=False)
     panel.captions([format_number(levels[0]), *numbers, format_number(levels[-1])])
     ax.set_xlabel(panel.wrapped(sentence_case(result.description)))

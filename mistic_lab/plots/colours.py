@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.colorbar import Colorbar
-from matplotlib.colors import Colormap, ListedColormap
+from matplotlib.colors import AsinhNorm, Colormap, ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import FloatArray
@@ -21,7 +21,7 @@ MAX_VECTOR_POINTS = 5000
 
 
 def colouring(scale: Scale, cmap: str | Colormap | None) -> dict[str, Any]:
-    """Return ``cmap``, ``vmin`` and ``vmax`` for a scale: a band per category, grey for gaps."""
+    """Return ``cmap`` and the limits for a scale: a band per category, grey for gaps."""
     count = len(scale.categories)
     chosen = colormaps.get_cmap(cmap or palette.SEQUENTIAL)
     low, high = (-0.5, count - 0.5) if count else scale.limits
@@ -30,16 +30,20 @@ def colouring(scale: Scale, cmap: str | Colormap | None) -> dict[str, Any]:
     elif count:  # A short map lists distinct colours; a long one is a ramp.
         picks = np.arange(count) if count <= chosen.N <= 20 else np.linspace(0, 1, count)
         chosen = ListedColormap(chosen(picks))
-    return {"cmap": chosen.with_extremes(bad=palette.MISSING), "vmin": low, "vmax": high}
+    ends = {"vmin": low, "vmax": high}
+    limits = {"norm": AsinhNorm(scale.knee, low, high)} if scale.knee else ends
+    return {"cmap": chosen.with_extremes(bad=palette.MISSING), **limits}
 
 
 def overridden(defaults: dict[str, Any], options: Options) -> dict[str, Any]:
     """Drop those of our colour arguments that matplotlib refuses beside the user's."""
-    given = set(options or ())
+    given, limits = set(options or ()), {"norm", "vmin", "vmax"}
     if given & {"color", "facecolor", "facecolors"}:
-        return {key: defaults[key] for key in defaults.keys() - {"c", "cmap", "vmin", "vmax"}}
+        return {key: defaults[key] for key in defaults.keys() - {"c", "cmap", *limits}}
     if given & {"norm", "c"}:
-        return {key: defaults[key] for key in defaults.keys() - {"vmin", "vmax"}}
+        return {key: defaults[key] for key in defaults.keys() - limits}
+    if given & {"vmin", "vmax"}:
+        return {key: defaults[key] for key in defaults.keys() - {"norm"}}
     return defaults
 
 
@@ -65,7 +69,7 @@ def colour_bar(
         return bar
     if categories:
         every = -(-len(categories) // 12)
-        names = [plain(name) for name in shorten_all(categories, 12)]
+        names = [plain(name) for name in shorten_all(categories, 18)]
         bar.set_ticks(range(0, len(names), every), labels=names[::every])
         bar.ax.invert_yaxis()
         bar.ax.tick_params(length=0)

@@ -1,6 +1,6 @@
 """A column of a user's values, as numbers that can be placed or coloured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.tables.scaling import to_axis
 from mistic_lab.views.labels import format_label
 from mistic_lab.views.palette import CATEGORIES
 
@@ -16,10 +17,14 @@ _NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Numbers, or positions in ``categories``; NaN where a value is missing."""
+    """Numbers, or positions in ``categories``; NaN where a value is missing.
+
+    A skewed column has a ``knee``, past which its axis is logarithmic.
+    """
 
     numbers: FloatArray
     categories: tuple[str, ...] = ()
+    knee: float = 0.0
 
     @classmethod
     def of(cls, values: Any, *, discrete: bool = False) -> "Scale":
@@ -48,7 +53,7 @@ class Scale:
         return cls.of(values, discrete=True) if few and (known == known.round()).all() else scale
 
     def take(self, rows: BoolArray) -> "Scale":
-        return Scale(self.numbers[rows], self.categories)
+        return replace(self, numbers=self.numbers[rows])
 
     @property
     def known(self) -> FloatArray:
@@ -60,6 +65,29 @@ class Scale:
         known = self.known
         return (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
 
+    def log_ticks(self, count: int = 6) -> list[float]:
+        """Return the roundest numbers that lie well apart on a skewed column's axis.
+
+        >>> Scale(np.array([0.0, 2500]), knee=2).log_ticks()
+        [0.0, 10.0, 100.0, 1000.0]
+        >>> Scale(np.array([140.0, 620]), knee=50).log_ticks()
+        [150.0, 200.0, 300.0, 400.0, 500.0]
+        """
+        low, high = self.limits
+        room = np.ptp(to_axis([low, high], self.knee)) / (count + 1)
+        if not room:
+            return [low]
+        top = int(np.log10(max(-low, high)) // 1)
+        powers = range(top, min(top, int(np.log10(self.knee) // 1)) - 1, -1)
+        leads = (1, 5, 2, 3, 4, 6, 8, 7, 9, 1.5, 2.5)
+        sizes = [float(f"{lead}e{power}") for lead in leads for power in powers]
+        ticks: list[float] = []
+        for tick in (0.0, *(sign * size for size in sizes for sign in (1, -1))):
+            apart = np.abs(to_axis(ticks, self.knee) - to_axis(tick, self.knee)) >= room
+            if low <= tick <= high and apart.all():
+                ticks.append(tick)
+        return sorted(ticks) if len(ticks) > 1 else [low, high]
+
     def shades(self) -> FloatArray:
         """Place each number from 0 (low) to 1 (high), so that a few outliers bleach nothing."""
         if not self.known.size:
@@ -69,5 +97,6 @@ class Scale:
             low, high = self.limits
         if low == high:
             return self.numbers * 0 + 0.5
-        shades: FloatArray = np.clip((self.numbers - low) / (high - low), 0, 1)
+        low, high = to_axis([low, high], self.knee)
+        shades: FloatArray = np.clip((to_axis(self.numbers, self.knee) - low) / (high - low), 0, 1)
         return shades

@@ -1,6 +1,7 @@
 """The clickable heatmap of attributions."""
 
 from collections.abc import Hashable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from mistic_lab import plots
 from mistic_lab.doors import Door
 from mistic_lab.explain import IntegratedGradientsResult, explain
+from mistic_lab.explain.attribution.attributing import against, references_for
 from mistic_lab.explain.records import row_position
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
@@ -43,6 +45,8 @@ class AttributionHeatmap(Widget):
     ----------
     result : IntegratedGradientsResult
         Assign another to redraw. What is selected stays, if it is still there.
+    reference : {"population", "median", "boundary"}
+        What the rows are compared with. Changing it asks the model again, and replaces ``result``.
     order : {"target", "output", "input", "cluster"}
         The order of the rows. "target" needs labels, and is the default if there are some.
     selected_sample : int or None
@@ -66,9 +70,11 @@ class AttributionHeatmap(Widget):
 
     front_end = "heatmap"
     _data = traitlets.Dict().tag(front=True)
+    _references = traitlets.List(traitlets.Unicode()).tag(front=True)
 
     result = traitlets.Instance(IntegratedGradientsResult)
-    order = traitlets.Unicode().tag(front=True)
+    reference = traitlets.Unicode().tag(front=True, kept=True)
+    order = traitlets.Unicode().tag(front=True, kept=True)
     selected_sample = traitlets.Any().tag(front=True)
     selected_feature = traitlets.Any().tag(front=True, to_json=_to_column, from_json=_to_name)
     selected_rows = traitlets.Any().tag(front=True)  # Not a List, which would refuse an array.
@@ -77,13 +83,12 @@ class AttributionHeatmap(Widget):
         self, result: IntegratedGradientsResult | Door, X: Any = None, y: Any = None, **traits: Any
     ) -> None:
         shown = _explained(result, X, y)
-        # Sent with the first message, so that a view never meets an empty widget.
-        self._data = heatmap_payload(shown)
-        self._names = _column_names(shown)
         self.result, self.selected_rows = shown, []
-        self.order = next(iter(self._data["orders"]))
+        self._answers: dict[str, IntegratedGradientsResult] = {}
+        self._show(shown)
+        self.observe(lambda change: self._show(change.new), "result")
+        self.observe(self._switch, "reference")
         super().__init__(**traits)
-        self.observe(self._replace, "result")
 
     @property
     def selection(self) -> pd.DataFrame:
@@ -103,12 +108,21 @@ class AttributionHeatmap(Widget):
         return ax.figure
 
     def offline(self) -> tuple[str, dict[str, Any]]:
-        return self.front_end, self.front.get_state(self.trait_names(front=True))
+        state = self.front.get_state(self.trait_names(front=True))
+        return self.front_end, {**state, "_references": []}  # Switching needs the model.
 
     @traitlets.validate("result")
     def _check_result(self, proposal: Any) -> Any:
         require_drawable(proposal.value)
         return proposal.value
+
+    @traitlets.validate("reference")
+    def _check_reference(self, proposal: Any) -> Any:
+        if (name := proposal.value) not in self._references:
+            raise ValueError(f"reference must be one of {self._references} here, not {name!r}.")
+        if name not in self._answers:  # Asked now, so that a failure changes nothing.
+            self._answers[name] = against(self.result, name)
+        return name
 
     @traitlets.validate("order")
     def _check_order(self, proposal: Any) -> Any:
@@ -133,17 +147,26 @@ class AttributionHeatmap(Widget):
         position = feature_position(self.result, proposal.value, "selected_feature")
         return self.result.feature_names[position]
 
-    def _replace(self, change: Any) -> None:
-        with self.front.hold_sync():
-            self._data = heatmap_payload(change.new)
-            self._names = _column_names(change.new)
+    def _switch(self, change: Any) -> None:
+        self.result = self._answers[change.new]
+
+    def _show(self, result: IntegratedGradientsResult) -> None:
+        # The first result is shown before there is a front, so that no view meets an empty widget.
+        connected, before = hasattr(self, "front"), next(iter(self._answers.values()), result)
+        with self.front.hold_sync() if connected else nullcontext():
+            if self._answers.get(result.reference) is not result:
+                self._answers = {result.reference: result}
+                self._references = list(dict.fromkeys([*references_for(result), result.reference]))
+            self._data, self._names = heatmap_payload(result), _column_names(result)
+            self.reference = result.reference
             if self.order not in self._data["orders"]:
                 self.order = next(iter(self._data["orders"]))
             if self.selected_feature not in self._names:
                 self.selected_feature = None
-            if not change.new.row_labels.equals(change.old.row_labels):
+            if not result.row_labels.equals(before.row_labels):
                 self.selected_sample, self.selected_rows = None, []
-        self._mirror("selected_feature")  # The same name may now be another column.
+            if connected:
+                self._mirror("selected_feature")  # The same name may now be another column.
 
 
 def _column_names(result: IntegratedGradientsResult) -> list[Hashable]:

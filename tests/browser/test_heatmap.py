@@ -9,6 +9,7 @@ import sys
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 import numpy as np, pandas as pd
 from mistic_lab.widgets import AttributionHeatmap
+from tests.explain.models import patient_classifier
 from tests.plots.results import attributions, messy_attributions
 """
 PIXEL = """(canvas, [x, y]) => [...canvas.getContext("2d").getImageData(x, y, 1, 1).data]"""
@@ -75,7 +76,7 @@ def test_cells_are_coloured_by_sign_in_both_themes_and_described_on_hover(notebo
     assert up[0] > 2 * up[2] and down[2] > 2 * down[0] and min(zero) > 200
     cells.hover(0, 1)
     expect(output.get_by_role("tooltip")).to_have_text(
-        "Row 1Target: aage = missingAttribution +0.500"
+        "Row 1Target: aage = missing (imputed)Attribution +0.5"
     )
     notebook.set_theme("dark")
     dark = f"canvas => ({PIXEL})(canvas, {list(cells.at(1, 0).values())})[0] < 60"
@@ -161,6 +162,42 @@ def test_two_displays_follow_python_and_a_new_result(notebook, show):
         expect(output.get_by_role("status")).to_contain_text("Row 4 ")
         expect(output.get_by_role("img", name="Attribution against d")).to_be_visible()
         expect(output.get_by_label("Order by")).to_have_value("output")
+
+
+def test_a_painted_pixel_opens_its_own_row_in_a_long_heatmap(notebook, show):
+    notebook.execute("values = np.full((3600, 1), 0.01); values[[1001, 2008]] = 1")
+    cells = Cells(show("attributions(3600, ('a',), values=values), order='input'"), 360, 1)
+    for row in (1001, 2008):
+        red, _, blue, _ = cells.colour(row // 10, 0)
+        assert red > 2 * blue
+        cells.click(row // 10, 0)
+        notebook.until("w.selected_sample", row)
+
+
+def test_a_minor_feature_gets_a_step_once_it_is_clicked(notebook, show):
+    notebook.execute("values = np.arange(1.0, 13)[None]")
+    output = show("attributions(1, tuple('abcdefghijkl'), values=values)")
+    Cells(output, 1, 12).click(0, 11)
+    waterfall = output.get_by_role("region", name="Waterfall")
+    expect(waterfall.get_by_role("rowheader").nth(8)).to_contain_text("a=")
+    steps = [f"+{size}" for size in (12, 11, 10, 9, 8, 7, 6, 1, 2 + 3 + 4 + 5)]
+    expect(waterfall.get_by_role("cell")).to_have_text(["0.5", *steps, "78.5"])
+    Cells(output, 1, 12).hover(0, 3)
+    expect(output.get_by_role("tooltip")).to_be_visible()
+    notebook.page.keyboard.press("ArrowLeft")
+    expect(output.get_by_role("tooltip")).to_be_hidden()
+
+
+def test_the_reference_is_named_and_switched_and_doubts_are_shown(notebook, show):
+    notebook.execute("model, X = patient_classifier(); X = X[:9].copy(); X.loc['p0', 'age'] = 900")
+    output = show("model, X, selected_sample=0")
+    expect(output).to_contain_text("toward sick against the training population")
+    waterfall = output.get_by_role("region", name="Waterfall")
+    expect(waterfall).to_contain_text(re.compile("Not trusted .*age.* is 900.*Population"))
+    expect(waterfall).to_contain_text(re.compile(r"bmi= 2\d.\d+ \(imputed\)"))
+    output.get_by_label("Against", exact=True).select_option("median")
+    expect(waterfall).to_contain_text("Training median")
+    assert notebook.evaluate("w.result.reference, w.selected_sample") == ["median", 0]
 
 
 def test_markup_stays_text_and_a_failed_row_says_so(notebook, show):

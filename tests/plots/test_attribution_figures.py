@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_hex
 
+from mistic_lab import MisticRegressor
 from mistic_lab.views import palette
+from tests.explain.models import patients
 from tests.plots.results import attributions, messy_attributions
 
 
@@ -63,7 +65,7 @@ def test_interaction_plot_shows_the_pair_asked_for_or_the_planted_one(ax, given,
 def test_interaction_plot_gives_each_category_and_the_gaps_a_place(ax):
     messy_attributions().interaction_plot("pain", ax=ax)
     ticks = [label.get_text() for label in ax.get_xticklabels()]
-    assert ticks == [r"\$b_\$", "<b>sharp</b>", "none", "missing"]
+    assert ticks == [r"\$b_\$", "<b>sharp</b>", "none", "imputed"]
     assert (ax.collections[0].get_offsets()[:, 0].round() == 3).sum() == 9
 
 
@@ -95,3 +97,32 @@ def test_waterfall_steps_join_the_reference_to_the_output(ax):
 def test_bad_arguments_are_named(draw, error, message):
     with pytest.raises(error, match=message):
         draw(messy_attributions())
+
+
+@pytest.fixture(scope="module")
+def skewed():
+    X, risk = patients()
+    X = X.assign(age=np.exp(X.age / 5), bmi=np.exp(X.bmi / 2))
+    return MisticRegressor(search="none").fit(X, risk).explain(X), X
+
+
+def test_a_skewed_feature_keeps_its_units_on_a_log_like_axis_and_colour_scale(skewed, ax):
+    result, X = skewed
+    dots = result.interaction_plot("bmi", "age", ax).collections[0]
+    places = dots.get_offsets()[:, 0]
+    np.testing.assert_allclose(places[X.bmi.notna()], X.bmi.dropna())
+    assert (places[X.bmi.isna()] > X.bmi.max()).all()
+    assert ax.get_xscale() == "asinh"
+    assert dots.norm(X.age.median()) > 0.25 > 5 * X.age.median() / X.age.max()
+
+
+def test_figures_name_the_reference_and_mark_imputed_cells(skewed, ax):
+    result, X = skewed
+    labels = [label.get_text() for label in result.waterfall(0, ax).get_yticklabels()]
+    assert labels[0] == "Population average"
+    assert [label.split()[0] for label in labels if label.endswith("(imputed)")] == ["bmi"]
+    cells = result.heatmap()
+    assert "training population" in cells.get_title().replace("\n", " ")
+    columns = [label.get_text() for label in cells.get_xticklabels()]
+    across, down = cells.lines[0].get_data()
+    np.testing.assert_array_equal((down, across), np.nonzero(X[columns].isna().to_numpy()))

@@ -130,4 +130,4 @@ def test_widths_and_gaps_are_inches_at_any_figure_size(ax, size):
 def test_a_failed_row_is_blank_and_counted(ax):
     messy_attributions().heatmap(ax)
     assert np.isnan(cells(ax)).all(axis=1).sum() == 1
-    assert part(ax, "target strip").get_ylabel() == "1 of 60 rows not explained"
+    assert part(ax, "target strip").get_ylabel().startswith("1 of 60 rows not explained")

@@ -11,6 +11,7 @@ import pytest
 from mistic_lab import MisticRegressor
 from mistic_lab.views.attribution import heatmap
 from mistic_lab.widgets import AttributionHeatmap
+from tests.explain import models
 from tests.plots.results import attributions, messy_attributions
 
 
@@ -34,6 +35,7 @@ def test_a_model_is_asked_to_explain_the_rows():
         ("selected_rows", [1, 2.5], "not 2.5"),
         ("selected_feature", "e", "selected_feature is 'e'"),
         ("order", "target", "one of .'output', 'input', 'cluster'"),
+        ("reference", "median", r"one of ..given.. here"),
         ("result", attributions(0), "not 0 rows"),
     ],
 )
@@ -59,6 +61,43 @@ def test_a_new_result_keeps_only_the_selection_that_still_applies():
     assert view.selected_sample is None
 
 
+def test_the_reference_switches_and_keeps_the_selection():
+    model, X = models.patient_classifier()
+    first = model.explain(X[:12], X[20:30], "shapley", target=X.smoker[:12])
+    view = AttributionHeatmap(first, selected_sample=3, selected_feature="ward", order="cluster")
+    for reference in ("population", "boundary", "median"):
+        view.front.set_state({"reference": reference})
+        np.testing.assert_allclose(view.result.values, model.explain(X[:12], reference).values)
+        sent = view.front.get_state()
+        assert sent["_data"]["features"][sent["selected_feature"]] == "ward"
+        assert sent["_data"]["reference"] == view.result.reference_words
+        assert (view.selected_sample, view.order, view.error) == (3, "cluster", "")
+    view.reference = "background"
+    assert view.result is first
+    view.result = model.explain(X[:5], output="probability")
+    assert (view.reference, view.front._references) == ("median", ["median", "boundary"])
+    assert "The median stands in" in view.front._data["note"]
+    assert AttributionHeatmap(model, X[:5], reference="boundary").result.reference == "boundary"
+    assert view.offline()[1]["_references"] == []
+
+
+def test_the_payload_names_stand_ins_doubts_and_log_axes():
+    X, risk = models.patients()
+    X["age"] = np.exp(X.age / 5)
+    model, X = MisticRegressor(search="none").fit(X, risk), X[:30].astype({"pain": object})
+    X.loc["p4", "pain"], X.loc["p6", "bmi"] = "new", 500
+    with pytest.warns(UserWarning, match="new"):
+        payload = heatmap.heatmap_payload(model.explain(X))
+    checked = model.check(X).reset_index(drop=True)
+    assert payload["doubts"] == {"4": checked.reason[4], "6": checked.reason[6]}
+    assert payload["imputed"] == X.isna().to_numpy().sum()
+    column = payload["features"].index
+    assert payload["stand_ins"][column("ward")] == models.patients()[0].ward.mode()[0]
+    assert payload["log_axes"][column("ward")] is None
+    ticks = [at for at, _ in payload["log_axes"][column("age")]["ticks"]]
+    assert X.age.min() <= ticks[0] and 30 * ticks[0] < ticks[-1] <= X.age.max()
+
+
 def test_gaps_leave_the_state_valid_json_and_large_offsets_keep_their_digits():
     json.dumps(heatmap.heatmap_payload(messy_attributions()), allow_nan=False, default=len)
     inputs = 1e9 + np.arange(3.0)[:, None]
@@ -75,7 +114,7 @@ def test_the_payload_holds_what_the_browser_declares_and_reads():
     payload = heatmap.heatmap_payload(result)
     assert payload.keys() == declared.keys()
     for name, kind in declared.items():
-        types = {"DataView": bytes, "string": str, "number": float}
+        types = {"DataView": bytes, "string": str, "number": int | float}
         assert isinstance(payload[name], list if kind.endswith("[]") else types.get(kind, dict))
 
     # Each buffer is decoded as the typed array that the script names.

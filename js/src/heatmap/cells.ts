@@ -20,6 +20,12 @@ export function rampPixels(stops: string[]): Uint32Array {
   return new Uint32Array(context.getImageData(0, 0, SHADES, 1).data.buffer);
 }
 
+export interface CellImage {
+  canvas: OffscreenCanvas;
+  /** For each pixel, the position in the table's values of the cell that it shows. */
+  sources: Int32Array;
+}
+
 /** Of cells that share a pixel the strongest shows: a mean would cancel out to grey. */
 export function cellImage(
   table: Table,
@@ -27,11 +33,12 @@ export function cellImage(
   rows: Span,
   columns: Span,
   ramp: Uint32Array,
-): OffscreenCanvas {
+): CellImage {
   const [rowCount, columnCount] = [rows.last - rows.first, columns.last - columns.first];
   const height = Math.min(rowCount, Math.ceil(rows.pixels));
   const width = Math.min(columnCount, Math.ceil(columns.pixels));
   const strongest = new Float32Array(width * height).fill(NaN);
+  const sources = new Int32Array(width * height);
   const across = Int32Array.from({ length: columnCount }, (_, at) => (at * width) / columnCount);
   const { values } = table;
   for (let down = 0; down < rowCount; down++) {
@@ -40,8 +47,10 @@ export function cellImage(
     for (let at = 0; at < columnCount; at++) {
       const value = values[start + at];
       const held = strongest[line + across[at]];
-      if (Math.abs(value) > Math.abs(held) || Number.isNaN(held))
+      if (Math.abs(value) > Math.abs(held) || Number.isNaN(held)) {
         strongest[line + across[at]] = value;
+        sources[line + across[at]] = start + at;
+      }
     }
   }
   const image = new ImageData(width, height);
@@ -52,5 +61,5 @@ export function cellImage(
       pixels[at] = ramp[Math.round(middle * (1 + strongest[at] / table.data.limit))];
   const canvas = new OffscreenCanvas(width, height);
   canvas.getContext("2d")!.putImageData(image, 0, 0);
-  return canvas;
+  return { canvas, sources };
 }

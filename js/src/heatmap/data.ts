@@ -4,6 +4,9 @@ import { typed } from "../shared/widget";
 
 export interface Payload {
   output: string;
+  /** The reference in words, and the name of a waterfall's first level. */
+  reference: string;
+  start: string;
   rows: string[];
   /** The class that each row is explained toward; empty if it is the same for all. */
   toward: string[];
@@ -12,6 +15,13 @@ export interface Payload {
   short_features: string[];
   categories: string[][];
   offsets: number[];
+  /** A skewed column's axis is asinh(value / knee). */
+  log_axes: (LogAxis | null)[];
+  /** What the model took for a gap in each column, and how many gaps there are. */
+  stand_ins: string[];
+  imputed: number;
+  /** Why the model is not to be trusted on some rows, by position. */
+  doubts: Record<number, string>;
   values: DataView;
   inputs: DataView;
   /** For each row's waterfall: the columns that get a step, and the levels between steps. */
@@ -28,6 +38,11 @@ export interface Payload {
   note: string;
 }
 
+export interface LogAxis {
+  knee: number;
+  ticks: [at: number, label: string][];
+}
+
 interface Key {
   categories: string[];
   limits: [number, number];
@@ -36,6 +51,9 @@ interface Key {
 
 export interface State {
   _data: Payload;
+  /** The references that a kernel can switch between. */
+  _references?: string[];
+  reference: string;
   order: string;
   selected_sample: number | null;
   selected_feature: number | null;
@@ -65,7 +83,11 @@ export function readTable(data: Payload) {
     input,
     value: (row: number, column: number) => values[row * width + column],
     inputText: (row: number, column: number) =>
-      cellText(input(row, column), data.categories[column]),
+      Number.isNaN(input(row, column))
+        ? `${data.stand_ins[column]} (imputed)`
+        : cellText(input(row, column), data.categories[column]),
+    doubted: Object.keys(data.doubts).map(Number),
+    doubtText: (row: number) => row in data.doubts && `Not trusted (${data.doubts[row]})`,
     leaders: (row: number) => ofRow(leaders, row),
     levels: (row: number) => ofRow(levels, row),
     colour: (row: number) => data.strip.colours[shades[row]],

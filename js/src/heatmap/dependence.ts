@@ -3,10 +3,11 @@ import { assign, fill, h, sizeCanvas } from "../shared/dom";
 import { readTheme } from "../shared/theme";
 import type { Table } from "./data";
 import { fitText, LABEL_SIZE, type Selection } from "./paint";
-import { type Ruler, ruler } from "./ticks";
+import { along, type Ruler, ruler } from "./ticks";
 
-const HEIGHT = 216;
-const BOTTOM = HEIGHT - 22;
+const BOTTOM = 194;
+const SLANT = Math.PI / 5;
+const LONGEST = 150;
 const GAPS = 52;
 
 export function dependence(pick: (row: number) => void) {
@@ -28,21 +29,35 @@ export function dependence(pick: (row: number) => void) {
     fill(
       title,
       h("span", { class: "mistic-title", title: name }, table.data.short_features[column]),
-      h("span", { class: "mistic-note" }, " attribution against value"),
+      h(
+        "span",
+        { class: "mistic-note" },
+        ` attribution against value${table.data.log_axes[column] ? ", on a log-like axis" : ""}`,
+      ),
     );
     canvas.ariaLabel = `Attribution against ${name}`;
     const width = element.clientWidth;
-    const context = sizeCanvas(canvas, width, HEIGHT);
+    const context = canvas.getContext("2d")!;
     const theme = readTheme(canvas);
-    context.font = `${LABEL_SIZE}px ${theme.font}`;
+    const font = (context.font = `${LABEL_SIZE}px ${theme.font}`);
+    const widest = ({ ticks }: Ruler) =>
+      Math.max(0, ...ticks.map(([, label]) => context.measureText(label).width));
 
     const rows = [...table.data.rows.keys()].filter((row) => !isNaN(table.value(row, column)));
-    const inputs = rows.map((row) => table.input(row, column));
+    const axis = table.data.log_axes[column];
+    const inputs = rows.map((row) => along(axis, table.input(row, column)));
     const categories = table.data.categories[column];
     const up = ruler([0, ...rows.map((row) => table.value(row, column))], 5);
     const across = categories.length ? slots(categories) : ruler(inputs, width / 80);
-    const left = Math.max(...up.ticks.map(([, label]) => context.measureText(label).width)) + 8;
+    if (axis) across.ticks = axis.ticks.map(([at, label]) => [along(axis, at), label]);
     const right = width - (inputs.some(isNaN) ? GAPS : 8);
+    // Names that do not fit side by side are slanted, and reach to the left.
+    const pitch = (right - widest(up) - 8) / across.ticks.length;
+    const slanted = categories.length > 0 && widest(across) + 6 > pitch;
+    const reach = slanted ? Math.min(widest(across), LONGEST) : 0;
+    const first = slanted ? Math.min(context.measureText(categories[0]).width, LONGEST) : 0;
+    const left = Math.max(widest(up) + 8, first * Math.cos(SLANT) - pitch / 3);
+    sizeCanvas(canvas, width, BOTTOM + 22 + reach * Math.sin(SLANT)).font = font;
     const x = (value: number) => left + share(across, value) * (right - left);
     const y = (value: number) => BOTTOM - share(up, value) * (BOTTOM - 6);
 
@@ -55,16 +70,19 @@ export function dependence(pick: (row: number) => void) {
       context.fillText(label, left - 6, y(at));
     }
     context.textAlign = "center";
-    const room = (right - left) / across.ticks.length - 4;
-    const every = Math.ceil(28 / (room + 4));
+    const every = slanted ? Math.ceil((20 * categories.length) / (right - left)) : 1;
     across.ticks.forEach(([at, label], index) => {
       if (index % every) return;
-      const text = categories.length ? fitText(context, label, room * every) : label;
-      const half = context.measureText(text).width / 2;
       context.fillRect(Math.round(x(at)), BOTTOM, 1, 4);
-      context.fillText(text, Math.min(x(at), right + 8 - half), BOTTOM + 13);
+      const half = slanted ? 0 : context.measureText(label).width / 2;
+      context.save();
+      context.translate(Math.min(x(at), right + 8 - half), BOTTOM + (slanted ? 10 : 13));
+      if (slanted) context.rotate(-SLANT);
+      context.textAlign = slanted ? "right" : "center";
+      context.fillText(fitText(context, label, LONGEST), 0, 0);
+      context.restore();
     });
-    if (right === width - GAPS) context.fillText("missing", right + GAPS / 2 + 4, BOTTOM + 13);
+    if (right === width - GAPS) context.fillText("imputed", right + GAPS / 2 + 4, BOTTOM + 13);
 
     points = rows.map((row, index) => {
       const spread = ((row * 0.618034) % 1) - 0.5; // Even, and the same at every paint.

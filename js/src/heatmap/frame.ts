@@ -36,6 +36,19 @@ export class Axis {
     return { first, last, pixels: (last - first) * this.size * devicePixelRatio };
   }
 
+  /** The pixel at which one of `count` equal parts of the visible cells starts. */
+  partStart(part: number, count: number): number {
+    const { first, last } = this.span;
+    return this.start(first + (part * (last - first)) / count);
+  }
+
+  /** The part that the screen shows at a pixel. */
+  partAt(pixel: number, count: number): number {
+    const middle = (Math.floor(pixel * devicePixelRatio) + 0.5) / devicePixelRatio;
+    const [from, to] = [this.partStart(0, count), this.partStart(count, count)];
+    return clamp(Math.floor(((middle - from) / (to - from)) * count), 0, count - 1);
+  }
+
   /** The visible cells that get a label, if each label needs `pitch` pixels. */
   labelled(pitch: number): number[] {
     const every = Math.ceil(pitch / this.size);
@@ -57,6 +70,7 @@ export interface Frame {
   /** Widths of what stands left of the cells, and their sum. */
   tree: number;
   labels: number;
+  flags: number;
   left: number;
   /** The row at each place, and each row's place. */
   order: Int32Array;

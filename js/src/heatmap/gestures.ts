@@ -17,10 +17,9 @@ export function followPointer(view: View<State>, grid: Grid, redraw: () => void)
 
   function locate({ clientX, clientY }: MouseEvent) {
     const box = grid.canvas.getBoundingClientRect();
-    const { rows, columns, left, order } = grid.frame;
+    const { rows, left } = grid.frame;
     const [x, y] = [clientX - box.left - left, clientY - box.top];
-    const place = rows.cellAt(y);
-    return { x, y, place, row: order[place], column: x < 0 ? null : columns.cellAt(x) };
+    return { x, y, place: rows.cellAt(y), ...grid.cellAt(x, y) };
   }
 
   function describe(event: PointerEvent): void {
@@ -34,9 +33,19 @@ export function followPointer(view: View<State>, grid: Grid, redraw: () => void)
         Number.isNaN(value) ? "Not explained" : `Attribution ${formatNumber(value, 3, true)}`,
       );
     }
+    const doubt = table.doubtText(row);
     const title = h("strong", {}, `Row ${table.data.rows[row]}`);
-    tip.show(event, title, ...lines.map((line) => h("div", {}, line)));
+    tip.show(
+      event,
+      title,
+      ...lines.map((line) => h("div", {}, line)),
+      doubt && h("div", { class: "mistic-heatmap-doubt" }, doubt),
+    );
   }
+
+  // Keys move the selection and the cells, and the pointer stays behind.
+  view.root.addEventListener("keydown", tip.hide);
+  view.watch(["_data", "order"], tip.hide);
 
   assign(grid.canvas, {
     onpointerdown(event) {

@@ -2,7 +2,7 @@
 import { clamp, h, sizeCanvas } from "../shared/dom";
 import { readTheme } from "../shared/theme";
 import { typed } from "../shared/widget";
-import { cellImage, rampPixels } from "./cells";
+import { type CellImage, cellImage, rampPixels } from "./cells";
 import type { Table } from "./data";
 import { Axis, type Frame, ROOMY } from "./frame";
 import { header } from "./header";
@@ -22,7 +22,7 @@ export class Grid {
   private order!: Int32Array;
   private places!: Int32Array;
   private clustered = false;
-  private image?: { key: string; canvas: OffscreenCanvas };
+  private image?: CellImage & { key: string };
 
   constructor(open: (column: number) => void) {
     this.header = header(open);
@@ -53,6 +53,22 @@ export class Grid {
     this.scroller.scrollTop = ((rows.scroll + y) / rows.size) * zoomed.rows.size - y;
   }
 
+  /** What is painted at these pixels from the cells' corner. Left of the cells is no column. */
+  cellAt(x: number, y: number): { row: number; column: number | null } {
+    const { rows, columns, order, places } = this.frame;
+    if (x >= 0 && this.image) {
+      const { width, height } = this.image.canvas;
+      const source = this.image.sources[rows.partAt(y, height) * width + columns.partAt(x, width)];
+      return { row: Math.floor(source / this.table.width), column: source % this.table.width };
+    }
+    // A flag is taller than a thin row.
+    const away = (row: number) => Math.abs(rows.start(places[row] + 0.5) - y);
+    const near = x < -paint.STRIP + 4 ? this.table.doubted.filter((row) => away(row) < 4) : [];
+    const line = (Math.floor(y * devicePixelRatio) + 0.5) / devicePixelRatio;
+    const row = near.sort((one, other) => away(one) - away(other))[0] ?? order[rows.cellAt(line)];
+    return { row, column: null };
+  }
+
   reveal(row: number | null, column: number | null): void {
     const { rows, columns, places } = this.layOut();
     if (row !== null) this.scroller.scrollTop = rows.reveal(places[row]);
@@ -68,10 +84,12 @@ export class Grid {
     const key = JSON.stringify([rows.span, columns.span, theme.dark]);
     if (this.image?.key !== key) {
       const ramp = rampPixels(table.data.ramps[theme.dark ? "dark" : "light"]);
-      this.image = { key, canvas: cellImage(table, frame.order, rows.span, columns.span, ramp) };
+      this.image = { key, ...cellImage(table, frame.order, rows.span, columns.span, ramp) };
     }
     const context = sizeCanvas(canvas, frame.left + columns.room, rows.room);
     paint.paintCells(context, this.image.canvas, frame, theme);
+    if (table.data.imputed) paint.paintImputed(context, this.image, table, frame, theme);
+    paint.paintFlags(context, table, frame, theme);
     paint.paintStrip(context, table, frame);
     paint.paintLabels(context, table, frame, chosen.selected_sample, theme);
     if (frame.tree) paint.paintTree(context, table, frame, theme);
@@ -85,7 +103,8 @@ export class Grid {
     const { table, scroller, sheet, zoom, order, places } = this;
     const tree = this.clustered ? TREE : 0;
     const labels = clamp(this.widest(table.data.rows) + 4, 16, 110);
-    const left = tree + labels + paint.STRIP;
+    const flags = table.doubted.length ? paint.FLAGS : 0;
+    const left = tree + labels + flags + paint.STRIP;
     const height = Math.min(TALLEST, table.height * 24);
     const rows = new Axis(table.height, height, zoom);
     // The scroll bars come first, because they take from the room.
@@ -96,7 +115,7 @@ export class Grid {
     sheet.style.width = `${left + columns.length}px`;
     sheet.style.height = `${rows.length}px`;
     [rows.scroll, columns.scroll] = [scroller.scrollTop, scroller.scrollLeft];
-    return (this.frame = { rows, columns, tree, labels, left, order, places });
+    return (this.frame = { rows, columns, tree, labels, flags, left, order, places });
   }
 
   /** The width of the label with the most letters, in bold, as it is when selected. */

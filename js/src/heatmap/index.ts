@@ -16,17 +16,26 @@ export default defineWidget<State>("heatmap", (view) => {
   const plot = dependence((selected_sample) => view.set({ selected_sample }));
   const orders = () => Object.keys(view.get("_data").orders);
   const order = dropdown("Order by", (index) => view.set({ order: orders()[index] }));
+  const references = () => view.get("_references") ?? [];
+  const reference = dropdown("Against", (index) => view.set({ reference: references()[index] }));
   const closer = button("+", () => zoom(2), { "aria-label": "Zoom in" });
   const farther = button("−", () => zoom(1 / 2), { "aria-label": "Zoom out" });
   const whole = button("Fit", () => zoom(0));
   const clear = button("Clear", () => view.set(NOTHING));
-  const title = h("div", { class: "mistic-title" });
+  const title = h("div", { class: "mistic-heatmap-title" });
   const key = h("div", { class: "mistic-heatmap-legend" });
   const note = h("div", { class: "mistic-note" });
   const steps = h("section", { "aria-label": "Waterfall" });
-  const controls = h("div", { class: "mistic-heatmap-controls" }, farther, closer, whole, clear);
+  const buttons = h("div", { class: "mistic-heatmap-buttons" }, farther, closer, whole, clear);
+  const controls = h(
+    "div",
+    { class: "mistic-heatmap-controls" },
+    reference.element,
+    order.element,
+    buttons,
+  );
   view.root.append(
-    h("div", { class: "mistic-toolbar" }, title, order.element, controls),
+    h("div", { class: "mistic-toolbar" }, title, controls),
     grid.header.element,
     h("div", { class: "mistic-heatmap-body" }, grid.scroller, key),
     note,
@@ -59,10 +68,16 @@ export default defineWidget<State>("heatmap", (view) => {
     const { table } = grid;
     const chosen = selection();
     const { selected_sample: row, selected_feature: column, selected_rows: rows } = chosen;
-    grid.draw(chosen);
-    title.textContent = table.data.output;
-    order.update(orders(), orders().indexOf(view.get("order")));
+    // The legend comes first, because it takes from the cells' room.
     fill(key, ...legend(table.data, table.data.ramps[readTheme(key).dark ? "dark" : "light"]));
+    grid.draw(chosen);
+    fill(
+      title,
+      h("span", { class: "mistic-title" }, table.data.output),
+      h("span", { class: "mistic-note" }, ` against ${table.data.reference}`),
+    );
+    reference.update(references(), references().indexOf(view.get("reference")));
+    order.update(orders(), orders().indexOf(view.get("order")));
     key.style.height = `${Math.max(grid.frame.rows.room, 200)}px`;
     closer.disabled = grid.zoom >= grid.deepestZoom;
     farther.disabled = whole.disabled = grid.zoom === 1;
@@ -91,7 +106,7 @@ export default defineWidget<State>("heatmap", (view) => {
   });
   view.watch(["selected_sample"], () => grid.reveal(selection().selected_sample, null));
   view.watch(["selected_feature"], () => grid.reveal(null, selection().selected_feature));
-  view.watch(["selected_sample", "selected_feature", "selected_rows"], redraw);
+  view.watch(["selected_sample", "selected_feature", "selected_rows", "reference"], redraw);
   grid.scroller.addEventListener("scroll", redraw);
   onResize(view.root, redraw, view.signal);
   // JupyterLab hides the notebook for one frame when the theme changes.

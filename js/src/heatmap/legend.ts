@@ -3,14 +3,18 @@ import { formatNumber } from "../shared/format";
 import type { Payload } from "./data";
 
 /** The keys to the cells' colours and to the strip's. */
-export function legend({ limit, strip }: Payload, ramp: string[]): Child[] {
+export function legend({ limit, strip, imputed, doubts }: Payload, ramp: string[]): Child[] {
   const gap = strip.colours.at(-1)!;
+  const doubted = Object.keys(doubts).length;
+  const count = (number: number) => number.toLocaleString("en");
   return [
     caption("Attribution"),
     bar(
       ramp,
       [limit, 0, -limit].map((tick) => formatNumber(tick, 3, true)),
     ),
+    imputed > 0 && sign("▪", `${count(imputed)} imputed`),
+    doubted > 0 && sign("▶", `${count(doubted)} not trusted`, "mistic-heatmap-doubt"),
     caption(strip.title),
     strip.categories.length
       ? h(
@@ -32,7 +36,16 @@ function caption(text: string): HTMLElement {
 
 function swatch(name: string, colour: string): HTMLElement {
   const dot = h("span", { class: "mistic-swatch", style: `background: ${colour}` });
-  return h("div", { class: "mistic-clip", title: name }, dot, name);
+  return h("div", { class: "mistic-heatmap-key" }, dot, name);
+}
+
+function sign(mark: string, text: string, kind = ""): HTMLElement {
+  return h(
+    "div",
+    { class: "mistic-heatmap-key" },
+    h("span", { class: kind, "aria-hidden": "true" }, mark),
+    text,
+  );
 }
 
 function bar(stops: string[], ticks: string[]): HTMLElement {

@@ -2,6 +2,7 @@
 import { clamp } from "../shared/dom";
 import type { Theme } from "../shared/theme";
 import { typed } from "../shared/widget";
+import type { CellImage } from "./cells";
 import type { State, Table } from "./data";
 import type { Frame } from "./frame";
 
@@ -9,6 +10,7 @@ type Context = CanvasRenderingContext2D;
 export type Selection = Pick<State, "selected_sample" | "selected_feature" | "selected_rows">;
 
 export const STRIP = 18;
+export const FLAGS = 10;
 export const LABEL_SIZE = 11;
 
 export function paintCells(context: Context, image: OffscreenCanvas, frame: Frame, theme: Theme) {
@@ -34,6 +36,36 @@ export function paintCells(context: Context, image: OffscreenCanvas, frame: Fram
     for (const place of rows.labelled(1))
       context.fillRect(left, Math.round(rows.start(place)) - 1, columns.room, 1);
   context.restore();
+}
+
+/** Dot each painted cell whose value was a gap, where the columns have room for it. */
+export function paintImputed(
+  context: Context,
+  { canvas, sources }: CellImage,
+  table: Table,
+  { rows, columns, left }: Frame,
+  theme: Theme,
+) {
+  if (columns.size < 6) return;
+  const { width, height } = canvas;
+  const size = Math.min(3, (rows.partStart(1, height) - rows.partStart(0, height)) * 0.8);
+  context.fillStyle = theme.text;
+  sources.forEach((source, at) => {
+    if (!Number.isNaN(table.input(Math.floor(source / table.width), source % table.width))) return;
+    const x = columns.partStart((at % width) + 0.5, width);
+    const y = rows.partStart(Math.floor(at / width) + 0.5, height);
+    if (x > 1) context.fillRect(Math.round(left + x - 1.5), y - size / 2, 3, size);
+  });
+}
+
+/** Point at each row that the model is not to be trusted on. */
+export function paintFlags(context: Context, table: Table, frame: Frame, theme: Theme) {
+  const x = frame.left - STRIP - FLAGS + 4;
+  context.fillStyle = theme.warning;
+  for (const row of table.doubted) {
+    const y = frame.rows.start(frame.places[row] + 0.5);
+    context.fill(new Path2D(`M${x} ${y - 4}l8 4l-8 4z`));
+  }
 }
 
 export function paintStrip(context: Context, table: Table, { rows, left, order }: Frame) {

@@ -1,9 +1,16 @@
 import { formatNumber } from "../shared/format";
 
+import type { LogAxis } from "./data";
+
 export interface Ruler {
   low: number;
   high: number;
   ticks: [at: number, label: string][];
+}
+
+/** Where a value lies on a column's axis. */
+export function along(axis: LogAxis | null, value: number): number {
+  return axis ? Math.asinh(value / axis.knee) : value;
 }
 
 /** A padded range around the finite numbers, with about `count` round ticks. */

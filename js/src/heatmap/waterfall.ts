@@ -10,15 +10,24 @@ export function waterfall(table: Table, row: number, chosen: number | null): Chi
     h("span", { class: "mistic-title" }, `Row ${table.data.rows[row]}`),
     h("span", { class: "mistic-note" }, ` ${table.stripText(row)}`),
   );
+  const doubt = table.doubtText(row);
+  const warning = doubt && h("div", { class: "mistic-heatmap-doubt" }, doubt);
   if (Number.isNaN(table.value(row, 0)))
     return [
       title,
+      warning,
       h("p", { class: "mistic-note" }, "This row was not explained; the result's status says why."),
     ];
 
   const levels = table.levels(row);
   const [start, end] = [levels[0], levels.at(-1)!];
   const columns = table.leaders(row);
+  if (chosen !== null && !columns.includes(chosen)) {
+    // The open feature always has a step: it takes the place of the smallest.
+    const last = columns.length - 1;
+    columns[last] = chosen;
+    levels[last + 1] = levels[last] + table.value(row, chosen);
+  }
   const names = [
     ...columns.map((column) => [table.data.features[column], `= ${table.inputText(row, column)}`]),
     ...table.data.rest.map((name) => [name]),
@@ -49,8 +58,8 @@ export function waterfall(table: Table, row: number, chosen: number | null): Chi
     end,
   );
   last.children[1].prepend(mark("link", end));
-  const rows = [total("Reference", start), ...lines, last];
-  return [title, h("div", { class: "mistic-heatmap-steps", role: "table" }, ...rows)];
+  const rows = [total(table.data.start, start), ...lines, last];
+  return [title, warning, h("div", { class: "mistic-heatmap-steps", role: "table" }, ...rows)];
 }
 
 function line([name, value]: string[], number: string, bold: boolean, ...marks: Child[]) {
@@ -61,7 +70,7 @@ function line([name, value]: string[], number: string, bold: boolean, ...marks: 
       "div",
       { role: "rowheader", title: `${name} ${value ?? ""}` },
       clippedName(name),
-      value && h("span", { class: "mistic-clip mistic-note" }, value),
+      value && h("span", { class: "mistic-note" }, value),
     ),
     h("div", { "aria-hidden": "true" }, ...marks),
     h("div", { role: "cell" }, number),

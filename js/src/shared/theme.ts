@@ -7,6 +7,7 @@ export interface Theme {
   background: string;
   surface: string;
   accent: string;
+  warning: string;
   font: string;
   dark: boolean;
 }
@@ -22,6 +23,7 @@ export function readTheme(element: Element): Theme {
     background: colour("background"),
     surface: colour("surface"),
     accent: colour("accent"),
+    warning: colour("warning"),
     font: style.fontFamily,
     dark: style.colorScheme === "dark",
   };

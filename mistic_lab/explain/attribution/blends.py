@@ -67,8 +67,8 @@ class _Blending(Boundary):
         return Problems(origin, low, high, side, np.zeros(len(origin)))
 
     def blended(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
-        origin = problems.origin[rows]
-        return np.add(origin, self._balanced(points - origin, problems, rows))
+        origin: FloatArray = problems.origin[rows]
+        return origin + self._balanced(points - origin, problems, rows)
 
     def gaps(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
         return super().gaps(self.blended(points, problems, rows), problems, rows)

@@ -8,6 +8,7 @@ from matplotlib.colors import to_hex
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.model.trust import doubts
 from mistic_lab.views import palette
 from mistic_lab.views.attribution.clustering import cluster_rows
 from mistic_lab.views.attribution.order import (
@@ -16,10 +17,17 @@ from mistic_lab.views.attribution.order import (
     failure_note,
     input_scales,
     largest_first,
+    stand_ins,
     target_scale,
 )
-from mistic_lab.views.attribution.waterfall import waterfalls
-from mistic_lab.views.labels import count_of, format_label, sentence_case, shorten_all
+from mistic_lab.views.attribution.waterfall import STARTS, waterfalls
+from mistic_lab.views.labels import (
+    count_of,
+    format_label,
+    format_number,
+    sentence_case,
+    shorten_all,
+)
 from mistic_lab.views.scales import Scale
 
 # Each cell costs the page eight bytes.
@@ -67,12 +75,18 @@ def heatmap_payload(result: IntegratedGradientsResult) -> dict[str, Any]:
     notes = [f"{count_of(rows, 'row')}, {count_of(features, 'feature')}", failure_note(result)]
     return {
         "output": sentence_case(result.description),
+        "reference": result.reference_words,
+        "start": STARTS[result.reference],
         "rows": list(map(format_label, result.row_labels)),
         "toward": toward if len(set(toward)) > 1 else [],
         "features": list(map(format_label, names)),
         "short_features": shorten_all(names, 22),
         "categories": [list(scale.categories) for scale in scales],
         "offsets": offsets,
+        "log_axes": [_log_axis(scale) for scale in scales],
+        "stand_ins": stand_ins(result, columns),
+        "imputed": int(result.imputed.sum()),
+        "doubts": _doubts(result),
         "values": _packed(values, "<f4"),
         "inputs": _packed(inputs, "<f4"),
         "leaders": _packed(steps.features, "<i4"),
@@ -87,8 +101,23 @@ def heatmap_payload(result: IntegratedGradientsResult) -> dict[str, Any]:
             "places": _packed(tree.places, "<f4"),
             "heights": _packed(tree.heights / colour_limit(tree.heights), "<f4"),
         },
-        "note": "; ".join(filter(None, notes)) + ".",
+        "note": f"{'; '.join(filter(None, notes))}. {result.note}".strip(),
     }
+
+
+def _log_axis(scale: Scale) -> dict[str, Any] | None:
+    if not scale.knee or not scale.known.size:
+        return None
+    return {"knee": scale.knee, "ticks": [[at, format_number(at)] for at in scale.log_ticks()]}
+
+
+def _doubts(result: IntegratedGradientsResult) -> dict[str, str]:
+    """Say, by position, why the model is not to be trusted on some rows."""
+    if (predictor := result.predictor) is None:
+        return {}
+    table = result.inputs_frame()
+    found = doubts(predictor, table, predictor.space.encode(table))
+    return {str(row): reason for row, reason in found.items()}
 
 
 def _strip(result: IntegratedGradientsResult) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.explain.attribution.result import IntegratedGradientsResult, pair_scores
 from mistic_lab.explain.records import per_row
-from mistic_lab.views.labels import count_of
+from mistic_lab.tables.features import Feature
+from mistic_lab.views.labels import count_of, format_value
 from mistic_lab.views.scales import Scale
 
 # Scoring pairs is quadratic, and a feature that barely matters has no interaction to show.
@@ -46,13 +47,29 @@ def failure_note(result: IntegratedGradientsResult) -> str:
     return f"{failed:,} of {count_of(len(result.values), 'row')} not explained" if failed else ""
 
 
+def caption(result: IntegratedGradientsResult) -> str:
+    """Name the reference, and count the rows that failed."""
+    return "; ".join(filter(None, [f"Against {result.reference_words}", failure_note(result)]))
+
+
+def _features(result: IntegratedGradientsResult) -> dict[Hashable, Feature]:
+    known = () if result.predictor is None else result.predictor.space.features
+    return {feature.name: feature for feature in known}
+
+
+def stand_ins(result: IntegratedGradientsResult, columns: Any) -> list[str]:
+    """Say what the model took for a gap in each of some features."""
+    known = _features(result)
+    features = (known.get(result.feature_names[column]) for column in columns)
+    return ["missing" if item is None else format_value(item.typical) for item in features]
+
+
 def input_scales(result: IntegratedGradientsResult, columns: Any) -> list[Scale]:
     """Return the explained rows' values of some features."""
-    coded, scales = result.coded_inputs, []
+    coded, known, scales = result.coded_inputs, _features(result), []
     for column in columns:
-        categories = result.categories.get(result.feature_names[column])
-        if categories is None:
-            scales.append(Scale(coded[:, column]))
+        if (name := result.feature_names[column]) not in result.categories:
+            scales.append(Scale(coded[:, column], knee=getattr(known.get(name), "knee", 0.0)))
         else:  # Only those that occur here, and that includes any unseen in training.
             scales.append(Scale.of(result.inputs[:, column], discrete=True))
     return scales

@@ -8,6 +8,15 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.views.attribution.order import largest_first
 from mistic_lab.views.labels import count_of
 
+# What a waterfall's first level is called, for each reference.
+STARTS = {
+    "population": "Population average",
+    "median": "Training median",
+    "boundary": "Nearest boundary point",
+    "background": "Background average",
+    "given": "Reference",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Waterfalls:
