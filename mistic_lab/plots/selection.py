@@ -12,7 +12,7 @@ from mistic_lab.plots.chart import draw_chart, legend_handles
 from mistic_lab.plots.style import axes_or_new, plain, tidy
 from mistic_lab.views.palette import GREY, VERMILION
 from mistic_lab.views.trace.curves import Curve, read_curves
-from mistic_lab.views.trace.drawing import chosen_sizes, comparable, trace_chart
+from mistic_lab.views.trace.drawing import comparable, held_caption, trace_chart
 
 
 def selection_curve(
@@ -64,10 +64,10 @@ def draw_curve(focus: Curve, metric: str, overlay: Mapping[str, Curve], ax: Axes
     """Draw a curve with its choices, and an annealed search's temperature."""
     chart = trace_chart(focus, metric, overlay)
     handles = legend_handles(chart)
-    draw_chart(replace(chart, guides=chart.guides[:-1]), ax)  # The last choice is drawn solid.
-    for size, caption in chosen_sizes(focus)[-1:]:
-        ax.axvline(size, color=VERMILION, linewidth=1)
-        handles.append(Line2D([], [], color=VERMILION, linewidth=1, label=caption))
+    draw_chart(replace(chart, guides=()), ax)
+    if focus.held:
+        ax.axvline(focus.held.num_features, color=VERMILION, linewidth=1)
+        handles.append(Line2D([], [], color=VERMILION, linewidth=1, label=held_caption(focus)))
     if focus.family == "annealed":
         side = ax.twinx()
         handles += side.plot(focus.x, focus.track("temperature"), ":", c=GREY, label="Temperature")
@@ -77,7 +77,7 @@ def draw_curve(focus: Curve, metric: str, overlay: Mapping[str, Curve], ax: Axes
         handles=handles,
         frameon=False,
         fontsize="small",
-        ncols=2 if len(overlay) > 1 else 4,
+        ncols=2 if len(overlay) > 1 else 3 if len(handles) > 4 else 4,
         loc="lower left",
         bbox_to_anchor=(0, 1),
         columnspacing=1.2,

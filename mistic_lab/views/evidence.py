@@ -1,5 +1,6 @@
 """The evidence table as bars: each kind of evidence on its own scale, never averaged."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,12 @@ class Bars:
     texts: list[str]
     lengths: FloatArray
     zero: float
+
+
+def group_names(table: pd.DataFrame) -> dict[Hashable, str]:
+    """Return what a search calls each feature: its group's name, or else its own."""
+    groups = table.get("group", pd.Series(None, table.index, object))
+    return {name: group if isinstance(group, str) else str(name) for name, group in groups.items()}
 
 
 def arrange(table: pd.DataFrame, sort_by: str, query: str, panel_only: bool) -> pd.DataFrame:

@@ -2,62 +2,49 @@
 
 import threading
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from functools import partial
+from contextlib import contextmanager
 from typing import Any
 
-import mistic_lab
-from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Event
-from mistic_lab.runs import Observable
+from mistic_lab.runs import Observable, Stopped
 
 # Bounded, because a user's function may do other work before it touches the model.
 CLAIM_SECONDS = 2
 
 
-def default_actions(
-    model: Observable, X: Any, y: Any, groups: Any, parameter_grid: Any
-) -> dict[str, Callable[[], object]]:
-    """Return, by button label, what can be run with the arguments at hand."""
-    if isinstance(model, mistic_lab.svmSet):
-        if parameter_grid is not None:
-            grid = list(parameter_grid)
-        elif X is not None and not hasattr(model, "fitted_"):
-            costs = [{"C": C} for C in (0.25, 1, 4, 16)] if hasattr(model.SVM, "C") else [{}]
-            grid = [mistic_lab.paramSet(each, {}) for each in costs]
-        else:
-            return {}
-        return {
-            "Select backward": partial(model.greedy_backward_selection, grid),
-            "Select forward": partial(model.greedy_forward_selection, grid),
-        }
-    if not isinstance(model, MisticEstimator) or X is None:
-        return {}
-    actions: dict[str, Callable[[], object]] = {"Fit": partial(model.fit, X, y, groups=groups)}
-    if y is not None:
-        actions["Assess"] = lambda: mistic_lab.assess(model, X, y, groups=groups)
-    return actions
+class Job(threading.Thread):
+    """A call on a model, in a thread. It has claimed the model, or ended, once this returns.
 
-
-class Job:
-    """A call on a model, in a thread. It has claimed the model, or ended, once this returns."""
+    Attributes
+    ----------
+    listeners : list of callable
+        Each is given the job when the call has ended, before ``future`` is done.
+    warnings : list of str
+        What the call warned of, which no cell would show.
+    """
 
     def __init__(
-        self,
-        model: Observable,
-        call: Callable[[], Any],
-        ended: Callable[[BaseException | None], None],
+        self, model: Observable, call: Callable[[], Any], ended: Callable[["Job"], None]
     ) -> None:
-        self.future: Future[Any] = Future()
-        self.running = True
-        self._ended = ended
-        self._model = model
-        self._stopping = False
-        self._begun = threading.Event()
         # A daemon, so that a forgotten run cannot keep the kernel from shutting down.
-        threading.Thread(target=self._work, args=(call,), daemon=True).start()
+        super().__init__(daemon=True)
+        self.future: Future[Any] = Future()
+        self.running, self.listeners = True, [ended]
+        self.result: Any = None
+        self.failure: BaseException | None = None
+        self.warnings: list[str] = []
+        self._model, self._call, self._stopping = model, call, False
+        self._begun = threading.Event()
+        self.start()
         self._begun.wait(CLAIM_SECONDS)
+
+    @property
+    def error(self) -> BaseException | None:
+        """What went wrong; being stopped is no error."""
+        return None if isinstance(self.failure, Stopped) else self.failure
 
     def stop(self) -> None:
         """End the job's current run, or its next one."""
@@ -65,23 +52,42 @@ class Job:
             self._stopping = True
             self._model.stop()
 
-    def _work(self, call: Callable[[], Any]) -> None:
-        result, failure = None, None
+    def run(self) -> None:
         try:
-            with self._model.subscribe(self._notice):
-                result = call()
+            with self._model.subscribe(self._notice), self._keeping_warnings():
+                self.result = self._call()
         except BaseException as error:
-            failure = error
+            self.failure = error
         self.running = False
         self._begun.set()
-        # Before the future, so that whoever waits for that finds the widget up to date.
         try:
-            self._ended(failure)
+            for listener in self.listeners:
+                listener(self)
         finally:
-            if failure is None:
-                self.future.set_result(result)
+            if self.failure is None:
+                self.future.set_result(self.result)
             else:
-                self.future.set_exception(failure)
+                self.future.set_exception(self.failure)
+
+    @contextmanager
+    def _keeping_warnings(self) -> Iterator[None]:
+        """Unlike ``catch_warnings``, leave other threads' warnings and filters alone."""
+        show = warnings.showwarning
+
+        def sort(message: Warning | str, *details: Any, **options: Any) -> None:
+            if threading.current_thread() is not self:
+                show(message, *details, **options)
+            elif str(message) not in self.warnings:
+                self.warnings.append(str(message))
+
+        with warnings.catch_warnings():
+            pass  # Python now forgets which warnings it has shown, so a repeated run has its own.
+        warnings.showwarning = sort  # type: ignore[assignment]
+        try:
+            yield
+        finally:
+            if warnings.showwarning is sort:
+                warnings.showwarning = show
 
     def _notice(self, event: Event) -> None:
         self._begun.set()

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import anywidget
 import ipywidgets
 import traitlets
+from IPython.display import display
 from matplotlib.figure import Figure
 
 from mistic_lab.doors import Door
 from mistic_lab.events import Event, RunFinished, RunStarted, jsonable
 from mistic_lab.plots.style import render
+from mistic_lab.widgets.picture import Picture
 
 if TYPE_CHECKING:
     # ipywidgets has no annotations; traitlets' cover nearly all that subclasses use.
@@ -66,7 +68,8 @@ class Widget(_Box):
 
     The browser gets each trait tagged ``front``, through any ``to_json`` and ``from_json`` tags.
     One of them, ``scene``, is what `_draw` returns after a change to a trait tagged ``drawn``.
-    The browser's ``view.send("solve", {row: 3})`` calls ``_on_solve(row=3)``.
+    The browser's ``view.send("solve", {row: 3})`` calls ``_on_solve(row=3)``. A `Lab` carries
+    each trait tagged ``kept`` over to the view that replaces this one.
 
     A subclass prepares its state, then passes its ``parts`` and the user's ``traits`` on.
 
@@ -79,12 +82,16 @@ class Widget(_Box):
     front_end: ClassVar[str]
     error = traitlets.Unicode().tag(front=True)
     scene = traitlets.Dict().tag(front=True)
+    followed: Door | None = None
     _cleanups = traitlets.Instance(ExitStack, args=())
     # Background runs draw from their own threads. Linked widgets change each other in both
     # directions, so a lock for each could deadlock.
     _lock = threading.RLock()
 
     def __init__(self, *parts: Any, **traits: Any) -> None:
+        self._picture = Picture(type(self).__name__, self.current_snapshot, lambda: self.busy)
+        self._snapshots: list[bytes | None] = []
+        self._parent: Widget | None = None
         try:
             for name, value in traits.items():
                 if not self.has_trait(name):
@@ -96,11 +103,17 @@ class Widget(_Box):
             raise
         sent = tuple(self.trait_names(front=True))
         self.front = _front_class(self.front_end, sent)(self, {n: self._as_json(n) for n in sent})
-        classes = ("mistic", "mistic-frame", f"mistic-{self.front_end}-frame")
+        classes = ("mistic", "mistic-frame", f"mistic-{self.front_end}-frame", self._picture.name)
         super().__init__(children=(self.front, *parts), _dom_classes=classes)
+        self.on_close(self._picture.close)
         self.observe(lambda change: self._mirror(change.name), list(sent))
         for name in self.trait_names(drawn=True):
             self.observe(self._redraw, name)
+
+    @property
+    def busy(self) -> bool:
+        """Whether the model that this view follows is in the middle of a run."""
+        return self.followed is not None and self.followed.busy
 
     def figure(self) -> Figure | None:
         """Draw the present state with matplotlib. Viewers without a kernel see this picture."""
@@ -115,9 +128,21 @@ class Widget(_Box):
         """Return a bundle's name and its traits, if they can stand for this view with no kernel."""
         return None
 
+    def current_snapshot(self) -> bytes | None:
+        """Return `snapshot`, drawn at most once for each state. A failure shows in the view."""
+        # Without the lock, so that clicks do not wait: a change meanwhile voids this list.
+        if not (taken := self._snapshots):
+            try:
+                taken.append(self.snapshot())
+            except Exception as error:
+                taken.append(None)
+                if taken is self._snapshots:
+                    self.show_error(error)
+        return taken[0]
+
     def follow(self, model: Door, refresh: Callable[[], object]) -> None:
         """Call ``refresh()`` after each run that changes the model, until the widget closes."""
-        assessments = set()
+        self.followed, assessments = model, set()
 
         def notice(event: Event) -> None:
             if isinstance(event, RunStarted) and event.kind == "assess":
@@ -168,20 +193,38 @@ class Widget(_Box):
 
     def _mirror(self, name: str) -> None:
         setattr(self.front, name, self._as_json(name))
+        if name != "error":
+            self._outdate()
+
+    def _outdate(self) -> None:
+        self._snapshots = []
+        self._picture.outdate()
+        if self._parent is not None:
+            self._parent._outdate()
+
+    @traitlets.observe("children")
+    def _adopt_children(self, change: Any) -> None:
+        for child in change.new:
+            if isinstance(child, Widget):
+                child._parent = self
+        self._outdate()
 
     def _on_set(self, **values: Any) -> None:
         for name, value in values.items():
             convert = self.trait_metadata(name, "from_json")
             setattr(self, name, convert(value, self) if convert else value)
 
+    def _live_bundle(self) -> dict[str, Any]:
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        return {"text/plain": repr(self), "application/vnd.jupyter.widget-view+json": view}
+
+    def _ipython_display_(self, **kwargs: Any) -> None:
+        display(self._live_bundle(), raw=True)  # type: ignore[no-untyped-call]
+        self._picture.display()
+
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        data = super()._repr_mimebundle_(**kwargs)  # type: ignore[misc]
-        try:
-            if (picture := self.snapshot()) is not None:
-                data["image/png"] = picture
-        except Exception as error:  # The live widget is worth showing without it.
-            self.show_error(error)
-        return data, {}
+        picture = self.current_snapshot()
+        return self._live_bundle() | ({"image/png": picture} if picture else {}), {}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -189,6 +232,9 @@ class Widget(_Box):
 
 class Front(anywidget.AnyWidget):  # type: ignore[misc]
     """A widget's end of the wire: it holds what the browser holds, and passes actions on."""
+
+    # Counts the actions answered, so that the browser can show when it is waiting.
+    _answered = traitlets.Int().tag(sync=True)
 
     def __init__(self, owner: Widget, state: dict[str, Any]) -> None:
         self._owner = owner
@@ -202,8 +248,12 @@ class Front(anywidget.AnyWidget):  # type: ignore[misc]
 
     def _handle_custom_msg(self, content: dict[str, Any], buffers: object) -> None:
         arguments, owner = dict(content), self._owner
+        if (action := arguments.pop("action")) == "watch":
+            owner._picture.watched = True
+            return
         with owner._lock, owner.showing_errors():
-            getattr(owner, f"_on_{arguments.pop('action')}")(**arguments)
+            getattr(owner, f"_on_{action}")(**arguments)
+        self._answered += 1
 
 
 @cache

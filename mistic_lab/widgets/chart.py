@@ -1,6 +1,6 @@
 """A `Chart`, drawn by bqplot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,13 +18,9 @@ _LARGEST_DOT = 200
 
 
 class LiveChart:
-    """A bqplot figure with a fixed set of marks, each updated by at most one message.
+    """A bqplot figure with a fixed set of marks, each updated by at most one message."""
 
-    ``themed`` maps colours of the palette to CSS variables that replace them.
-    """
-
-    def __init__(self, themed: Mapping[str, str] = {}) -> None:
-        self._themed = themed
+    def __init__(self) -> None:
         scales = {name: bqplot.LinearScale(min=0, max=_SPAN, allow_padding=False) for name in "xy"}
         sized = scales | {"size": bqplot.LinearScale(min=0, max=_LARGEST_DOT)}
         dots = {"scales": sized, "default_size": _LARGEST_DOT, "enable_hover": False}
@@ -59,7 +55,7 @@ class LiveChart:
                 for line in lines
                 if line.low is not None and line.high is not None
             ]
-            fills = [self._colour(band.colour) for band in bands]
+            fills = [band.colour for band in bands]
             self._set_lines(
                 self._bands, bands, fill_colors=fills, fill_opacities=[0.16] * len(bands)
             )
@@ -67,11 +63,7 @@ class LiveChart:
             self._set_lines(self._lines, lines)
             self._set_dots(self._dots, [dots for dots in chart.dots if not dots.hollow])
             self._set_dots(self._rings, [dots for dots in chart.dots if dots.hollow])
-        legend = [vars(key) | {"colour": self._colour(key.colour)} for key in chart.legend]
-        return {"label": chart.y.label, "legend": legend}
-
-    def _colour(self, colour: str) -> str:
-        return self._themed.get(colour, colour)
+        return {"label": chart.y.label, "legend": [vars(key) for key in chart.legend]}
 
     def _set_axis(self, mark: Any, axis: Axis, label: str) -> None:
         places = np.rint(axis.share(axis.ticks) * _SPAN).astype(np.int32)
@@ -96,7 +88,7 @@ class LiveChart:
             for line in lines
         ]
         x, y = np.stack(padded, axis=1) if lines else np.empty((2, 0))
-        colours = [self._colour(line.colour) for line in lines]
+        colours = [line.colour for line in lines]
         _update(mark, x=x, y=y, colors=colours, opacities=[line.opacity for line in lines], **style)
 
     def _set_dots(self, mark: Any, groups: Sequence[Dots]) -> None:
@@ -106,7 +98,7 @@ class LiveChart:
                 np.broadcast_arrays(*self._place(dots.x, dots.y), dots.size, dots.opacity)
             )
             rows.append(row[:, np.isfinite(row).all(axis=0)])
-            colours += [self._colour(dots.colour)] * rows[-1].shape[1]
+            colours += [dots.colour] * rows[-1].shape[1]
         x, y, size, opacities = np.hstack(rows)
         _update(mark, x=x, y=y, size=size, opacities=opacities, colors=colours)
 

@@ -134,7 +134,9 @@ class Lab(Widget):
 
     def snapshot(self) -> bytes | None:
         """Return the views' pictures, one above the other, as a PNG."""
-        shots = [view.snapshot() for view in self.views.values() if isinstance(view, Widget)]
+        shots = [
+            view.current_snapshot() for view in self.views.values() if isinstance(view, Widget)
+        ]
         pictures = [Image.open(BytesIO(shot)) for shot in shots if shot is not None]
         if not pictures:
             return None

@@ -1,26 +1,44 @@
 """Watching a selection."""
 
-from collections.abc import Callable, Iterable, Mapping
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import traitlets
 from matplotlib.figure import Figure
 
+from mistic_lab.assessment.provenance import key_of
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
+from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Event, RunFinished, StepCompleted
 from mistic_lab.plots.selection import draw_curve
 from mistic_lab.plots.style import detached_axes
-from mistic_lab.runs import Observable, Stopped
+from mistic_lab.runs import Observable
 from mistic_lab.views.chart import Chart
-from mistic_lab.views.palette import BLUE
-from mistic_lab.views.trace.curves import Curve, Point, curve_names, read_curves
+from mistic_lab.views.evidence import group_names
+from mistic_lab.views.trace.curves import (
+    Curve,
+    Point,
+    curve_names,
+    latest_search,
+    metric_name,
+    read_curves,
+)
 from mistic_lab.views.trace.drawing import comparable, trace_chart
-from mistic_lab.views.trace.scene import curve_scene, run_status
-from mistic_lab.widgets.background import Job, Throttle, default_actions
+from mistic_lab.views.trace.scene import (
+    assessment_scene,
+    curve_scene,
+    describe_model_panel,
+    run_status,
+    shown_status,
+)
+from mistic_lab.widgets.actions import Offer, Rows, estimator_offer, svmset_offer
+from mistic_lab.widgets.background import Job, Throttle
 from mistic_lab.widgets.base import Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
+from mistic_lab.workbench.svmset import svmSet
 
 Source = Observable | Iterable[Event]
 
@@ -33,7 +51,8 @@ class SelectionTrace(Widget):
     model : estimator, svmSet or iterable of Event
         What to follow. Finished runs are replayed from its ``history_``.
     X, y, groups : optional
-        With these an estimator gets buttons that fit and assess it in the background.
+        With these an estimator gets buttons that fit and assess it in the background. A fitted
+        one keeps its own groups, and asks before it learns from other rows.
     parameter_grid : list of paramSet, optional
         With this an `svmSet` gets buttons for its greedy searches. An unfitted one that is given
         ``X`` instead tries C from 0.25 to 16 with the kernel's defaults.
@@ -49,13 +68,15 @@ class SelectionTrace(Widget):
     metric : str
         ``"score"``, or one of the scorer's metrics.
     run : int or None
-        The position of the curve in front, oldest first. None follows the latest.
+        The position of the curve in front, oldest first. None follows the latest search.
     overlay : bool
         Whether other runs of the same kind are drawn too.
     selected_step : int or None
         The position of the clicked point in that curve; `step` is its event.
-    selected_feature : str or None
+    selected_feature : name or None
         The highlighted row of the membership map.
+    assessment : Assessment or None
+        The result of the last assessment that ran in the background.
     status : str
         Of the model's last run: idle, running, done, stopped or failed. Read-only.
 
@@ -82,7 +103,9 @@ class SelectionTrace(Widget):
     overlay = traitlets.Bool().tag(drawn=True)
     selected_step = traitlets.CInt(None, allow_none=True).tag(drawn=True)
     selected_feature = traitlets.Any(None, allow_none=True).tag(drawn=True)
+    assessment = traitlets.Instance(Assessment, allow_none=True)
     status = traitlets.Unicode("idle", read_only=True)
+    _asking = traitlets.Bool().tag(drawn=True)
 
     def __init__(
         self,
@@ -98,18 +121,28 @@ class SelectionTrace(Widget):
     ) -> None:
         self._sources = [s if isinstance(s, Observable) else _Replay(s) for s in (*compare, model)]
         self.model = self._sources[-1]
-        self._actions = dict(actions or default_actions(self.model, X, y, groups, parameter_grid))
+        self._rows = None if actions or X is None else Rows(X, y, groups)
+        self._offer, self._offered_for = Offer(dict(actions or {})), object()
+        if not actions and isinstance(self.model, svmSet):
+            self._offer = svmset_offer(self.model, X, parameter_grid)
+        # A job that another view starts is shown, and can be stopped, here too.
         self._job: Job | None = None
-        self._shown = ("", "")
-        # The palette's blue is too dim for a thin line on a dark page.
-        self._chart = LiveChart({BLUE: "var(--mistic-accent)"})
+        self._own_job: Job | None = None
+        self._warnings: list[str] = []
+        self._shown = ""
+        self._chart = LiveChart()
         self._throttle = Throttle(self._catch_up)
         self.set_trait("status", run_status(self.model.history_).state)
         super().__init__(self._chart.figure, **{"overlay": len(self._sources) > 1} | traits)
         self.on_close(self._throttle.cancel)
-        self.on_close(self._stop_job)
+        self.on_close(lambda: self._own_job and self._own_job.stop())
         for source in self._sources:
             self.on_close(source.subscribe(self._notice))
+
+    @property
+    def busy(self) -> bool:
+        """Whether the model, or a call that was started in the background, is at work."""
+        return self.model.busy or self._working
 
     @property
     def step(self) -> Point | None:
@@ -129,16 +162,18 @@ class SelectionTrace(Widget):
 
     def start(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
         """Run ``function(*args, **kwargs)``, such as ``model.fit``, in the background."""
-        if self.model.busy or self._working:
+        if self.busy:
             raise RuntimeError("This model is busy with another run; wait, or call stop().")
-        self.error = ""
-        self._job = Job(self.model, partial(function, *args, **kwargs), self._job_ended)
+        self.error, self._warnings, self._asking = "", [], False
+        call = partial(function, *args, **kwargs)
+        self._job = self._own_job = Job(self.model, call, self._job_ended)
         self.run = None
         self._redraw()
 
     def stop(self) -> None:
         """End the run. The model stays as it was, and the finished steps can be adopted."""
-        self._stop_job()
+        if self._job is not None:
+            self._job.stop()
         self.model.stop()
 
     def wait(self, timeout: float | None = None) -> Any:
@@ -154,35 +189,48 @@ class SelectionTrace(Widget):
             self._redraw()
 
     def figure(self) -> Figure:
-        ax = detached_axes(6.4, 3.2)
+        ax = detached_axes(6.4, 3.6)
         curves = self._curves()
         if (focus := self._focus(curves)) is None:
             ax.text(0.5, 0.5, "No search had run when this picture was taken.", ha="center")
             ax.set_axis_off()
         else:
             draw_curve(focus, self._metric_of(focus), self._overlaid(curves, focus), ax)
+            if assessed := self._assessed():
+                ax.figure.supxlabel(" ".join(assessed.values()), fontsize="small", wrap=True)
         return ax.get_figure(root=True)  # type: ignore[return-value]
 
     @property
     def _working(self) -> bool:
         return self._job is not None and self._job.running
 
-    def _stop_job(self) -> None:
-        if self._job is not None:
-            self._job.stop()
-
     def _curves(self) -> list[Curve]:
-        return read_curves(chain.from_iterable(source.history_ for source in self._sources))
+        return [curve for source in self._sources for curve in read_curves(source.history_)]
 
     def _focus(self, curves: list[Curve]) -> Curve | None:
         """Return the curve in front. A step selected on another one means nothing here."""
         if not curves:
             return None
-        focus = curves[-1 if self.run is None else self.run]
-        if self._shown != (shown := (focus.run_id, focus.family)):
-            self._shown = shown
+        focus = latest_search(curves) if self.run is None else curves[self.run]
+        if self._shown != focus.key:
+            self._shown = focus.key
             self.selected_step = None
         return focus
+
+    def _current_offer(self) -> Offer:
+        fitted = getattr(self.model, "fitted_", None)
+        stale = self._offered_for is not (training := fitted and (fitted.training or fitted))
+        if stale and self._rows is not None and isinstance(self.model, MisticEstimator):
+            self._offer, self._offered_for = estimator_offer(self.model, self._rows), training
+        return self._offer
+
+    def _assessed(self) -> dict[str, str] | None:
+        return assessment_scene(self.model.history_, partial(key_of, self.model))
+
+    def _map_names(self) -> dict[Hashable, str]:
+        """Return the row of the membership map that stands for each feature, best first."""
+        fitted = getattr(self.model, "fitted_", None)
+        return {} if fitted is None else group_names(fitted.evidence)
 
     def _metric_of(self, focus: Curve) -> str:
         return self.metric if self.metric in focus.metrics else "score"
@@ -208,7 +256,12 @@ class SelectionTrace(Widget):
 
     def _notice(self, event: Event) -> None:
         # This runs inside the fit, so it leaves the drawing to another thread.
-        finished = isinstance(event, RunFinished)
+        finished, job = isinstance(event, RunFinished), threading.current_thread()
+        if not isinstance(job, Job):
+            self._warnings = []
+        elif self._job_ended not in job.listeners:
+            self._job, self._warnings = job, []
+            job.listeners.append(self._job_ended)
         if (status := getattr(event, "status", "running")) != self.status:
             self.set_trait("status", status)
         self._throttle.ask(soon=finished)
@@ -219,22 +272,33 @@ class SelectionTrace(Widget):
         except Exception as error:
             self.show_error(error)
 
-    def _job_ended(self, error: BaseException | None) -> None:
-        if error is not None and not isinstance(error, Stopped):
-            self.show_error(error)
+    def _job_ended(self, job: Job) -> None:
+        if job.error is not None:
+            self.show_error(job.error)
+        elif isinstance(job.result, Assessment):
+            self.assessment = job.result
+        self._warnings = job.warnings
         self._throttle.ask(soon=True)
 
     def _draw(self) -> dict[str, Any]:
-        curves = self._curves()
-        focus = self._focus(curves)
-        status = run_status(self.model.history_)
-        busy = self.model.busy or self._working
+        # Read first, so that a run which ends meanwhile is drawn once more.
+        busy, curves, offer = self.busy, self._curves(), self._current_offer()
+        focus, fitted = self._focus(curves), getattr(self.model, "fitted_", None)
+        histories = [source.history_ for source in self._sources]
+        unmarked = fitted is not None and focus is not None and focus.held is None
+        asking = self._asking and offer.question
         scene = {
-            "status": vars(status),
+            "status": vars(shown_status(histories, focus, following=self.run is None)),
             "busy": busy,
             # A click cannot reach the kernel while a cell runs, so only a job can be stopped.
             "stoppable": self._working,
-            "actions": list(self._actions),
+            "actions": list(offer.calls),
+            "question": {"text": offer.question, "answers": list(offer.answers)}
+            if asking
+            else None,
+            "warnings": self._warnings,
+            "assessed": self._assessed(),
+            "holds": describe_model_panel(fitted.summary.panel) if fitted and unmarked else "",
             "runs": curve_names(curves),
             "overlay": self.overlay,
             "selected": self.selected_step,
@@ -242,28 +306,59 @@ class SelectionTrace(Widget):
         }
         if focus is None:
             return scene | {"chart": self._chart.show(Chart())}
-        metric = self._metric_of(focus)
+        metric, feature = self._metric_of(focus), self.selected_feature
         chart = trace_chart(focus, metric, self._overlaid(curves, focus))
+        row = None if feature is None else self._map_names().get(feature, str(feature))
+        metrics = self._measured(curves, focus).metrics
         return scene | {
             "chart": self._chart.show(chart),
-            "curve": curve_scene(focus, metric, chart, self.selected_step, self.selected_feature),
+            "curve": curve_scene(focus, metric, chart, self.selected_step, row),
+            "metrics": {"keys": metrics, "names": list(map(metric_name, metrics)), "shown": metric},
             "run": curves.index(focus),
             "comparable": len(comparable(curves, focus)) > 1,
             "adoptable": not busy and self._adoptable(focus),
         }
 
+    @staticmethod
+    def _measured(curves: list[Curve], focus: Curve) -> Curve:
+        """Annealing has one score, so its metrics are those of the search that it went on from."""
+        before = [curve for curve in curves[: curves.index(focus)] if curve.family == "greedy"]
+        return before[-1] if focus.family == "annealed" and before else focus
+
     def _adoptable(self, focus: Curve) -> bool:
         """A model keeps the steps of its latest greedy search, and of the one that it came from."""
         own = [curve for curve in read_curves(self.model.history_) if curve.family == "greedy"]
         kept = own[-1:] + [curve for curve in own if curve.status == "done"][-1:]
-        among = (focus.run_id, focus.family) in [(curve.run_id, curve.family) for curve in kept]
-        return among and isinstance(self.model, Door)
+        among = focus.key in [curve.key for curve in own if curve.held or curve in kept]
+        fitted = getattr(self.model, "fitted_", None)
+        loaded = fitted is not None and fitted.training is None
+        return among and isinstance(self.model, Door) and not loaded
 
     def _on_act(self, label: str) -> None:
-        self.start(self._actions[label])
+        offer = self._current_offer()
+        if offer.question and label == next(iter(offer.calls)):
+            self._asking = True
+        elif not self._working and (call := offer.calls.get(label, offer.answers.get(label))):
+            self.start(call)
 
     def _on_run(self, index: int) -> None:
-        self.run = None if index == len(self._curves()) - 1 else index
+        curves = self._curves()
+        self.run = None if curves[index] is latest_search(curves) else index
+
+    def _on_metric(self, metric: str) -> None:
+        curves = self._curves()
+        if (focus := self._focus(curves)) is not None:
+            self._on_run(curves.index(self._measured(curves, focus)))
+        self.metric = metric
+
+    def _on_select(self, curve: str, index: int | None) -> None:
+        # A click that waited for the kernel may be on a curve that is no longer in front.
+        if (focus := self._focus(self._curves())) is not None and focus.key == curve:
+            self.selected_step = index
+
+    def _on_feature(self, name: str | None) -> None:
+        named = (feature for feature, row in self._map_names().items() if row == name)
+        self.selected_feature = next(named, name)
 
     def _on_stop(self) -> None:
         self.stop()

@@ -73,8 +73,8 @@ def _is_outside(url):
 class Notebook:
     """An open notebook with a live kernel. ``page`` is Playwright's page."""
 
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, address=None):
+        self.page, self._address = page, address
 
     def start(self, code):
         """Add a cell and start it. Return a locator of its output at once."""
@@ -135,6 +135,30 @@ class Notebook:
             assert time.monotonic() < deadline, f"{expression} is {value!r}, not {expected!r}"
             self.page.wait_for_timeout(40)
 
+    def saved_outputs(self, cell=-1):
+        """Return a cell's outputs, as saving would write them."""
+        return self.page.evaluate(f"{PANEL}.model.toJSON().cells.at({cell}).outputs")
+
+    def restart(self):
+        """Restart the kernel, leaving the page as it is."""
+        self.page.evaluate(f"{PANEL}.sessionContext.restartKernel()")
+
+    def reopen(self):
+        """Save the notebook, and load its page again."""
+        self.page.evaluate(f"{PANEL}.context.save()")
+        self.page.goto(self._address)
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(
+            """() => {
+                const panel = window.jupyterapp?.shell.currentWidget;
+                const kernel = panel?.sessionContext?.session?.kernel;
+                return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+            }"""
+        )
+        self.page.locator("#jupyterlab-splash").wait_for(state="detached")
+
     def set_column(self, width):
         """Make outputs this many pixels wide, not counting their prompts."""
         self.page.add_style_tag(content=f".jp-OutputArea-child {{ width: {width + 64}px }}")
@@ -150,7 +174,7 @@ class Notebook:
     def screenshot(self, output, path):
         """Save a picture of the last thing in a cell's output."""
         self.page.wait_for_timeout(400)  # Axes and marks glide into place.
-        output.locator(".jp-OutputArea-output").last.screenshot(path=path)
+        output.locator(".jp-OutputArea-output:visible").last.screenshot(path=path)
 
 
 class JupyterLab:
@@ -171,16 +195,10 @@ class JupyterLab:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
         with watched_page(self.browser, width=column + 500, scale=scale) as page:
-            page.goto(f"{self._url}/lab/workspaces/{name}/tree/{name}.ipynb?token={self._token}")
-            page.wait_for_function(
-                """() => {
-                    const panel = window.jupyterapp?.shell.currentWidget;
-                    const kernel = panel?.sessionContext?.session?.kernel;
-                    return kernel?.connectionStatus === "connected" && kernel.status === "idle";
-                }"""
-            )
-            page.locator("#jupyterlab-splash").wait_for(state="detached")
-            notebook = Notebook(page)
+            address = f"{self._url}/lab/workspaces/{name}/tree/{name}.ipynb?token={self._token}"
+            page.goto(address)
+            notebook = Notebook(page, address)
+            notebook.wait_for_kernel()
             notebook.set_column(column)
             session = page.evaluate(f"{PANEL}.sessionContext.session.id")
             yield notebook

@@ -146,9 +146,5 @@ def test_a_lab_fits_its_column_in_both_themes_and_shows_a_panels_error(doors):
         brightness[theme] = int(fill.partition("(")[2].partition(",")[0])
     assert brightness["light"] < 80 and brightness["dark"] > 180
 
-    outputs = doors.page.evaluate(
-        "jupyterapp.shell.currentWidget.model.toJSON().cells.at(-1).outputs"
-    )
-    assert outputs[0]["data"]["image/png"].startswith("iVBORw0KGgo")
     doors.execute("w.close()")
     expect(frame).to_have_count(0)

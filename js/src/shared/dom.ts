@@ -69,6 +69,18 @@ export function dropdown(caption: string, choose: (index: number) => void) {
   return { element, select, update };
 }
 
+/** Make a change; if that hides or removes the control in focus, hand the focus to `heir`. */
+export function keepingFocus(
+  within: Element,
+  heir: () => Element | null,
+  change: () => void,
+): void {
+  const focused = within.contains(document.activeElement) && document.activeElement;
+  change();
+  if (focused && !focused.getClientRects().length)
+    (heir() as HTMLElement | null)?.focus({ preventScroll: true });
+}
+
 /** Size a canvas for the screen's density, and return a cleared context that draws in CSS pixels. */
 export function sizeCanvas(
   canvas: HTMLCanvasElement,

@@ -27,9 +27,18 @@ export interface View<State> {
   drawn(): void;
 }
 
+interface Common {
+  error: string;
+  /** How many actions Python has answered; absent in a page without a kernel. */
+  _answered?: number;
+}
+
+/** Milliseconds without an answer, after which a view says that it is waiting. */
+const PATIENCE = 400;
+
 /** Make a module's default export. The root gets the classes `mistic` and `mistic-<name>`. */
 export function defineWidget<State>(name: string, draw: (view: View<State>) => void) {
-  function render({ model, el }: { model: Model<State & { error: string }>; el: HTMLElement }) {
+  function render({ model, el }: { model: Model<State & Common>; el: HTMLElement }) {
     const removal = new AbortController();
     const alert = h("div", { class: "mistic mistic-error", role: "alert" });
     const root = h("div", {
@@ -37,18 +46,36 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
       "data-lm-suppress-shortcuts": "true",
       onkeydown: keepKey,
     });
-    el.append(alert, root);
+    const waiting = h(
+      "div",
+      { class: "mistic mistic-waiting", hidden: true },
+      "Waiting for Python…",
+    );
+    el.append(alert, root, waiting);
 
-    const view: View<State & { error: string }> = {
+    let timer: number | undefined;
+    function awaitAnswer(): void {
+      if (model.get("_answered") !== undefined)
+        timer ??= setTimeout(() => (waiting.hidden = false), PATIENCE);
+    }
+
+    const view: View<State & Common> = {
       root,
       signal: removal.signal,
       get: (trait) => model.get(trait),
       set(changes) {
-        for (const [trait, value] of Object.entries(changes))
+        for (const [trait, value] of Object.entries(changes)) {
+          // An unchanged value is not sent, so it would never be answered.
+          if (JSON.stringify(model.get(trait as keyof State)) !== JSON.stringify(value))
+            awaitAnswer();
           model.set(trait as keyof State, value);
+        }
         model.save_changes();
       },
-      send: (action, args = {}) => model.send({ action, ...args }),
+      send(action, args = {}) {
+        awaitAnswer();
+        model.send({ action, ...args });
+      },
       watch(traits, callback) {
         for (const trait of traits) {
           model.on(`change:${trait}`, callback);
@@ -64,6 +91,12 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
       alert.textContent = model.get("error") ?? "";
       alert.hidden = !alert.textContent;
     });
+    view.watch(["_answered"], () => {
+      clearTimeout(timer);
+      timer = undefined;
+      waiting.hidden = true;
+    });
+    model.send({ action: "watch" });
     draw(view as View<State>);
     return () => removal.abort();
   }

@@ -1,4 +1,4 @@
-import { button, dropdown, fill, h } from "../shared/dom";
+import { button, dropdown, fill, h, keepingFocus } from "../shared/dom";
 import type { View } from "../shared/widget";
 import type { Scene, State } from "./scene";
 
@@ -8,15 +8,25 @@ export function head(view: View<State>) {
   const status = h("span", { class: "mistic-note mistic-clip", role: "status" });
   const progress = h("progress", { max: 1, "aria-label": "Progress" });
   const failure = h("div", { class: "mistic mistic-error" });
-  const actions = view
-    .get("scene")
-    .actions.map((label, index) =>
-      button(label, () => view.send("act", { label }), { class: index === 0 && "mistic-primary" }),
+  const act = (label: string, primary: boolean) =>
+    h(
+      "button",
+      {
+        type: "button",
+        class: primary && "mistic-primary",
+        // The second click of a double-click would start a quick run again.
+        onclick: ({ detail }) =>
+          detail < 2 && !view.get("scene").busy && view.send("act", { label }),
+      },
+      label,
     );
+  const actions = h("span", { class: "buttons" });
   const stop = button("Stop", () => view.send("stop"));
+  const question = h("div", { class: "mistic-card mistic-toolbar question", role: "group" });
+  const warnings = h("div");
   const runs = dropdown("Run", (index) => view.send("run", { index }));
   const metric = dropdown("Metric", (index) =>
-    view.send("set", { metric: view.get("scene").curve?.metrics[index] }),
+    view.send("metric", { metric: view.get("scene").metrics?.keys[index] }),
   );
   const overlay = h("input", {
     type: "checkbox",
@@ -32,17 +42,19 @@ export function head(view: View<State>) {
       title,
       progress,
       status,
-      h("span", { class: "buttons" }, stop, ...actions),
+      h("span", { class: "buttons" }, stop, actions),
     ),
-    h("div", { class: "mistic-toolbar" }, metric.element, runs.element, overlayField),
+    question,
     failure,
+    warnings,
+    h("div", { class: "mistic-toolbar" }, metric.element, runs.element, overlayField),
   );
 
-  let wasStoppable = false;
+  let [offered, asked] = ["", ""];
   function update(scene: Scene): void {
     const { curve, status: run } = scene;
     title.textContent = curve?.title ?? "Selection";
-    status.textContent = run.text.replace(`${curve?.title} took`, "Took");
+    status.textContent = status.title = run.text;
     progress.hidden = !scene.busy;
     // Never indeterminate: that animation would take processor time from the fit.
     progress.value = run.fraction ?? 0;
@@ -50,13 +62,30 @@ export function head(view: View<State>) {
     fill(failure, run.failure !== view.get("error") && run.failure);
     failure.hidden = !failure.textContent;
 
-    const focused = [stop, ...actions].some((item) => item === document.activeElement);
-    stop.hidden = !scene.stoppable;
-    for (const action of actions) action.disabled = scene.busy;
-    if (focused && wasStoppable !== scene.stoppable) (scene.stoppable ? stop : actions[0])?.focus();
-    wasStoppable = scene.stoppable;
+    fill(warnings, ...scene.warnings.map((text) => h("div", { class: "mistic-warning" }, text)));
 
-    metric.update(curve?.metricNames ?? [], curve?.metrics.indexOf(curve.metric) ?? -1);
+    keepingFocus(
+      element,
+      () => actions.firstElementChild,
+      () => {
+        stop.hidden = !scene.stoppable;
+        if (offered !== (offered = JSON.stringify(scene.actions)))
+          fill(actions, ...scene.actions.map((label, index) => act(label, index === 0)));
+        // Not `disabled`, which would drop the focus.
+        for (const action of actions.children) action.ariaDisabled = String(scene.busy);
+        question.hidden = !scene.question;
+        if (asked !== (asked = JSON.stringify(scene.question)))
+          fill(
+            question,
+            h("div", {}, scene.question?.text),
+            ...(scene.question?.answers ?? []).map((label) => act(label, false)),
+            button("Cancel", () => view.send("set", { _asking: false })),
+          );
+      },
+    );
+
+    const { keys = [], names = [], shown = "" } = scene.metrics ?? {};
+    metric.update(names, keys.indexOf(shown));
     runs.update(scene.runs, scene.run ?? -1);
     overlay.checked = scene.overlay;
     overlayField.hidden = !scene.comparable;

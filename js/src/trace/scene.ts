@@ -10,17 +10,16 @@ export interface Membership {
 }
 
 export interface Curve {
+  key: string;
   title: string;
   caveat: string;
-  metrics: string[];
-  metricNames: string[];
-  metric: string;
   x: number[];
   y: (number | null)[];
+  paths: string[];
   notes: string[][];
   chosen: number | null;
-  flags: { x: number; text: string }[];
-  detail: { index: number; lines: string[]; parameters: string };
+  flag: { x: number; text: string } | null;
+  detail: { index: number | null; lines: string[]; parameters: string };
   map: Membership | null;
   temperature: { y: number[]; last: string } | null;
 }
@@ -30,6 +29,12 @@ export interface Scene {
   busy: boolean;
   stoppable: boolean;
   actions: string[];
+  question: { text: string; answers: string[] } | null;
+  warnings: string[];
+  assessed: { text: string; caution: string } | null;
+  /** The model's panel, where the curve in front does not mark it. */
+  holds: string;
+  metrics?: { keys: string[]; names: string[]; shown: string };
   runs: string[];
   run?: number;
   overlay: boolean;
@@ -44,3 +49,9 @@ export interface State {
   scene: Scene;
   error: string;
 }
+
+export const pointsOn = ({ paths }: Curve, path: string) =>
+  paths.flatMap((own, index) => (own === path ? [index] : []));
+
+/** The path that the membership map shows: that of the point in the detail card. */
+export const shownPath = ({ paths, detail }: Curve) => paths[detail.index ?? 0];

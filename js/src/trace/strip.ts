@@ -1,20 +1,21 @@
 // What lies under the chart, on its x axis: the membership map, or the temperature.
 import { percent } from "../shared/chart";
 import { button, type Child, clippedName, fill, h, svg } from "../shared/dom";
-import type { Curve, Membership } from "./scene";
+import { type Curve, type Membership, pointsOn, shownPath } from "./scene";
 
 const FIRST_ROWS = 10;
 // Cells overlap by this, or rounding would leave hairlines between them.
 const SEAM = 0.001;
 
-/** Each point's column: from halfway to one neighbour to halfway to the other. */
+/** Each point's column: halfway to its neighbours, but not across sizes that were never tried. */
 function columns(x: number[]): [number, number][] {
   const sorted = [...new Set(x)].sort((a, b) => a - b);
   return x.map((at) => {
     const rank = sorted.indexOf(at);
-    const before = sorted[rank - 1] ?? 2 * at - (sorted[rank + 1] ?? at + 0.04);
-    const after = sorted[rank + 1] ?? 2 * at - before;
-    return [Math.max(0, (before + at) / 2), Math.min(1, (at + after) / 2)];
+    const gaps = [at - sorted[rank - 1], sorted[rank + 1] - at];
+    const least = Math.min(...gaps.filter(Boolean), 0.2);
+    const [before, after] = gaps.map((gap) => (gap <= 3 * least ? gap : least) / 2);
+    return [Math.max(0, at - before), Math.min(1, at + after)];
   });
 }
 
@@ -62,26 +63,28 @@ export function strip(pick: (feature: string | null) => void) {
     );
     (labels.children[focused] as HTMLElement | undefined)?.focus();
 
-    const spans = columns(curve.x);
+    const points = pointsOn(curve, shownPath(curve));
+    const spans = columns(points.map((index) => curve.x[index]));
     const cells: Child[] = map.rows.slice(0, count).flatMap((held, row) =>
       spans.map(
-        ([from, to], index) =>
-          held[index] === "1" &&
+        ([from, to], at) =>
+          held[points[at]] === "1" &&
           svg("rect", {
             x: from,
             y: row + 0.12,
             width: to - from + SEAM,
             height: 0.76,
             class:
-              index === curve.detail.index
+              points[at] === curve.detail.index
                 ? "current"
                 : map.names[row] === map.selected && "picked",
           }),
       ),
     );
+    const path = points.length < curve.x.length ? ` of the ${shownPath(curve)} path` : "";
     picture.setAttribute("viewBox", `0 0 1 ${count}`);
     fill(picture, ...cells);
-    caption.textContent = `In each panel${count < map.total ? `: the ${count} most often present of ${map.total.toLocaleString("en")}` : ""}`;
+    caption.textContent = `In each panel${path}${count < map.total ? `: the ${count} most often present of ${map.total.toLocaleString("en")}` : ""}`;
     more.textContent = expanded ? "Show fewer" : "Show more";
   }
 

@@ -1,7 +1,7 @@
 """An event log, read as curves: one for each greedy search, annealed search and assessment."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -11,6 +11,7 @@ import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.events import (
+    Assessed,
     Event,
     FoldCompleted,
     KneeChosen,
@@ -18,6 +19,7 @@ from mistic_lab.events import (
     RunFinished,
     RunStarted,
     StepCompleted,
+    by_run,
 )
 
 Point = StepCompleted | MoveProposed | FoldCompleted
@@ -29,6 +31,7 @@ _FAMILIES: dict[type, Family] = {
     FoldCompleted: "assessment",
 }
 _TITLES = {
+    "auto": "Selection",
     "backward": "Backward selection",
     "forward": "Forward selection",
     "none": "All features",
@@ -37,13 +40,20 @@ _TITLES = {
     "assess": "Assessment",
     "tune": "Tuning",
     "resize": "Changing the panel",
+    "threshold": "Changing the threshold",
 }
+_KEEPING_THE_PANEL = ("assess", "threshold", "tune")
 _METRICS = {"auc": "AUC", "f1": "F1", "roc_auc": "AUC", "r2": "R²", "rmse": "RMSE"}
 
 
 def run_title(kind: str) -> str:
     """Name a kind of run for a reader."""
     return _TITLES.get(kind, f"Search: {kind}")
+
+
+def path_name(path: str) -> str:
+    """Name one of a search's paths for a reader."""
+    return f"{path.capitalize()} path"
 
 
 def metric_name(metric: str) -> str:
@@ -53,14 +63,40 @@ def metric_name(metric: str) -> str:
 
 @dataclass(eq=False)
 class Curve:
-    """The points of one kind that a run emitted, and the panels chosen from them."""
+    """The points of one kind that a run emitted, with what came of them.
+
+    Attributes
+    ----------
+    choice : KneeChosen or None
+        The search's own choice.
+    held : KneeChosen or None
+        The panel that the model holds now, if it came from this curve. One curve at most has it.
+    verdict : Assessed or None
+        A finished assessment's result.
+    """
 
     run_id: str
     family: Family
     title: str
     points: list[Point] = field(default_factory=list)
-    choices: list[KneeChosen] = field(default_factory=list)
+    choice: KneeChosen | None = None
+    held: KneeChosen | None = None
+    verdict: Assessed | None = None
     status: str = "running"
+
+    @property
+    def key(self) -> str:
+        return f"{self.run_id} {self.family}"
+
+    @property
+    def heading(self) -> str:
+        """The title, marked if the run did not reach its end."""
+        return self.title + (f" ({self.status})" if self.status in ("stopped", "failed") else "")
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The path that each point lies on."""
+        return [getattr(point, "path", "") for point in self.points]
 
     @cached_property
     def x(self) -> FloatArray:
@@ -71,10 +107,12 @@ class Curve:
             return self.track("fold") + 1  # Folds may finish in any order.
         return np.arange(1.0, len(self.points) + 1)
 
-    @property
+    @cached_property
     def metrics(self) -> list[str]:
-        """What `scores` can be asked for."""
-        return list(dict.fromkeys(["score", *getattr(self.points[0], "metrics", ())]))
+        """What `scores` has a value of, at some point."""
+        names = getattr(self.points[0], "metrics", ())
+        known = (name for name in names if np.isfinite(self.scores(name)).any())
+        return list(dict.fromkeys(["score", *known]))
 
     def score_label(self, metric: str) -> str:
         """Say what the scores are, so that one which steered a search never passes for blind."""
@@ -100,13 +138,18 @@ class Curve:
         values = np.array([getattr(point, name) for point in self.points], dtype=float)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def index_of(self, choice: KneeChosen) -> int | None:
-        """Find the step that a choice took; a size between two steps has none."""
-        panels = [set(getattr(point, "panel", ())) for point in self.points]
-        if choice.panel and set(choice.panel) in panels:
-            return panels.index(set(choice.panel))
-        matches = np.flatnonzero(self.x == choice.num_features)
-        return int(matches[0]) if matches.size else None
+    def index_of(self, choice: KneeChosen | None) -> int | None:
+        """Find the step that a choice took; a panel that the search never visited has none."""
+        if choice is None:
+            return None
+        # A step lists what any member uses, which may be more than the final model does.
+        matches = [
+            at
+            for at, point in enumerate(self.points)
+            if set(choice.panel) == set(panel := getattr(point, "panel", ()))
+            or (point.num_features == choice.num_features and set(choice.panel) < set(panel))
+        ]
+        return min(matches, key=lambda at: self.paths[at] != choice.path, default=None)
 
     @cached_property
     def presence(self) -> Counter[str]:
@@ -126,26 +169,50 @@ def read_curves(history: Iterable[Event]) -> list[Curve]:
     """Split a log into curves, oldest first. A run that searches and then anneals gives two."""
     kinds: dict[str, str] = {}
     curves: dict[tuple[str, Family], Curve] = {}
+    pending: dict[str, KneeChosen] = {}
     for event in history:
+        run = event.run_id
         if isinstance(event, RunStarted):
-            kinds[event.run_id] = event.kind
+            kinds[run] = event.kind
         elif isinstance(event, Point):
-            key = (event.run_id, _FAMILIES[type(event)])
+            key = (run, _FAMILIES[type(event)])
             if key not in curves:
-                refining = key[1] == "annealed" and (event.run_id, "greedy") in curves
-                title = run_title("stochastic" if refining else kinds.get(event.run_id, "unnamed"))
+                refining = key[1] == "annealed" and (run, "greedy") in curves
+                title = run_title("stochastic" if refining else kinds.get(run, "unnamed"))
                 curves[key] = Curve(*key, title)
             curves[key].points.append(event)
+            pending.pop(run, None)  # Annealing moves on from the panel that was chosen.
         elif isinstance(event, KneeChosen):
-            if (key := (event.search_id or event.run_id, "greedy")) in curves:
-                curves[key].choices.append(event)
+            pending[run] = event
+            if (run, "greedy") in curves:
+                curves[run, "greedy"].choice = event
+        elif isinstance(event, Assessed) and (run, "assessment") in curves:
+            curves[run, "assessment"].verdict = event
         elif isinstance(event, RunFinished):
-            for family in _FAMILIES.values():
-                if (event.run_id, family) in curves:
-                    curves[event.run_id, family].status = event.status
+            changed = event.status == "done" and kinds.get(run) not in _KEEPING_THE_PANEL
+            choice = pending.pop(run, None)
+            for key, curve in curves.items():
+                if curve.run_id == run:
+                    curve.status = event.status
+                if changed:
+                    source = choice and (choice.search_id or run, "greedy")
+                    curve.held = choice if key == source else None
     return list(curves.values())
+
+
+def changed_by_hand(history: Iterable[Event]) -> bool:
+    """Say whether the panel was adopted, resized or set after the last search."""
+    runs = by_run(history).values()
+    done = (run[0] for run in runs if getattr(run[-1], "status", "") == "done")
+    kinds = [start.kind for start in done if isinstance(start, RunStarted)]
+    return [kind for kind in kinds if kind not in _KEEPING_THE_PANEL][-1:] == ["resize"]
+
+
+def latest_search(curves: Sequence[Curve]) -> Curve:
+    """Return the last curve that is no assessment, if there is one."""
+    return ([curve for curve in curves if curve.family != "assessment"] or curves)[-1]
 
 
 def curve_names(curves: Iterable[Curve]) -> list[str]:
     """Number curves, so that repeats of one search can be told apart."""
-    return [f"{number}. {curve.title}" for number, curve in enumerate(curves, 1)]
+    return [f"{number}. {curve.heading}" for number, curve in enumerate(curves, 1)]

@@ -1,13 +1,15 @@
 """Curves as a chart, for the live trace and for the matplotlib selection curve."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.views.chart import Axis, Chart, Dots, Key, Line
 from mistic_lab.views.labels import count_of
 from mistic_lab.views.palette import BLUE, GREY, ORANGE, category_colours
-from mistic_lab.views.trace.curves import Curve, curve_names
+from mistic_lab.views.trace.curves import Curve, curve_names, path_name
 
 # Past this many, further rejected proposals only darken the cloud and slow the page.
 _MOST_REJECTED = 600
@@ -23,13 +25,8 @@ def comparable(curves: Sequence[Curve], focus: Curve) -> dict[str, Curve]:
     }
 
 
-def chosen_sizes(curve: Curve) -> list[tuple[int, str]]:
-    """Return the size and caption of the search's own choice, and of a later, different one."""
-    if not curve.choices:
-        return []
-    first, last = curve.choices[0].num_features, curve.choices[-1].num_features
-    caption = (last, f"Chosen: {count_of(last, 'feature')}")
-    return [caption] if first == last else [(first, f"First choice: {first}"), caption]
+def held_caption(curve: Curve) -> str:
+    return f"Chosen: {count_of(curve.held.num_features, 'feature')}" if curve.held else ""
 
 
 def trace_chart(focus: Curve, metric: str = "score", overlay: Mapping[str, Curve] = {}) -> Chart:
@@ -39,10 +36,11 @@ def trace_chart(focus: Curve, metric: str = "score", overlay: Mapping[str, Curve
     elif focus.family == "annealed":
         lines, dots, legend = _annealing(focus)
     else:
-        lines, dots, legend = _scores(focus, metric, BLUE)
+        lines, dots, legend = _scores(focus, metric, (BLUE, ORANGE))
 
     parts: list[Line | Dots] = [*lines, *dots]
-    across = np.concatenate([part.x for part in parts])
+    held = [focus.held.num_features] if focus.held else []
+    across = np.concatenate([held, *(part.x for part in parts)])
     if focus.family == "greedy":
         x = Axis.of_sizes("Features in the panel", across)
     elif focus.family == "annealed":
@@ -55,8 +53,7 @@ def trace_chart(focus: Curve, metric: str = "score", overlay: Mapping[str, Curve
     heights = np.concatenate([part.y for part in parts] + bands)
     y = Axis.around(focus.score_label(metric), heights)
     guides = [
-        Line(np.array([size, size], dtype=float), np.array([y.low, y.high]), GREY)
-        for size, _ in chosen_sizes(focus)
+        Line(np.array([size, size], dtype=float), np.array([y.low, y.high]), GREY) for size in held
     ]
     return Chart(x, y, lines, dots, guides, legend)
 
@@ -64,23 +61,47 @@ def trace_chart(focus: Curve, metric: str = "score", overlay: Mapping[str, Curve
 _Layers = tuple[list[Line], list[Dots], list[Key]]
 
 
-def _scores(curve: Curve, metric: str, colour: str) -> _Layers:
+def _scores(curve: Curve, metric: str, colours: Sequence[str]) -> _Layers:
     mean, low, high = curve.scores(metric)
     if curve.family == "assessment":
-        known = mean[np.isfinite(mean)]
-        level = np.full(2, known.mean() if known.size else np.nan)
-        line = Line(np.array([0.6, curve.x.max() + 0.4]), level, colour, 0.45)
-        legend = [Key("One fold", colour), Key("Mean of folds", colour, "line")]
-        return [line], [Dots(curve.x, mean, colour, 64)], legend
-
-    allowed = curve.track("eligible") > 0
+        return _folds(curve, mean, colours[0])
+    allowed, walks = curve.track("eligible") > 0, _walks(curve)
     size = 36 if len(mean) < 50 else 20
-    dots = [Dots(curve.x[allowed], mean[allowed], colour, size)]
-    legend = [Key("Mean", colour, "line"), Key("Members' range", colour, "band")]
+    lines, dots, legend = [], [], []
+    for (path, at), colour in zip(walks.items(), cycle(colours)):
+        lines.append(Line(curve.x[at], mean[at], colour, low=low[at], high=high[at]))
+        legend.append(Key(path_name(path) if len(walks) > 1 else "Mean", colour, "line"))
+        for hollow in (False, True):
+            own = (np.array(curve.paths) == path) & (allowed != hollow)
+            dots.append(Dots(curve.x[own], mean[own], colour, size, hollow=hollow))
+    shared = colours[0] if len(walks) == 1 else GREY
+    legend.append(Key("Members' range", shared, "band"))
     if not allowed.all():
-        dots.append(Dots(curve.x[~allowed], mean[~allowed], colour, size, hollow=True))
-        legend.append(Key("Over the size limit", colour, "ring"))
-    return [Line(curve.x, mean, colour, low=low, high=high)], dots, legend
+        legend.append(Key("Size not allowed", shared, "ring"))
+    return lines, dots, legend
+
+
+def _walks(curve: Curve) -> dict[str, IntArray]:
+    """Return the points that each path's line joins.
+
+    A capped forward search ends by scoring all features, for comparison. It tried no size between.
+    """
+    walks = {}
+    for path in dict.fromkeys(curve.paths):
+        at = np.flatnonzero(np.array(curve.paths) == path)
+        leap = len(at) > 1 and curve.x[at[-1]] > curve.x[at[-2]] + 1
+        walks[path] = at[:-1] if leap and not curve.track("eligible")[at[-1]] else at
+    return walks
+
+
+def _folds(curve: Curve, scores: FloatArray, colour: str) -> _Layers:
+    dots, legend = [Dots(curve.x, scores, colour, 64)], [Key("One fold", colour)]
+    if (verdict := curve.verdict) is None:
+        return [], dots, legend
+    level, low, high = np.outer([verdict.estimate, verdict.low, verdict.high], [1, 1])
+    line = Line(np.array([0.6, curve.x.max() + 0.4]), level, colour, 0.6, low, high)
+    interval = Key(f"{verdict.confidence:.0%} interval", colour, "band")
+    return [line], dots, [*legend, Key("All folds", colour, "line"), interval]
 
 
 def _annealing(curve: Curve) -> _Layers:
@@ -106,11 +127,11 @@ def _overlaid(focus: Curve, metric: str, overlay: Mapping[str, Curve]) -> _Layer
         if curve.family == "annealed":
             lines.append(Line(curve.x, curve.track("current_score"), colour))
         elif curve is focus or curve.family == "assessment":
-            own_lines, own_dots, _ = _scores(curve, metric, colour)
+            own_lines, own_dots, _ = _scores(curve, metric, [colour])
             lines += own_lines
             dots += own_dots
         else:
             mean = curve.scores(metric)[0]
-            lines.append(Line(curve.x, mean, colour, 0.8))
+            lines += [Line(curve.x[at], mean[at], colour, 0.8) for at in _walks(curve).values()]
             dots.append(Dots(curve.x, mean, colour, 10))
     return lines, dots, legend

@@ -1,13 +1,15 @@
 """What the live trace says about a run and its points, and where it says it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from mistic_lab.events import (
+    Assessed,
     Event,
     FoldCompleted,
     MoveProposed,
@@ -17,9 +19,16 @@ from mistic_lab.events import (
     StepCompleted,
 )
 from mistic_lab.views.chart import Chart
-from mistic_lab.views.labels import count_of, format_number, format_value, shorten
-from mistic_lab.views.trace.curves import Curve, Point, metric_name, run_title
-from mistic_lab.views.trace.drawing import chosen_sizes
+from mistic_lab.views.labels import count_of, format_label, format_number, format_value, shorten
+from mistic_lab.views.trace.curves import (
+    Curve,
+    Point,
+    changed_by_hand,
+    metric_name,
+    path_name,
+    run_title,
+)
+from mistic_lab.views.trace.drawing import held_caption
 
 MAP_ROWS = 60
 _CHARACTERS, _DETAIL_CHARACTERS = 110, 260
@@ -29,6 +38,8 @@ CAVEATS = {
     "assessment": "Each fold repeats the whole selection, and is scored on rows that it never saw.",
 }
 CAVEATS["annealed"] = CAVEATS["greedy"]
+OTHER_RECIPE = "It is of other settings or rows than this model's."
+BY_HAND = "It scores the search's own choices, not a panel changed by hand."
 
 
 @dataclass(frozen=True)
@@ -55,8 +66,10 @@ def run_status(history: Sequence[Event]) -> Status:
     if isinstance(last := history[-1], RunFinished):
         verb = {"done": "took", "stopped": "was stopped after", "failed": "failed after"}
         text = f"{title} {verb[last.status]} {_duration(last.elapsed)}"
-        if event.kind == "resize" and last.status == "done":
-            text = "Panel changed"
+        if last.status == "done":
+            text = {"resize": "Panel changed", "threshold": "Threshold changed"}.get(
+                event.kind, text
+            )
         return Status(last.status, text, failure=last.message if last.status == "failed" else "")
     if progress is None or not progress.total:
         return Status("running", f"{title}…")
@@ -64,6 +77,28 @@ def run_status(history: Sequence[Event]) -> Status:
     if isfinite(progress.seconds_left):
         text += f", about {_duration(max(1, round(progress.seconds_left)))} left"
     return Status("running", text, progress.done / progress.total)
+
+
+def shown_status(
+    histories: Sequence[Sequence[Event]], focus: Curve | None, following: bool
+) -> Status:
+    """Describe the run of the curve in front, unless a later one is under way or broke off."""
+    latest = run_status(histories[-1])
+    if focus is None or latest.state == "running" or (following and latest.state != "done"):
+        return latest
+    own = run_status([event for event in chain(*histories) if event.run_id == focus.run_id])
+    return replace(own, text=own.text.replace(f"{focus.title} took", "Took"))
+
+
+def assessment_scene(history: Sequence[Event], key: Callable[[], str]) -> dict[str, str] | None:
+    """State the last finished assessment, and how it relates to the model, whose key is given."""
+    verdict = next((event for event in reversed(history) if isinstance(event, Assessed)), None)
+    if verdict is None:
+        return None
+    text = f"{describe_verdict(verdict)}, on {count_of(verdict.rows, 'row')}."
+    if key() not in ("", verdict.key):
+        return {"text": text, "caution": OTHER_RECIPE}
+    return {"text": text, "caution": BY_HAND if changed_by_hand(history) else ""}
 
 
 def _duration(seconds: float) -> str:
@@ -98,7 +133,7 @@ def _moves(point: Point) -> list[str]:
 def describe_points(curve: Curve, metric: str) -> list[list[str]]:
     """Return a heading and some lines for each point."""
     label = curve.score_label(metric)
-    notes = []
+    notes, several = [], len(set(curve.paths)) > 1
     for number, (point, (mean, low, high)) in enumerate(
         zip(curve.points, curve.scores(metric).T.tolist(), strict=True), 1
     ):
@@ -106,7 +141,8 @@ def describe_points(curve: Curve, metric: str) -> list[list[str]]:
         score = f"{label} {_score(mean)}"
         if isinstance(point, StepCompleted):
             spread = f" ({_score(low)} to {_score(high)})" if low < high else ""
-            note = [f"Step {point.step}: {size}", score + spread]
+            path = f", {path_name(point.path).lower()}" if several else ""
+            note = [f"Step {point.step}{path}: {size}", score + spread]
         elif isinstance(point, MoveProposed):
             verdict = "accepted" if point.accepted else "rejected"
             state = f"best {_score(point.best_score)}"
@@ -132,37 +168,59 @@ def describe_parameters(point: Point) -> str:
     )
 
 
+def describe_verdict(verdict: Assessed) -> str:
+    """State an assessment's result with its interval."""
+    interval = f"{verdict.confidence:.0%} interval {_score(verdict.low)} to {_score(verdict.high)}"
+    return f"Held-out {metric_name(verdict.metric)} {_score(verdict.estimate)} ({interval})"
+
+
+def describe_model_panel(panel: Sequence[object]) -> str:
+    names = _listed([format_label(name) for name in panel], _CHARACTERS)
+    return f"The model holds {count_of(len(panel), 'feature')}: {names}."
+
+
 def curve_scene(
-    curve: Curve, metric: str, chart: Chart, selected: int | None, feature: object
+    curve: Curve, metric: str, chart: Chart, selected: int | None, feature: str | None
 ) -> dict[str, Any]:
     """Describe a curve, with positions as shares of the chart's axes."""
-    notes = describe_points(curve, metric)
-    chosen = curve.index_of(curve.choices[-1]) if curve.choices else None
-    detailed = next(at for at in (selected, chosen, _default_point(curve)) if at is not None)
-    point = curve.points[detailed]
+    notes, chosen = describe_points(curve, metric), curve.index_of(curve.held)
+    held = curve.held and {"x": chart.x.share([curve.held.num_features])[0]}
     return {
-        "title": curve.title,
+        "key": curve.key,
+        "title": curve.heading,
         "caveat": CAVEATS[curve.family],
-        "metrics": curve.metrics,
-        "metricNames": [metric_name(name) for name in curve.metrics],
-        "metric": metric,
         "x": chart.x.share(curve.x).round(4),
         "y": chart.y.share(curve.scores(metric)[0]).round(4),
+        "paths": curve.paths,
         "notes": [
             note + describe_panel(curve, at) for note, at in zip(notes, curve.points, strict=True)
         ],
         "chosen": chosen,
-        "flags": [
-            {"x": chart.x.share([size])[0], "text": text} for size, text in chosen_sizes(curve)
-        ],
-        "detail": {
-            "index": detailed,
-            "lines": notes[detailed] + describe_panel(curve, point, _DETAIL_CHARACTERS),
-            "parameters": describe_parameters(point),
-        },
+        "flag": held and held | {"text": held_caption(curve)},
+        "detail": _detail(curve, notes, chosen if selected is None else selected),
         "map": _membership(curve, feature) if curve.presence else None,
         "temperature": _temperature(curve) if curve.family == "annealed" else None,
     }
+
+
+def _detail(curve: Curve, notes: list[list[str]], index: int | None) -> dict[str, Any]:
+    """Describe one point or, where none stands for the outcome, the outcome itself."""
+    if index is None and curve.held:
+        size, names = count_of(curve.held.num_features, "feature"), curve.held.panel
+        lines = [f"The model: {size}", "The search did not visit this panel."]
+        lines += [f"Panel: {_listed(names, _DETAIL_CHARACTERS)}"] if names else []
+        return {"index": None, "lines": lines, "parameters": ""}
+    if index is None and curve.family == "assessment":
+        folds = count_of(len(curve.points), "fold")
+        outcome = describe_verdict(curve.verdict) if curve.verdict else "No result yet."
+        return {"index": None, "lines": [folds, outcome], "parameters": ""}
+    point = curve.points[index := _default_point(curve) if index is None else index]
+    lines = notes[index] + describe_panel(curve, point, _DETAIL_CHARACTERS)
+    if curve.status == "done" and index == curve.index_of(curve.choice) != curve.index_of(
+        curve.held
+    ):
+        lines.append("This was the search's own choice; the model has moved on.")
+    return {"index": index, "lines": lines, "parameters": describe_parameters(point)}
 
 
 def _default_point(curve: Curve) -> int:
@@ -174,13 +232,13 @@ def _default_point(curve: Curve) -> int:
     return len(curve.points) - 1
 
 
-def _membership(curve: Curve, feature: object) -> dict[str, Any]:
+def _membership(curve: Curve, feature: str | None) -> dict[str, Any]:
     names, held = curve.membership(MAP_ROWS)
     return {
         "names": names,
         "rows": ["".join(map(str, row)) for row in held.astype(int).tolist()],
         "total": len(curve.presence),
-        "selected": None if feature is None else str(feature),
+        "selected": feature,
     }
 
 

@@ -1,0 +1,126 @@
+"""What a trace's buttons run, and on which rows."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import mistic_lab
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.identity import training_positions
+from mistic_lab.views.labels import count_of
+
+Calls = Mapping[str, Callable[[], object]]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The arguments of ``fit``."""
+
+    X: Any
+    y: Any = None
+    groups: Any = None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Buttons by label. With a ``question``, the first only asks it, and ``answers`` do the work."""
+
+    calls: Calls = field(default_factory=dict)
+    question: str = ""
+    answers: Calls = field(default_factory=dict)
+
+
+def own_rows(model: MisticEstimator) -> Rows:
+    """Return what the model was fitted on, with every row in its old position."""
+    fitted = model.fitted_
+    if (training := fitted.training) is None:
+        raise ValueError("A saved model does not hold its training table. Fit the model again.")
+
+    def spread(part: Any) -> Any:
+        if len(training.rows) < len(training.index):
+            part = part.set_axis(training.rows).reindex(range(len(training.index)))
+        return part.set_axis(training.index)
+
+    observed = pd.Series(training.observed)
+    if (inlier := getattr(model, "inlier_label", None)) is not None:
+        observed = observed.astype(object).map({1: inlier}).fillna(f"not {inlier}")
+    y = None if model.task.one_class and observed.nunique() == 1 else spread(observed)
+    groups = groups_column(fitted)
+    if not isinstance(groups, str) and fitted.summary.recipe.groups is not None:
+        groups = spread(pd.Series(training.groups))
+    table = spread(training.table)
+    return Rows(table if training.space.named else table.to_numpy(), y, groups)
+
+
+def groups_column(fitted: Fitted) -> Hashable:
+    """Return the name of the training table's column that holds the groups, if one does."""
+    if (training := fitted.training) is None or fitted.summary.recipe.groups is None:
+        return None
+    codes = pd.factorize(np.asarray(training.groups))[0]
+    names = (name for name in fitted.summary.ignored if isinstance(name, str))
+    same = (n for n in names if np.array_equal(pd.factorize(training.table[n])[0], codes))
+    return next(same, None)
+
+
+def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
+    """Fit and assess on the model's own rows and groups; on others, only after asking."""
+    if (fitted := getattr(model, "fitted_", None)) is None:
+        return Offer(_fit_and_assess(model, shown))
+    training, found = fitted.training, training_positions(fitted, shown.X)
+    if training is not None and np.array_equal(found, np.arange(len(training.index))):
+        own = own_rows(model)
+        y, groups = _first(shown.y, own.y), _first(shown.groups, _unlabelled(own.groups))
+        whole = np.shape(shown.X)[1] == training.table.shape[1] and shown.y is not None
+        return Offer(_fit_and_assess(model, Rows(shown.X, y, groups) if whole else own))
+
+    shown = Rows(shown.X, shown.y, _first(shown.groups, groups_column(fitted)))
+    learned = count_of(fitted.summary.recipe.rows, "row")
+    question = f"The model learned from {learned}, and {len(found):,} are shown here."
+    if training is None:
+        question += " A saved model cannot tell whether they are the same."
+    elif (found < 0).any():
+        question += f" Of these, {(found < 0).sum():,} would no longer be held out."
+    calls = {} if training is None else _fit_and_assess(model, own_rows(model))
+    answers = {"Refit on its own rows": calls["Fit"]} if calls else {}
+    if shown.groups is None and fitted.summary.recipe.groups is not None:
+        question += " It had groups, so to fit on these rows, pass their groups=."
+    elif shown.y is not None or model.task.one_class:
+        here = _fit_and_assess(model, shown)
+        answers["Fit on the rows shown"], calls = here["Fit"], calls or here
+    if shown.y is not None and (found < 0).all():
+        calls["Validate"] = partial(mistic_lab.validate, model, shown.X, shown.y, shown.groups)
+    return Offer({"Fit": lambda: None} | calls, question, answers)
+
+
+def svmset_offer(model: mistic_lab.svmSet, X: Any, grid: Iterable[Any] | None) -> Offer:
+    """Offer the greedy searches. An unfitted model that is given rows needs no grid."""
+    if grid is None:
+        if X is None or hasattr(model, "fitted_"):
+            return Offer()
+        costs = [{"C": C} for C in (0.25, 1, 4, 16)] if hasattr(model.SVM, "C") else [{}]
+        grid = [mistic_lab.paramSet(each, {}) for each in costs]
+    grid = list(grid)
+    backward, forward = model.greedy_backward_selection, model.greedy_forward_selection
+    return Offer(
+        {"Select backward": partial(backward, grid), "Select forward": partial(forward, grid)}
+    )
+
+
+def _fit_and_assess(model: MisticEstimator, rows: Rows) -> dict[str, Callable[[], object]]:
+    calls: dict[str, Callable[[], object]] = {"Fit": partial(model.fit, **vars(rows))}
+    if rows.y is not None:
+        calls["Assess"] = partial(mistic_lab.assess, model, **vars(rows))
+    return calls
+
+
+def _first(value: Any, otherwise: Any) -> Any:
+    return otherwise if value is None else value
+
+
+def _unlabelled(groups: Any) -> Any:
+    return groups.to_numpy() if isinstance(groups, pd.Series) else groups

@@ -1,0 +1,75 @@
+"""A saved notebook shows the last state of each view, with or without its kernel."""
+
+from base64 import b64decode
+
+import nbformat
+from nbclient import NotebookClient
+from playwright.sync_api import expect
+
+SET_UP = """
+from base64 import b64encode
+from mistic_lab.widgets import *
+from sklearn.datasets import load_wine
+import mistic_lab as ml
+X, y = load_wine(return_X_y=True, as_frame=True)
+model = ml.MisticClassifier()
+"""
+
+
+def stored_picture(notebook, cell):
+    return notebook.saved_outputs(cell)[-1]["data"].get("image/png")
+
+
+def wait_for_picture(notebook, cell, widget):
+    for _ in range(150):
+        expected = notebook.evaluate(f"b64encode({widget}.current_snapshot()).decode()")
+        if stored_picture(notebook, cell) == expected:
+            return expected
+        notebook.page.wait_for_timeout(200)
+    raise AssertionError(f"The picture of {widget} was not brought up to date.")
+
+
+def test_after_a_restart_each_view_is_a_picture_of_its_last_state(lab):
+    with lab.notebook() as notebook:
+        notebook.execute(SET_UP)
+        whole = notebook.show("w = Lab(model, X, y); w")
+        whole.get_by_role("button", name="Fit", exact=True).click()
+        expect(whole.locator(".mistic-support")).to_be_attached(timeout=90_000)
+        alone = notebook.show("e = EvidenceView(model); e")
+        before = wait_for_picture(notebook, -1, "e")
+        alone.get_by_label("Find a feature").fill("prol")
+        notebook.until("e.query", "prol")
+        pictures = [wait_for_picture(notebook, -2, "w"), wait_for_picture(notebook, -1, "e")]
+        assert pictures[1] != before
+        images = notebook.page.locator(".jp-OutputArea img:visible")
+        expect(images).to_have_count(0)
+
+        notebook.restart()
+        expect(alone.locator(".mistic-frame.jupyter-widgets-disconnected")).to_be_visible()
+        notebook.reopen()
+        expect(images).to_have_count(2)
+        for image, picture in zip(images.all(), pictures, strict=True):
+            expect(image).to_have_attribute("src", f"data:image/png;base64,{picture}")
+        expect(notebook.page.get_by_text("model not found").first).to_be_hidden()
+
+
+def test_a_notebook_run_without_a_browser_stores_the_final_state(tmp_path):
+    cells = [
+        SET_UP + "w = SelectionTrace(model); w",
+        "model.fit(X, y);",
+        f"open({str(tmp_path / 'last.png')!r}, 'wb').write(w.snapshot());",
+    ]
+    document = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(document).execute()
+    stored = document.cells[0].outputs[-1].data["image/png"]
+    assert b64decode(stored) == (tmp_path / "last.png").read_bytes()
+
+
+def test_a_click_that_python_has_not_answered_says_so(doors, lab):
+    output = doors.show("w = EvidenceView(classifier().fit(X, y)); w")
+    doors.start("while not Path('answer').exists(): time.sleep(0.05)")
+    output.get_by_label("Panel only").check()
+    expect(output.get_by_text("Waiting for Python")).to_be_visible()
+    (lab.folder / "answer").touch()
+    expect(output.get_by_text("Waiting for Python")).to_be_hidden()
+    assert doors.evaluate("w.panel_only")
