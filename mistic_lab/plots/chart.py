@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from mistic_lab.plots.style import plain, tidy
 from mistic_lab.views.chart import Chart, Key
-from mistic_lab.views.labels import shorten
+from mistic_lab.views.labels import shorten, shorten_all
 
 _BAND_OPACITY = 0.16
 
@@ -33,8 +33,12 @@ def draw_chart(chart: Chart, ax: Axes) -> Axes:
     if chart.x.log:
         ax.set_xscale("log")
         ax.minorticks_off()
-    for drawn, axis in ((ax.xaxis, chart.x), (ax.yaxis, chart.y)):
-        drawn.set_ticks(axis.ticks, [plain(shorten(name, 14)) for name in axis.names])
+    for rescale, axis in ((ax.set_xscale, chart.x), (ax.set_yscale, chart.y)):
+        if axis.knee:
+            rescale("asinh", linear_width=axis.knee)
+            ax.minorticks_off()
+    for drawn, axis, room in ((ax.xaxis, chart.x, chart.x.room), (ax.yaxis, chart.y, 24)):
+        drawn.set_ticks(axis.ticks, [plain(name) for name in shorten_all(axis.names, room)])
         drawn.set_label_text(plain(shorten(axis.label, 36)))
     ax.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
     return tidy(ax)

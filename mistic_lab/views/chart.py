@@ -1,13 +1,14 @@
 """Axes, lines and dots, in the form that bqplot and matplotlib both draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import FloatArray
+from mistic_lab.tables.scaling import from_axis, to_axis
 from mistic_lab.views.labels import format_number
 
 _WIDE_RATIO = 40
@@ -15,7 +16,7 @@ _WIDE_RATIO = 40
 
 @dataclass(frozen=True)
 class Axis:
-    """A labelled range with its ticks."""
+    """A labelled range with its ticks. Past a ``knee`` it turns from linear to logarithmic."""
 
     label: str = ""
     low: float = 0.0
@@ -23,6 +24,7 @@ class Axis:
     ticks: tuple[float, ...] = ()
     names: tuple[str, ...] = ()
     log: bool = False
+    knee: float = 0.0
 
     @classmethod
     def around(cls, label: str, values: FloatArray, *, whole: bool = False) -> Self:
@@ -48,6 +50,31 @@ class Axis:
         return cls(label, low, high, ticks, _tick_names(ticks, candidates[1] - candidates[0]))
 
     @classmethod
+    def of_feature(cls, label: str, values: FloatArray, knee: float) -> Self:
+        """Fit an axis to a feature in real units: log-like, if it has a ``knee``.
+
+        >>> Axis.of_feature("CRP", np.array([0.0, 3.0, 900.0]), 1.0).names
+        ('0', '1', '3', '10', '30', '100', '300', '1,000')
+        """
+        linear = cls.around(label, values)
+        if not knee or not linear.ticks:
+            return linear
+        even = cls.around(label, to_axis(values, knee))
+        low, high = from_axis([even.low, even.high], knee).tolist()
+        bent = cls(label, low, high, knee=knee)
+        top = int(np.log10(max(-low, high)) // 1)
+        powers = 10.0 ** np.arange(top, min(top, np.log10(knee) // 1) - 1, -1)
+        rounded = np.outer([1, -1, 3, -3], powers).ravel().tolist()
+        ticks: list[float] = []
+        # The roundest first, wherever there is room; a narrow range has few of those.
+        for tick in [0.0, *rounded, *(linear.ticks if even.high - even.low < 4 else ())]:
+            place, *taken = bent.share([tick, *ticks])
+            if 0 <= place <= 1 and all(abs(place - other) > 0.09 for other in taken):
+                ticks.append(tick)
+        ticks.sort()
+        return replace(bent, ticks=tuple(ticks), names=tuple(format_number(t, 6) for t in ticks))
+
+    @classmethod
     def of_sizes(cls, label: str, sizes: FloatArray) -> Self:
         """Fit an axis to panel sizes: logarithmic if the small panels would be crowded.
 
@@ -69,10 +96,15 @@ class Axis:
         ticks = tuple(map(float, range(first, first + len(names), every)))
         return cls(label, first - 0.5, first + len(names) - 0.5, ticks, tuple(names[::every]))
 
+    @property
+    def room(self) -> int:
+        """How many characters a tick's name can have, if the axis is horizontal."""
+        return max(9, 66 // max(1, len(self.ticks)))
+
     def share(self, values: FloatArray | Sequence[float]) -> FloatArray:
         """Return how far along the axis each value lies, from 0 to 1."""
         scaled = np.concatenate([[self.low, self.high], values])
-        scaled = np.log(scaled) if self.log else scaled
+        scaled = np.log(scaled) if self.log else to_axis(scaled, self.knee)
         shares: FloatArray = (scaled[2:] - scaled[0]) / (scaled[1] - scaled[0])
         return shares
 

@@ -1,6 +1,7 @@
 """Support vectors as a scatter chart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from mistic_lab.views.support_points import DECISION, OBSERVED, PREDICTED, Point
 
 # An SVG scatter is sluggish past this. Brushing still reaches the rows that are left out.
 MOST_DOTS = 2500
+# Along each axis; a spot is about two pixels wide.
+_SPOTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,15 @@ class Scatter:
     x: FloatArray
     y: FloatArray
     drawn: IntArray
+    vector: BoolArray
+
+    @cached_property
+    def spots(self) -> list[IntArray]:
+        """The points that no click could tell apart, for each drawn spot: support vectors first."""
+        cells = np.nan_to_num(np.rint(self.x * _SPOTS) * (_SPOTS + 1) + np.rint(self.y * _SPOTS), nan=-1)
+        order = np.lexsort((~self.vector, cells))
+        order = order[np.isin(cells[order], cells[self.drawn])]
+        return np.split(order, np.flatnonzero(np.diff(cells[order])) + 1) if order.size else []
 
     def inside(self, box: list[float]) -> BoolArray:
         """Say which points lie in (left, bottom, right, top)."""
@@ -32,8 +44,8 @@ class Scatter:
 
 def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArray) -> Scatter:
     """Chart the points by two of their measures, fading those outside a selection."""
-    x_axis, x = _place(x_name, points.measures[x_name], seed=0)
-    y_axis, y = _place(y_name, points.measures[y_name], seed=1)
+    x_axis, x = _place(points, x_name, seed=0)
+    y_axis, y = _place(points, y_name, seed=1)
     vector = points.vectors >= 0
     drawn = _thinned(np.isfinite(x + y), vector)
     shown = np.isin(np.arange(len(x)), drawn)
@@ -55,24 +67,29 @@ def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArra
             dots.append(Dots(x[at], y[at], colour, size[at], opacity[at], hollow))
 
     kinds = {
-        Key("On the margin", GREY): vector & ~points.at_bound,
+        Key("On the margin" if points.sizes is None else "Centres", GREY): vector & ~points.at_bound,
         Key("At the bound", GREY, "ring"): points.at_bound,
-        Key("Other rows", GREY, "small"): ~vector,
+        Key("Other rows" if points.sizes is None else "Rows", GREY, "small"): ~vector,
     }
     legend += [key for key, members in kinds.items() if members.any()]
     guides, keys = _guides(points, x_axis, y_axis)
+    if points.toward:
+        label = f"{DECISION}, toward {shorten(points.toward, 20)}"
+        x_axis, y_axis = (replace(a, label=label) if a.label == DECISION else a for a in (x_axis, y_axis))
     chart = Chart(x_axis, y_axis, (), dots, guides, legend + keys)
-    return Scatter(chart, x_axis.share(x), y_axis.share(y), drawn)
+    return Scatter(chart, x_axis.share(x), y_axis.share(y), drawn, vector)
 
 
 def describe_point(points: Points, at: int, names: tuple[str, ...]) -> list[str]:
     """Return a heading, the point's role, and its value of each measure in ``names``."""
-    heading = f"Row {shorten(points.labels[at], 40)}"
+    heading = points.headings[at]
     if points.observed.categories and np.isfinite(points.observed.numbers[at]):
         heading += f" ({shorten(_text(points.observed, at))})"
-    role = "Not a support vector"
+    role = "Not a support vector" if points.sizes is None else "One of your rows"
     if points.vectors[at] >= 0:
         role = "At the bound" if points.at_bound[at] else "On the margin"
+        if points.sizes is not None:
+            role = f"The mean of {count_of(points.sizes[at], 'training row')}"
         role += f", coefficient {format_number(points.coefficients[at], signed=True)}"
     lines = [heading, role]
     for name in dict.fromkeys(names):
@@ -82,15 +99,28 @@ def describe_point(points: Points, at: int, names: tuple[str, ...]) -> list[str]
     return lines
 
 
+def describe_spot(points: Points, spot: IntArray, at: int, names: tuple[str, ...]) -> list[str]:
+    """Describe a point, and count those that share its spot."""
+    lines = describe_point(points, at, names)
+    if len(spot) > 1:
+        place, among = spot.tolist().index(at) + 1, (points.vectors[spot] >= 0).sum()
+        vectors = count_of(among, points.noun)
+        lines.append(f"{place} of {len(spot):,} points here ({vectors}); click for the next")
+    return lines
+
+
 def describe_counts(points: Points, scatter: Scatter, selected: BoolArray) -> list[str]:
     """Count the support vectors, the points left undrawn, and the selection."""
     vector = points.vectors >= 0
     lines = [f"{count_of(vector.sum(), 'support vector')}, {points.at_bound.sum():,} at the bound"]
+    if points.sizes is not None:
+        lines = [f"{count_of(vector.sum(), 'centre')}: means of training rows, not rows themselves"]
     if len(scatter.drawn) < len(vector):
         lines[0] += f" · {len(scatter.drawn):,} of {len(vector):,} points drawn"
     if selected.any():
-        among = count_of((vector & selected).sum(), "support vector")
-        lines.append(f"{count_of(selected.sum(), 'row')} selected, with {among}")
+        among = count_of((vector & selected).sum(), points.noun)
+        rows = count_of((selected & (points.positions >= 0)).sum(), "row")
+        lines.append(f"{rows} selected, with {among}")
     return lines
 
 
@@ -99,9 +129,10 @@ def _text(scale: Scale, at: int) -> str:
     return scale.categories[int(value)] if scale.categories else format_value(value)
 
 
-def _place(name: str, scale: Scale, seed: int) -> tuple[Axis, FloatArray]:
+def _place(points: Points, name: str, seed: int) -> tuple[Axis, FloatArray]:
+    scale = points.measures[name]
     if not scale.categories:
-        return Axis.around(name, scale.numbers), scale.numbers
+        return Axis.of_feature(name, scale.numbers, points.knees.get(name, 0)), scale.numbers
     jitter = np.random.default_rng(seed).uniform(-0.3, 0.3, len(scale.numbers))
     return Axis.of_categories(name, scale.categories), scale.numbers + jitter
 

@@ -8,10 +8,12 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.identity import training_positions
+from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.targets import require_same_order
-from mistic_lab.views.labels import format_label
+from mistic_lab.views.labels import format_label, shorten
 from mistic_lab.views.scales import Scale
 
 DECISION, PREDICTED, OBSERVED = "Decision value", "Predicted", "Observed"
@@ -36,9 +38,15 @@ class Points:
         What an axis can show. ``features`` gives the key of each of the panel's features.
     missing : dict of str to ndarray of bool
         Where a feature's value was filled in.
+    knees : dict of str to float
+        Where a skewed feature's axis turns logarithmic.
+    toward : str
+        The class that a positive decision value stands for.
+    sizes : ndarray of int or None
+        For a machine over centres, how many rows each is the mean of.
     """
 
-    labels: list[Any]
+    headings: list[str]
     positions: IntArray
     vectors: IntArray
     table: pd.DataFrame
@@ -48,6 +56,13 @@ class Points:
     measures: dict[str, Scale]
     features: dict[Any, str]
     missing: dict[str, BoolArray]
+    knees: dict[str, float]
+    toward: str
+    sizes: IntArray | None
+
+    @property
+    def noun(self) -> str:
+        return "support vector" if self.sizes is None else "centre"
 
     @property
     def upright(self) -> str:
@@ -64,13 +79,15 @@ class Points:
         return min(_COMPONENTS, key=likeness)
 
 
-def support_points(predictor: Predictor, table: pd.DataFrame, index: int, X: Any, y: Any) -> Points:
-    """Gather the points of machine ``index``; ``table`` is the model's ``support_vectors_``."""
-    machine, space = predictor.machines[index], predictor.space
+def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
+    """Gather the points of machine ``index``."""
+    predictor, table = fitted.predictor, fitted.support()
+    machine, space, centres = predictor.machines[index], predictor.space, predictor.has_centres
     if len(predictor.machines) > 1:
         assert predictor.classes is not None
         table = table[table["machine"] == predictor.classes[index]]
-    table = table.iloc[pd.Index(table["position"]).get_indexer(machine.rows)]
+    if not centres:
+        table = table.iloc[pd.Index(table["position"]).get_indexer(machine.rows)]
     support = np.zeros((len(table), space.spans[-1].stop))
     support[:, machine.columns] = machine.support
 
@@ -79,7 +96,9 @@ def support_points(predictor: Predictor, table: pd.DataFrame, index: int, X: Any
     if y is not None and len(y) != len(given):
         raise ValueError(f"X has {len(given):,} rows, but y has {len(y):,}.")
     require_same_order("y", y, rows.index)
-    places = _find(table, machine.support, rows.index, given[:, machine.columns])
+    places = np.full(len(table), -1)
+    if X is not None and not centres:
+        places = _find(fitted, machine, X, rows.index, given[:, machine.columns])
     absent = places < 0
     places[absent] = len(given) + np.arange(absent.sum())
     encoded = np.vstack([given, support[absent]])
@@ -97,55 +116,64 @@ def support_points(predictor: Predictor, table: pd.DataFrame, index: int, X: Any
     outcome = Scale.of(observed, discrete=not regression)
     coefficients = spread(machine.coef, 0.0)
 
-    measures = {PREDICTED if regression else DECISION: Scale(machine.decision(encoded))}
+    output, toward = machine.decision(encoded), ""
+    if (classes := predictor.classes) is not None:
+        side = index if len(predictor.machines) > 1 else predictor.toward
+        toward = format_label(predictor.task.class_name(classes[side]))
+        output = -output if len(predictor.machines) == 1 and side == 0 else output
+    measures = {PREDICTED if regression else DECISION: Scale(output)}
     if regression and outcome.known.size:
         measures[OBSERVED] = outcome
     measures |= _components(encoded[:, machine.columns])
     measures["Coefficient"] = Scale(coefficients)
-    values, features, missing = space.decode(encoded), {}, {}
+    values, features, missing, knees = space.decode(encoded), {}, {}, {}
     for feature in (space.features[at] for at in predictor.panel):
         key = format_label(feature.name)
         features[feature.name] = key = f"{key} (feature)" if key in measures else key
         measures[key] = Scale.of(values[feature.name], discrete=isinstance(feature, Categorical))
+        knees[key] = 0.0 if isinstance(feature, Categorical) else feature.knee
         missing[key] = np.r_[rows[feature.name].isna(), np.zeros(absent.sum(), dtype=bool)]
 
-    outside = machine.rows if X is None else np.full(absent.sum(), -1)
+    outside = machine.rows if X is None and not centres else np.full(absent.sum(), -1)
+    kind = "Centre" if centres else "Row" if X is None else "Training row"
+    headings = [f"Row {shorten(label, 40)}" for label in rows.index]
     return Points(
-        labels=[*rows.index, *table.index[absent]],
+        headings=headings + [f"{kind} {shorten(label, 40)}" for label in table.index[absent]],
         positions=np.r_[np.arange(len(given)), outside],
         vectors=spread(np.arange(len(table)), -1),
         table=table,
         coefficients=coefficients,
-        at_bound=spread(machine.at_bound, False),
+        at_bound=spread(False if centres else machine.at_bound, False),
         observed=outcome,
         measures=measures,
         features=features,
         missing=missing,
+        knees=knees,
+        toward=toward,
+        sizes=spread(machine.sizes, 0) if centres else None,
     )
 
 
 def _find(
-    table: pd.DataFrame, support: FloatArray, labels: pd.Index, given: FloatArray
+    fitted: Fitted, machine: Machine, X: Any, labels: pd.Index, given: FloatArray
 ) -> IntArray:
-    """Return each support vector's position among the given rows, or -1.
-
-    They may be other rows than the training table's, or in another order, so a row found by
-    its training position or by its label must also hold the same values.
-    """
-    places = np.full(len(table), -1)
-    guesses = [table["position"].to_numpy(dtype=np.intp)]
-    if labels.is_unique and labels.nlevels == table.index.nlevels:
-        guesses.append(labels.get_indexer(table.index))
+    """Return each support vector's position among the given rows, or -1."""
+    if fitted.training is not None:
+        found, places = training_positions(fitted, X), np.full(len(fitted.training.index), -1)
+        places[found[found >= 0]] = np.flatnonzero(found >= 0)
+        return places[machine.rows]
+    # A saved model knows only its vectors' positions. Those count if no row there contradicts them.
+    guesses = [np.where(machine.rows < len(given), machine.rows, -1)]
+    if labels.is_unique and labels.nlevels == 1:
+        guesses.append(labels.get_indexer(pd.Index(machine.rows)))
     for guess in guesses:
-        inside = np.flatnonzero((guess >= 0) & (guess < len(given)))
-        same = inside[np.isclose(given[guess[inside]], support[inside], atol=0).all(axis=1)]
-        places[same] = guess[same]
-    places[pd.Index(places).duplicated()] = -1
-    return places
+        if np.allclose(given[guess[guess >= 0]], machine.support[guess >= 0], atol=0):
+            return guess
+    return np.full(len(machine.rows), -1)
 
 
 def _components(encoded: FloatArray) -> dict[str, Scale]:
     if min(encoded.shape) < 2 or not np.ptp(encoded, axis=0).any():
         return {}
-    scores = PCA(2, random_state=0).fit_transform(encoded)
+    scores = PCA(2, random_state=0).set_output(transform="default").fit_transform(encoded)
     return dict(zip(_COMPONENTS, map(Scale, scores.T), strict=True))

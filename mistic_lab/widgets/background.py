@@ -27,7 +27,11 @@ class Job(threading.Thread):
     """
 
     def __init__(
-        self, model: Observable, call: Callable[[], Any], ended: Callable[["Job"], None]
+        self,
+        model: Observable,
+        call: Callable[[], Any],
+        ended: Callable[["Job"], None],
+        patience: float | None = None,
     ) -> None:
         # A daemon, so that a forgotten run cannot keep the kernel from shutting down.
         super().__init__(daemon=True)
@@ -39,7 +43,7 @@ class Job(threading.Thread):
         self._model, self._call, self._stopping = model, call, False
         self._begun = threading.Event()
         self.start()
-        self._begun.wait(CLAIM_SECONDS)
+        self._begun.wait(CLAIM_SECONDS if patience is None else patience)
 
     @property
     def error(self) -> BaseException | None:

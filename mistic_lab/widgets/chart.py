@@ -9,12 +9,13 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.views.chart import Axis, Chart, Dots, Line
-from mistic_lab.views.labels import shorten
+from mistic_lab.views.labels import shorten, shorten_all
 
 # Everything is drawn on fixed scales from 0 to this, so that a log or category axis needs no
 # other scale, and new limits cost no message.
 _SPAN = 10_000
 _LARGEST_DOT = 200
+_UPRIGHT_ROOM = 24
 
 
 class LiveChart:
@@ -47,8 +48,8 @@ class LiveChart:
         """Draw a chart, and return the part that the front end writes around it."""
         if chart is not self._chart:
             self._chart = chart
-            self._set_axis(self._axes[0], chart.x, shorten(chart.x.label, 70))
-            self._set_axis(self._axes[1], chart.y, "")
+            self._set_axis(self._axes[0], chart.x, shorten(chart.x.label, 70), chart.x.room)
+            self._set_axis(self._axes[1], chart.y, "", _UPRIGHT_ROOM)
             lines = [stretch for line in chart.lines for stretch in _stretches(line)]
             bands = [
                 Line(np.r_[line.x, line.x[::-1]], np.r_[line.low, line.high[::-1]], line.colour)
@@ -63,11 +64,12 @@ class LiveChart:
             self._set_lines(self._lines, lines)
             self._set_dots(self._dots, [dots for dots in chart.dots if not dots.hollow])
             self._set_dots(self._rings, [dots for dots in chart.dots if dots.hollow])
-        return {"label": chart.y.label, "legend": [vars(key) for key in chart.legend]}
+        letters = min(_UPRIGHT_ROOM, max(map(len, chart.y.names), default=0))
+        return {"label": chart.y.label, "legend": list(map(vars, chart.legend)), "letters": letters}
 
-    def _set_axis(self, mark: Any, axis: Axis, label: str) -> None:
+    def _set_axis(self, mark: Any, axis: Axis, label: str, room: int) -> None:
         places = np.rint(axis.share(axis.ticks) * _SPAN).astype(np.int32)
-        names = {str(at): shorten(name, 11) for at, name in zip(places, axis.names, strict=True)}
+        names = dict(zip(map(str, places), shorten_all(axis.names, room), strict=True))
         # Without any, bqplot would invent ticks on the hidden scale.
         names = names or {"0": ""}
         # Names go first, in their own message, and cover the old ticks too: bqplot writes new

@@ -1,6 +1,7 @@
 """Browsing the evidence for each feature."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,12 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab.doors import Door
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.views.steering import Steering, substitute_lines
+from mistic_lab.widgets.actions import own_rows
+from mistic_lab.widgets.background import Job
 from mistic_lab.plots.style import plain, tidy
-from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars
+from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars, group_names
 from mistic_lab.views.labels import count_of, format_label, shorten_all
 from mistic_lab.views.palette import BLUE, GREY
 from mistic_lab.widgets.base import Widget, require_door
@@ -20,6 +25,8 @@ PAGE_ROWS = 12
 
 class EvidenceView(Widget):
     """A model's ``feature_table_`` as bars that can be sorted and searched.
+
+    With an estimator, a selected feature can be forced in, banned, or swapped for a substitute.
 
     Parameters
     ----------
@@ -39,6 +46,8 @@ class EvidenceView(Widget):
     panel_only : bool
     page : int
         From 0.
+    keep, exclude : list of names
+        The features to force in and to ban at the next `refit`. They start as the model's.
 
     Examples
     --------
@@ -57,12 +66,17 @@ class EvidenceView(Widget):
     query = traitlets.Unicode().tag(drawn=True)
     panel_only = traitlets.Bool().tag(drawn=True)
     page = traitlets.Int(0, min=0).tag(drawn=True)
+    keep: Any = traitlets.TraitType(()).tag(drawn=True)
+    exclude: Any = traitlets.TraitType(()).tag(drawn=True)
 
     def __init__(self, model: Door | pd.DataFrame, **traits: Any) -> None:
         self.model = None if isinstance(model, pd.DataFrame) else require_door(model)
         self._table = model.copy() if isinstance(model, pd.DataFrame) else model.feature_table_
         if missing := [name for name in ("selected", "rank", *MEASURES) if name not in self._table]:
             raise ValueError(f"This is not a feature_table_: it lacks the columns {missing}.")
+        self._job: Job | None = None
+        self._steering = Steering()
+        self._read()
         super().__init__(**traits)
         if self.model is not None:
             self.follow(self.model, self.refresh)
@@ -74,11 +88,31 @@ class EvidenceView(Widget):
 
     def refresh(self) -> None:
         """Read the model again."""
-        if self.model is not None:
-            self._table = self.model.feature_table_
+        self._read()
         if self.selected_feature not in self._table.index:
             self.selected_feature = None
+        self._turn_to(self.selected_feature)
         self._redraw()
+
+    def refit(self) -> None:
+        """Search the model's own rows again, with ``keep`` and ``exclude``, in the background."""
+        model, wanted = self._estimator(), {"keep": self.keep, "exclude": self.exclude}
+        rows, before = own_rows(model), {name: getattr(model, name) for name in wanted}
+
+        def fit() -> object:
+            try:
+                model.set_params(**{name: names or None for name, names in wanted.items()})
+                return model.fit(**vars(rows))
+            except BaseException:
+                model.set_params(**before)
+                raise
+
+        self._start(fit)
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Wait for the last refit or swap, and raise its error."""
+        if self._job is not None:
+            self._job.future.result(timeout)
 
     def figure(self) -> Figure:
         shown = self._page_of(self.table)[1]
@@ -93,6 +127,45 @@ class EvidenceView(Widget):
         axes[0].invert_yaxis()
         return figure
 
+    def _read(self) -> None:
+        """Take in the model. Wishes that have not been fitted yet outlive a change of its panel."""
+        self._search: Job | None = None
+        if self.model is not None:
+            before, self._steering = self._steering, Steering.of(self.model)
+            self._table = self.model.feature_table_
+            if self._steering.wishes != before.wishes:
+                self.keep, self.exclude = self._steering.wishes
+
+    def _estimator(self) -> MisticEstimator:
+        if not (self._steering.possible and isinstance(self.model, MisticEstimator)):
+            raise ValueError("Only an estimator that holds its training table can be steered.")
+        return self.model
+
+    def _start(self, call: Callable[[], object]) -> None:
+        if self.busy:
+            raise RuntimeError("This model is busy with another run; wait, or call stop().")
+        self._job = Job(self._estimator(), call, self._job_ended)
+        self._redraw()
+
+    def _job_ended(self, job: Job) -> None:
+        if job.error is not None:
+            self.show_error(job.error)
+        self._redraw()
+
+    def _substitutes(self) -> pd.DataFrame | None:
+        """Return the model's substitutes once a thread has found them, so that no click waits."""
+        if self._search is None:
+            model = self._estimator()
+            self._search = Job(model, model.substitutes, self._job_ended, patience=0)
+        return pd.DataFrame(columns=["feature"]) if self._search.error else self._search.result
+
+    @traitlets.validate("keep", "exclude")
+    def _check_wishes(self, proposal: Any) -> list[Hashable]:
+        names = [proposal.value] if isinstance(proposal.value, str) else list(proposal.value)
+        if unknown := [name for name in names if name not in self._table.index]:
+            raise traitlets.TraitError(f"The model has no feature named {unknown[0]!r}.")
+        return names
+
     @traitlets.validate("selected_feature")
     def _check_feature(self, proposal: Any) -> Hashable:
         name: Hashable = proposal.value
@@ -102,11 +175,14 @@ class EvidenceView(Widget):
 
     @traitlets.observe("selected_feature", "sort_by", "query", "panel_only")
     def _turn_page(self, change: Any) -> None:
-        names = self.table.index.tolist()
-        if change.name != "selected_feature":
+        if change.name == "selected_feature":
+            self._turn_to(change.new)
+        else:
             self.page = 0
-        elif change.new in names:
-            self.page = names.index(change.new) // PAGE_ROWS
+
+    def _turn_to(self, name: Hashable) -> None:
+        if name in (names := self.table.index.tolist()):
+            self.page = names.index(name) // PAGE_ROWS
 
     def _page_of(self, table: pd.DataFrame) -> tuple[int, pd.DataFrame]:
         page = min(self.page, max(0, len(table) - 1) // PAGE_ROWS)
@@ -116,11 +192,14 @@ class EvidenceView(Widget):
         table = self.table
         page, shown = self._page_of(table)
         names, first = shown.index.tolist(), page * PAGE_ROWS
+        steering, working = self._steering, self._job is not None and self._job.running
         in_panel = self._table["selected"].sum()
         return {
             "summary": f"{in_panel:,} of {count_of(len(self._table), 'feature')} in the panel",
             "names": [format_label(name) for name in names],
-            "ranks": [format_label(rank) for rank in shown["rank"]],
+            "ranks": [steering.rank(name, rank) for name, rank in shown["rank"].items()],
+            "tags": [steering.tags(name, group) for name, group in group_names(shown).items()],
+            "reasons": [steering.reason(name) for name in names],
             "inPanel": shown["selected"].tolist(),
             "columns": [
                 vars(bars) | {"key": key} for key, bars in evidence_bars(self._table, shown).items()
@@ -134,11 +213,53 @@ class EvidenceView(Widget):
             "sortBy": self.sort_by,
             "query": self.query,
             "panelOnly": self.panel_only,
+            "steerable": steering.possible,
+            "working": working,
+            "detail": self._detail() if steering.possible else None,
+            "pending": steering.describe_changes(self.keep, self.exclude),
+            "warnings": self._job.warnings if self._job and self._parent is None else [],
         }
 
-    def _on_pick(self, row: int) -> None:
-        name = self._page_of(self.table)[1].index.tolist()[row]
-        self.selected_feature = None if name == self.selected_feature else name
+    def _detail(self) -> dict[str, Any] | None:
+        if (name := self.selected_feature) is None:
+            return None
+        row = self._table.iloc[[self._table.index.get_loc(name)]]
+        inside, group = bool(row["selected"].iloc[0]), group_names(row)[name]
+        replaceable = inside and name not in self._steering.keep
+        found = self._substitutes() if replaceable else None
+        return {
+            "name": format_label(name),
+            "state": self._steering.describe(name, inside, group),
+            "forced": name in self.keep,
+            "banned": name in self.exclude,
+            "searching": replaceable and found is None,
+            "substitutes": None if found is None else substitute_lines(found, name, group),
+        }
+
+    # The browser names features, since a position may change while a click waits for the kernel.
+    def _named(self, text: str) -> Hashable:
+        return next((name for name in self._table.index if format_label(name) == text), text)
+
+    def _on_wish(self, name: str, wish: str, on: bool) -> None:
+        feature = self._named(name)
+        for trait in ("keep", "exclude"):
+            others = [each for each in getattr(self, trait) if each != feature]
+            setattr(self, trait, [*others, feature] if on and trait == wish else others)
+
+    def _on_discard(self) -> None:
+        self.keep, self.exclude = self._steering.wishes
+
+    def _on_refit(self) -> None:
+        self.refit()
+
+    def _on_swap(self, name: str, substitute: str) -> None:
+        model, joining = self._estimator(), self._named(substitute)
+        self._start(partial(model.swap, self._named(name), joining))
+        if joining in self._table.index:
+            self.selected_feature = joining
+
+    def _on_pick(self, name: str | None) -> None:
+        self.selected_feature = None if name is None else self._named(name)
 
     def _on_move(self, by: int) -> None:
         names = self.table.index.tolist()

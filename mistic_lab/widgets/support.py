@@ -13,7 +13,7 @@ from mistic_lab.doors import Door
 from mistic_lab.plots.chart import draw_chart, legend_handles
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.labels import format_label, shorten_all
-from mistic_lab.views.support import Scatter, describe_counts, describe_point, support_scatter
+from mistic_lab.views.support import Scatter, describe_counts, describe_spot, support_scatter
 from mistic_lab.views.support_points import support_points
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.chart import LiveChart
@@ -45,6 +45,8 @@ class SupportVectorView(Widget):
         The positions of the brushed rows; `selection` has their support vectors.
     selected_feature : name or None
         Setting a feature of the panel puts it on the vertical axis.
+    outside : str
+        What the marked point is, if it is none of the rows of ``X``. Read-only.
 
     Examples
     --------
@@ -67,9 +69,11 @@ class SupportVectorView(Widget):
     selected_sample = traitlets.CInt(None, allow_none=True).tag(drawn=True)
     selected_rows = traitlets.Any(()).tag(drawn=True)  # Not a List, which would refuse an array.
     selected_feature = traitlets.Any(None, allow_none=True)
+    outside = traitlets.Unicode(read_only=True)
 
     def __init__(self, model: Door, X: Any = None, y: Any = None, **traits: Any) -> None:
         self.model, self._X, self._y = require_door(model), X, y
+        self._edition = 0
         self._load()
         self._chart = LiveChart()
         self.selected_rows = []
@@ -104,9 +108,10 @@ class SupportVectorView(Widget):
         return ax.get_figure(root=True)  # type: ignore[return-value]
 
     def _load(self) -> None:
-        predictor, table = self.model.predictor_, self.model.support_vectors_
+        fitted = self.model.fitted_
+        predictor = fitted.predictor
         machine = min(self.machine, len(predictor.machines) - 1)
-        self._points = points = support_points(predictor, table, machine, self._X, self._y)
+        self._points = points = support_points(fitted, machine, self._X, self._y)
         self._predictor = predictor
         self._dots_sent: tuple[str, str] | None = None
         # Kept as points too, because a support vector that is not among X has no position.
@@ -130,11 +135,14 @@ class SupportVectorView(Widget):
     def _send_dots(self, scatter: Scatter) -> None:
         axes = (self.x_axis, self.y_axis)
         if self._dots_sent != axes:
-            self._dots_sent = axes
+            self._dots_sent, self._spots = axes, scatter.spots
+            self._edition += 1
+            first = [spot[0] for spot in self._spots]
             self.bulk = {
-                "x": scatter.x[scatter.drawn].round(4).tolist(),
-                "y": scatter.y[scatter.drawn].round(4).tolist(),
-                "notes": [describe_point(self._points, at, axes) for at in scatter.drawn],
+                "edition": self._edition,
+                "x": scatter.x[first].round(4).tolist(),
+                "y": scatter.y[first].round(4).tolist(),
+                "notes": [describe_spot(self._points, spot, spot[0], axes) for spot in self._spots],
             }
 
     @traitlets.validate("x_axis", "y_axis")
@@ -171,6 +179,9 @@ class SupportVectorView(Widget):
         points, scatter, marked = self._points, self._scatter(), self._marked
         classes = self._predictor.classes if len(self._predictor.machines) > 1 else None
         self._send_dots(scatter)
+        outside = marked is not None and points.positions[marked] < 0
+        self.set_trait("outside", points.headings[marked] if marked is not None and outside else "")
+        spot = next((s for s in self._spots if marked is not None and marked in s), np.array([]))
         return {
             "chart": self._chart.show(scatter.chart),
             "options": self.axis_options,
@@ -185,7 +196,7 @@ class SupportVectorView(Widget):
             else {
                 "x": scatter.x[marked],
                 "y": scatter.y[marked],
-                "note": describe_point(points, marked, (self.x_axis, self.y_axis)),
+                "note": describe_spot(points, spot, marked, (self.x_axis, self.y_axis)),
             },
         }
 
@@ -201,11 +212,16 @@ class SupportVectorView(Widget):
         self._brushed = points
         self._redraw()
 
-    def _on_pick(self, dot: int) -> None:
-        self._mark(int(self._scatter().drawn[dot]))
+    # A gesture that waited for the kernel may be on a chart that has changed since.
+    def _on_pick(self, spot: int, edition: int) -> None:
+        if edition == self._edition:
+            here = self._spots[spot].tolist()
+            after = here.index(self._marked) + 1 if self._marked in here else 0
+            self._mark(here[after % len(here)])
 
-    def _on_brush(self, box: list[float]) -> None:
-        self._select(self._scatter().inside(box))
+    def _on_brush(self, box: list[float], edition: int) -> None:
+        if edition == self._edition:
+            self._select(self._scatter().inside(box))
 
     def _on_clear(self) -> None:
         self._select(np.zeros_like(self._brushed))

@@ -2,6 +2,7 @@ import { percent } from "../shared/chart";
 import { button, clippedName, fill, h } from "../shared/dom";
 import { throttle } from "../shared/throttle";
 import { defineWidget } from "../shared/widget";
+import { type Steering, steering } from "./steering";
 
 interface Column {
   key: string;
@@ -12,10 +13,13 @@ interface Column {
   zero: number;
 }
 
-interface Scene {
+interface Scene extends Steering {
   summary: string;
   names: string[];
   ranks: string[];
+  tags: string[][];
+  /** Why a column is no feature; empty for one that is. */
+  reasons: string[];
   inPanel: boolean[];
   columns: Column[];
   selected: number | null;
@@ -79,6 +83,7 @@ export default defineWidget<State>("evidence", (view) => {
     else return;
     event.preventDefault();
   });
+  const steer = steering(view, body);
   const nothing = h("div", { class: "mistic-note nothing" }, "No feature matches.");
   view.root.append(
     h(
@@ -101,6 +106,7 @@ export default defineWidget<State>("evidence", (view) => {
     ),
     nothing,
     pager,
+    steer.element,
   );
 
   view.watch(["scene"], () => {
@@ -120,11 +126,35 @@ export default defineWidget<State>("evidence", (view) => {
           {
             class: scene.inPanel[row] && "in-panel",
             "aria-selected": String(row === scene.selected),
-            onclick: () => view.send("pick", { row }),
+            onclick: () => view.send("pick", { name: row === scene.selected ? null : name }),
           },
           h("td", {}, scene.ranks[row]),
-          h("th", { scope: "row" }, h("span", { class: "mistic-swatch" }), clippedName(name)),
-          ...scene.columns.map((column) => barCell(column, row)),
+          h(
+            "th",
+            { scope: "row" },
+            h(
+              "div",
+              {},
+              h("span", { class: "mistic-swatch" }),
+              clippedName(name),
+              ...scene.tags[row].map((tag) =>
+                h("span", { class: "tag mistic-clip", title: tag }, tag),
+              ),
+            ),
+          ),
+          ...(scene.reasons[row]
+            ? [
+                h(
+                  "td",
+                  {
+                    colspan: scene.columns.length,
+                    class: "mistic-clip",
+                    title: scene.reasons[row],
+                  },
+                  scene.reasons[row],
+                ),
+              ]
+            : scene.columns.map((column) => barCell(column, row))),
         ),
       ),
     );
@@ -133,6 +163,7 @@ export default defineWidget<State>("evidence", (view) => {
     range.textContent = scene.range;
     previous.disabled = scene.page === 0;
     next.disabled = scene.page >= scene.pages - 1;
+    steer.update(scene);
     view.drawn();
   });
 });

@@ -5,6 +5,8 @@ import { tooltip } from "./tooltip";
 
 export interface ChartScene {
   label: string;
+  /** The length of the longest name on the vertical axis. */
+  letters: number;
   legend: { label: string; colour: string; shape: string }[];
 }
 
@@ -43,7 +45,8 @@ export function chartLayer(description: string) {
     hover,
   );
   const element = h("div", { class: "mistic-chart" }, gutter, area);
-  function update({ label, legend }: ChartScene): void {
+  function update({ label, legend, letters }: ChartScene): void {
+    element.dataset.ticks = letters > 14 ? "long" : letters > 7 ? "medium" : "short";
     fill(
       gutter,
       h("div", { class: "mistic-axis-title" }, label),

@@ -1,5 +1,5 @@
 import { chartLayer, type ChartScene, noteLines, percent, ring, shareAt } from "../shared/chart";
-import { button, clamp, dropdown, fill, h } from "../shared/dom";
+import { button, clamp, dropdown, fill, h, keepingFocus } from "../shared/dom";
 import { defineWidget } from "../shared/widget";
 
 interface Scene {
@@ -14,8 +14,9 @@ interface Scene {
   marked: { x: number | null; y: number | null; note: string[] } | null;
 }
 
-/** The drawn points. Positions are shares of the axes. */
+/** The spots where points are drawn. Positions are shares of the axes. */
 interface Dots {
+  edition: number;
   x: number[];
   y: number[];
   notes: string[][];
@@ -23,7 +24,7 @@ interface Dots {
 
 const REACH = 14;
 const DRAG = 4;
-const HINT = "Click a point, or drag to select. Rows at the bound lie within or beyond the margin.";
+const HINT = "Click a point, or drag to select.";
 
 export interface State {
   scene: Scene;
@@ -74,6 +75,9 @@ export default defineWidget<State>("support", (view) => {
   }
   chart.area.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
+    // The browser's own focusing would scroll a chart that is partly out of sight.
+    event.preventDefault();
+    chart.area.focus({ preventScroll: true });
     pressed = event;
     chart.area.setPointerCapture(event.pointerId);
   });
@@ -86,8 +90,10 @@ export default defineWidget<State>("support", (view) => {
   chart.area.addEventListener("pointerup", (event) => {
     if (!pressed) return;
     const [box, dot] = [boxTo(event), under(event)];
-    if (box) view.send("brush", { box });
-    else if (dot !== null) view.send("pick", { dot });
+    const { edition } = view.get("bulk");
+    chart.note.hide();
+    if (box) view.send("brush", { box, edition });
+    else if (dot !== null) view.send("pick", { spot: dot, edition });
     else view.send("clear");
   });
   chart.area.addEventListener("lostpointercapture", () => {
@@ -100,6 +106,8 @@ export default defineWidget<State>("support", (view) => {
     if (by) view.send("move", { by, extend: event.shiftKey });
     else if (event.key === "Escape") view.send("clear");
     else return;
+    fill(chart.hover);
+    chart.note.hide();
     event.preventDefault();
   });
 
@@ -124,7 +132,13 @@ export default defineWidget<State>("support", (view) => {
           )
         : h("div", { class: "mistic-note" }, HINT),
     );
-    clear.hidden = !marked && scene.summary.length < 2;
+    keepingFocus(
+      view.root,
+      () => chart.area,
+      () => {
+        clear.hidden = !marked && scene.summary.length < 2;
+      },
+    );
     view.drawn();
   });
 });
