@@ -24,8 +24,9 @@ class Steering:
     def of(cls, model: Door) -> Self:
         fitted = model.fitted_
         recipe, ignored = fitted.summary.recipe, fitted.summary.ignored
+        banned = [name for name, reason in ignored.items() if reason == "excluded"]
         possible = isinstance(model, MisticEstimator) and fitted.training is not None
-        return cls(recipe.keep, recipe.exclude, ignored, possible)
+        return cls(recipe.keep, banned, ignored, possible)
 
     @property
     def wishes(self) -> tuple[list[Hashable], list[Hashable]]:

@@ -31,7 +31,9 @@ class Scatter:
     @cached_property
     def spots(self) -> list[IntArray]:
         """The points that no click could tell apart, for each drawn spot: support vectors first."""
-        cells = np.nan_to_num(np.rint(self.x * _SPOTS) * (_SPOTS + 1) + np.rint(self.y * _SPOTS), nan=-1)
+        cells = np.nan_to_num(
+            np.rint(self.x * _SPOTS) * (_SPOTS + 1) + np.rint(self.y * _SPOTS), nan=-1
+        )
         order = np.lexsort((~self.vector, cells))
         order = order[np.isin(cells[order], cells[self.drawn])]
         return np.split(order, np.flatnonzero(np.diff(cells[order])) + 1) if order.size else []
@@ -67,7 +69,8 @@ def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArra
             dots.append(Dots(x[at], y[at], colour, size[at], opacity[at], hollow))
 
     kinds = {
-        Key("On the margin" if points.sizes is None else "Centres", GREY): vector & ~points.at_bound,
+        Key("On the margin" if points.sizes is None else "Centres", GREY): vector
+        & ~points.at_bound,
         Key("At the bound", GREY, "ring"): points.at_bound,
         Key("Other rows" if points.sizes is None else "Rows", GREY, "small"): ~vector,
     }
@@ -75,7 +78,9 @@ def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArra
     guides, keys = _guides(points, x_axis, y_axis)
     if points.toward:
         label = f"{DECISION}, toward {shorten(points.toward, 20)}"
-        x_axis, y_axis = (replace(a, label=label) if a.label == DECISION else a for a in (x_axis, y_axis))
+        x_axis, y_axis = (
+            replace(a, label=label) if a.label == DECISION else a for a in (x_axis, y_axis)
+        )
     chart = Chart(x_axis, y_axis, (), dots, guides, legend + keys)
     return Scatter(chart, x_axis.share(x), y_axis.share(y), drawn, vector)
 

@@ -28,7 +28,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Offer:
-    """Buttons by label. With a ``question``, the first only asks it, and ``answers`` do the work."""
+    """Buttons by label. With a ``question``, the first asks it, and ``answers`` do the work."""
 
     calls: Calls = field(default_factory=dict)
     question: str = ""

@@ -14,11 +14,19 @@ class Card(Widget):
 
     front_end = "card"
     folded = traitlets.Bool().tag(drawn=True)
+    # A caution about the view, and whether it is so far from true that the view is greyed out.
+    notice = traitlets.Unicode().tag(drawn=True)
+    veiled = traitlets.Bool().tag(drawn=True)
 
     def __init__(self, title: str, note: str) -> None:
         self._heading = {"title": title, "note": note}
         self.view: Any = None
         super().__init__()
+        self.layout.display = "none"
+
+    @property
+    def caption(self) -> str:
+        return ". ".join(filter(None, [self._heading["title"], self.notice]))
 
     def fill(self, build: Callable[[], Any] | None) -> None:
         """Replace the widget with what ``build`` returns; with nothing, hide the card."""
@@ -34,4 +42,4 @@ class Card(Widget):
             close_tree(old)
 
     def _draw(self) -> dict[str, Any]:
-        return self._heading | {"folded": self.folded}
+        return self._heading | {"folded": self.folded, "notice": self.notice, "veiled": self.veiled}

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.views.steering import Steering, substitute_lines
-from mistic_lab.widgets.actions import own_rows
-from mistic_lab.widgets.background import Job
 from mistic_lab.plots.style import plain, tidy
 from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars, group_names
 from mistic_lab.views.labels import count_of, format_label, shorten_all
 from mistic_lab.views.palette import BLUE, GREY
+from mistic_lab.views.steering import Steering, substitute_lines
+from mistic_lab.widgets.actions import own_rows
+from mistic_lab.widgets.background import Job
 from mistic_lab.widgets.base import Widget, require_door
 
 PAGE_ROWS = 12

@@ -4,39 +4,43 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
-from io import BytesIO
-from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import traitlets
-from PIL import Image
 
-from mistic_lab import plugins
+from mistic_lab import explain, plugins
+from mistic_lab.arrays import IntArray
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
 from mistic_lab.protocols import Panel
-from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.targets import require_same_order
-from mistic_lab.views.labels import count_of, shorten
-from mistic_lab.views.overview import describe_model, describe_row
+from mistic_lab.views.code import changed_arguments
+from mistic_lab.views.labels import count_of, sentence_case, shorten
+from mistic_lab.widgets.actions import Rows
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.card import Card
+from mistic_lab.widgets.performance import PerformanceView
+from mistic_lab.widgets.picture import stacked
+from mistic_lab.widgets.session import Session
 from mistic_lab.widgets.trace import SelectionTrace
 
 SHARED = ("selected_sample", "selected_rows", "selected_feature")
+_OWN_CARDS = ("table", "selection", "performance")
+_REFUSALS = (traitlets.TraitError, ValueError, LookupError, TypeError)
 
 
 class Lab(Widget):
     """A model's trace, evidence, attributions, counterfactuals and support vectors, linked.
 
     A row or feature chosen in one view is chosen in all. The views follow the model through
-    refits and adopted panels; an unfitted model starts with a button that runs it.
+    refits and adopted panels, and keep their settings; an unfitted model starts with a button that runs it.
 
     Parameters
     ----------
     model : estimator or svmSet
     X : table
-        The rows to explain, and to fit on if a button is pressed.
+        The rows to explain. An unfitted model's buttons fit on them.
     y : array-like, optional
     panels : iterable of names or `Panel` objects, or a mapping of titles to them, optional
         The views under the trace. The default is every registered panel.
@@ -54,6 +58,8 @@ class Lab(Widget):
     selected_rows : list of int
         The positions of the dragged or brushed rows; `selection` has them as a table.
     selected_feature : name or None
+    assessment : Assessment or None
+        The result of Assess or Validate, or one that you assign. A `PerformanceView` shows it.
 
     Examples
     --------
@@ -71,6 +77,7 @@ class Lab(Widget):
     selected_sample = traitlets.CInt(None, allow_none=True).tag(drawn=True)
     selected_rows = traitlets.Any(()).tag(drawn=True)  # Not a List, which would refuse an array.
     selected_feature = traitlets.Any(None, allow_none=True).tag(drawn=True)
+    assessment = traitlets.Instance(Assessment, allow_none=True).tag(drawn=True)
 
     def __init__(
         self,
@@ -86,24 +93,23 @@ class Lab(Widget):
         **traits: Any,
     ) -> None:
         self.model, self.X, self.y = require_door(model), X, y
-        self._rows = as_frame(X)[0]
-        if y is not None and len(y) != len(self._rows):
-            raise ValueError(f"X has {len(self._rows):,} rows, but y has {len(y):,}.")
-        require_same_order("y", y, self._rows.index)
+        self._session = Session(model, Rows(X, y, groups))
         self._panels = _resolve(plugins.names("panel") if panels is None else panels)
-        self._predictor = getattr(model, "predictor_", None)
-        self._sharing = False
+        self._sharing, self._source = False, ""
+        # For a view of another table than X: where each of its rows is in X, or -1.
+        self._places: dict[str, IntArray] = {}
         self._cards: dict[str, Card] = {}
         self.selected_rows = []
         if trace:
             options = {"groups": groups, "parameter_grid": parameter_grid, "actions": actions}
             self._cards["selection"] = Card("Selection", "How the panel was found.")
             self._fill("selection", partial(SelectionTrace, model, X, y, **options))
+        self._cards["performance"] = Card("Performance", "How it does on rows that it never saw.")
         for name, panel in self._panels.items():
-            title = name.replace("_", " ")
-            self._cards[name] = Card(title[:1].upper() + title[1:], _first_line(panel))
+            self._cards[name] = Card(sentence_case(name.replace("_", " ")), _first_line(panel))
         super().__init__(*self._cards.values(), **traits)
         self.follow(model, self.refresh)
+        self.observe(lambda _: self._show_assessment(), "assessment")
         self.refresh()
 
     @property
@@ -119,81 +125,151 @@ class Lab(Widget):
     @property
     def selection(self) -> pd.DataFrame:
         """The rows of ``X`` at ``selected_rows``."""
-        return self._rows.iloc[self.selected_rows]
+        return self._session.frame.iloc[self.selected_rows]
+
+    @property
+    def code(self) -> str:
+        """The Python that reproduces the model, its assessment and the explorer's constraints."""
+        trace, explorer = self.views.get("selection"), self.views.get("counterfactuals")
+        current = not self._cards["performance"].notice
+        pressed = trace.button_of(self.assessment) if trace and current else ""
+        script = self._session.script(pressed)
+        if explorer is not None and explorer.has_trait("immutable"):
+            limits = changed_arguments(explain.counterfactuals, explorer.trait_values(kept=True))
+            if limits or self.selected_sample is not None:
+                script.needs.setdefault("X", "the rows shown")
+                at = explorer.selected_sample
+                start, model = "model.counterfactuals", []
+                if not hasattr(self.model, "counterfactuals"):
+                    start, model = "ml.explain.counterfactuals", ["model.predictor_"]
+                row = f"X.iloc[[{at}]]" if isinstance(self.X, pd.DataFrame) else f"X[{at}:{at + 1}]"
+                script.call(start, *model, row, **limits)
+        return str(script)
 
     def refresh(self) -> None:
-        """Build the panels again, for the model as it is now."""
+        """Bring the panels up to date. A view that follows the model by itself stays in place."""
         with self._lock:
-            self._predictor = getattr(self.model, "predictor_", None)
+            self._session.read_model()
             for name, panel in self._panels.items():
-                build = partial(panel, self.model, self.X, self.y)
-                self._fill(name, None if self._predictor is None else build)
+                if getattr(self._cards[name].view, "followed", None) is not self.model:
+                    build = partial(panel, self.model, self.X, self.y)
+                    self._fill(name, None if self._session.fitted is None else build)
+            self._show_assessment()
+
+    def snapshot(self) -> bytes | None:
+        """Return the views' pictures, one above the other, as a PNG."""
+        cards = [card for card in self._cards.values() if isinstance(card.view, Widget)]
+        pictures = {card.caption: card.view.current_snapshot() for card in cards}
+        return stacked(f"{self.scene['title']}: {self.scene['summary']}", pictures)
+
+    def _show_assessment(self) -> None:
+        with self._lock:
+            card, result = self._cards["performance"], self.assessment
+            if result is not None:
+                self._places["performance"] = self._session.positions_of(result)
+            if getattr(card.view, "result", None) is not result:
+                self._session.settings.pop("performance", None)
+                build = result and partial(PerformanceView, result, model=self.model)
+                self._fill("performance", build)
+            card.notice = self._mismatch()
             for name in SHARED:
                 self._share(name)
             self._redraw()
 
-    def snapshot(self) -> bytes | None:
-        """Return the views' pictures, one above the other, as a PNG."""
-        shots = [
-            view.current_snapshot() for view in self.views.values() if isinstance(view, Widget)
-        ]
-        pictures = [Image.open(BytesIO(shot)) for shot in shots if shot is not None]
-        if not pictures:
-            return None
-        tops = [0, *accumulate(picture.height + 20 for picture in pictures)]
-        sheet = Image.new("RGB", (max(picture.width for picture in pictures), tops.pop()), "white")
-        for picture, top in zip(pictures, tops, strict=True):
-            sheet.paste(picture, (0, top))
-        sheet.save(png := BytesIO(), "png")
-        return png.getvalue()
+    def _mismatch(self) -> str:
+        """Say why the assessment is not of the model as it is now."""
+        if self.assessment is None or self._session.fitted is None:
+            return ""
+        try:
+            reason = self.assessment.mismatch(self.model)
+        except ValueError as error:
+            return str(error)
+        return reason and f"These figures may not hold for the present model: {reason}."
 
     def _fill(self, name: str, build: Callable[[], Any] | None) -> None:
         card = self._cards[name]
         card.fill(build)
-        if card.view is not None:
-            card.view.observe(self._take, [trait for trait in SHARED if card.view.has_trait(trait)])
+        if (view := card.view) is None:
+            return
+        # A setting that this view refuses, say of a feature that has left, waits for a later one.
+        for trait, value in self._session.settings.get(name, {}).items():
+            with suppress(*_REFUSALS):
+                setattr(view, trait, value)
+        for trait in view.trait_names(kept=True):
+            view.observe(partial(self._keep, name), trait)
+        for trait in filter(view.has_trait, SHARED):
+            view.observe(partial(self._take, name), trait)
+        if isinstance(view, SelectionTrace):
+            view.observe(lambda change: setattr(self, "assessment", change.new), "assessment")
+        if view.has_trait("outside"):
+            view.observe(self._veil, "outside")
 
-    def _take(self, change: Any) -> None:
-        if not self._sharing and change.name in SHARED:
-            setattr(self, change.name, change.new)
+    def _keep(self, name: str, change: Any) -> None:
+        self._session.settings.setdefault(name, {})[change.name] = change.new
+        self._redraw()
+
+    def _veil(self, change: Any) -> None:
+        """Grey out a view that must show some row, while the marked point is none of ours."""
+        for name, card in self._cards.items():
+            if name in self._panels:
+                stays = getattr(card.view, "selected_sample", None) is not None
+                card.veiled = stays and bool(change.new)
+                notice = f"{change.new} is not among the rows shown. This is still another row."
+                card.notice = notice if card.veiled else ""
+
+    def _take(self, name: str, change: Any) -> None:
+        if not self._sharing:
+            value, places = change.new, self._places.get(name)
+            if places is not None and change.name == "selected_rows":
+                value = [row for row in places[value].tolist() if row >= 0]
+            self._source = name
+            try:
+                setattr(self, change.name, value)
+            finally:
+                self._source = ""
 
     @traitlets.observe(*SHARED)
     def _spread(self, change: Any) -> None:
         self._share(change.name)
 
-    def _share(self, name: str) -> None:
+    def _share(self, trait: str) -> None:
         self._sharing = True
         try:
-            for card in self._cards.values():
-                if card.view is not None and card.view.has_trait(name):
+            for name, card in self._cards.items():
+                if name != self._source and card.view is not None and card.view.has_trait(trait):
+                    value, places = getattr(self, trait), self._places.get(name)
+                    if places is not None and trait == "selected_rows":
+                        value = np.flatnonzero(np.isin(places, value)).tolist()
                     with card.showing_errors():
-                        _offer(card.view, name, getattr(self, name))
+                        _offer(card.view, trait, value)
         finally:
             self._sharing = False
 
     @traitlets.validate("selected_sample")
     def _check_sample(self, proposal: Any) -> int | None:
-        return checked_position("selected_sample", proposal.value, len(self._rows))
+        return checked_position("selected_sample", proposal.value, len(self._session.frame))
 
     @traitlets.validate("selected_rows")
     def _check_rows(self, proposal: Any) -> list[int | None]:
-        return [checked_position("selected_rows", row, len(self._rows)) for row in proposal.value]
+        return [
+            checked_position("selected_rows", row, len(self._session.frame))
+            for row in proposal.value
+        ]
 
     def _draw(self) -> dict[str, Any]:
         chips = {}
         if self.selected_sample is not None:
-            chips["selected_sample"] = describe_row(
-                self._predictor, self._rows, self.y, self.selected_sample
-            )
+            chips["selected_sample"] = self._session.describe_row(self.selected_sample)
         if self.selected_rows:
             chips["selected_rows"] = count_of(len(self.selected_rows), "row")
         if self.selected_feature is not None:
             chips["selected_feature"] = shorten(self.selected_feature)
         return {
             "title": type(self.model).__name__,
-            "summary": describe_model(self._predictor, self._rows),
+            "summary": self._session.describe(),
             "chips": chips,
-            "fitted": self._predictor is not None,
+            "fitted": self._session.fitted is not None,
+            "code": self.code,
         }
 
     def _on_clear(self, name: str) -> None:
@@ -207,7 +283,7 @@ def _resolve(panels: Iterable[str | Panel] | Mapping[str, str | Panel]) -> dict[
     for key in panels:
         panel = panels[str(key)] if isinstance(panels, Mapping) else key
         name = key if isinstance(key, str) else getattr(key, "__name__", type(key).__name__)
-        if name in resolved or name == "selection":
+        if name in resolved or name in _OWN_CARDS:
             name = f"{name} {len(resolved) + 1}"
         resolved[name] = plugins.get("panel", panel)
     return resolved
@@ -221,6 +297,6 @@ def _first_line(panel: Panel) -> str:
 def _offer(view: Any, name: str, value: object) -> None:
     """Set a view's trait. One that refuses, say a feature outside its panel, selects nothing."""
     for candidate in (value, None):
-        with suppress(traitlets.TraitError, ValueError, LookupError):
+        with suppress(*_REFUSALS):
             setattr(view, name, candidate)
             break

@@ -130,6 +130,7 @@ class SelectionTrace(Widget):
         self._own_job: Job | None = None
         self._warnings: list[str] = []
         self._shown = ""
+        self._pressed: dict[str, Job | None] = {}
         self._chart = LiveChart()
         self._throttle = Throttle(self._catch_up)
         self.set_trait("status", run_status(self.model.history_).state)
@@ -187,6 +188,11 @@ class SelectionTrace(Widget):
             raise
         finally:
             self._redraw()
+
+    def button_of(self, result: object) -> str:
+        """Name the built-in button that gave a result; "" if none did."""
+        gave = (label for label, job in self._pressed.items() if job and job.result is result)
+        return next(gave, "") if self._rows and result is not None else ""
 
     def figure(self) -> Figure:
         ax = detached_axes(6.4, 3.6)
@@ -340,6 +346,7 @@ class SelectionTrace(Widget):
             self._asking = True
         elif not self._working and (call := offer.calls.get(label, offer.answers.get(label))):
             self.start(call)
+            self._pressed[label] = self._job
 
     def _on_run(self, index: int) -> None:
         curves = self._curves()

@@ -5,6 +5,8 @@ interface Scene {
   title: string;
   note: string;
   folded: boolean;
+  notice: string;
+  veiled: boolean;
 }
 
 export interface State {
@@ -19,9 +21,14 @@ export default defineWidget<State>("heading", (view) => {
     h("span", { class: "mistic-title" }, title),
     h("span", { class: "mistic-note mistic-clip" }, note),
   );
-  view.root.append(toggle);
+  const caution = h("div", { class: "mistic-warning", role: "status" });
+  view.root.append(toggle, caution);
   view.watch(["scene"], () => {
-    toggle.ariaExpanded = String(!view.get("scene").folded);
+    const { folded, notice, veiled } = view.get("scene");
+    toggle.ariaExpanded = String(!folded);
+    caution.textContent = notice;
+    caution.hidden = folded || !notice;
+    caution.classList.toggle("veil", veiled);
     view.drawn();
   });
 });

@@ -1,10 +1,11 @@
-import { button, fill, h } from "../shared/dom";
+import { button, fill, h, keepingFocus } from "../shared/dom";
 import { defineWidget } from "../shared/widget";
 
 interface Scene {
   title: string;
   summary: string;
   fitted: boolean;
+  code: string;
   /** The shared selection, by trait. */
   chips: Record<string, string>;
 }
@@ -14,9 +15,43 @@ export interface State {
 }
 
 export default defineWidget<State>("lab", (view) => {
+  const title = h("span", { class: "mistic-title" });
+  const summary = h("span", { class: "mistic-note" });
+  const selection = h("div", { class: "selection", role: "status", tabindex: -1 });
+  const code = h("pre", { tabindex: 0, "aria-label": "Code" });
+  const outcome = h("span", { class: "mistic-note", role: "status" });
+  const copy = button("Copy as code", async () => {
+    listing.hidden = false;
+    try {
+      await navigator.clipboard.writeText(view.get("scene").code);
+      outcome.textContent = "Copied.";
+    } catch {
+      // Pages that are not served securely have no clipboard.
+      getSelection()?.selectAllChildren(code);
+      outcome.textContent = "Press Ctrl+C or ⌘C to copy.";
+    }
+  });
+  const hide = button("Hide", () => {
+    listing.hidden = true;
+    copy.focus();
+  });
+  const listing = h(
+    "div",
+    { class: "mistic-card listing", hidden: true },
+    code,
+    h("div", {}, outcome, hide),
+  );
+  view.root.append(h("div", { class: "mistic-toolbar" }, title, summary, copy), listing, selection);
+
   view.watch(["scene"], () => {
-    const { title, summary, fitted, chips } = view.get("scene");
-    const selection = Object.entries(chips).map(([name, text]) =>
+    const scene = view.get("scene");
+    title.textContent = scene.title;
+    summary.textContent = scene.summary;
+    if (code.textContent !== scene.code) {
+      code.textContent = scene.code;
+      outcome.textContent = "Changed since it was copied.";
+    }
+    const chips = Object.entries(scene.chips).map(([name, text]) =>
       h(
         "span",
         { class: "chip" },
@@ -24,23 +59,13 @@ export default defineWidget<State>("lab", (view) => {
         button("×", () => view.send("clear", { name }), { "aria-label": `Clear ${text}` }),
       ),
     );
-    const hint = fitted
+    const hint = scene.fitted
       ? "Click a row or a feature in any view, and the others follow."
       : "The other views appear once the model has run.";
-    fill(
-      view.root,
-      h(
-        "div",
-        { class: "mistic-toolbar" },
-        h("span", { class: "mistic-title" }, title),
-        h("span", { class: "mistic-note" }, summary),
-      ),
-      h(
-        "div",
-        { class: "selection", role: "status" },
-        ...selection,
-        !selection.length && h("span", { class: "mistic-note" }, hint),
-      ),
+    keepingFocus(
+      selection,
+      () => selection,
+      () => fill(selection, ...chips, !chips.length && h("span", { class: "mistic-note" }, hint)),
     );
     view.drawn();
   });

@@ -1,0 +1,159 @@
+"""A Lab's state, which outlives the views that show it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import IntArray
+from mistic_lab.assessment.result import Assessment
+from mistic_lab.doors import Door
+from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.identity import training_positions
+from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.targets import require_same_order
+from mistic_lab.views.code import Script, changed_arguments
+from mistic_lab.views.labels import count_of, format_label, format_value, shorten
+from mistic_lab.views.trace.curves import changed_by_hand, read_curves
+from mistic_lab.widgets.actions import Rows, groups_column
+
+
+@dataclass(eq=False)
+class Session:
+    """The rows on show, the model as it was last read, and what the user has set in each view.
+
+    Attributes
+    ----------
+    trained : ndarray of int
+        Each shown row's position in the model's training table, or -1.
+    settings : dict
+        By panel name, the traits tagged ``kept`` that the user has changed.
+    """
+
+    model: Door
+    shown: Rows
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.frame, y = as_frame(self.shown.X)[0], self.shown.y
+        if y is not None and len(y) != len(self.frame):
+            raise ValueError(f"X has {len(self.frame):,} rows, but y has {len(y):,}.")
+        require_same_order("y", y, self.frame.index)
+        self.read_model()
+
+    def read_model(self) -> None:
+        fitted: Fitted | None = getattr(self.model, "fitted_", None)
+        self.fitted, self.trained = fitted, np.full(len(self.frame), -1)
+        if fitted is not None:
+            self.trained = training_positions(fitted, self.shown.X)
+        estimator = self.model if isinstance(self.model, MisticEstimator) else None
+        self.parameters = {} if estimator is None else estimator.get_params(deep=False)
+
+    @property
+    def shows_training_table(self) -> bool:
+        training = self.fitted and self.fitted.training
+        return training is None or np.array_equal(self.trained, np.arange(len(training.index)))
+
+    def describe(self) -> str:
+        """Say how many features the model reads, and which rows are shown."""
+        rows = count_of(len(self.frame), "row")
+        if (fitted := self.fitted) is None:
+            return f"Not fitted yet · {rows} × {count_of(self.frame.shape[1], 'column')}"
+        if fitted.training is not None:
+            new = 0 if self.shows_training_table else int((self.trained < 0).sum())
+            kind = "held-out row" if new == len(self.frame) else "row" if new else "training row"
+            rows = count_of(len(self.frame), kind)
+            rows += f", {new:,} held out" if kind == "row" else ""
+        if (groups := fitted.summary.recipe.groups) is not None:
+            rows += f" · fitted on {count_of(groups, 'group')}"
+        features = count_of(fitted.predictor.space.table_width, "feature")
+        return f"{len(fitted.summary.panel):,} of {features} · {rows}"
+
+    def describe_row(self, position: int) -> str:
+        """Name a row, with its observed and predicted values where there are any."""
+        parts = [f"Row {shorten(self.frame.index[position])}"]
+        if self.shown.y is not None:
+            parts.append(f"observed {shorten(format_value(np.ravel(self.shown.y)[position]), 20)}")
+        if self.fitted is not None:
+            predictor = self.fitted.predictor
+            label = predictor.predict(predictor.encode(self.frame.iloc[[position]]))[0]
+            parts.append(f"predicted {shorten(format_value(predictor.task.class_name(label)), 20)}")
+        return " · ".join(parts)
+
+    def positions_of(self, result: Assessment) -> IntArray:
+        """Return where each row of the table that was assessed is shown, or -1."""
+        scored = result.predictions
+        at = scored["position"].to_numpy() if "position" in scored else np.empty(0, np.intp)
+        places = np.full(at.max(initial=-1) + 1, -1)
+
+        def is_of(labels: pd.Index, observed: Any) -> bool:
+            if not 0 < len(places) <= len(labels) or not labels[at].equals(scored.index):
+                return False
+            # By their pattern, since a novelty detector has its own names for the classes.
+            pair = scored["observed"], None if observed is None else np.ravel(observed)[at]
+            return pair[1] is None or np.array_equal(*(pd.factorize(side)[0] for side in pair))
+
+        if (training := self.fitted and self.fitted.training) and not self.shows_training_table:
+            observed = pd.Series(training.observed, training.rows)
+            if is_of(training.index, observed.reindex(range(len(training.index)))):
+                shown = np.flatnonzero((self.trained >= 0) & (self.trained < len(places)))
+                places[self.trained[shown]] = shown
+                return places
+        return np.arange(len(places)) if is_of(self.frame.index, self.shown.y) else places
+
+    def script(self, pressed: str) -> Script:
+        """Write how the model was made, and the assessment that the button ``pressed`` gave."""
+        script, fitted = Script(), self.fitted
+        if not isinstance(self.model, MisticEstimator):
+            return self._svmset_script()
+        kind, suffix = type(self.model), "" if self.shows_training_table else "_train"
+        labelled = self.shown.y is not None or not self.model.task.one_class
+        rows = [script.variable(f"X{suffix}", "the table that the model is fitted on")]
+        rows += [script.variable(f"y{suffix}", "its target")] if labelled else []
+        groups: Hashable = self.shown.groups if fitted is None else groups_column(fitted)
+        if isinstance(groups, str):
+            rows.append(f"groups={groups!r}")
+        elif (groups if fitted is None else fitted.summary.recipe.groups) is not None:
+            rows.append(f"groups={script.variable(f'groups{suffix}', 'its groups')}")
+        ours = kind.__module__.startswith("mistic_lab.")
+        name = f"ml.{kind.__name__}" if ours else script.variable(kind.__name__, "your class")
+        script.call(f"model = {name}", **changed_arguments(kind, self.parameters))
+        script.call("model.fit", *rows)
+        seeded = isinstance(self.parameters["random_state"], int | np.integer)
+        if fitted is not None and (changed_by_hand(self.model.history_) or not seeded):
+            script.call("model.set_panel", script.literal("panel", list(fitted.summary.panel)))
+        elif fitted is not None:
+            script.lines.append(_panel_comment(fitted))
+        if pressed == "Assess":
+            script.call("result = ml.assess", "model", *rows)
+        elif pressed == "Validate":
+            shown = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
+            groups = groups if self.shown.groups is None else self.shown.groups
+            if isinstance(groups, str):
+                shown.append(f"groups={groups!r}")
+            elif groups is not None:
+                shown.append(f"groups={script.variable('groups', 'their groups')}")
+            script.call("result = ml.validate", "model", *shown)
+        return script
+
+    def _svmset_script(self) -> Script:
+        script = Script({"model": "your svmSet, after the search that the trace marks"})
+        curves = read_curves(self.model.history_)
+        curve = next((curve for curve in curves if curve.held), None)
+        if curve is not None and curve.held and changed_by_hand(self.model.history_):
+            if (step := curve.index_of(curve.held)) is None:
+                script.call("model.set_num_features", str(curve.held.num_features))
+            else:
+                steps = "[e for e in model.history_ if isinstance(e, ml.StepCompleted)]"
+                script.lines.append(f"steps = {steps}")
+                script.call("model.adopt", f"steps[{step - len(curve.points)}]")
+        if self.fitted is not None:
+            script.lines.append(_panel_comment(self.fitted))
+        return script
+
+
+def _panel_comment(fitted: Fitted) -> str:
+    return f"# Its panel: {', '.join(map(format_label, fitted.summary.panel))}"
