@@ -1,6 +1,6 @@
 """Whether a result is about a given model: its settings, its table or its very coefficients."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from mistic_lab.arrays import AnyArray, blocks
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import comparable_settings
-from mistic_lab.events import RunFinished, by_run
+from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.notices import listing
 
@@ -86,7 +86,7 @@ class Refitted:
         settings = _settings(model)
         if names := [name for name, value in self.settings.items() if settings[name] != value]:
             return f"it differs in {', '.join(names)}"
-        if _set_by_hand(model):
+        if changed_by_hand(model.history_):
             return "its panel was set by hand afterwards"
         if self.steps:
             return f"they include the steps {listing(self.steps)}, which the model may have lacked"
@@ -127,7 +127,7 @@ class Frozen:
 def key_of(model: Door) -> str:
     """Return the ``key`` that an assessment of a fitted model has; "" if that cannot be known."""
     table = Fingerprint.of_model(model)
-    if table is None or not isinstance(model, MisticEstimator) or _set_by_hand(model):
+    if table is None or not isinstance(model, MisticEstimator) or changed_by_hand(model.history_):
         return ""
     return Refitted(_settings(model), table).key
 
@@ -136,10 +136,11 @@ def _settings(model: MisticEstimator) -> dict[str, Any]:
     return comparable_settings(model.get_params(deep=False), model.fitted_.summary.recipe.kernel)
 
 
-def _set_by_hand(model: Door) -> bool:
+def changed_by_hand(history: Iterable[Event]) -> bool:
+    """Say whether the panel was adopted, resized or set after the last search."""
     kinds = [
         getattr(run[0], "kind", "")
-        for run in by_run(model.history_).values()
+        for run in by_run(history).values()
         if isinstance(run[-1], RunFinished) and run[-1].status == "done"
     ]
     return [kind for kind in kinds if kind not in ("assess", "threshold")][-1:] == ["resize"]

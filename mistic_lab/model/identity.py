@@ -61,4 +61,4 @@ def _pair(known: IntArray, given: IntArray) -> IntArray:
     def numbered(keys: IntArray) -> pd.MultiIndex:
         return pd.MultiIndex.from_arrays([keys, pd.Series(keys).groupby(keys).cumcount()])
 
-    return numbered(known).get_indexer(numbered(given))
+    return np.asarray(numbered(known).get_indexer(numbered(given)))

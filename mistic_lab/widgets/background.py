@@ -86,7 +86,7 @@ class Job(threading.Thread):
 
         with warnings.catch_warnings():
             pass  # Python now forgets which warnings it has shown, so a repeated run has its own.
-        warnings.showwarning = sort  # type: ignore[assignment]
+        warnings.showwarning = sort
         try:
             yield
         finally:

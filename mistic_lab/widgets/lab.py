@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import ipywidgets
 import numpy as np
 import pandas as pd
 import traitlets
@@ -20,7 +21,6 @@ from mistic_lab.views.labels import count_of, sentence_case, shorten
 from mistic_lab.widgets.actions import Rows
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.card import Card
-from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.picture import stacked
 from mistic_lab.widgets.session import Session
 from mistic_lab.widgets.trace import SelectionTrace
@@ -34,7 +34,8 @@ class Lab(Widget):
     """A model's trace, evidence, attributions, counterfactuals and support vectors, linked.
 
     A row or feature chosen in one view is chosen in all. The views follow the model through
-    refits and adopted panels, and keep their settings; an unfitted model starts with a button that runs it.
+    refits and adopted panels, and keep their settings. An unfitted model starts with a button that
+    runs it.
 
     Parameters
     ----------
@@ -169,8 +170,8 @@ class Lab(Widget):
                 self._places["performance"] = self._session.positions_of(result)
             if getattr(card.view, "result", None) is not result:
                 self._session.settings.pop("performance", None)
-                build = result and partial(PerformanceView, result, model=self.model)
-                self._fill("performance", build)
+                build = partial(ipywidgets.HTML, result._repr_html_() if result else "")
+                self._fill("performance", None if result is None else build)
             card.notice = self._mismatch()
             for name in SHARED:
                 self._share(name)

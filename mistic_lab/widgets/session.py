@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import IntArray
+from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
@@ -17,7 +18,7 @@ from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.views.code import Script, changed_arguments
 from mistic_lab.views.labels import count_of, format_label, format_value, shorten
-from mistic_lab.views.trace.curves import changed_by_hand, read_curves
+from mistic_lab.views.trace.curves import read_curves
 from mistic_lab.widgets.actions import Rows, groups_column
 
 
@@ -54,7 +55,7 @@ class Session:
 
     @property
     def shows_training_table(self) -> bool:
-        training = self.fitted and self.fitted.training
+        training = None if self.fitted is None else self.fitted.training
         return training is None or np.array_equal(self.trained, np.arange(len(training.index)))
 
     def describe(self) -> str:

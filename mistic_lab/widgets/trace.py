@@ -130,13 +130,14 @@ class SelectionTrace(Widget):
         self._own_job: Job | None = None
         self._warnings: list[str] = []
         self._shown = ""
+        self._keyed: tuple[object, str] = None, ""
         self._pressed: dict[str, Job | None] = {}
         self._chart = LiveChart()
         self._throttle = Throttle(self._catch_up)
         self.set_trait("status", run_status(self.model.history_).state)
         super().__init__(self._chart.figure, **{"overlay": len(self._sources) > 1} | traits)
         self.on_close(self._throttle.cancel)
-        self.on_close(lambda: self._own_job and self._own_job.stop())
+        self.on_close(lambda: self._own_job.stop() if self._own_job else None)
         for source in self._sources:
             self.on_close(source.subscribe(self._notice))
 
@@ -231,7 +232,15 @@ class SelectionTrace(Widget):
         return self._offer
 
     def _assessed(self) -> dict[str, str] | None:
-        return assessment_scene(self.model.history_, partial(key_of, self.model))
+        return assessment_scene(self.model.history_, self._key)
+
+    def _key(self) -> str:
+        """Return the key of an assessment that is about the model as it is; it hashes the table."""
+        if not (isinstance(self.model, Door) and hasattr(self.model, "fitted_")):
+            return ""
+        if self._keyed[0] is not self.model.fitted_:
+            self._keyed = self.model.fitted_, key_of(self.model)
+        return self._keyed[1]
 
     def _map_names(self) -> dict[Hashable, str]:
         """Return the row of the membership map that stands for each feature, best first."""

@@ -3,11 +3,12 @@ import pytest
 
 import mistic_lab as ml
 from mistic_lab import plots
+from mistic_lab.events import by_run
 from mistic_lab.plots.style import detached_axes, render
 from mistic_lab.views.chart import Axis
 from mistic_lab.views.trace.curves import read_curves
 from mistic_lab.views.trace.scene import run_status
-from tests.widgets.doors import GRID, ensemble, log, steps_of, table
+from tests.widgets.doors import GRID, classifier, ensemble, log, steps_of, table
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,49 @@ def test_the_curve_is_the_models_own_performance_table(searched):
     assert line.get_xdata().tolist() == [row["num_features"] for row in rows]
     assert line.get_ydata() == pytest.approx([row["auc"] for row in rows])
     assert ax.get_ylabel() == "Selection AUC"
-    assert f"Chosen: {searched.knee_num_features_} " in ax.get_legend().texts[-1].get_text()
+
+
+def legend_of(history, **options):
+    ax = plots.selection_curve(history, ax=detached_axes(), **options)
+    return [text.get_text() for text in ax.get_legend().texts]
+
+
+def test_only_the_panel_that_the_model_holds_is_marked(searched):
+    events = list(by_run(searched.history_).values())
+    assert legend_of(events[0])[-1] == f"Chosen: {searched.knee_num_features_} features"
+    assert not [text for text in legend_of(searched.history_) if "Chosen" in text]
+
+
+def test_both_paths_are_drawn_each_through_its_own_steps():
+    model = classifier().fit(*table())
+    ax = plots.selection_curve(model.history_, ax=detached_axes())
+    for line, path in zip(ax.lines, ["backward", "ridge"], strict=False):
+        steps = [step for step in steps_of(model) if step.path == path]
+        assert line.get_xydata().tolist() == [[s.num_features, s.score] for s in steps] != []
+    assert legend_of(model.history_)[:2] == ["Backward path", "Ridge path"]
+
+
+def test_a_capped_forward_search_draws_no_line_over_sizes_that_it_never_tried():
+    model = classifier(search="forward", max_features=3).fit(*table())
+    ax = plots.selection_curve(model.history_, ax=detached_axes())
+    assert ax.lines[0].get_xdata().tolist() == [1, 2, 3]
+    assert sorted(x for dots in ax.collections[1:] for x, _ in dots.get_offsets()) == [1, 2, 3, 6]
+
+
+def test_a_metric_without_any_value_is_not_offered():
+    step = ml.StepCompleted(
+        step=0, num_features=1, score=1, scores=(1,), metrics={"f1": (np.nan,), "auc": (0.5,)}
+    )
+    assert read_curves([step])[0].metrics == ["score", "auc"]
+
+
+@pytest.mark.parametrize("values", [[0, 1, 5e4], [-300, 2, 9000], [120, 180, 400], [1e-4, 2e-2]])
+def test_a_skewed_axis_has_ticks_in_real_units_that_do_not_crowd(values):
+    axis = Axis.of_feature("x", np.array(values, float), abs(values[1]) / 10)
+    shares = axis.share(axis.ticks)
+    assert len(shares) >= 3 and np.diff(shares).min() > 0.08 and 0 <= shares[0] < shares[-1] <= 1
+    written = [float(name.replace("−", "-").replace(",", "")) for name in axis.names]
+    assert written == pytest.approx(axis.ticks)
 
 
 def test_an_annealed_curve_has_its_temperature(searched):

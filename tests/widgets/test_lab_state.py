@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import traitlets
-from ipywidgets.widgets.widget import _instances
 
 import mistic_lab as ml
 from mistic_lab.widgets import EvidenceView, Lab, SelectionTrace, SupportVectorView, panels
 from tests.widgets.doors import GRID, MARKUP, classifier, ensemble, steps_of, table
 
 X, y = table()
+# ipywidgets 7 keeps them on the class.
+_instances = vars(ipywidgets.widgets.widget).get("_instances")
+_instances = ipywidgets.Widget.widgets if _instances is None else _instances
 BUILT_IN = ["selection", *ml.plugins.names("panel")]
 
 
@@ -96,13 +98,13 @@ def test_panels_come_by_name_or_as_objects_and_one_that_fails_spares_the_rest(sc
 def test_an_assessment_rebuilds_nothing():
     model = ensemble(X, y)
     model.tune_models(GRID)
-    lab = Lab(model, X, y, panels="evidence")
-    before = lab.views["evidence"]
+    lab = Lab(model, X, y, panels="attributions")
+    before = lab.views["attributions"]
     with model._channel.run("assess"):
         pass
-    assert lab.views["evidence"] is before
+    assert lab.views["attributions"] is before
     model.tune_models(GRID)
-    assert lab.views["evidence"] is not before
+    assert lab.views["attributions"] is not before
 
 
 def test_bad_arguments_leave_nothing_open(model):

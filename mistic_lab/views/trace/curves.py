@@ -19,7 +19,6 @@ from mistic_lab.events import (
     RunFinished,
     RunStarted,
     StepCompleted,
-    by_run,
 )
 
 Point = StepCompleted | MoveProposed | FoldCompleted
@@ -198,14 +197,6 @@ def read_curves(history: Iterable[Event]) -> list[Curve]:
                     source = choice and (choice.search_id or run, "greedy")
                     curve.held = choice if key == source else None
     return list(curves.values())
-
-
-def changed_by_hand(history: Iterable[Event]) -> bool:
-    """Say whether the panel was adopted, resized or set after the last search."""
-    runs = by_run(history).values()
-    done = (run[0] for run in runs if getattr(run[-1], "status", "") == "done")
-    kinds = [start.kind for start in done if isinstance(start, RunStarted)]
-    return [kind for kind in kinds if kind not in _KEEPING_THE_PANEL][-1:] == ["resize"]
 
 
 def latest_search(curves: Sequence[Curve]) -> Curve:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.events import (
     Assessed,
     Event,
@@ -23,7 +24,6 @@ from mistic_lab.views.labels import count_of, format_label, format_number, forma
 from mistic_lab.views.trace.curves import (
     Curve,
     Point,
-    changed_by_hand,
     metric_name,
     path_name,
     run_title,
