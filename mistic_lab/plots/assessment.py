@@ -56,6 +56,7 @@ def decision_curve_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     colours = dict(zip(models, palette.category_colours(len(models)), strict=True))
     names = [name for name, held in models.items() if held.probabilities.size]
     drawn = [ax.plot(table.iloc[:, k], color=colours[name])[0] for k, name in enumerate(names)]
+    drawn[0].set_zorder(3)
     drawn += [*ax.plot(table["treat all"], "--", **GUIDE), *ax.plot(table["treat none"], **GUIDE)]
     ax.legend(drawn, [*map(plain, names), "Treat all", "Treat none"], loc="best", **_LEGEND)
     ax.set(xlabel="Threshold probability", ylabel="Net benefit", xlim=(0, 1))
@@ -117,6 +118,7 @@ def _unit_square(
     ax = tidy(axes_or_new(ax, *_SQUARE))
     colours = palette.category_colours(len(lines))
     drawn = [ax.plot(line.x, line.y, color=colours[k], **look)[0] for k, line in enumerate(lines)]
+    drawn[0].set_zorder(3)
     ax.legend(drawn, [plain(line.label) for line in lines], loc=corner, **_LEGEND)
     ax.set(xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax

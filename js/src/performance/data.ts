@@ -1,0 +1,80 @@
+// What views/performance.py sends, and the counts at one stop of the slider.
+import { formatNumber } from "../shared/format";
+
+export interface Axis {
+  title: string;
+  low: number;
+  high: number;
+  ticks: [number, string][];
+}
+
+export interface Line {
+  x: number[];
+  y: number[];
+  /** A position in the scene's models; -1 for a guide. */
+  model: number;
+  kind: "line" | "dotted" | "points" | "band" | "guide";
+  label: string;
+}
+
+export interface Chart {
+  title: string;
+  x: Axis;
+  y: Axis;
+  lines: Line[];
+  /** How the threshold shows: as each model's point, or as a level on the x axis. */
+  marker: "" | "point" | "level";
+}
+
+/** One class against the rest. */
+export interface Cut {
+  name: string;
+  other: string;
+  rates: [string, string];
+  caption: string;
+  levels: number[];
+  texts: string[];
+  start: number;
+  origin: string;
+  cases: number;
+  others: number;
+  /** By model. One that the slider cannot move has only `assessed`. */
+  counts: { hits: number[]; alarms: number[]; assessed: [number, number] }[];
+  charts: Chart[];
+}
+
+export interface Scene {
+  title: string;
+  note: string;
+  metric: string;
+  models: { name: string; colour: string; score: string; lead: string }[];
+  cuts: Cut[];
+  charts: Chart[];
+}
+
+export type Cell = "hits" | "misses" | "alarms" | "cleared";
+
+/** The stop nearest to a threshold; null stays null, for the predictions as assessed. */
+export function stopOf(cut: Pick<Cut, "levels">, threshold: number | null): number | null {
+  if (threshold === null) return null;
+  const gaps = cut.levels.map((level) => Math.abs(level - threshold));
+  return gaps.indexOf(Math.min(...gaps));
+}
+
+export function countsAt(
+  cut: Pick<Cut, "counts" | "cases" | "others">,
+  model: number,
+  stop: number | null,
+): Record<Cell, number> | null {
+  const own = cut.counts[model];
+  if (stop !== null && !own.hits.length) return null;
+  const [hits, alarms] = stop === null ? own.assessed : [own.hits[stop], own.alarms[stop]];
+  return { hits, alarms, misses: cut.cases - hits, cleared: cut.others - alarms };
+}
+
+/** One count's share of two, in percent. */
+export function share(part: number, rest: number): string {
+  if (!(part + rest)) return "undefined";
+  const percent = (100 * part) / (part + rest);
+  return rest && percent > 99.9 ? "> 99.9%" : `${formatNumber(percent)}%`;
+}

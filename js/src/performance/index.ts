@@ -1,0 +1,138 @@
+import { button, dropdown, fill, h, onResize } from "../shared/dom";
+import { throttle } from "../shared/throttle";
+import { defineWidget } from "../shared/widget";
+import { type Cell, type Chart, countsAt, type Cut, type Scene, stopOf } from "./data";
+import { type Mark, plot } from "./plot";
+import { confusion, modelTable } from "./tables";
+
+export interface State {
+  scene: Scene;
+  threshold: number | null;
+  cell: Cell | "";
+  focus: number;
+  picked: number | null;
+  selectable: boolean;
+  adoptable: boolean;
+  adopted: number | null;
+}
+
+const MOVED =
+  "A threshold that you choose here has seen these rows, so its counts flatter it a little.";
+
+export default defineWidget<State>("performance", (view) => {
+  const cut = (): Cut | undefined => view.get("scene").cuts[view.get("focus")];
+  const colours = () =>
+    view.get("scene").models.map(({ colour }, k) => (k ? colour : "var(--mistic-accent)"));
+  // The slider draws at once, and Python hears of it at a pace that it can follow.
+  let threshold = view.get("threshold");
+  const tell = throttle(() => view.set({ threshold }), 120);
+  function move(stop: number | null): void {
+    threshold = stop === null ? null : cut()!.levels[stop];
+    update();
+    tell();
+  }
+
+  const title = h("span", { class: "mistic-title" });
+  const classes = dropdown("Class", (focus) => view.set({ focus }));
+  const caption = h("span");
+  const value = h("output");
+  const slider = h("input", { type: "range", min: 0, oninput: () => move(slider.valueAsNumber) });
+  const reset = button("Reset", () => move(null), { title: "Show the predictions as assessed" });
+  const adopt = button("Adopt", () => view.send("adopt", { threshold }), {
+    class: "mistic-primary",
+    title: "Make this the model’s threshold",
+  });
+  const controls = h("div", { class: "mistic-toolbar" }, h("label", {}, caption, value), slider);
+  controls.append(reset, adopt);
+  const origin = h("div", { class: "mistic-note" });
+  const charts = h("div", { class: "mistic-plots" });
+  const counts = confusion((cell) => view.set({ cell: cell === view.get("cell") ? "" : cell }));
+  const models = h("div", { class: "mistic-models" });
+  const note = h("p", { class: "mistic-note" });
+  view.root.append(
+    h("div", { class: "mistic-toolbar" }, title, classes.element),
+    controls,
+    origin,
+    charts,
+    h("div", { class: "mistic-results" }, counts.element, models),
+    note,
+  );
+  let plots: ReturnType<typeof plot>[] = [];
+
+  function choose(chart: Chart, x: number, y: number, perX: number, perY: number): void {
+    const nearest = (xs: number[], ys: number[]) => {
+      const gaps = xs.map((_, k) => Math.hypot((xs[k] - x) * perX, (ys[k] - y) * perY));
+      return gaps.indexOf(Math.min(...gaps));
+    };
+    const [own, points] = [cut(), chart.lines.find(({ kind }) => kind === "points")];
+    if (!own) return void (points && view.set({ picked: nearest(points.x, points.y) }));
+    if (chart.marker === "level") return move(stopOf(own, x));
+    const { hits, alarms } = own.counts[0];
+    const rates = (called: number[], of: number) => called.map((count) => count / (of || 1));
+    move(nearest(rates(alarms, own.others), rates(hits, own.cases)));
+  }
+
+  function marks(chart: Chart, stop: number | null): Mark[] {
+    const [own, picked] = [cut(), view.get("picked")];
+    if (!own) {
+      const points = chart.lines.find(({ kind }) => kind === "points");
+      if (!points || picked === null) return [];
+      return [{ x: points.x[picked], y: points.y[picked], colour: "var(--mistic-text)" }];
+    }
+    if (chart.marker === "level")
+      return [{ x: own.levels[stop ?? own.start], y: null, colour: "" }];
+    return colours()
+      .flatMap((colour, k) => {
+        const at = own.cases && own.others && countsAt(own, k, stop);
+        return at ? [{ x: at.alarms / own.others, y: at.hits / own.cases, colour }] : [];
+      })
+      .reverse();
+  }
+
+  function update(): void {
+    const own = cut();
+    const stop = own ? stopOf(own, threshold) : null;
+    controls.hidden = origin.hidden = counts.element.hidden = !own;
+    if (own) {
+      caption.textContent = slider.ariaLabel = own.caption;
+      value.textContent = slider.ariaValueText = own.texts[stop ?? own.start];
+      slider.max = String(own.levels.length - 1);
+      slider.valueAsNumber = stop ?? own.start;
+      origin.textContent = stop === null ? own.origin : MOVED;
+      const inUse = stop !== null && threshold === view.get("adopted");
+      reset.disabled = stop === null;
+      adopt.disabled = stop === null || inUse;
+      adopt.textContent = inUse ? "Adopted" : "Adopt";
+      adopt.hidden = !view.get("adoptable");
+      counts.update(own, stop, view.get("cell"), view.get("selectable"));
+    }
+    fill(models, modelTable(view.get("scene"), colours(), own, stop));
+    for (const each of plots) each.mark(marks(each.chart, stop));
+    view.drawn();
+  }
+
+  function redraw(): void {
+    for (const each of plots) each.draw();
+    update();
+  }
+
+  view.watch(["scene", "focus"], () => {
+    const scene = view.get("scene");
+    title.textContent = scene.title;
+    note.textContent = scene.note;
+    const names = scene.cuts.map(({ name }) => name);
+    classes.update(names, view.get("focus"));
+    plots = (cut() ?? scene).charts.map((chart) =>
+      plot(chart, colours(), (...place) => choose(chart, ...place)),
+    );
+    fill(charts, ...plots.map(({ element }) => element));
+    redraw();
+  });
+  view.watch(["threshold"], () => {
+    // While the slider is held, a late echo from Python must not pull it back.
+    if (!view.root.matches(":active")) threshold = view.get("threshold");
+    update();
+  });
+  view.watch(["cell", "picked", "adopted", "adoptable", "selectable"], update);
+  onResize(view.root, redraw, view.signal);
+});

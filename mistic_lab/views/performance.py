@@ -1,0 +1,215 @@
+"""What `PerformanceView` draws: charts, and each model's counts at every stop of its slider."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.assessment.curves import calls, net_benefits, risks
+from mistic_lab.assessment.result import Assessment
+from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.views import palette
+from mistic_lab.views.assessment import benefit_range, class_name, models_of, reliability
+from mistic_lab.views.labels import format_number
+from mistic_lab.views.trace.curves import metric_name
+
+Json = dict[str, Any]
+
+# The stops are finer toward both ends, where rule-out and rule-in thresholds lie.
+_PER_MILLE = np.concatenate([np.arange(1, 50), np.arange(50, 950, 5), np.arange(950, 1000)])
+_SCORE_STOPS = 200
+_MOST_POINTS = 1500
+_ROWS_PER_BAND = 20
+
+
+def scene(result: Assessment, extra: float | None = None, private: bool = False) -> Json:
+    """Describe a result. ``extra`` is one more stop; ``private`` leaves out every single row."""
+    models, colours = models_of(result), palette.category_colours(len(result.rivals) + 1)
+    tables = [result.metrics, *(_of(result.compared, name) for name in result.rivals)]
+    ahead = [None, *(_of(result.comparison, name) for name in result.rivals)]
+    metric = metric_name(result.metric.removesuffix("_ovr"))
+    return {
+        "title": f"{result.kind} {metric} {_interval(result.metrics, result.metric)}",
+        "note": f"{result.description} Brackets hold {result.confidence * 100:g}% intervals.",
+        "metric": metric,
+        "models": [
+            {
+                "name": name,
+                "colour": colour,
+                "score": _interval(table, result.metric),
+                "lead": "" if lead is None else _interval(lead, result.metric, "+"),
+            }
+            for name, colour, table, lead in zip(models, colours, tables, ahead, strict=True)
+        ],
+        "cuts": [_cut(result, place, extra) for place in focus_classes(result)],
+        "charts": [] if result.classes else _residual_charts(result, private),
+    }
+
+
+def focus_classes(result: Assessment) -> list[int]:
+    """Return the classes that can be set against the rest: the positive one, or else each."""
+    classes = result.classes or ()
+    return (
+        list(range(len(classes))) if result.positive is None else [classes.index(result.positive)]
+    )
+
+
+def stops(result: Assessment, place: int, extra: float | None) -> tuple[FloatArray, float]:
+    """Return the slider's thresholds, and the one that was assessed: the folds' median."""
+    held, own = result.held_out, 0.5
+    if held.probabilities.size:
+        levels, folds = _PER_MILLE / 1000, result.folds
+        own = float(folds["threshold"].median()) if "threshold" in folds else own
+    else:
+        reach = np.abs(held.scores).max() or 1.0
+        reach = float(f"{1.06 * reach:.2g}")
+        levels, own = np.linspace(-reach, reach, _SCORE_STOPS + 1), 0.0
+    return np.unique([*levels, own, own if extra is None else extra]), own
+
+
+def in_cell(held: HeldOut, place: int, threshold: float | None, cell: str) -> BoolArray:
+    """Mark the entries behind one count: "hits", "misses", "alarms" or "cleared"."""
+    called = held.predicted == place if threshold is None else risks(held, place) >= threshold
+    truth = held.observed == place
+    right_class = truth == (cell in ("hits", "misses"))
+    return np.asarray(right_class & (called == (cell in ("hits", "alarms"))))
+
+
+def shown_entries(held: HeldOut) -> slice:
+    """Return the entries of a regression that are drawn as points."""
+    return slice(None, None, 1 + (len(held.rows) - 1) // _MOST_POINTS)
+
+
+def _cut(result: Assessment, place: int, extra: float | None) -> Json:
+    held, models = result.held_out, list(models_of(result).values())
+    (levels, own), chances = stops(result, place, extra), bool(held.probabilities.size)
+    cases, total = int((held.observed == place).sum()), len(held.rows)
+    counts, roc, bins, benefits = [], [_guide([0, 1], [0, 1])], [_guide([0, 1], [0, 1])], []
+    for number, each in enumerate(models):
+        # Scores without probabilities are each on their own scale, which the slider cannot follow.
+        follows = not number or (chances and each.probabilities.size)
+        hits, alarms = calls(each, place, levels) if follows else ((), ())
+        assessed = [int(in_cell(each, place, None, cell).sum()) for cell in ("hits", "alarms")]
+        counts.append({"hits": list(hits), "alarms": list(alarms), "assessed": assessed})
+        if 0 < cases < total:
+            fine = np.quantile(risks(each, place), np.linspace(0, 1, _SCORE_STOPS))
+            hits, alarms = calls(each, place, np.unique([*fine, *levels, np.inf]))
+            corners = np.unique([alarms / (total - cases), hits / cases], axis=1)
+            roc.append(_line(corners[0].round(3), corners[1].round(3), number))
+        if each.probabilities.size:
+            bins.append(_line(*reliability(each, place), number, "dotted"))
+            benefits.append(number)
+    named, name, unit = result.positive is not None, class_name(result, place), (0, 1)
+    other = class_name(result, 1 - place) if len(held.classes) == 2 else "other"
+    rates = ("Sensitivity", "Specificity") if named else (f"Recall of {name}", f"Recall of {other}")
+    charts = [
+        _chart(
+            "ROC curve",
+            _axis(f"1 − {rates[1][0].lower()}{rates[1][1:]}", unit),
+            _axis(rates[0], unit),
+            roc,
+        )
+    ]
+    charts[0]["marker"] = "point"
+    if chances:
+        said, seen = _axis("Predicted probability", unit), _axis("Observed frequency", unit)
+        # Past this, one false alarm outweighs twenty finds, and the curves are noise.
+        sane = levels[levels <= 0.95]
+        table = net_benefits({number: models[number] for number in benefits}, place, sane)
+        lines = [
+            _guide(sane, table["treat all"], "Treat all"),
+            _guide(unit, (0, 0), "Treat none"),
+        ]
+        lines += [_line(sane, table[number], number) for number in benefits]
+        worth = _axis("Net benefit", benefit_range(table))
+        charts += [
+            _chart("Calibration", said, seen, bins) | {"marker": "level"},
+            _chart("Decision curve", _axis("Threshold", unit), worth, lines) | {"marker": "level"},
+        ]
+    return {
+        "name": name,
+        "other": other,
+        "rates": rates,
+        "caption": f"Call {name} from a {'probability' if chances else 'score'} of",
+        "levels": levels,
+        "texts": [format_number(100 * v) + "%" if chances else format_number(v) for v in levels],
+        "start": int(np.searchsorted(levels, own)),
+        "origin": _origin(result),
+        "cases": cases,
+        "others": total - cases,
+        "counts": counts,
+        "charts": charts,
+    }
+
+
+def _origin(result: Assessment) -> str:
+    """Say what the counts mean while the slider rests."""
+    folds, repeats = result.folds, len(result.held_out.rows) > len(np.unique(result.held_out.rows))
+    words = "As assessed"
+    if len(result.held_out.classes) > 2:
+        words += ": the likeliest class is called"
+    elif "threshold" in folds and folds["threshold"].nunique() > 1:
+        low, high = (format_number(100 * v, 2) for v in folds["threshold"].agg(["min", "max"]))
+        words += f": each fold chose its own threshold, from {low}% to {high}%"
+    return f"{words}." + " A row counts once for each time that it was held out." * repeats
+
+
+def _residual_charts(result: Assessment, private: bool) -> list[Json]:
+    held = result.held_out
+    order = np.argsort(held.predicted, kind="stable")
+    bands = np.array_split(order, int(np.clip(len(order) // _ROWS_PER_BAND, 1, 10)))
+    places, charts = [held.predicted[own].mean() for own in bands], []
+    for title, axis, values, slope in (
+        ("Observed against predicted", "Observed", held.observed, 1),
+        ("Residuals", "Observed − predicted", held.observed - held.predicted, 0),
+    ):
+        middle = np.array([values[own].mean() for own in bands])
+        spread = np.array([values[own].std() for own in bands])
+        x, y = np.array(places), np.concatenate([middle - spread, middle + spread])
+        lines = [_line([*x, *x[::-1]], [*(middle - spread), *(middle + spread)[::-1]], 0, "band")]
+        if not private:
+            x, y = held.predicted[shown_entries(held)], values[shown_entries(held)]
+            lines.append(_line(x, y, 0, "points"))
+        across = _axis("Predicted", _padded(x))
+        ends = np.array([across["low"], across["high"]])
+        lines += [_guide(ends, slope * ends), _line(places, middle, 0, "dotted")]
+        charts.append(_chart(title, across, _axis(axis, _padded(y)), lines))
+    return charts
+
+
+def _padded(values: FloatArray) -> tuple[float, float]:
+    margin = 0.05 * (np.ptp(values) or abs(values[0]) or 1)
+    return values.min() - margin, values.max() + margin
+
+
+def _chart(title: str, x: Json, y: Json, lines: list[Json]) -> Json:
+    return {"title": title, "x": x, "y": y, "lines": lines, "marker": ""}
+
+
+def _axis(title: str, span: tuple[float, float]) -> Json:
+    low, high = span
+    values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    ticks = [[v, format_number(round(v, 12), 4)] for v in values if low - 1e-9 <= v <= high + 1e-9]
+    return {"title": title, "low": low, "high": high, "ticks": ticks}
+
+
+def _line(x: Any, y: Any, model: int, kind: str = "line", label: str = "") -> Json:
+    x, y = ([float(f"{value:.6g}") for value in own] for own in (x, y))
+    return {"x": x, "y": y, "model": model, "kind": kind, "label": label}
+
+
+def _guide(x: Any, y: Any, label: str = "") -> Json:
+    return _line(x, y, -1, "guide", label)
+
+
+def _of(table: pd.DataFrame | None, name: Any) -> pd.DataFrame:
+    assert table is not None
+    return table.xs(name, level="name")
+
+
+def _interval(table: pd.DataFrame, metric: str, sign: str = "") -> str:
+    estimate, low, high = table.loc[metric]
+    text = f"{estimate:{sign}.3f} [{low:{sign}.3f}, {high:{sign}.3f}]".replace("-", "−")
+    return "undefined" if np.isnan(estimate) else text.replace(" [nan, nan]", "")

@@ -1,0 +1,165 @@
+"""An assessment's curves and counts, tied to one threshold."""
+
+from typing import Any
+
+import numpy as np
+import traitlets
+from matplotlib.figure import Figure
+
+from mistic_lab import plots
+from mistic_lab.assessment.result import Assessment
+from mistic_lab.doors import Door
+from mistic_lab.estimators import MisticClassifier
+from mistic_lab.views import performance
+from mistic_lab.widgets.base import Widget, checked_position, require_door
+
+
+class PerformanceView(Widget):
+    """ROC, calibration, the decision curve and the confusion counts; for regression, residuals.
+
+    Compared models are overlaid. The slider needs no kernel.
+
+    Parameters
+    ----------
+    result : Assessment
+        From `assess` or `validate`.
+    model : MisticClassifier, optional
+        The model that the Adopt button gives the threshold to: by default the one assessed.
+    private : bool
+        Whether to send the browser only counts and curves, and nothing about any one row.
+
+    Attributes
+    ----------
+    threshold : float or None
+        The slider. None shows the predictions as they were assessed.
+    cell : {"", "hits", "misses", "alarms", "cleared"}
+        The count whose rows are selected.
+    selected_rows : list of int
+        Positions in the table that was assessed.
+    focus : int
+        Without a positive class, which class is set against the rest.
+    """
+
+    front_end = "performance"
+    threshold = traitlets.Float(None, allow_none=True).tag(front=True, kept=True)
+    cell = traitlets.Enum(("", "hits", "misses", "alarms", "cleared"), "").tag(front=True)
+    focus = traitlets.Int().tag(front=True)
+    selected_rows = traitlets.List(traitlets.CInt())
+    picked = traitlets.Int(None, allow_none=True).tag(front=True)
+    selectable = traitlets.Bool().tag(front=True)
+    adoptable = traitlets.Bool().tag(front=True)
+    adopted = traitlets.Float(None, allow_none=True).tag(front=True)
+
+    def __init__(
+        self, result: Assessment, model: Door | None = None, *, private: bool = False, **traits: Any
+    ) -> None:
+        if not isinstance(result, Assessment):
+            raise TypeError(f"result must come from assess or validate, not be {result!r:.60}.")
+        self.result, self._private = result, private
+        self.model = result.model if model is None else require_door(model)
+        self._places = performance.focus_classes(result)
+        self.selectable, self._own = not private, True
+        self._read_model()
+        super().__init__(**traits)
+        self.observe(self._select, ["threshold", "cell", "focus", "picked"])
+        self.observe(self._let_go, "selected_rows")
+        self._select()
+        if self.model is not None and not private:
+            self.follow(self.model, self._read_model)
+
+    def adopt(self) -> None:
+        """Give the model the slider's threshold; an unfitted one uses it from its next fit."""
+        self._read_model()
+        if not (self.adoptable and isinstance(model := self.model, MisticClassifier)):
+            raise ValueError(
+                "Adopting needs a classifier of two classes with this positive= class."
+            )
+        if self.threshold is None:
+            raise ValueError("Move the slider to a threshold first.")
+        if model.__sklearn_is_fitted__():
+            model.set_threshold(self.threshold)
+        else:
+            model.set_params(threshold=self.threshold)
+        self._read_model()
+
+    def figure(self) -> Figure:
+        result = self.result
+        figure = Figure(figsize=(9.6, 3.3), layout="constrained")
+        figure.suptitle(self.scene["title"], x=0.01, ha="left", size="medium", weight="bold")
+        if result.classes is None:
+            plots.residual_plot(result, figure.add_subplot())
+            return figure
+        axes = figure.subplots(1, 3)
+        drawers = plots.roc_plot, plots.calibration_plot, plots.decision_curve_plot
+        for ax, draw in zip(axes, drawers, strict=True):
+            try:
+                draw(result, ax)
+            except ValueError:  # Each says when it does not apply.
+                ax.set_axis_off()
+        cut = self.scene["cuts"][self.focus]
+        level = cut["levels"][cut["start"]] if self.threshold is None else self.threshold
+        for ax in axes[1:]:
+            if ax.axison:
+                ax.axvline(level, color="black", linewidth=0.8)
+        return figure
+
+    def offline(self) -> tuple[str, dict[str, Any]]:
+        state = self.front.get_state(self.trait_names(front=True))
+        return self.front_end, state | {"selectable": False, "adoptable": False}
+
+    def _draw(self) -> dict[str, Any]:
+        return performance.scene(self.result, self.threshold, self._private)
+
+    def _read_model(self) -> None:
+        model, result = self.model, self.result
+        if self._private or not isinstance(model, MisticClassifier):
+            return
+        fitted = model.__sklearn_is_fitted__()
+        positive = model.positive_ if fitted else model.positive
+        if positive is None and result.classes:
+            usual = model.task.default_positive(result.classes)
+            positive = None if usual is None else result.classes[usual]
+        two = len(result.classes or ()) == 2
+        self.adoptable = two and positive is not None and positive == result.positive
+        self.adopted = model.threshold if isinstance(model.threshold, float) else None
+
+    def _rows(self) -> list[int]:
+        held = self.result.held_out
+        rows = held.rows[:0]
+        if self._places and self.cell:
+            place = self._places[self.focus]
+            rows = held.rows[performance.in_cell(held, place, self.threshold, self.cell)]
+        elif not self._places and self.picked is not None:
+            rows = held.rows[performance.shown_entries(held)][[self.picked]]
+        return self.result.cohort.positions_of(rows).tolist()  # type: ignore[no-any-return]
+
+    def _select(self, change: Any = None) -> None:
+        if self._places and self.threshold not in (None, *self.scene["cuts"][0]["levels"]):
+            self._redraw()
+        # Moving the slider leaves alone a selection that was made elsewhere.
+        if self.cell or (change is not None and change.name in ("cell", "picked") and self._own):
+            self.selected_rows = self._rows()
+
+    def _let_go(self, change: Any) -> None:
+        """Release the pressed count once another view has selected other rows."""
+        if change.new != self._rows():
+            self._own = False
+            self.cell, self.picked = "", None
+            self._own = True
+
+    def _on_adopt(self, threshold: float) -> None:
+        self.threshold = threshold
+        self.adopt()
+
+    @traitlets.validate("threshold")
+    def _check_threshold(self, proposal: Any) -> Any:
+        value, chances = proposal.value, self.result.held_out.probabilities.size
+        if value is not None and not (
+            self._places and (0 < value < 1 if chances else np.isfinite(value))
+        ):
+            raise traitlets.TraitError(f"threshold must be None or a probability; got {value}.")
+        return value
+
+    @traitlets.validate("focus")
+    def _check_focus(self, proposal: Any) -> Any:
+        return checked_position("focus", proposal.value, max(1, len(self._places)))
