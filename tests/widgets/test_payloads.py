@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mistic_lab.widgets import EvidenceView, Lab, SelectionTrace, SupportVectorView
+import mistic_lab as ml
+from mistic_lab.widgets import EvidenceView, Lab, PerformanceView, SelectionTrace, SupportVectorView
 from mistic_lab.widgets.base import Widget
 from tests.widgets.doors import GRID, classifier, ensemble, table
 
@@ -25,6 +26,7 @@ def every_state():
     yield from (lab, lab.children[1], Lab(classifier(), X, y, panels=[]))
     yield from (lab.views[name] for name in ("selection", "evidence", "support_vectors"))
     yield from (SelectionTrace(classifier(), X, y), SelectionTrace(annealed))
+    yield PerformanceView(ml.validate(model, X, y))
     yield from (EvidenceView(model, query="nothing"), SupportVectorView(model))
 
 
