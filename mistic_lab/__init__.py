@@ -30,6 +30,7 @@ from mistic_lab.reporting import report
 from mistic_lab.runs import Stopped
 from mistic_lab.selection.rankers import rank_items
 from mistic_lab.tables.notices import TableWarning
+from mistic_lab.tables.screening import Screening, screen
 from mistic_lab.workbench.criteria import combined_rank, score_ocsvm, score_svc, score_svr
 from mistic_lab.workbench.cvset import cvSet
 from mistic_lab.workbench.reader import svc_dec2
@@ -55,6 +56,7 @@ __all__ = [
     "ProgressBar",
     "RunFinished",
     "RunStarted",
+    "Screening",
     "StepCompleted",
     "Stopped",
     "TableWarning",
@@ -73,6 +75,7 @@ __all__ = [
     "score_ocsvm",
     "score_svc",
     "score_svr",
+    "screen",
     "svc_dec2",
     "svmSet",
     "validate",

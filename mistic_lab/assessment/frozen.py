@@ -16,10 +16,9 @@ from mistic_lab.assessment.rivals import check_compare
 from mistic_lab.checks import check_number
 from mistic_lab.doors import Door
 from mistic_lab.estimators.planning import draw_seed
-from mistic_lab.tables.cells import factorise
-from mistic_lab.tables.frames import as_frame, locate
-from mistic_lab.tables.notices import listing, quote
-from mistic_lab.tables.targets import as_column, describe, read_codes, read_quantity
+from mistic_lab.tables.notices import Finding, announce, listing, quote
+from mistic_lab.tables.reading import read_training
+from mistic_lab.tables.targets import describe, read_codes, read_quantity
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.novelty import read_inliers
 from mistic_lab.tasks.threshold import positive_position
@@ -64,22 +63,19 @@ def validate(
             f"{type(door).__name__}. Other models go in compare=."
         )
     check_number("confidence", confidence, 0.5, 0.999)
-    predictor, (frame, named) = door.predictor_, as_frame(X)
+    predictor = door.predictor_
     classes, place = predictor.classes, predictor.positive
     if positive is not None:
         place = positive_position(predictor.task, classes, positive)
     if y is None:
         raise ValueError("validate needs y, the rows' true labels or values.")
-    y = as_column("y", y, frame.index)
-    # Spreadsheets leave rows with nothing in them, not even a label.
-    empty = factorise(y.to_numpy(object))[0] < 0
-    empty[empty] = [(factorise(row)[0] < 0).all() for row in frame[empty].to_numpy(object)]
-    if not len(rows := np.flatnonzero(~empty)):
-        raise ValueError("X has no row with values.")
-    observed, table = _observed(door, y.iloc[rows]), frame.iloc[rows]
-    cohort = Cohort(frame.index, rows, *_groups(groups, frame, rows), unit)
+    # Only the panel's columns have to be fit for use, and the model reads those itself.
+    read = read_training(X, y, groups, tell=_about_groups)
+    assert read.y is not None
+    rows, observed, table = read.rows, _observed(door, read.y), read.table.frame
+    cohort = Cohort(read.index, rows, read.subjects, read.groups, unit)
     cohort = cohort.checked(None if classes is None else observed)
-    X = table if named else table.to_numpy()
+    X = table if read.table.named else table.to_numpy()
     own = Fingerprint.of_model(door) if len(rows) == door.fitted_.summary.recipe.rows else None
     others = {k: _rival(k, v, X, observed, classes) for k, v in check_compare(compare).items()}
     return Assessment(
@@ -115,16 +111,9 @@ def _observed(model: Door, y: pd.Series) -> AnyArray:
     return np.asarray(classes[[known.index(label) for label in found]][codes])
 
 
-def _groups(groups: Any, frame: pd.DataFrame, rows: AnyArray) -> tuple[Any, Any]:
-    """Return each row's group as a number and as a label."""
-    if groups is None or groups is False:
-        return None, None
-    if isinstance(groups, str):
-        if (position := locate([groups], frame.columns.tolist())[0]) < 0:
-            raise ValueError(f"groups names {quote(groups)}, which X lacks.")
-        groups = frame.iloc[:, position]
-    codes, found = read_codes("groups", as_column("groups", groups, frame.index).iloc[rows])
-    return codes, np.fromiter(found, object)[codes]
+def _about_groups(finding: Finding) -> None:
+    if finding.kind == "groups":
+        announce(finding)
 
 
 def _rival(name: Hashable, model: Any, X: Any, y: AnyArray, classes: AnyArray | None) -> HeldOut:

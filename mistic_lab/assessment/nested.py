@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.base import clone
@@ -30,7 +31,8 @@ from mistic_lab.kernels import get_kernel
 from mistic_lab.model.portable import in_words
 from mistic_lab.runs import Run
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import quote
+from mistic_lab.tables.notices import Finding, announce, quote
+from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import check_threshold, positive_position
 
@@ -125,10 +127,10 @@ def assess(
     if baseline:
         others[None] = rivals.Rival(rivals.with_all_features(template))
     others = {k: replace(v, model=rivals.portable(v.model, seed)) for k, v in others.items()}
-    cohort = Cohort(data.index, data.rows, data.subjects, data.subjects, unit)
+    cohort = Cohort(data.index, data.rows, data.subjects, data.groups, unit)
     cohort = cohort.checked(None if classes is None else data.target.observed)
     cv = list(cv) if isinstance(cv, Iterator) else cv
-    splits = make_splits(cv, data, seed)
+    splits = make_splits(cv, data, seed, nested=True)
     origin = Refitted(
         comparable_settings(params, get_kernel(params["kernel"]).name),
         Fingerprint.of(data.table.frame, data.target.observed),
@@ -180,10 +182,19 @@ def _read(
         # Cleaning the table may be the very job of the steps. No fold sees this fit of them.
         frame, named = as_frame(X)
         raw = frame if named else frame.to_numpy()
-        groups = frame.get(groups, groups) if isinstance(groups, str) else groups
+        # The steps may drop an identifier, or hide it among their numbers.
+        kept = [name for name in np.ravel(model.get_params()["keep"]).tolist() if name in frame]
+        read = read_training(X, y, groups, kept, tell=_about_identifiers)
+        if read.groups is not None:
+            groups = pd.Series(read.groups, read.rows).reindex(range(len(frame))).to_numpy()
         cleaned = as_frame(clone(steps).fit_transform(raw, y))[0].set_axis(frame.index)
         data = read_dataset(model.task, params, cleaned, y, groups)
         return data, raw.take(data.rows, axis=0)
+
+
+def _about_identifiers(finding: Finding) -> None:
+    if finding.kind in ("groups", "identifier"):
+        announce(finding)
 
 
 def _spread(tasks: Sequence[Any], run: Run, stage: str, n_jobs: int | None) -> list[Any]:

@@ -81,11 +81,13 @@ class OuterFolds:
     def permutation(self, number: int) -> tuple[int, float]:
         """Return the headline score of a whole assessment on shuffled targets."""
         rng = np.random.default_rng([self.seed, number])
-        order = shuffled_rows(self.data.target.outputs, self.data.subjects, rng)
+        order = shuffled_rows(
+            self.data.target.outputs, self.data.subjects, rng, self.data.groups is None
+        )
         data = replace(self.data, target=self.data.target.reordered(order))
         shuffled, splits = (
             replace(self, data=data, rivals={}),
-            make_splits(self.cv, data, self.seed),
+            make_splits(self.cv, data, self.seed, nested=True),
         )
         parts = [shuffled.fold(*numbered).held_out for numbered in enumerate(splits)]
         return number, data.task.metrics.score(HeldOut.joined(parts))[1]
@@ -109,21 +111,23 @@ class OuterFolds:
         """Fit one of ours. Return the steps before it, the model, and the test rows as it reads."""
         data, (steps, model) = self.data, split_pipeline(clone(template))
         y, classes = data.target.observed[split.train], data.target.classes
-        if columns is not None:
-            train, test = (data.table.frame.iloc[rows, columns] for rows in split)
-        elif steps is None:
-            train, test = map(self._screened, split)
-        else:
-            train = steps.fit_transform(self._raw(split.train), y)
-            test = steps.transform(self._raw(split.test))
-        if lists_rows(model.cv):
-            model.set_params(cv=restrict(model.cv, data.rows[split.train], len(data.index)))
         if classes is not None and len(pd.unique(y)) < len(classes):
             raise ValueError("They lack a class.")
-        groups = None if data.subjects is None else data.subjects[split.train]
+        if columns is not None:
+            names, given = data.table.names, set(columns)
+            others = [name for k, name in enumerate(names) if k not in given]
+            model.set_params(keep=[names[k] for k in given & data.suspects.keys()], exclude=others)
+        if lists_rows(model.cv):
+            model.set_params(cv=restrict(model.cv, data.rows[split.train], len(data.index)))
         with self.run.reaching(model):
+            if steps is None:
+                return steps, model.fit(data.part(split.train)), data.table.take(split.test).frame
+            # Copies are still copies after the steps, and the fit finds them again.
+            groups: Any = False if data.subjects is None else None
+            groups = groups if data.groups is None else data.groups[split.train]
+            train = steps.fit_transform(self._raw(split.train), y)
             model.fit(train, y if classes is None else pd.Categorical(y), groups)
-        return steps, model, test
+        return steps, model, steps.transform(self._raw(split.test))
 
     def _predict(self, rival: Rival, split: Split, ours: MisticEstimator, test: Any) -> HeldOut:
         """Fit a rival and predict. ``ours`` is the fold's model, and ``test`` its unseen rows."""
@@ -147,23 +151,14 @@ class OuterFolds:
         rule, positive = fitted.summary.recipe.threshold, fitted.predictor.positive
         return under_rule(predict(split), rule, positive, data, split.train, predict)
 
-    def _screened(self, rows: IntArray) -> Any:
-        """Return rows of the table. What the whole table showed to be no feature is blank."""
-        obvious = "constant", "empty", "excluded"
-        unfit = [k for k, why in self.data.left_out.items() if why not in obvious]
-        return self._rows(rows, unfit, np.nan)
-
     def _raw(self, rows: IntArray) -> Any:
         """Return rows as they came, but for numbered identifiers, which would give y away."""
         if self.raw is not None:
             return self.raw.take(rows, axis=0)
-        numbered = self.data.left_out.keys() - self.data.table.categories.keys()
-        return self._rows(rows, [k for k in numbered if self.data.left_out[k] == "identifier"], 0)
-
-    def _rows(self, rows: IntArray, hidden: list[int], filler: float) -> Any:
         frame = self.data.table.frame.iloc[rows].copy()
-        for position in hidden:
-            frame.isetitem(position, np.full(len(rows), filler))
+        for position in self.data.left_out.keys() - self.data.table.categories.keys():
+            if self.data.left_out[position] == "identifier":
+                frame.isetitem(position, np.zeros(len(rows)))
         return frame if self.data.table.named else frame.to_numpy()
 
 
@@ -178,17 +173,18 @@ def _panel(steps: Any, model: MisticEstimator) -> tuple[Hashable, ...]:
 
 
 def shuffled_rows(
-    outputs: FloatArray, subjects: IntArray | None, rng: np.random.Generator
+    outputs: FloatArray, subjects: IntArray | None, rng: np.random.Generator, copies: bool = False
 ) -> IntArray:
     """Return the row from which each row takes its target, if the target means nothing.
 
-    Groups that each have one target swap them whole. Otherwise rows swap within their group.
+    Groups that each have one target swap them whole, and so do ``copies`` of a row. Otherwise
+    rows swap within their group.
     """
     count = outputs.shape[1]
     if subjects is None:
         return rng.permutation(count)
     first = np.unique(subjects, return_index=True)[1]
-    if np.array_equal(outputs, outputs[:, first[subjects]]):
+    if copies or np.array_equal(outputs, outputs[:, first[subjects]]):
         return np.asarray(rng.permutation(first)[subjects])
     order = np.empty(count, np.intp)
     order[np.argsort(subjects, kind="stable")] = np.lexsort((rng.permutation(count), subjects))

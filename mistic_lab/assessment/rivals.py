@@ -13,9 +13,10 @@ from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.dataset import Dataset, find_columns
+from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.notices import quote
+from mistic_lab.tables.reading import find_columns
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import boundary, for_new_rows
 
@@ -51,7 +52,7 @@ def read_rival(name: Hashable, given: Any, ours: MisticEstimator, data: Dataset)
     if isinstance(given, type):
         raise TypeError(f"{argument} is a class; pass an instance, {given.__name__}().")
     if not hasattr(given, "fit"):
-        if not (columns := find_columns(argument, given, data.table)):
+        if not (columns := find_columns(argument, given, data.table.names)):
             raise ValueError(f"{argument} must be an estimator, or name at least one column.")
         return Rival(clone(ours).set_params(**_NO_SELECTION, **_NO_NAMES), columns)
     if any(

@@ -30,6 +30,7 @@ from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, best_path, find_step
 from mistic_lab.selection.search import Search, open_search
 from mistic_lab.selection.substitutes import substitutes
+from mistic_lab.tables.frames import same_kind
 from mistic_lab.tables.notices import is_quiet, listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
@@ -90,9 +91,10 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             In real units. Text, categories, booleans and missing values are read as they are.
         y : array-like of shape (rows,)
             Labels of any type, or the quantity to predict. Optional for novelty detection.
-        groups : array-like of shape (rows,) or str, optional
+        groups : array-like of shape (rows,), str or False, optional
             The patient, site or batch of each row, or the column of ``X`` that holds it. No
-            split parts a group.
+            split parts a group, or the copies of a row. By default a repeated identifier is the
+            groups. False says that all rows are independent.
         """
         params = usable_params(self)
         plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
@@ -180,10 +182,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """Return the panel's columns of ``X`` as they are, in the training table's order."""
         space = self.predictor_.space
-        panel = space.select(X)
-        if isinstance(X, pd.DataFrame):
-            return panel.set_axis(pd.Index(space.names, tupleize_cols=False), axis=1)
-        return panel.to_numpy(copy=True)
+        return same_kind(X, space.select(X), space.names)
 
     def explain(
         self,
@@ -349,7 +348,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 

@@ -11,6 +11,7 @@ from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.estimators.base import MisticEstimator, State
 from mistic_lab.model import storage
 from mistic_lab.runs import Channel
+from mistic_lab.tables.targets import without_empty_rows
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION
 
 
@@ -147,6 +148,10 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
         outputs = self._outputs(X)
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy, skipping rows that have neither a value nor a label."""
+        return float(super().score(*without_empty_rows(X, y, sample_weight)))
+
     def predict_proba(self, X: Any) -> FloatArray:
         """Return each row's probability of each of ``classes_``."""
         return self.predictor_.probabilities(self._outputs(X))
@@ -168,6 +173,10 @@ class MisticRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
     """
 
     task = REGRESSION
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², skipping rows that have neither a value nor a label."""
+        return float(super().score(*without_empty_rows(X, y, sample_weight)))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.doors import fitted_from
-from mistic_lab.estimators.dataset import Dataset, find_columns
+from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.model.fitted import Fitted, Recipe, Training
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Run
@@ -26,6 +26,8 @@ from mistic_lab.selection.tall.training import Tall, train
 from mistic_lab.selection.tall.widening import widened
 from mistic_lab.svm.workers import open_workers
 from mistic_lab.tables.notices import listing
+from mistic_lab.tables.reading import find_columns
+from mistic_lab.tables.screening import screening_of
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.threshold import held_out_quantiles
 
@@ -100,8 +102,9 @@ class Plan:
         panel = self.space.subset(np.unique(self.space.owner[columns]))
         predictor = Predictor(data.task, panel, final, data.target.classes, tuple(members))
         training = Training(
-            *(data.table.frame, data.index, data.rows, data.target.observed, data.subjects),
+            *(data.table.frame, data.index, data.rows, data.target.observed, data.groups),
             *(self.space, study.problem.X[: len(data.rows)]),
+            partial(screening_of, data, self.recipe.scaling, data.task.has_classes),
         )
         names = data.table.names
         ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}
@@ -144,7 +147,7 @@ class Plan:
         return panel
 
     def _find(self, features: Iterable[Hashable]) -> IntArray:
-        positions = find_columns("The panel", features, self.data.table)
+        positions = find_columns("The panel", features, self.data.table.names)
         if unfit := [self.data.table.names[k] for k in positions if k in self.data.left_out]:
             raise ValueError(f"{listing(unfit)} cannot be a feature; see ignored_features_.")
         if not positions:

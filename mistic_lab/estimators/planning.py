@@ -14,7 +14,7 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_count, check_number
 from mistic_lab.doors import recipe_of
 from mistic_lab.estimators import defaults
-from mistic_lab.estimators.dataset import Dataset, find_columns
+from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.estimators.grids import CompletedGrid
 from mistic_lab.estimators.plan import Plan, Route
 from mistic_lab.estimators.settings import settings_in_words
@@ -33,6 +33,7 @@ from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import quote
+from mistic_lab.tables.reading import find_columns
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.novelty import synthetic_outliers
 
@@ -94,7 +95,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         per_fold=study.per_fold,
         refined=refinement is not None,
         rows=shape.rows,
-        groups=None if data.subjects is None else int(data.subjects.max()) + 1,
+        groups=data.num_groups,
         synthetic_outliers=len(problem.X) - shape.rows,
         search_rows=tall and len(study.problem.X) + rows - len(problem.X),
         machine=dict(problem.defaults),
@@ -236,7 +237,7 @@ def _feature_groups(given: Any, data: Dataset, space: FeatureSpace) -> Groups:
     pairs = listed.items() if isinstance(listed, Mapping) else ((None, own) for own in listed)
     taken: set[int] = set()
     for title, columns in pairs:
-        positions = find_columns("feature_groups", columns, data.table)
+        positions = find_columns("feature_groups", columns, data.table.names)
         if twice := taken.intersection(positions):
             raise ValueError(f"feature_groups lists {quote(names[min(twice)])} in two groups.")
         if not positions:

@@ -1,40 +1,70 @@
 """Cross-validation splits that never part a group, whatever form ``cv`` takes."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.notices import listing
 
+_DEALS = 20
 
-def make_splits(cv: Any, data: Dataset, seed: int, repeats: int = 1) -> list[Split]:
-    """Return splits of ``data.table``, from a number of folds, a splitter or listed rows."""
+
+def make_splits(
+    cv: Any, data: Dataset, seed: int, repeats: int = 1, nested: bool = False
+) -> list[Split]:
+    """Return splits of ``data.table``, from a number of folds, a splitter or listed rows.
+
+    With ``nested``, a number of folds leaves each training set enough to be split again.
+    """
     units = np.arange(len(data.rows)) if data.subjects is None else data.subjects
-    most = _most_folds(data, units)
-    if lists_rows(cv):
-        splits = restrict(cv, data.rows, len(data.index))
-    elif hasattr(cv, "split") and not isinstance(cv, str):
-        splits = _from_splitter(cv, data, units)
-    else:
+    counted = not lists_rows(cv) and (isinstance(cv, str) or not hasattr(cv, "split"))
+    least = 2 if nested and counted else 1
+    holds = _needed(data, units, least + 1)
+    if counted:
+        # More folds than the second-largest class has units could not all be scored.
+        most = int(np.sort(holds.sum(axis=1))[-2:][0])
         folds, rng = min(check_count("cv", cv, 2), most), np.random.default_rng(seed)
         strata = _unit_strata(data, units)
-        splits = [split for _ in range(repeats) for split in _deal(units, strata, folds, rng)]
+        deals = (_deal(strata, holds, least, folds, rng)[units] for _ in range(repeats))
+        splits = [
+            Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k))
+            for fold in deals
+            for k in range(fold.max() + 1)
+        ]
+    else:
+        splits = _as_given(cv, data, units)
+        _require_whole(splits, data)
+    # Copies may still be apart: in two sites, or in listed splits.
+    if (copies := data.copies) is not None:
+        for sets in (copies, units):
+            splits = [
+                Split(train[~np.isin(sets[train], sets[test])], test) for train, test in splits
+            ]
+        if not all(len(split.train) for split in splits):
+            raise ValueError("A split has no training row that is not a copy of a validation row.")
+    return splits
+
+
+def _require_whole(splits: list[Split], data: Dataset) -> None:
     if not splits:
         raise ValueError("cv gave no splits. A generator can be used only once; pass a list.")
+    groups = data.groups
+    units = np.arange(len(data.rows)) if groups is None else pd.factorize(groups)[0]
     for number, (train, test) in enumerate(splits):
         if np.isin(units[test], units[train]).any():
-            fault = "a row" if data.subjects is None else "rows of one group"
+            fault = "a row" if groups is None else "rows of one group"
             raise ValueError(
                 f"Split {number} of cv has {fault} on both of its sides. Pass a number of folds "
                 "or a splitter, which keep groups whole."
             )
-    return splits
 
 
 def lists_rows(cv: Any) -> bool:
@@ -60,23 +90,29 @@ def restrict(cv: Any, rows: IntArray, count: int) -> list[Split]:
     return [split for split in splits if len(split.train) and len(split.test)]
 
 
-def _most_folds(data: Dataset, units: IntArray) -> int:
-    """Return how many folds can each be scored; refuse a table that cannot be split at all."""
-    target, noun = data.target, "row" if data.subjects is None else "group"
-    if data.task.calibrated and target.strata is not None:
-        pairs = np.unique(target.strata * len(units) + units)
-        counts = np.bincount(pairs // len(units))
-        if (counts < 2).any():
-            lonely = dict.fromkeys(target.observed[counts[target.strata] < 2].tolist())
+def _needed(data: Dataset, units: IntArray, least: int) -> BoolArray:
+    """Mark the units that hold each kind of row that training needs; refuse too few of a kind."""
+    target, strata = data.target, data.target.strata
+    noun = "row" if data.subjects is None else "distinct row" if data.groups is None else "group"
+    action = "cross-validated" if least == 2 else "assessed, since each outer fold is split again"
+    if data.task.calibrated and strata is not None:
+        holds = np.zeros((strata.max() + 1, units.max() + 1), bool)
+        holds[strata, units] = True
+        if (counts := holds.sum(axis=1)).min() < least:
+            lonely = dict.fromkeys(target.observed[counts[strata] == counts.min()].tolist())
+            few = f"one {noun}" if counts.min() == 1 else f"two {noun}s"
             raise ValueError(
-                f"Every class needs 2 or more {noun}s to be cross-validated, and y has only one "
-                f"{noun} of {listing(lonely)}. Drop or merge such classes, or correct the labels."
+                f"Every class needs {least} or more {noun}s to be {action}, and y has only {few} "
+                f"of {listing(lonely)}. Drop or merge such classes, or correct the labels."
             )
-        return int(np.sort(counts)[-2])
+        return holds
     usable = units[target.observed > 0] if data.task.one_class else units
-    if (count := len(np.unique(usable))) < 2:
-        raise ValueError(f"Cross-validation needs 2 or more {noun}s to train on, and there is one.")
-    return count
+    holds = np.bincount(usable, minlength=units.max() + 1)[None] > 0
+    if holds.sum() < least:
+        raise ValueError(
+            f"A model needs {least} or more {noun}s to be {action}, and can train on {holds.sum()}."
+        )
+    return np.asarray(holds)
 
 
 def _unit_strata(data: Dataset, units: IntArray) -> IntArray:
@@ -88,14 +124,25 @@ def _unit_strata(data: Dataset, units: IntArray) -> IntArray:
     return of_unit
 
 
-def _deal(units: IntArray, strata: IntArray, folds: int, rng: np.random.Generator) -> list[Split]:
-    """Deal shuffled units like cards, one stratum after another."""
-    order = np.lexsort((rng.permutation(len(strata)), strata))
-    fold = (np.argsort(order) % folds)[units]
-    return [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
+def _deal(
+    strata: IntArray, holds: BoolArray, least: int, folds: int, rng: np.random.Generator
+) -> IntArray:
+    """Deal shuffled units like cards, one stratum after another, and return each one's fold.
+
+    Deal again, and then into more folds, until every training set has ``least`` units of each
+    kind in ``holds``. One unit a fold always has.
+    """
+    for attempt in itertools.count():
+        order = np.lexsort((rng.permutation(len(strata)), strata))
+        fold = np.argsort(order) % (folds + attempt // _DEALS)
+        if all(own.sum() - np.bincount(fold[own]).max() >= least for own in holds):
+            break
+    return fold
 
 
-def _from_splitter(cv: Any, data: Dataset, units: IntArray) -> list[Split]:
+def _as_given(cv: Any, data: Dataset, units: IntArray) -> list[Split]:
+    if lists_rows(cv):
+        return restrict(cv, data.rows, len(data.index))
     routing = getattr(cv, "get_metadata_routing", None)
     takes_groups = routing is None or bool(routing().consumes("split", ["groups"]))
     strata = data.target.strata

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.tables.screening import Screening
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.threshold import boundary, check_threshold, cut_at
 
@@ -106,6 +107,8 @@ class Training:
         Every feature, chosen or not.
     encoded : ndarray
         The rows as ``space`` encodes them.
+    screen : callable or None
+        Screens the table as it was read. An `svmSet` reads none.
     """
 
     table: pd.DataFrame
@@ -115,6 +118,7 @@ class Training:
     groups: AnyArray | None
     space: FeatureSpace
     encoded: FloatArray
+    screen: Callable[[], Screening] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +134,11 @@ class Fitted:
     def evidence(self) -> pd.DataFrame:
         """The feature table. It is made on first use: `assess` and grid searches never ask."""
         return self.find_evidence()
+
+    @cached_property
+    def screening(self) -> Screening | None:
+        """What `mistic_lab.screen` finds in the training table, if the model holds one."""
+        return self.training.screen() if self.training and self.training.screen else None
 
     def with_threshold(self, rule: Any) -> Self:
         """Return the classifier whose boundary follows another rule."""

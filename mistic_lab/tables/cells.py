@@ -9,65 +9,63 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.tables.frames import loose
-from mistic_lab.tables.notices import listing, notify, quote
+from mistic_lab.tables.lookalikes import spelling
+from mistic_lab.tables.notices import Finding, listing, notify, quote
 
+# The second category of a column that holds one value and blanks.
+BLANK = "(blank)"
 _GAPS = {"", "?", "n/a", "#n/a", "nan", "null", "<na>"}
 # Among categories these can mean something: a negative test, or no symptom.
 _GAPS_AMONG_NUMBERS = _GAPS | {"-", "--", "–", "—", "na", "none", "missing", "unknown"}
 
 
-def date_error(name: Hashable) -> ValueError:
-    return ValueError(
-        f"Column {quote(name)} holds dates or times. Turn it into a number, such as an age or "
-        "the days since enrolment, or drop it."
-    )
+def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, dict[int, BoolArray]]:
+    """Return every cell as a number or NaN, column by column in memory.
 
-
-def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, BoolArray]:
-    """Return every cell as a number or NaN, and which cells are neither a number nor a gap."""
-    kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()])
+    Also return the cells that are neither a number nor a gap, for each column whose dtype is not
+    that of numbers.
+    """
+    kinds = np.array([dtype.kind for dtype in frame.dtypes.tolist()], "U1")
     if (kinds == "c").any():
         raise ValueError(f"Complex data not supported: {listing(frame.columns[kinds == 'c'])}.")
-    if (dated := np.isin(kinds, ["M", "m"])).any():
-        raise date_error(frame.columns[dated][0])
     plain = np.isin(kinds, list("biuf"))
-    numbers, unread = np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool, order="F")
-    if plain.any():
-        block = frame if plain.all() else frame.iloc[:, plain]
-        numbers[:, plain] = block.to_numpy(np.float64, na_value=np.nan)
-    if not plain.all():
-        cells = frame.iloc[:, ~plain].to_numpy(object)
-        _require_scalars(cells, frame.columns[~plain])
-        # Each distinct cell is parsed once. A gap has code -1, which picks the appended entry.
-        codes, distinct = pd.factorize(cells.ravel())
-        parsed = np.asarray(pd.to_numeric(distinct, errors="coerce"), dtype=np.float64)
-        failed = np.isnan(parsed)
-        failed[failed] = [loose(cell) not in _GAPS_AMONG_NUMBERS for cell in distinct[failed]]
-        numbers[:, ~plain] = np.append(parsed, np.nan)[codes].reshape(cells.shape)
-        unread[:, ~plain] = np.append(failed, False)[codes].reshape(cells.shape)
-    return numbers, unread
+    unread = dict.fromkeys(np.flatnonzero(kinds == "b").tolist(), np.zeros(len(frame), bool))
+    if plain.all():
+        return np.asfortranarray(frame.to_numpy(np.float64)), unread
+    numbers = np.empty(frame.shape, order="F")
+    numbers[:, plain] = frame.iloc[:, plain].to_numpy(np.float64)
+    cells = frame.iloc[:, ~plain].astype(object).to_numpy()
+    _require_scalars(cells, frame.columns[~plain])
+    # Each distinct cell is parsed once. A gap has code -1, which picks the appended entry.
+    codes, distinct = pd.factorize(cells.ravel())
+    parsed = np.asarray(pd.to_numeric(distinct, errors="coerce"), dtype=np.float64)
+    failed = np.isnan(parsed)
+    failed[failed] = [loose(cell) not in _GAPS_AMONG_NUMBERS for cell in distinct[failed]]
+    numbers[:, ~plain] = np.append(parsed, np.nan)[codes].reshape(cells.shape)
+    texts = np.append(failed, False)[codes].reshape(cells.shape).T
+    return numbers, unread | dict(zip(np.flatnonzero(~plain).tolist(), texts, strict=True))
 
 
 def read_numbers(frame: pd.DataFrame) -> FloatArray:
     """Return columns that must hold finite numbers or gaps."""
     numbers, unread = parse_numbers(frame)
-    refuse_cells(frame, unread, "which is not a number.")
-    refuse_infinities(frame, numbers)
+    for position, faulty in unread.items():
+        if faulty.any():
+            raise ValueError(f"{point_at(frame, position, faulty)}, which is not a number.")
+    for position in np.flatnonzero(np.isinf(numbers).any(axis=0)).tolist():
+        raise ValueError(infinity(frame, position, numbers))
     return numbers
 
 
-def refuse_infinities(frame: pd.DataFrame, numbers: FloatArray) -> None:
-    refuse_cells(frame, np.isinf(numbers), "and infinity is no measurement. Use NaN for a gap.")
+def infinity(frame: pd.DataFrame, position: int, numbers: FloatArray) -> str:
+    cell = point_at(frame, position, np.isinf(numbers[:, position]))
+    return f"{cell}, and infinity is no measurement. Use NaN for a gap."
 
 
-def refuse_cells(frame: pd.DataFrame, faulty: BoolArray, reason: str) -> None:
-    """Raise an error that points at the first faulty cell, if there is one."""
-    if faulty.any():
-        row, column = np.unravel_index(faulty.argmax(), faulty.shape)
-        raise ValueError(
-            f"Column {quote(frame.columns[column])} has {quote(frame.iat[row, column])} in row "
-            f"{quote(frame.index[row])}, {reason}"
-        )
+def point_at(frame: pd.DataFrame, position: int, faulty: BoolArray) -> str:
+    """Name a column's first faulty cell."""
+    row, name = int(faulty.argmax()), quote(frame.columns[position])
+    return f"Column {name} has {quote(frame.iat[row, position])} in row {quote(frame.index[row])}"
 
 
 def _require_scalars(cells: AnyArray, names: pd.Index) -> None:
@@ -106,8 +104,10 @@ def factorise(cells: AnyArray) -> tuple[IntArray, list[Hashable]]:
     return np.array([*merged, -1], dtype=np.intp)[codes], list(numbering)
 
 
-def check_spellings(subject: str, categories: Sequence[Hashable], declared: bool) -> None:
-    """Refuse categories that differ only in case: "Male" may be "male", but "Aa" is not "AA".
+def spelling_twins(
+    subject: str, name: Hashable, categories: Sequence[Hashable], declared: bool
+) -> Finding | None:
+    """Find categories that differ only in case: "Male" may be "male", but "Aa" is not "AA".
 
     ``declared`` says that the user chose the categorical dtype, and so these categories.
     """
@@ -115,28 +115,31 @@ def check_spellings(subject: str, categories: Sequence[Hashable], declared: bool
     for category in categories:
         if (twin := seen.setdefault(loose(category), category)) is not category:
             fact = f"{subject} has both {quote(twin)} and {quote(category)}"
-            if not declared:
-                raise ValueError(
-                    f"{fact}. If they are one thing, spell them alike; if they differ, say so "
-                    "with .astype('category')."
-                )
-            notify(f"{fact}, which count as different categories.")
-            return
+            if declared:
+                message = f"{fact}, which count as different categories."
+                return Finding("warning", "spelling", (name,), message)
+            message = (
+                f"{fact}. If they are one thing, spell them alike; if they differ, say so with "
+                ".astype('category')."
+            )
+            return Finding("error", "spelling", (name,), message)
+    return None
 
 
 def read_categories(name: Hashable, cells: AnyArray, categories: Sequence[Hashable]) -> AnyArray:
-    """Spell each cell as its known category. Gaps become NaN, and unknown values stay."""
+    """Spell each cell as its known category. Gaps become NaN or `BLANK`; unknown values stay."""
     codes, found = factorise(cells)
-    alike = Counter(map(loose, categories))
-    known = {loose(each): each for each in categories if alike[loose(each)] == 1}
+    spellings = [loose(spelling(each)) for each in categories]
+    alike = Counter(spellings)
+    known = {own: each for own, each in zip(spellings, categories, strict=True) if alike[own] == 1}
     exact = {each: each for each in categories}
-    spelled = [exact.get(value, known.get(loose(value), value)) for value in found]
+    spelled = [exact.get(value, known.get(loose(spelling(value)), value)) for value in found]
     if unknown := [value for value in spelled if value not in exact]:
         notify(
             f"Column {quote(name)} has {listing(unknown)}, which the training rows lacked; they "
             f"had {listing(categories)}. Such a cell counts as none of those."
         )
-    return np.array([*spelled, np.nan], dtype=object)[codes]
+    return np.array([*spelled, exact.get(BLANK, np.nan)], dtype=object)[codes]
 
 
 def sorted_order(labels: Sequence[Hashable]) -> IntArray:

@@ -1,38 +1,125 @@
 """Whatever a user passes as X, as a DataFrame; and finding columns in it by name."""
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
+import psutil
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.tables.notices import listing, quote
 
+TRANSPOSE = (
+    "If X has its samples in columns and its features, such as genes, in rows, transpose it: X.T, "
+    "after set_index() on a column of feature names."
+)
+# The dense table, its numbers and their encoding each take up to 8 bytes a cell.
+_BYTES_A_CELL = 24
 
-def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
-    """Return a table as a DataFrame, and whether it came with names: x0, x1, ... if not."""
-    if issparse(X):
-        raise TypeError("X is sparse, and only dense tables are supported: pass X.toarray().")
-    if isinstance(X, Mapping):
+Chooser = Callable[[pd.Index, bool, pd.Index], IntArray]
+
+
+def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]:
+    """Return a table as a DataFrame, and whether its columns came with names: x0, x1, ... if not.
+
+    ``choose`` gets the columns, that answer and the row labels, and returns the positions of the
+    columns to keep. Others are then never converted.
+    """
+
+    def chosen(columns: Any, rows: pd.Index, named: bool = True) -> Any:
+        if not (len(rows) and len(columns)):
+            check_array(np.empty((len(rows), len(columns))), input_name="X")
+        return slice(None) if choose is None else choose(pd.Index(columns), named, rows)
+
+    if isinstance(X, Mapping) and not issparse(X):
         X = pd.DataFrame(X if any(map(pd.api.types.is_list_like, X.values())) else [X])
     elif isinstance(X, list) and X and isinstance(X[0], Mapping):
         X = pd.DataFrame(X)
-    elif not isinstance(X, pd.DataFrame) and nw.dependencies.is_into_dataframe(X):
-        X = pd.DataFrame({each.name: each.to_numpy() for each in nw.from_native(X).iter_columns()})
-    if not isinstance(X, pd.DataFrame):
-        return _from_array(X), False
-    if X.empty:
-        check_array(np.empty(X.shape), input_name="X")
-    return X, True
+    if isinstance(X, pd.DataFrame):
+        wanted = chosen(X.columns, X.index)
+        return (X if choose is None else X.iloc[:, wanted]), True
+    if nw.dependencies.is_into_dataframe(X):
+        other = nw.from_native(X, eager_only=True)
+        columns = other[:, chosen(other.columns, pd.RangeIndex(len(other)))].iter_columns()
+        return pd.DataFrame({column.name: _from_series(column) for column in columns}), True
+    if named := _is_annotated(X):
+        matrix, names, index = X.X, X.var_names, X.obs_names
+        if matrix is None:
+            raise ValueError("X.X is empty. To read one of its layers, pass X.to_df(layer=...).")
+        # A matrix on disk is read by slicing it.
+        matrix = matrix[:] if X.isbacked else matrix
+    else:
+        matrix = X if issparse(X) and X.ndim == 2 else _as_array(X)
+        names = pd.Index([f"x{position}" for position in range(matrix.shape[1])])
+        index = pd.RangeIndex(matrix.shape[0])
+    wanted = chosen(names, index, named)
+    matrix = _dense(matrix, wanted) if issparse(matrix) else matrix[:, wanted]
+    dtype = object if matrix.dtype == object else None
+    return pd.DataFrame(matrix, index, names[wanted], dtype), named
 
 
-def _from_array(X: Any) -> pd.DataFrame:
+def annotation(X: Any, given: Any) -> Any:
+    """Return the column of an AnnData's ``obs`` that ``given`` names, or else ``given``."""
+    if not (isinstance(given, str) and _is_annotated(X)) or given in X.var_names:
+        return given
+    if given not in X.obs:
+        raise ValueError(f"X.obs has no column {quote(given)}. It has {listing(X.obs, 20)}.")
+    return X.obs[given]
+
+
+def as_pandas(values: Any) -> Any:
+    """Return another library's column or table as pandas'. Anything else passes."""
+    if isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    if nw.dependencies.is_into_dataframe(values):
+        return as_frame(values)[0]
+    if nw.dependencies.is_into_series(values):
+        column = nw.from_native(values, series_only=True)
+        return pd.Series(_from_series(column), name=column.name or None)
+    return values
+
+
+def same_kind(X: Any, panel: pd.DataFrame, names: Sequence[Hashable]) -> Any:
+    """Return the columns of ``X`` that ``panel`` holds, renamed, in X's own kind of table."""
+    if isinstance(X, pd.DataFrame):
+        return panel.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+    if nw.dependencies.is_into_dataframe(X):
+        pairs = zip(panel.columns, names, strict=True)
+        other = nw.from_native(X, eager_only=True)
+        return other.select(other[own].alias(str(name)) for own, name in pairs).to_native()
+    return panel.to_numpy(copy=True)
+
+
+def _is_annotated(X: Any) -> bool:
+    return all(hasattr(X, name) for name in ("obs", "obs_names", "var_names", "isbacked"))
+
+
+def _from_series(column: "nw.Series[Any]") -> Any:
+    if column.dtype in (nw.Categorical, nw.Enum):
+        return pd.Categorical(column.to_list())
+    return column.to_numpy()
+
+
+def _dense(matrix: Any, columns: Any) -> AnyArray:
+    matrix = matrix.tocsc()[:, columns]
+    rows, width = matrix.shape
+    needed, free = _BYTES_A_CELL * rows * width, psutil.virtual_memory().available
+    if needed > free:
+        raise MemoryError(
+            f"X is sparse, and its {rows:,} x {width:,} cells need {needed / 2**30:,.1f} GiB once "
+            f"dense; {free / 2**30:,.1f} GiB are free. Keep fewer columns, such as the most "
+            "variable genes, or fewer rows."
+        )
+    return np.asarray(matrix.toarray(order="F"))
+
+
+def _as_array(X: Any) -> AnyArray:
     try:
         array = np.asarray(X)
     except ValueError as error:
@@ -41,9 +128,7 @@ def _from_array(X: Any) -> pd.DataFrame:
         # NumPy turns every cell of a mixed list into text, gaps and numbers included.
         array = np.asarray(X, dtype=object)
     check_array(array, dtype=None, ensure_all_finite=False, input_name="X")
-    names = [f"x{position}" for position in range(array.shape[1])]
-    cells = X if np.ma.isMaskedArray(X) else array
-    return pd.DataFrame(cells, columns=names, dtype=object if array.dtype == object else None)
+    return X if np.ma.isMaskedArray(X) else array
 
 
 def loose(value: object) -> str:

@@ -1,12 +1,13 @@
 """Warnings about a table, and the wording that messages share."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from inspect import currentframe
 from itertools import takewhile
 from traceback import walk_stack
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,22 @@ _quiet = ContextVar("quiet", default=False)
 
 class TableWarning(UserWarning):
     """A table was read, but perhaps not as its author meant."""
+
+
+class Finding(NamedTuple):
+    """Something about a table. ``fit`` raises an error, issues a warning and passes over a note."""
+
+    level: Literal["error", "warning", "note"]
+    kind: str
+    columns: tuple[Hashable, ...]
+    message: str
+
+
+def announce(finding: Finding) -> None:
+    if finding.level == "error":
+        raise ValueError(finding.message)
+    if finding.level == "warning":
+        notify(finding.message)
 
 
 def notify(message: str) -> None:
@@ -33,7 +50,7 @@ def is_quiet() -> bool:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Drop notices and suspicions, for parts of a table that passed them as a whole."""
+    """Drop warnings, for parts of a table that passed them as a whole."""
     token = _quiet.set(True)
     try:
         yield

@@ -14,7 +14,7 @@ from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 from mistic_lab.tables import scaling
 from mistic_lab.tables.cells import read_categories, read_numbers
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.frames import as_frame, locate
+from mistic_lab.tables.frames import TRANSPOSE, as_frame, locate
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.table import Table
 
@@ -84,25 +84,30 @@ class FeatureSpace:
         """Return these features' columns of a user's table, with their cells untouched."""
         if isinstance(X, pd.Series) and (locate(self.names, X.index.tolist()) >= 0).any():
             X = X.to_frame(0 if X.name is None else X.name).T
-        frame, named = as_frame(X)
+        return as_frame(X, self._find)[0]
+
+    def _find(self, columns: pd.Index, named: bool, rows: pd.Index) -> IntArray:
         if named:
             # "ab" cannot stand in for a missing "AB" if the training table had both.
-            found = locate(self.names, frame.columns.tolist(), {*self.table_names, *self.names})
+            found = locate(self.names, columns.tolist(), {*self.table_names, *self.names})
             if (found >= 0).all():
-                return frame.iloc[:, found]
+                return found
             if self.named:
-                missing = listing(self.names[k] for k in np.flatnonzero(found < 0))
+                missing = [self.names[k] for k in np.flatnonzero(found < 0)]
+                hint = f" {TRANSPOSE}" if rows.dtype.kind == "O" and missing[0] in rows else ""
                 raise ValueError(
-                    f"X lacks {missing}, which the model needs. "
-                    f"Its columns are {listing(frame.columns)}."
+                    f"X lacks {listing(missing)}, which the model needs. "
+                    f"Its columns are {listing(columns)}.{hint}"
                 )
-        if frame.shape[1] != self.table_width:
+        if len(columns) != self.table_width:
             hint = " A DataFrame needs only the panel's columns." if self.named else ""
             raise ValueError(
-                f"X has {frame.shape[1]} features, but MISTIC is expecting {self.table_width} "
+                f"X has {len(columns)} features, but MISTIC is expecting {self.table_width} "
                 f"features as input: the columns that it was fitted on, in that order.{hint}"
+                + f" {TRANSPOSE}"
+                * (len(rows) == self.table_width)
             )
-        return frame.iloc[:, self.positions]
+        return self.positions
 
     def read(self, X: Any) -> pd.DataFrame:
         """Return a user's table as these features alone: checked, in real units, gaps kept.
@@ -114,7 +119,8 @@ class FeatureSpace:
         cells = raw.iloc[:, list(self._categorical)].to_numpy(object).T
         pairs = zip(self._categorical.values(), cells, strict=True)
         labels = [read_categories(item.name, own, item.categories) for item, own in pairs]
-        return self._assemble(numbers, labels).set_axis(raw.index)
+        # The numbers may be a view of the user's table.
+        return self._assemble(numbers.copy(order="F"), labels).set_axis(raw.index)
 
     def encode(self, table: pd.DataFrame) -> FloatArray:
         """Turn a table from `read` into the matrix that machines take."""

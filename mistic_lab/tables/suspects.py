@@ -1,138 +1,198 @@
-"""Columns that are no features: identifiers, constants, and copies of the groups or target."""
+"""Columns that may be no features: identifiers, and copies of the groups or the target.
+
+No verdict depends on the order of the rows.
+"""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.tables.cells import factorise, parse_numbers
-from mistic_lab.tables.notices import listing, notify, quote
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
+from mistic_lab.tables.cells import parse_numbers
+from mistic_lab.tables.frames import loose
+from mistic_lab.tables.lookalikes import SHORT_LIST
+from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.table import Table
 
+_BEINGS = ("patient", "subject", "participant", "donor", "animal", "mouse")
+_THINGS = ("sample", "record", "case", "group", "accession", "mrn", "id")
+_COUNTERS = ("index", "unnamed: ")
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?id|id[\W_].*|index|unnamed: \d+|mrn"
-    r"|(patient|subject|participant|sample|record)[\W_]?(id|no|nr|number)?)|.*[a-z](ID|Id)"
+    rf"(?i:({'|'.join(_BEINGS + _THINGS)})[\W_]?(id|no\.?|nr|num|number|code|name|#)?"
+    r"|.*[\W_]id|id[\W_].*|index|unnamed: \d+)|.*[a-z](ID|Id)"
 )
-# A few named sites or batches can be a feature, whatever the column is called.
-_FEW = 10
 # With fewer rows, honest measurements fall into these patterns by chance.
 _ENOUGH_ROWS = 20
-_MOST_CATEGORIES = 256
+_OLDEST = 120
+# So many whole-numbered measurements make a table of counts.
+_MANY_COUNTS = 50
 # A correlation that leaves room for rounding, and none for a measurement's own noise.
 _SAME_QUANTITY = 0.99999
 
 
-def unusable_columns(
-    table: Table, groups: pd.Series | None, keep: Collection[int]
-) -> dict[int, str]:
-    """Return why some columns are left out, by position. ``keep`` overrules a suspicion."""
-    values, names = table.values, table.names
-    empty = np.all(np.isnan(values), axis=0)
-    if lacking := [names[k] for k in keep if empty[k]]:
-        raise ValueError(f"keep names {listing(lacking)}, but it has no value in these rows.")
-    verdicts = {
-        "identifier": _identifiers(table),
-        "same as groups": np.zeros_like(empty) if groups is None else _copies(table, groups),
-        "constant": np.fmin.reduce(values) == np.fmax.reduce(values),
-        "empty": empty,
-    }
-    reasons = {
-        position: reason
-        for reason, verdict in verdicts.items()
-        for position in np.flatnonzero(verdict).tolist()
-        if position not in keep
-    }
-    if len(reasons) == len(names):
-        raise ValueError(
-            "X has no usable column: "
-            + "; ".join(f"{quote(names[k])} ({reasons[k]})" for k in list(reasons)[:5])
-            + ". If a file's columns ran together, check read_csv's sep= and header=."
-        )
-    if identifiers := [names[k] for k, reason in reasons.items() if reason == "identifier"]:
-        notify(
-            f"Left out as identifiers, because they name or count the rows: "
-            f"{listing(identifiers)}. Drop such columns from X, pass one that rows share as "
-            "groups=, or list a real feature in keep=."
-        )
+def identifiers(table: Table, target: IntArray | None) -> dict[int, bool]:
+    """Return the columns that name or count rows, and whether their own name says so."""
+    rows, survey, found = len(table.values), table.survey, {}
     for position, categories in table.categories.items():
-        if len(categories) > _MOST_CATEGORIES and position not in reasons:
-            raise ValueError(
-                f"Column {quote(names[position])} has {len(categories):,} categories, and the "
-                f"limit is {_MOST_CATEGORIES}. Drop it, merge categories, or pass it as groups."
-            )
-    return reasons
+        distinct, present = len(categories), survey.present[position]
+        # Many levels that each have one target are subjects, whatever the column is called.
+        long = distinct > SHORT_LIST
+        subjects = long and target is not None and _decides(table.values[:, position], target)
+        if distinct == present > 2 or (long and distinct > present / 2) or subjects:
+            found[position] = False
+    if not table.named or len(table.names) == 1:
+        return found
+    if rows >= _ENOUGH_ROWS:
+        ages = (survey.low > 1) & (survey.high <= _OLDEST)
+        dense = (survey.high - survey.low < 1.1 * rows) & (survey.present >= 0.9 * rows)
+        found |= dict.fromkeys(_all_distinct(table, dense & ~ages).tolist(), False)
+    return found | dict.fromkeys(_named_as_identifiers(table), True)
 
 
-def _identifiers(table: Table) -> BoolArray:
-    values, verdict = table.values, np.zeros(table.values.shape[1], dtype=bool)
-    count, named_so = len(values), np.zeros_like(verdict)
-    if table.named and len(verdict) > 1:
-        steps = np.diff(np.sort(values, axis=0), axis=0)
-        whole = ((values == np.round(values)) | np.isnan(values)).all(axis=0)
-        if count >= _ENOUGH_ROWS:
-            dense = (steps > 0).all(axis=0) & (steps.sum(axis=0) < 1.5 * count)
-            verdict = whole & (dense | (np.diff(values, axis=0) > 0).all(axis=0))
-        names, varied = table.names, (steps > 0).sum(axis=0) >= min(_FEW, count - 1)
-        for position in np.flatnonzero(whole & varied).tolist():
-            named_so[position] = bool(_IDENTIFIER_NAME.fullmatch(str(names[position]).strip()))
-    for position, categories in table.categories.items():
-        present, distinct = (~np.isnan(values[:, position])).sum(), len(categories)
-        verdict[position] = distinct == present > 2 or distinct > max(_FEW, present / 2)
-    return verdict | named_so
+def counts_rows(name: object) -> bool:
+    """Whether a column is a saved index, whose repeats come from stacking tables."""
+    return str(name).strip().lower().startswith(_COUNTERS)
 
 
-def _copies(table: Table, column: pd.Series) -> BoolArray:
-    """Mark the columns whose cells are those of ``column``."""
-    verdict = np.zeros(table.values.shape[1], dtype=bool)
-    if table.named:
-        numbers = parse_numbers(column.to_frame())[0] if column.dtype.kind not in "Mm" else np.nan
-        verdict = (table.values == numbers).all(axis=0)
-        codes, found = factorise(column.to_numpy(object))
-        for position, categories in table.categories.items():
-            number = {category: k for k, category in enumerate(categories)}
-            expected = np.array([number.get(label, -1) for label in found])[codes]
-            verdict[position] = np.array_equal(table.values[:, position], expected)
-    return verdict
+def _named_as_identifiers(table: Table) -> Iterator[int]:
+    starts = _BEINGS + _THINGS + _COUNTERS
+    for position in np.flatnonzero(table.survey.whole).tolist():
+        name = str(table.names[position]).strip()
+        plain = name.lower()
+        if (plain.endswith("id") or plain.startswith(starts)) and _IDENTIFIER_NAME.fullmatch(name):
+            column = table.values[:, position]
+            levels = table.categories.get(position) or np.unique(column[~np.isnan(column)]).tolist()
+            # A few sites or batches can be a feature, and so can a few species; mouse 3 cannot.
+            few = len(levels) <= min(SHORT_LIST, len(column) - 1)
+            beings = len(levels) > 3 and plain.startswith(_BEINGS)
+            if not few or (beings and all(re.search(r"\d", str(level)) for level in levels)):
+                yield position
 
 
-def check_leaks(table: Table, y: pd.Series, exempt: Collection[int]) -> None:
-    """Refuse a copy of the target among the features, and point out what gives it away."""
-    names, enough = table.names, len(y) >= _ENOUGH_ROWS
-    for position in np.flatnonzero(_copies(table, y)).tolist():
-        if position not in exempt and (enough or names[position] == y.name):
-            raise ValueError(
-                f"Column {quote(names[position])} of X is the target itself. Drop it from X, or "
-                "list it in keep= if it really is a feature."
-            )
-    if not (enough and table.named):
+def _all_distinct(table: Table, among: BoolArray) -> IntArray:
+    """Return the numeric columns, of those marked, that hold no whole number twice."""
+    low, high, present, whole = table.survey
+    among = among & whole & (present >= _ENOUGH_ROWS) & (high - low >= present - 1)
+    among[list(table.categories)] = False
+    ordered = np.sort(table.values.T[among])
+    among[among] = ~(ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
+    return np.flatnonzero(among)
+
+
+def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator[int]:
+    """Yield columns of distinct whole numbers along which the target hardly ever changes.
+
+    An accession number that was given out class by class does that, and so does a fine marker.
+    """
+    low, high, _, whole = table.survey
+    suspect = whole & (high - low > SHORT_LIST)
+    if suspect.sum() >= _MANY_COUNTS:
+        # Among counts, an accession number stands out only by how far from zero it stays.
+        suspect &= high - low < low / 2
+        suspect &= suspect.sum() <= 3
+    for position in _all_distinct(table, suspect).tolist():
+        column = table.values[:, position]
+        along = target[np.argsort(column)[: table.survey.present[position]]]
+        if classes:
+            chance = 1 - ((np.unique(along, return_counts=True)[1] / len(along)) ** 2).sum()
+            tracks = np.mean(np.diff(along) != 0) < 0.3 * chance
+        else:
+            tracks = np.mean(np.diff(along) ** 2) < 0.02 * 2 * along.var()
+        if tracks:
+            yield position
+
+
+def holders(table: Table, column: pd.Series, codes: IntArray) -> list[int]:
+    """Return the columns that hold the numbers of ``column``, or sort rows as its ``codes`` do."""
+    values, numbers, count = table.values, parse_numbers(column.to_frame())[0], codes.max() + 1
+    alike = np.flatnonzero((values[:_ENOUGH_ROWS] == numbers[:_ENOUGH_ROWS]).all(axis=0))
+    equal = alike[(values[:, alike] == numbers).all(axis=0)].tolist()
+    return [k for k in equal if k not in table.categories] + [
+        k
+        for k, own in table.categories.items()
+        if len(own) == count and np.array_equal(pd.factorize(values[:, k])[0], codes)
+    ]
+
+
+def leaks(
+    table: Table, y: pd.Series, codes: IntArray, classes: bool, exempt: Collection[int]
+) -> Iterator[Finding]:
+    """Refuse a copy of the target or a number that tracks it; point out what gives it away."""
+    if not table.named:
         return
-    codes, found = pd.factorize(y)
-    namesakes = [k for k, name in enumerate(names) if y.name is not None and name == y.name]
-    telling = set(np.flatnonzero(_recodings(table.values, y, codes)).tolist())
-    for position in {*table.categories, *namesakes}:
-        own, distinct = pd.factorize(table.values[:, position], use_na_sentinel=False)
-        if len(np.unique(own * len(found) + codes)) == len(distinct) <= len(y) - _ENOUGH_ROWS:
-            telling.add(position)
-    if columns := [names[position] for position in sorted(telling.difference(exempt))]:
-        notify(
+    names, enough, known = table.names, len(y) >= _ENOUGH_ROWS, set(exempt)
+    labels = set(map(loose, y.iloc[np.unique(codes, return_index=True)[1][:_MANY_COUNTS]]))
+    for k in holders(table, y, codes):
+        spelled_alike = k not in table.categories or labels <= set(map(loose, table.categories[k]))
+        if k not in known and spelled_alike and (enough or names[k] == y.name):
+            known.add(k)
+            message = (
+                f"Column {quote(names[k])} of X is the target itself. Drop it from X, or list it "
+                "in keep= if it really is a feature."
+            )
+            yield Finding("error", "gives away the target", (names[k],), message)
+    if not enough:
+        return
+    quantity = parse_numbers(y.to_frame())[0][:, 0]
+    numeric = np.isfinite(quantity).all()
+    most = min(SHORT_LIST, len(y) - _ENOUGH_ROWS)
+    telling = _recodings(
+        read_only(table.values.T), codes, most, quantity[: len(y) * numeric].copy()
+    )
+    for k in [*table.categories, *([names.index(y.name)] if y.name in names else [])]:
+        telling[k] = _decides(table.values[:, k], codes)
+    for k in _tracking_numbers(table, codes if classes else quantity, classes):
+        if k not in known and not telling[k]:
+            message = (
+                f"Column {quote(names[k])} has another whole number in every row, and alone "
+                "predicts the target almost perfectly. If it is an identifier, such as an "
+                "accession number, drop it from X; if it is a measurement, list it in keep=."
+            )
+            yield Finding("error", "identifier", (names[k],), message)
+    if columns := tuple(names[k] for k in np.flatnonzero(telling).tolist() if k not in known):
+        message = (
             f"{'Column' if len(columns) == 1 else 'Each of'} {listing(columns)} alone gives the "
             "target away in every row. If it was derived from the target, drop it; if it names "
             "subjects, pass it as groups=."
         )
+        yield Finding("warning", "gives away the target", columns, message)
 
 
-def _recodings(values: FloatArray, y: pd.Series, codes: IntArray) -> BoolArray:
-    """Mark the target in other numbers: a few codes or grades, or a quantity in other units."""
-    rises = np.diff(np.sort(values, axis=0), axis=0)
-    few = (rises > 0).sum(axis=0) < min(_FEW, len(y) - _ENOUGH_ROWS)
-    verdict: BoolArray = few & ~np.isnan(rises[-1])
-    changes = np.diff(codes[np.argsort(values[:, verdict], axis=0)], axis=0) != 0
-    verdict[verdict] = ~(changes & (rises[:, verdict] == 0)).any(axis=0)
-    if y.dtype.kind in "iuf":
-        with np.errstate(all="ignore"):
-            centred, target = values - values.mean(axis=0), y.to_numpy(float) - y.mean()
-            lengths = np.linalg.norm(centred, axis=0) * np.linalg.norm(target)
-            verdict |= np.abs(target @ centred) / lengths > _SAME_QUANTITY
+def _decides(column: FloatArray, codes: IntArray) -> bool:
+    """Whether each of a column's values goes with one code, in more rows than chance allows."""
+    own, distinct = pd.factorize(column, use_na_sentinel=False)
+    code_of = np.empty(len(distinct), np.intp)
+    code_of[own] = codes
+    return len(distinct) <= len(codes) - _ENOUGH_ROWS and np.array_equal(code_of[own], codes)
+
+
+@compiled
+def _recodings(columns: FloatArray, codes: IntArray, most: int, quantity: FloatArray) -> BoolArray:
+    """Mark columns of at most ``most`` values that decide the code, or in line with a quantity."""
+    verdict, count = np.zeros(len(columns), np.bool_), len(quantity)
+    seen, code_of = np.empty(most + 1), np.empty(most + 1, np.intp)
+    centred = quantity - quantity.sum() / max(count, 1)
+    spread = (centred * centred).sum()
+    for k in range(len(columns)):
+        column, known, decides = columns[k], 0, True
+        for row in range(len(column)):
+            place = 0
+            while place < known and seen[place] != column[row]:
+                place += 1
+            if place == known:
+                seen[place], code_of[place] = column[row], codes[row]
+                known += 1
+            if known > most or code_of[place] != codes[row]:
+                decides = False
+                break
+        total, squares, products = 0.0, 0.0, 0.0
+        for row in range(count):
+            step = column[row] - column[0]
+            total += step
+            squares += step * step
+            products += step * centred[row]
+        own = squares - total * total / max(count, 1)
+        verdict[k] = decides or products**2 > _SAME_QUANTITY**2 * own * spread > 0
     return verdict

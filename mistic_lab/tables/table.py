@@ -1,7 +1,5 @@
 """A training table, with each column recognised as numbers or as categories."""
 
-import datetime
-import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,16 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
-from mistic_lab.tables import cells
-from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables import cells, lookalikes
+from mistic_lab.tables.notices import Finding, listing, quote
 
-_DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{2,4}([ T].*)?|\d{1,2}:\d\d(:\d\d)?")
-# "1,5", "1 200", "<0.01", "12%", "$3": a person sees a number, but which one is a guess.
-_DIGITS = r"[-+−–<>≤≥=~$€£¥('\s]*[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?[%$€£)*\s]*"
-_NEAR_NUMBER = re.compile(_DIGITS)
-_WITH_UNIT = re.compile(_DIGITS + r"([^\W\d_]|[°/²³]){0,8}")
-# A handful of values such as "10 mg" and "20 mg" are categories.
-_MOST_NAMED_LEVELS = 10
+# So many of a column's distinct values show what kind it is.
+_EXAMINED = 2000
 
 
 class Survey(NamedTuple):
@@ -50,7 +43,7 @@ def _survey(columns: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A checked table.
+    """A table whose cells have been read.
 
     Attributes
     ----------
@@ -62,12 +55,15 @@ class Table:
         Each number, or the position of each category; NaN for a gap.
     categories : mapping
         The categories of each categorical column, by its position.
+    faults : mapping
+        What is wrong with some columns, should they be features.
     """
 
     frame: pd.DataFrame
     named: bool
     values: FloatArray
     categories: Mapping[int, tuple[Hashable, ...]]
+    faults: Mapping[int, Finding]
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -86,11 +82,31 @@ class Table:
     def take(self, rows: IntArray) -> Self:
         if len(rows) == len(self.values):
             return self
-        return replace(self, frame=self.frame.iloc[rows], values=self.values.T.take(rows, 1).T)
+        frame = self._joined_frame if len(self.names) > len(self.values) else self.frame
+        return replace(self, frame=frame.iloc[rows], values=self.values.T.take(rows, 1).T)
+
+    @cached_property
+    def _joined_frame(self) -> pd.DataFrame:
+        """`read_csv` stores columns one by one, and rows are slow to take until they are joined."""
+        return self.frame.copy()
+
+    def with_flags(self) -> Self:
+        """Read each column of one value and blanks as that value's presence or absence."""
+        low, high, present, _ = self.survey
+        flags = np.flatnonzero((low == high) & (present < len(self.values)))
+        if not len(flags):
+            return self
+        values, categories = self.values.copy(order="F"), dict(self.categories)
+        values[:, flags] = np.isnan(values[:, flags])
+        for position, value in zip(flags.tolist(), low[flags].tolist(), strict=True):
+            value = int(value) if value.is_integer() else value
+            mark = categories[position][value] if position in categories else value
+            categories[position] = (mark, cells.BLANK)
+        return replace(self, values=values, categories=categories)
 
 
 def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
-    """Check a training table, and decide what each column holds.
+    """Decide what each column of a training table holds.
 
     Examples
     --------
@@ -102,41 +118,60 @@ def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
         twice = listing(frame.columns[frame.columns.duplicated()].unique())
         raise ValueError(f"X has more than one column named {twice}. Rename or drop the copies.")
     values, unread = cells.parse_numbers(frame)
-    dtypes, categories = frame.dtypes.tolist(), {}
-    unsure = [k for k, dtype in enumerate(dtypes) if dtype.kind not in "iuf"]
-    for position, column in zip(unsure, frame.iloc[:, unsure].to_numpy(object).T, strict=True):
-        declared = isinstance(dtypes[position], pd.CategoricalDtype)
-        numeric = not (unread[:, position].any() or np.isnan(values[:, position]).all())
-        if numeric and not declared and pd.api.types.infer_dtype(column) != "boolean":
-            continue
-        codes, found = cells.factorise(column)
-        if not declared:
-            _refuse_lookalikes(frame, position, codes, found, unread[:, position])
-        cells.check_spellings(f"Column {quote(frame.columns[position])}", found, declared)
-        order = cells.sorted_order(found)
-        values[:, position] = np.append(np.argsort(order), np.nan)[codes]
-        categories[position] = tuple(found[k] for k in order)
-    cells.refuse_infinities(frame, values)
-    return Table(frame, named, values, categories)
+    categories, faults = {}, dict[int, Finding]()
+    if unread:
+        values, unsure = np.require(values, requirements=["F", "O"]), frame.iloc[:, list(unread)]
+        columns = zip(unread, unsure.dtypes, unsure.astype(object).to_numpy().T, strict=True)
+        for position, dtype, column in columns:
+            numbers, texts, name = values[:, position], unread[position], frame.columns[position]
+            declared = isinstance(dtype, pd.CategoricalDtype)
+            numeric = not (texts.any() or np.isnan(numbers).all())
+            if numeric and not declared and pd.api.types.infer_dtype(column) != "boolean":
+                continue
+            codes, found = cells.factorise(column)
+            fault = None
+            if texts.any() and not declared:
+                fault = _lookalike(frame, position, codes, found, numbers, texts)
+            if fault := fault or cells.spelling_twins(
+                f"Column {quote(name)}", name, found, declared
+            ):
+                faults[position] = fault
+            order = cells.sorted_order(found)
+            values[:, position] = np.append(np.argsort(order), np.nan)[codes]
+            categories[position] = tuple(found[k] for k in order)
+    table = Table(frame, named, values, categories, faults)
+    if not (infinite := np.isinf(table.survey.low) | np.isinf(table.survey.high)).any():
+        return table
+    for position in np.flatnonzero(infinite).tolist():
+        message = cells.infinity(frame, position, values)
+        faults[position] = Finding("error", "infinity", (table.names[position],), message)
+    return replace(table, values=np.where(np.isinf(values), np.nan, values))
 
 
-def _refuse_lookalikes(
-    frame: pd.DataFrame, position: int, codes: IntArray, found: list[Hashable], unread: BoolArray
-) -> None:
-    """Refuse dates and mistyped numbers, which would otherwise pass for categories."""
-    counts = np.bincount(codes[codes >= 0], minlength=len(found))
-
-    def mostly(matches: list[bool]) -> bool:
-        return bool(2 * counts[matches].sum() > counts.sum())
-
-    moments = datetime.date | datetime.time | datetime.timedelta | pd.Period
-    if mostly([isinstance(cell, moments) or bool(_DATE.fullmatch(str(cell))) for cell in found]):
-        raise cells.date_error(frame.columns[position])
-    pattern = _WITH_UNIT if len(found) > _MOST_NAMED_LEVELS else _NEAR_NUMBER
-    if mostly([bool(pattern.fullmatch(str(cell))) for cell in found]):
-        cells.refuse_cells(
-            frame.iloc[:, [position]],
-            unread[:, None],
-            "but otherwise looks numeric. Make every cell a plain number or a gap (read_csv has "
-            "decimal=, thousands= and na_values=), or use .astype('category') for categories.",
+def _lookalike(
+    frame: pd.DataFrame,
+    position: int,
+    codes: IntArray,
+    found: list[Hashable],
+    numbers: FloatArray,
+    texts: BoolArray,
+) -> Finding | None:
+    """Find dates and mistyped numbers, which would otherwise pass for categories."""
+    filled = np.flatnonzero(texts | ~np.isnan(numbers))
+    seen, first, counts = np.unique(codes[filled], return_index=True, return_counts=True)
+    some = cells.sorted_order([found[k] for k in seen])[:: len(seen) // _EXAMINED + 1]
+    values, name = [found[k] for k in seen[some]], frame.columns[position]
+    if lookalikes.are_dates(values):
+        message = (
+            f"{cells.point_at(frame, position, texts)}, and holds dates or times. Turn it into a "
+            "number, such as an age or the days since enrolment, or drop it."
         )
+        return Finding("error", "dates", (name,), message)
+    if lookalikes.are_measurements(values, numbers[filled[first[some]]], counts[some]):
+        message = (
+            f"{cells.point_at(frame, position, texts)}, but otherwise looks numeric. Make every "
+            "cell a plain number or a gap (read_csv has decimal=, thousands= and na_values=). "
+            "For categories use .astype('category'); an identifier can be dropped or be groups=."
+        )
+        return Finding("error", "text among numbers", (name,), message)
+    return None

@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from sklearn.utils import column_or_1d
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tables import cells
-from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables.frames import TRANSPOSE, annotation, as_frame, as_pandas
+from mistic_lab.tables.notices import announce, listing, quote
 
 _MOST_FRACTIONAL_CLASSES = 10
 
 
-def as_column(argument: str, values: Any, index: pd.Index) -> pd.Series:
+def as_column(argument: str, values: Any, index: pd.Index, width: int = -1) -> pd.Series:
     """Return ``y`` or ``groups`` with X's row labels. Rows are matched by position."""
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series):
@@ -33,8 +36,32 @@ def as_column(argument: str, values: Any, index: pd.Index) -> pd.Series:
             raise ValueError(f"{argument} should be a 1d array, but its shape is {array.shape}.")
         values = pd.Series(array if array.ndim == 1 else column_or_1d(array, warn=True))
     if len(values) != len(index):
-        raise ValueError(f"X has {len(index):,} rows, but {argument} has {len(values):,}.")
+        # A few of the columns may describe the genes.
+        hint = f" {TRANSPOSE}" if max(width - 3, 0.75 * width) <= len(values) <= width else ""
+        raise ValueError(f"X has {len(index):,} rows, but {argument} has {len(values):,}.{hint}")
     return values.set_axis(index)
+
+
+def without_empty_rows(X: Any, y: Any, *others: Any) -> tuple[Any, ...]:
+    """Drop the rows that have neither a value nor a label, also from other values for each row.
+
+    Where there is none, the arguments come back as they are.
+    """
+    y = annotation(X, y)
+    if y is None or isinstance(y, str) or isinstance(X, pd.Series):
+        return X, y, *others
+    labels = np.asarray(as_pandas(y), dtype=object).ravel()
+    if not (empty := cells.factorise(labels)[0] < 0).any():
+        return X, y, *others
+    frame, named = as_frame(X)
+    y = as_column("y", y, frame.index)
+    blank = frame[empty].to_numpy(object)
+    empty[empty] = (cells.factorise(blank.ravel())[0] < 0).reshape(blank.shape).all(axis=1)
+    rest = (
+        as_column("sample_weight", each, frame.index)[~empty] if is_list_like(each) else each
+        for each in others
+    )
+    return frame[~empty] if named else frame[~empty].to_numpy(), y[~empty], *rest
 
 
 def require_same_order(argument: str, values: Any, index: pd.Index | None) -> None:
@@ -59,7 +86,8 @@ def read_codes(argument: str, column: pd.Series) -> tuple[IntArray, list[Hashabl
     codes, found = cells.factorise(column.to_numpy(object))
     _refuse_gaps(argument, column, codes < 0)
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    cells.check_spellings(describe(argument, column), found, declared)
+    if twins := cells.spelling_twins(describe(argument, column), column.name, found, declared):
+        announce(twins)
     return codes, found
 
 
@@ -69,6 +97,13 @@ def _refuse_gaps(argument: str, column: pd.Series, gaps: AnyArray) -> None:
             f"{describe(argument, column)} is missing (NaN or blank) in {gaps.sum():,} row(s): "
             f"{listing(column.index[gaps])}. Drop those rows, or fill them in."
         )
+
+
+def holds_classes(y: pd.Series) -> bool:
+    """Guess whether a target is labels rather than a quantity."""
+    numbers = cells.parse_numbers(y.to_frame())[0]
+    declared = isinstance(y.dtype, pd.CategoricalDtype)
+    return declared or len(np.unique(numbers[~np.isnan(numbers)])) <= _MOST_FRACTIONAL_CLASSES
 
 
 def read_labels(y: pd.Series) -> tuple[IntArray, AnyArray]:

@@ -207,7 +207,7 @@ def test_the_result_cannot_be_changed_and_shows_names_as_text(result):
         ({"unit": "group"}, "needs groups="),
         ({"unit": "group", "groups": np.arange(120) // 3}, "y differs within"),
         ({"confidence": 95}, "confidence"),
-        ({"groups": np.arange(120) % 2}, "Outer fold 0.*2 or more groups"),
+        ({"groups": np.arange(120) % 2}, "3 or more groups to be assessed"),
     ],
 )
 def test_faulty_arguments_are_named(options, message):

@@ -45,9 +45,9 @@ def test_the_units_of_a_regression_target_change_nothing():
         ("name", [f"case_{k}" for k in range(80)]),
         ("Unnamed: 0", np.arange(80)),
         ("ticket", np.random.default_rng(0).permutation(80) + 1000),
-        ("serial", np.arange(80) ** 2),
-        ("patient_id", np.arange(80) // 4 * 37),
-        ("subject", [f"s{k // 4}" for k in range(80)]),
+        ("patient_id", np.arange(80) ** 2),
+        ("row", np.r_[80:10:-1, np.nan, 9:0:-1]),
+        ("sample", [f"{k}A" if k % 9 == 0 else str(k) for k in range(80)]),
     ],
 )
 def test_an_identifier_is_left_out_by_name(name, column):

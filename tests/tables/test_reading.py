@@ -4,18 +4,16 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from mistic_lab import TableWarning
-from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.learning import learn_space
-from mistic_lab.tables.table import read_table
+from mistic_lab.tables.reading import read_training
 from tests.estimators.samples import clinic, plain
 
 
 def space_of(X):
-    return learn_space(read_table(*as_frame(X)), scaling="standard")
+    return learn_space(read_training(X).table, scaling="standard")
 
 
 def encoded(X, space=None):
@@ -120,7 +118,6 @@ def test_an_unseen_category_is_reported_and_counts_as_none():
         (lambda X: X.to_numpy()[0], "Reshape"),
         (lambda X: [[1, 2, 3, 4], [1]], "differ in length"),
         (lambda X: X[:0], "0 sample"),
-        (sparse.csr_array, "sparse"),
     ],
 )
 def test_an_unreadable_later_table_is_refused_with_the_cause(change, message):
@@ -152,7 +149,7 @@ def test_an_ambiguous_training_column_is_refused_by_name(cells, message):
 
 
 def test_declared_categories_may_differ_in_case_or_look_like_numbers():
-    X = pd.DataFrame({"gene": ["AA", "Aa", "aa"], "stage": ["1", "2", "3a"]}, dtype="category")
+    X = pd.DataFrame({"gene": ["AA", "Aa", "aa"], "stage": ["1.5", "1.5", "3a"]}, dtype="category")
     with pytest.warns(TableWarning, match="'gene'"):
         space = space_of(X)
     assert space.read(X).to_dict("list") == X.to_dict("list")

@@ -1,0 +1,71 @@
+"""Rows that are one row repeated, and the sets of rows that a split must not part."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import poisson
+
+from mistic_lab.arrays import FloatArray, IntArray, compiled, read_only
+
+_SIGNIFICANT = 1e-3
+# Real columns are correlated, so their rows agree more often than independent ones would.
+_ALLOWANCE = 2
+
+
+def find_copies(values: FloatArray, columns: IntArray) -> IntArray | None:
+    """Give copies of a row one number, and every other row its own. None if there is no copy.
+
+    Rows that agree in ``columns`` are copies unless chance explains it, as with a few yes/no
+    columns.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(5, 9))[[0, 1, 2, 1, 3, 4]]
+    >>> find_copies(rows, np.arange(9)).tolist(), find_copies(1.0 * (rows > 0), np.arange(2))
+    ([0, 1, 2, 1, 3, 4], None)
+    """
+    pattern, distinct = pd.factorize(_fingerprints(read_only(values.T), columns))
+    if len(distinct) == len(values):
+        return None
+    first, sizes = np.unique(pattern, return_index=True, return_counts=True)[1:]
+    # How many rows would match each distinct row, if every column were shuffled by itself.
+    expected = np.full(len(first), _ALLOWANCE * float(len(values)))
+    for column in columns.tolist():
+        codes = pd.factorize(values[first, column], use_na_sentinel=False)[0]
+        expected *= np.bincount(codes)[codes] / len(first)
+        if expected.sum() < _SIGNIFICANT:
+            break
+    # Go from the least likely row on, as far as there are more repeats than chance gives.
+    order = np.argsort(expected, kind="stable")
+    ends = np.flatnonzero((sizes[order] > 1) & (expected[order] < 1))
+    rising = expected[order]
+    by_chance = np.cumsum(rising)[np.searchsorted(rising, rising[ends], "right") - 1]
+    surprising = ends[poisson.sf(np.arange(len(ends)), by_chance) < _SIGNIFICANT]
+    if not len(surprising):
+        return None
+    copied = (expected <= expected[order[surprising[-1]]])[pattern]
+    return np.asarray(pd.factorize(np.where(copied, first[pattern], np.arange(len(values))))[0])
+
+
+def joined(one: IntArray, other: IntArray) -> IntArray:
+    """Number the sets of rows that are linked, however indirectly, by either numbering."""
+    size = 2 * len(one)
+    links = coo_array((np.ones(len(one)), (one, other + len(one))), shape=(size, size))
+    return np.asarray(pd.factorize(connected_components(links, directed=False)[1][one])[0])
+
+
+@compiled
+def _fingerprints(by_column: FloatArray, columns: IntArray) -> NDArray[np.uint64]:
+    prints, cells = np.zeros(by_column.shape[1], np.uint64), np.empty(by_column.shape[1])
+    bits = cells.view(np.uint64)
+    for column in columns:
+        for row, value in enumerate(by_column[column]):
+            # Gaps and zeros each have more than one pattern of bits.
+            cells[row] = np.inf if np.isnan(value) else 0.0 if value == 0 else value
+        for row in range(len(prints)):
+            mixed = prints[row] ^ bits[row]
+            mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+            prints[row] = mixed ^ (mixed >> np.uint64(29))
+    return prints

@@ -1,0 +1,301 @@
+"""A training table with its target and groups, read and checked together."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.tables import suspects
+from mistic_lab.tables.cells import BLANK, factorise
+from mistic_lab.tables.copies import find_copies, joined
+from mistic_lab.tables.frames import annotation, as_frame, locate
+from mistic_lab.tables.notices import Finding, announce, listing, quote
+from mistic_lab.tables.table import Table, read_table
+from mistic_lab.tables.targets import as_column, holds_classes, read_codes
+
+_MOST_CATEGORIES = 256
+# Up to so many groups are sites or batches. A copied row must not make one of two.
+FEW_GROUPS = 20
+# Fewer copies than this share of the rows move no score, and are tied without a word.
+_NOTABLE_COPIES = 0.05
+_SWITCH = "If the rows are independent, pass groups=False."
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reading:
+    """A table without its empty rows, and what each column and row is taken for.
+
+    Attributes
+    ----------
+    index : pandas.Index
+        The labels of all rows that were passed.
+    rows : ndarray of int
+        The positions among those of the rows in ``table``.
+    y : Series or None
+    groups : ndarray or None
+        The label of each row's group. Without given groups, a repeated identifier serves.
+    copies : ndarray of int or None
+        A number for each row, which only its copies share.
+    subjects : ndarray of int or None
+        The sets of rows that no split parts, numbered by first appearance: groups and copies.
+    keep, excluded : list of int
+        The columns that every panel must hold, and those that none may.
+    suspects : dict
+        Why some columns are no features unless kept, by position.
+    findings : tuple of Finding
+    """
+
+    table: Table
+    index: pd.Index
+    rows: IntArray
+    y: pd.Series | None
+    groups: AnyArray | None
+    copies: IntArray | None
+    subjects: IntArray | None
+    keep: list[int]
+    excluded: list[int]
+    suspects: dict[int, str]
+    findings: tuple[Finding, ...]
+
+    @cached_property
+    def left_out(self) -> dict[int, str]:
+        """Why some columns are no features, by position."""
+        return _left_out(self.table, self.suspects, self.keep, self.excluded)
+
+    @property
+    def num_groups(self) -> int | None:
+        return None if self.groups is None else len(pd.unique(self.groups))
+
+    def unusable(self) -> Iterator[Finding]:
+        """Yield what keeps these columns from making a panel."""
+        names, reasons = self.table.names, self.left_out
+        if both := tuple(names[k] for k in self.excluded if k in self.keep):
+            yield Finding("error", "keep", both, f"{listing(both)} is in both keep and exclude.")
+        if lacking := tuple(names[k] for k in self.keep if not self.table.survey.present[k]):
+            message = f"keep names {listing(lacking)}, but it has no value in these rows."
+            yield Finding("error", "keep", lacking, message)
+        if len(reasons) == len(names):
+            each = "; ".join(f"{quote(names[k])} ({reasons[k]})" for k in sorted(reasons)[:5])
+            message = (
+                f"exclude leaves no column to be a feature: {each}."
+                if self.excluded
+                else f"X has no usable column: {each}. If a file's columns ran together, check "
+                "read_csv's sep= and header=."
+            )
+            yield Finding("error", "no feature", (), message)
+        for position, categories in self.table.categories.items():
+            if len(categories) > _MOST_CATEGORIES and position not in reasons:
+                message = (
+                    f"Column {quote(names[position])} has {len(categories):,} categories, and the "
+                    f"limit is {_MOST_CATEGORIES}. Drop it, merge them, or pass it as groups."
+                )
+                yield Finding("error", "many categories", (names[position],), message)
+
+
+def read_training(
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    keep: Any = None,
+    exclude: Any = None,
+    *,
+    classes: bool | None = None,
+    tell: Callable[[Finding], None] = announce,
+) -> Reading:
+    """Read what ``fit`` was given.
+
+    ``classes`` says whether ``y`` holds labels, and is guessed if None. ``tell`` hears of each
+    finding at once, and by default raises an error or warns.
+    """
+    findings: list[Finding] = []
+
+    def note(found: Iterable[Finding]) -> None:
+        for finding in found:
+            findings.append(finding)
+            tell(finding)
+
+    frame, named = as_frame(X)
+    independent = groups is False
+    y, groups = annotation(X, y), None if independent else annotation(X, groups)
+    if isinstance(groups, str):
+        groups = frame.iloc[:, find_columns("groups", groups, frame.columns.tolist())[0]]
+    y = None if y is None else as_column("y", y, frame.index, frame.shape[1])
+    groups = None if groups is None else as_column("groups", groups, frame.index)
+    table = read_table(frame, named)
+    rows = _filled_rows(table, y)
+    table = table.take(rows).with_flags()
+    y, groups = (None if column is None else column.iloc[rows] for column in (y, groups))
+    names = table.names
+    kept, excluded = find_columns("keep", keep, names), find_columns("exclude", exclude, names)
+
+    codes = _target_codes(y)
+    # Mistyped numbers are mostly distinct too, so only its name clears a faulty column.
+    naming = suspects.identifiers(table, codes)
+    reasons = {k: "identifier" for k, sure in naming.items() if sure or k not in table.faults}
+    subjects, labels = None, None
+    if groups is not None:
+        subjects, labels = read_codes("groups", groups)
+        holders = suspects.holders(table, groups, subjects) if named else []
+        reasons |= dict.fromkeys(holders, "same as groups")
+    inferred = [] if labels or independent else _repeated(table, sorted(reasons.keys() - kept))
+    note(_grouping(table, inferred))
+    if len(inferred) == 1:
+        subjects, labels = read_codes("groups", _as_groups(table, inferred[0]))
+    faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
+    note(fault for k, fault in faults.items() if k not in excluded)
+    reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
+    left_out = _left_out(table, reasons, kept, excluded)
+    others = sorted(left_out.keys() - inferred)
+    note(_identified([names[k] for k in others if left_out[k] == "identifier"]))
+    if y is not None and codes is not None:
+        classes = holds_classes(y) if classes is None else classes
+        note(suspects.leaks(table, y, codes, classes, {*kept, *left_out}))
+
+    features = np.delete(np.arange(len(names)), list(left_out))
+    copies = None if independent or not len(features) else find_copies(table.values, features)
+    groups = None if labels is None else np.fromiter(labels, object)[subjects]
+    if copies is not None:
+        note(_copied(copies, frame.index[rows], subjects))
+        subjects = _with_copies(subjects, copies, table.values, features)
+    return Reading(
+        table=table,
+        index=frame.index,
+        rows=rows,
+        y=y,
+        groups=groups,
+        copies=copies,
+        subjects=subjects,
+        keep=kept,
+        excluded=excluded,
+        suspects=reasons,
+        findings=tuple(findings),
+    )
+
+
+def find_columns(argument: str, wanted: Any, names: Sequence[Hashable]) -> list[int]:
+    """Return the positions of columns that an argument gives by name, or by position."""
+    if wanted is None:
+        return []
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    items: list[Hashable] = list(wanted) if several else [wanted]
+    numbered = any(isinstance(name, int) for name in names)
+    positions = locate(items, names).tolist()
+    for k, item in enumerate(items):
+        if positions[k] < 0 and not numbered and isinstance(item, int | np.integer):
+            positions[k] = int(item) if item < len(names) and not isinstance(item, bool) else -1
+    if unknown := [item for item, position in zip(items, positions, strict=True) if position < 0]:
+        raise ValueError(
+            f"{argument} names {listing(unknown)}, which X lacks. Its columns are {listing(names)}."
+        )
+    return list(dict.fromkeys(positions))
+
+
+def _filled_rows(table: Table, y: pd.Series | None) -> IntArray:
+    """Spreadsheets leave rows with nothing in them, not even a label."""
+    empty = np.full(len(table.values), table.survey.present.max() < len(table.values))
+    if empty.any():
+        empty = np.all(np.isnan(table.values), axis=1)
+    if y is not None:
+        empty[empty] = factorise(y[empty].to_numpy(object))[0] < 0
+    if empty.all():
+        raise ValueError("X has 0 sample(s) with values: every row is empty.")
+    return np.flatnonzero(~empty)
+
+
+def _target_codes(y: pd.Series | None) -> IntArray | None:
+    """Number the values of a target that varies."""
+    if y is None:
+        return None
+    codes = factorise(y.to_numpy(object))[0] if y.dtype.kind == "O" else pd.factorize(y)[0]
+    return codes if codes.max() > 0 else None
+
+
+def _left_out(
+    table: Table, suspected: dict[int, str], keep: Collection[int], excluded: Collection[int]
+) -> dict[int, str]:
+    low, high, present, _ = table.survey
+    reasons = dict.fromkeys(np.flatnonzero(low == high).tolist(), "constant")
+    reasons |= dict.fromkeys(np.flatnonzero(present == 0).tolist(), "empty") | suspected
+    reasons |= dict.fromkeys(excluded, "excluded")
+    return {k: reason for k, reason in reasons.items() if k not in keep}
+
+
+def _as_groups(table: Table, position: int) -> pd.Series:
+    """Return an identifier's values. A row without one is a group of its own."""
+    values = table.values[:, position]
+    cells = table.cells(position) if position in table.categories else values.astype(object)
+    gaps = np.flatnonzero(np.isnan(values))
+    cells[gaps] = [f"{BLANK} {row}" for row in gaps]
+    return pd.Series(cells, table.frame.index, name=table.names[position])
+
+
+def _repeated(table: Table, identifiers: list[int]) -> list[int]:
+    """Return the identifiers that rows share; of those that group the rows alike, the first."""
+    found: dict[bytes, int] = {}
+    for position in identifiers:
+        codes, distinct = pd.factorize(table.values[:, position])
+        shared = len(distinct) < table.survey.present[position]
+        if shared and not suspects.counts_rows(table.names[position]):
+            found.setdefault(codes.tobytes(), position)
+    return list(found.values())
+
+
+def _grouping(table: Table, repeated: list[int]) -> Iterator[Finding]:
+    names = tuple(table.names[k] for k in repeated)
+    if len(names) == 1:
+        yield Finding(
+            "warning",
+            "groups",
+            names,
+            f"Repeated identifiers mark rows that belong together, so {listing(names)} serves as "
+            f"the groups and is no feature. Pass groups={listing(names)} to confirm it. {_SWITCH}",
+        )
+    elif names:
+        yield Finding(
+            "error",
+            "groups",
+            names,
+            f"Rows share values of several identifiers: {listing(names)}. Name the one whose rows "
+            f"must stay together, as in groups={quote(names[0])}. {_SWITCH}",
+        )
+
+
+def _with_copies(
+    groups: IntArray | None, copies: IntArray, values: FloatArray, features: IntArray
+) -> IntArray:
+    """Join the subjects that share a copied row. Sites stay apart: `make_splits` minds those."""
+    if groups is None or groups.max() < FEW_GROUPS:
+        return copies if groups is None else groups
+    # Repeats within a group are no sign that rows of different groups agree beyond chance.
+    once = np.unique(copies * len(groups) + groups, return_index=True)[1]
+    return groups if find_copies(values[once], features) is None else joined(groups, copies)
+
+
+def _identified(names: list[Hashable]) -> Iterator[Finding]:
+    if names:
+        yield Finding(
+            "warning",
+            "identifier",
+            tuple(names),
+            f"Left out as identifiers, because they name or count the rows: {listing(names)}. "
+            "Drop such columns from X, or list a real feature in keep=.",
+        )
+
+
+def _copied(copies: IntArray, index: pd.Index, groups: IntArray | None) -> Iterator[Finding]:
+    first = np.unique(copies, return_index=True)[1][copies]
+    repeats = first != np.arange(len(copies))
+    apart = repeats if groups is None else groups[first] != groups
+    example = int(repeats.argmax())
+    yield Finding(
+        "warning" if apart.mean() >= _NOTABLE_COPIES else "note",
+        "copied rows",
+        (),
+        f"{repeats.sum():,} of {len(copies):,} rows repeat an earlier row in every feature, as "
+        f"row {quote(index[example])} repeats row {quote(index[first[example]])}. No row is scored "
+        f"by a model that trained on its copy.{'' if groups is not None else ' ' + _SWITCH}",
+    )
