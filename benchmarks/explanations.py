@@ -1,4 +1,4 @@
-"""Explanations through svmSet, beside mistic-svm and shap."""
+"""Explanations, beside mistic-svm and shap."""
 
 from functools import partial
 
@@ -38,6 +38,16 @@ def shapley():
     return partial(model.explain_shapley, rows, background), partial(peer, rows, silent=True)
 
 
+def population():
+    import shap
+
+    X, rows, y, _ = tables.breast_cancer()
+    X, rows = X[:, :10], rows[:40, :10]
+    model = mistic_lab.MisticClassifier(search="none", random_state=0).fit(X, y)
+    peer = shap.KernelExplainer(model.decision_function, X[:100])
+    return partial(model.explain, rows), partial(peer, rows, silent=True)
+
+
 def cases():
     gradients = partial(same_call, "explain_integrated_gradients")
     size = "114 rows × 5 members"
@@ -48,3 +58,5 @@ def cases():
     yield Case(f"Counterfactuals, {size}", "mistic-svm", 300, boundary)
     name = f"Shapley values, {size}, 12 features, 20 background rows"
     yield Case(name, "shap.KernelExplainer", 100, shapley)
+    name = "Shapley values against the population, 40 rows, 10 features"
+    yield Case(name, "shap.KernelExplainer, 100 background rows", 500, population)
