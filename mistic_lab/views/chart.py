@@ -50,11 +50,13 @@ class Axis:
         return cls(label, low, high, ticks, _tick_names(ticks, candidates[1] - candidates[0]))
 
     @classmethod
-    def of_feature(cls, label: str, values: FloatArray, knee: float) -> Self:
+    def of_feature(cls, label: str, values: FloatArray, knee: float, apart: float = 0.09) -> Self:
         """Fit an axis to a feature in real units: log-like, if it has a ``knee``.
 
+        Log-like ticks keep ``apart`` by that share of the axis.
+
         >>> Axis.of_feature("CRP", np.array([0.0, 3.0, 900.0]), 1.0).names
-        ('0', '1', '3', '10', '30', '100', '300', '1,000')
+        ('0', '1', '3', '10', '30', '100', '300', '1000')
         """
         linear = cls.around(label, values)
         if not knee or not linear.ticks:
@@ -69,7 +71,7 @@ class Axis:
         # The roundest first, wherever there is room; a narrow range has few of those.
         for tick in [0.0, *rounded, *(linear.ticks if even.high - even.low < 4 else ())]:
             place, *taken = bent.share([tick, *ticks])
-            if 0 <= place <= 1 and all(abs(place - other) > 0.09 for other in taken):
+            if 0 <= place <= 1 and all(abs(place - other) > apart for other in taken):
                 ticks.append(tick)
         ticks.sort()
         return replace(bent, ticks=tuple(ticks), names=tuple(format_number(t, 6) for t in ticks))

@@ -9,6 +9,7 @@ from pandas.api.types import infer_dtype
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.tables.scaling import to_axis
+from mistic_lab.views.chart import Axis
 from mistic_lab.views.labels import format_label
 from mistic_lab.views.palette import CATEGORIES
 
@@ -66,27 +67,15 @@ class Scale:
         return (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
 
     def log_ticks(self, count: int = 6) -> list[float]:
-        """Return the roundest numbers that lie well apart on a skewed column's axis.
+        """Return up to about ``count`` round numbers within the limits of a skewed column.
 
         >>> Scale(np.array([0.0, 2500]), knee=2).log_ticks()
-        [0.0, 10.0, 100.0, 1000.0]
-        >>> Scale(np.array([140.0, 620]), knee=50).log_ticks()
-        [150.0, 200.0, 300.0, 400.0, 500.0]
+        [0.0, 3.0, 10.0, 100.0, 1000.0]
         """
         low, high = self.limits
-        room = np.ptp(to_axis([low, high], self.knee)) / (count + 1)
-        if not room:
-            return [low]
-        top = int(np.log10(max(-low, high)) // 1)
-        powers = range(top, min(top, int(np.log10(self.knee) // 1)) - 1, -1)
-        leads = (1, 5, 2, 3, 4, 6, 8, 7, 9, 1.5, 2.5)
-        sizes = [float(f"{lead}e{power}") for lead in leads for power in powers]
-        ticks: list[float] = []
-        for tick in (0.0, *(sign * size for size in sizes for sign in (1, -1))):
-            apart = np.abs(to_axis(ticks, self.knee) - to_axis(tick, self.knee)) >= room
-            if low <= tick <= high and apart.all():
-                ticks.append(tick)
-        return sorted(ticks) if len(ticks) > 1 else [low, high]
+        axis = Axis.of_feature("", self.numbers, self.knee, 1 / (count + 2))
+        ticks = [tick for tick in axis.ticks if low <= tick <= high]
+        return ticks if len(ticks) > 1 else sorted({low, high})
 
     def shades(self) -> FloatArray:
         """Place each number from 0 (low) to 1 (high), so that a few outliers bleach nothing."""

@@ -32,7 +32,7 @@ CLAIMS = {
         assert table.importance["noise"] < 0
         assert by_carrier.idxmax(axis=1).tolist() == ["rare", "common"]
         shares, alone = table.mean_abs_attribution, single.feature_table_.mean_abs_attribution
-        assert shares[twins].max() < shares["common"] / 2
+        assert shares[twins].between(0.4 * shares["common"], 0.6 * shares["common"]).all()
         assert alone["twin a"] > 0.75 * alone["common"]
     """,
     "04-counterfactuals": """

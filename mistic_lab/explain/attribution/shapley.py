@@ -110,7 +110,10 @@ def _factors(machine: Machine, X: FloatArray, starts: IntArray) -> FloatArray:
     assert factors is not None
     factors = factors.swapaxes(1, 2)
     if len(starts) < X.shape[-1]:
-        factors = np.multiply.reduceat(factors, starts, axis=1)
+        # Several times quicker than multiply.reduceat along a middle axis.
+        columns, factors = factors, factors.take(starts, axis=1)
+        for column in np.setdiff1d(np.arange(X.shape[-1]), starts):
+            factors[:, np.searchsorted(starts, column) - 1] *= columns[:, column]
     return np.ascontiguousarray(factors).reshape(*X.shape[:-1], *factors.shape[1:])
 
 
