@@ -67,9 +67,10 @@ class Axis:
         top = int(np.log10(max(-low, high)) // 1)
         powers = 10.0 ** np.arange(top, min(top, np.log10(knee) // 1) - 1, -1)
         rounded = np.outer([1, -1, 3, -3], powers).ravel().tolist()
+        finer = [*np.outer([2, 5, 7], powers).ravel().tolist(), *linear.ticks]
         ticks: list[float] = []
         # The roundest first, wherever there is room; a narrow range has few of those.
-        for tick in [0.0, *rounded, *(linear.ticks if even.high - even.low < 4 else ())]:
+        for tick in [0.0, *rounded, *(finer if even.high - even.low < 4 else ())]:
             place, *taken = bent.share([tick, *ticks])
             if 0 <= place <= 1 and all(abs(place - other) > apart for other in taken):
                 ticks.append(tick)

@@ -11,7 +11,7 @@ const LONGEST = 150;
 const GAPS = 52;
 
 export function dependence(pick: (row: number) => void) {
-  const title = h("div", { class: "mistic-clip" });
+  const title = h("div");
   const canvas = h("canvas", { role: "img" });
   const element = h("section", { "aria-label": "Dependence plot" }, title, canvas);
   let points: { row: number; x: number; y: number }[] = [];
@@ -32,7 +32,7 @@ export function dependence(pick: (row: number) => void) {
       h(
         "span",
         { class: "mistic-note" },
-        ` attribution against value${table.data.log_axes[column] ? ", on a log-like axis" : ""}`,
+        ` attribution against value${table.data.log_axes[column] ? " (log-like axis)" : ""}`,
       ),
     );
     canvas.ariaLabel = `Attribution against ${name}`;
