@@ -15,7 +15,7 @@ from mistic_lab.tasks import Task
 
 KERNEL = "linear+rbf"
 # That kernel's C, linear weight, and gamma times the root of the panel's size.
-_SOFT, _CURVED = (0.4, 0.1, 0.5), (1.0, 0.03, 0.6)
+_SOFT, _CURVED = (0.3, 0.4, 0.4), (1.0, 0.03, 0.6)
 _STRAIGHT, _FIRM = (1.0, 0.5, 0.02), (4.0, 0.02, 0.3)
 # The least linear weight, times the size: beyond the data only the trend holds a row to its side.
 _TREND = 0.5

@@ -13,7 +13,7 @@ from mistic_lab.svm.fit import Ensemble, first_best
 
 _MEDOID_SEEDS = 20
 _ASSOCIATED_SEEDS = 5
-# The sizes that a paced search visits. Beyond them it halves, or doubles.
+# The sizes that a paced search visits. Beyond them it moves by a factor of 2, then of 4.
 RUNGS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30)
 
 
@@ -24,7 +24,7 @@ def _stride(search: Search, inside: int, adding: bool) -> int:
         outside = len(study.groups) - len(study.keep) - inside
         return max(1, int(options.factor * (outside if adding else inside) + 1e-9))
     size = inside + len(study.keep)
-    rungs = [0, *RUNGS, *(RUNGS[-1] << k for k in range(1, size.bit_length() + 1))]
+    rungs = [0, *RUNGS, 2 * RUNGS[-1], *(RUNGS[-1] * 4**k for k in range(1, size.bit_length() + 1))]
     return min(abs(rung - size) for rung in rungs if (rung > size if adding else rung < size))
 
 

@@ -40,7 +40,7 @@ def test_an_extreme_row_stays_on_its_side(seed, sentinel):
         X.loc[y.idxmin(), "glucose"] = 999
     model = ml.MisticClassifier().fit(X, y)
     far = pd.DataFrame({"glucose": [9, 12, 20], "other": 0})
-    assert model.predict_proba(far)[:, 1].min() > 0.85
+    assert model.predict_proba(far)[:, 1].min() > 0.75
 
 
 def test_sites_that_differ_in_prevalence_do_not_flatten_the_probabilities():

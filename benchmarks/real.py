@@ -1,0 +1,140 @@
+"""Compare panels and fitting time on a folder of tables: python -m benchmarks.real FOLDER.
+
+Each CSV file has numeric features, a column "target", and perhaps a column "group".
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Memory
+from scipy.stats import gmean
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
+
+import mistic_lab as ml
+from benchmarks.harness import median_seconds, quietly
+from benchmarks.rivals import PEERS, prepared
+
+SIZES = (3, 5, 10)
+# Added to each error before a ratio is taken, so that nearly solved tables do not decide the mean.
+FLOOR = 0.01
+
+
+def read(path):
+    X = pd.read_csv(path)
+    y, groups = X.pop("target"), X.pop("group") if "group" in X else None
+    if y.dtype.kind in "if" and y.nunique() > 20:
+        return "regression", X, y.to_numpy(), groups
+    return "two classes" if y.nunique() == 2 else "several classes", X, y.factorize()[0], groups
+
+
+def error(kind, model, X, y):
+    """Return 1 - R², or 1 - AUC, averaged over the classes present."""
+    if kind == "regression":
+        return 1 - r2_score(y, model.predict(X))
+    if kind == "two classes" and hasattr(model, "decision_function"):
+        return 1 - roc_auc_score(y, model.decision_function(X))
+    chances = model.predict_proba(X)
+    return 1 - np.mean([roc_auc_score(y == k, chances[:, k]) for k in np.unique(y)])
+
+
+def peer_errors(kind, peer, X, y, X_blind, y_blind):
+    (select, make), (X, X_blind) = PEERS[kind][peer], prepared(X, X_blind)
+    return [
+        error(kind, make(len(panel)).fit(X[:, panel], y), X_blind[:, panel], y_blind)
+        for panel in select(X, y, SIZES)
+    ]
+
+
+def our_errors(kind, X, y, X_blind, y_blind, groups):
+    """Return the error at each size, then the default's error and size."""
+    model = (ml.MisticRegressor if kind == "regression" else ml.MisticClassifier)()
+    model.fit(X, y, groups)
+    default = error(kind, model, X_blind, y_blind), len(model.selected_features_)
+    sized = (model.set_num_features(min(size, model.recipe_["features"])) for size in SIZES)
+    return [*(error(kind, each, X_blind, y_blind) for each in sized), *default]
+
+
+def measure(kind, X, y, groups, seed):
+    """Return each tool's mean errors over ten splits."""
+    # The peers take minutes and do not change, so their results are kept, keyed by the data.
+    remembered = Memory(Path(__file__).parent / "results", verbose=0).cache(peer_errors)
+    plain = ShuffleSplit if kind == "regression" else StratifiedShuffleSplit
+    splitter = (plain if groups is None else GroupShuffleSplit)(
+        10, test_size=0.3, random_state=seed
+    )
+    runs = {tool: [] for tool in ("ours", *PEERS[kind])}
+    for train, test in splitter.split(X, y, groups):
+        data = X.iloc[train], y[train], X.iloc[test], y[test]
+        runs["ours"].append(our_errors(kind, *data, None if groups is None else groups.iloc[train]))
+        for peer in PEERS[kind]:
+            runs[peer].append(remembered(kind, peer, *data))
+    return {tool: np.mean(errors, axis=0) for tool, errors in runs.items()}
+
+
+def print_quality(kind, results):
+    print(f"\n| {kind} | Ours at 3, 5, 10 | Best peer | Ratio | Default (size) |")
+    print("|---|---|---|--:|--:|")
+    ratios = {tool: [] for tool in ("ours", *PEERS[kind])}
+    for name, errors in results.items():
+        ours, best = errors["ours"], np.min([errors[peer] for peer in PEERS[kind]], axis=0)
+        for tool, own in ratios.items():
+            own.append(gmean((errors[tool][:3] + FLOOR) / (best + FLOOR)))
+        cells = (", ".join(f"{value:.3f}" for value in each) for each in (ours[:3], best))
+        ratio, default = f"{ratios['ours'][-1]:.2f}", f"{ours[3]:.3f} ({ours[4]:.1f})"
+        print("|", " | ".join([name, *cells, ratio, default]), "|")
+
+    def mean(tool, column):
+        return gmean([errors[tool][column] + FLOOR for errors in results.values()])
+
+    print("\nRatio:", ", ".join(f"{tool} {gmean(own):.2f}" for tool, own in ratios.items()))
+    print("Our 5 over their 10:", *(f"{p} {mean('ours', 1) / mean(p, 2):.2f}" for p in PEERS[kind]))
+    print(f"Default: error {mean('ours', 3) - FLOOR:.3f}, size {mean('ours', 4) - FLOOR:.1f}")
+
+
+def print_times(tables):
+    import abess
+
+    print("| Table | Size | Ours (s) | Lasso (s) | abess (s) | Ratio |\n|---|--:|--:|--:|--:|--:|")
+    ratios = []
+    for name, (_, X, y, groups) in tables.items():
+        (Z,), ours = prepared(X), partial(ml.MisticClassifier().fit, X, y, groups)
+        lasso = partial(LogisticRegressionCV, Cs=10, cv=5, l1_ratios=[1], solver="liblinear")
+        # Each peer is timed on one core and on all, and gets the better time.
+        peers = (
+            [lasso(n_jobs=count) for count in (1, -1)],
+            [abess.LogisticRegression(cv=5, thread=count) for count in (1, 0)],
+        )
+        with quietly():
+            ours()
+            own = median_seconds(ours, 1.0)
+            best = [min(median_seconds(partial(m.fit, Z, y), 1.0) for m in each) for each in peers]
+        ratios.append(min(best) / own)
+        cells = name, "{:,} × {:,}".format(*X.shape), *(f"{t:.3f}" for t in (own, *best))
+        print("|", " | ".join(cells), f"| {ratios[-1]:.1f}× |", flush=True)
+    print(f"\nGeometric mean: {gmean(ratios):.2f}×")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.real", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seed", type=int, default=0, help="of the splits")
+    parser.add_argument("--time", action="store_true", help="time the two-class fits instead")
+    given = parser.parse_args()
+    tables = {path.name.split(".")[0]: read(path) for path in sorted(given.folder.glob("*.csv*"))}
+    for kind in ["two classes"] if given.time else PEERS:
+        own = {name: table for name, table in tables.items() if table[0] == kind}
+        if given.time:
+            print_times(own)
+        elif own:
+            with quietly():
+                results = {name: measure(*table, given.seed) for name, table in own.items()}
+            print_quality(kind, results)
+
+
+if __name__ == "__main__":
+    main()
