@@ -17,6 +17,7 @@ KERNEL = "linear+rbf"
 # That kernel's C, linear weight, and gamma times the root of the panel's size.
 _SOFT, _CURVED = (0.3, 0.4, 0.4), (1.0, 0.03, 0.6)
 _STRAIGHT, _FIRM = (1.0, 0.5, 0.02), (4.0, 0.02, 0.3)
+_SHARP = (16.0, 0.5, 0.02)
 # The least linear weight, times the size: beyond the data only the trend holds a row to its side.
 _TREND = 0.5
 FOLDS = 5
@@ -73,7 +74,11 @@ def candidates(shape: Shape, kernel: Kernel, search: str, size: int) -> Sequence
         return [Candidate(cost, each) for each in kernel.grid(size) for cost in costs]
     presets = [_CURVED, _STRAIGHT, _SOFT, _FIRM]
     if search == "ridge":
-        presets = [_SOFT, _STRAIGHT, _FIRM] if shape.task.has_classes else [_STRAIGHT, _SOFT, _FIRM]
+        presets = (
+            [_SOFT, _STRAIGHT, _FIRM]
+            if shape.task.has_classes
+            else [_STRAIGHT, _SOFT, _FIRM, _SHARP]
+        )
     return [
         Candidate(
             {"C": C, **tube}, {"weight": max(weight, _TREND / size), "gamma": width / size**0.5}

@@ -11,9 +11,6 @@ from mistic_lab.selection.greedy import RUNGS
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.search import Search
 
-# Times the root of columns over rows: about how far chance moves a table's correlations.
-_PENALTY = 0.3
-
 
 def ridge(search: Search) -> Iterator[IntArray]:
     """Add, one at a time, the group that most lowers a ridge regression's loss."""
@@ -25,7 +22,9 @@ def ridge(search: Search) -> Iterator[IntArray]:
     group = groups.owner[columns[starts[:-1]]]
     last = max(RUNGS[-1], least, groups.size(study.keep) + 1)
     gains = np.where(groups.holds(study.keep)[group], np.inf, 0.0)
-    variance = np.einsum("ij,ij->j", X, X) + len(X) * _PENALTY * np.sqrt(len(groups) / len(X))
+    # Chance moves a table's correlations by about the root of its columns over its rows.
+    penalty = study.problem.task.ridge_penalty * np.sqrt(len(groups) / len(X))
+    variance = np.einsum("ij,ij->j", X, X) + len(X) * penalty
     factor = np.empty((np.sort(np.diff(starts))[-last:].sum(), len(columns)), np.float32)
     chosen = np.empty(min(last, len(groups)), np.intp)
     state = X, targets @ X, variance.astype(np.float32), factor

@@ -80,6 +80,7 @@ class Formulation(Protocol):
 
     one_class: ClassVar[bool]
     calibrated: ClassVar[bool]
+    ridge_penalty: ClassVar[float]
     has_classes: ClassVar[bool]
     softness: ClassVar[float]
 

@@ -86,6 +86,8 @@ class Task(ABC):
         Whether it learns from each of its classes, and so can give probabilities.
     one_class : bool
         Whether it trains on ordinary rows alone, and may do without a target.
+    ridge_penalty : float
+        How far the ridge path distrusts the table's correlations.
     softness : float
         Over how much of the output the reduced-set solver rounds off a hinge.
     """
@@ -99,6 +101,7 @@ class Task(ABC):
     has_classes: ClassVar[bool] = True
     calibrated: ClassVar[bool] = False
     one_class: ClassVar[bool] = False
+    ridge_penalty: ClassVar[float] = 0.3
     softness: ClassVar[float]
 
     def __str__(self) -> str:

@@ -25,6 +25,8 @@ class Regression(Task):
     published_scorer = RegressionScore()
     metrics = QuantityMetrics()
     has_classes = False
+    # A quantity says more about each row than a label does.
+    ridge_penalty = 0.1
     softness = 0.5
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:

@@ -27,7 +27,7 @@ def test_the_ridge_path_is_the_greedy_one_of_brute_force(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(50, 12)) @ rng.normal(size=(12, 12))
     y, Z = X @ rng.normal(size=12), (X - X.mean(0)) / X.std(0)
-    alpha, panel = 50 * 0.3 * (12 / 50) ** 0.5, []
+    alpha, panel = 50 * 0.1 * (12 / 50) ** 0.5, []
 
     def loss(columns):
         fit = Ridge(alpha).fit(Z[:, columns], y)
