@@ -12,20 +12,24 @@ from mistic_lab.tasks.metrics import Metrics
 
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 50
 _CELLS = 5_000_000
+# Resampling predictions holds the models still. But each row also trains the other folds'
+# models, which can double a score's variance. A threshold chosen on a few cases doubles it again.
+_WIDENING = np.sqrt(2)
 
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
     """Resamples whole ``units``, one for each entry. Every model gets the same resamples.
 
-    ``widening`` stretches each interval, for the doubt that resampling predictions cannot see.
+    ``refitted`` and ``threshold_chosen`` say whether the folds each made a model, and a threshold.
     """
 
     metrics: Metrics
     units: IntArray
     positive: int | None
     confidence: float
-    widening: float
+    refitted: bool
+    threshold_chosen: bool
     seed: int
 
     def draw(self, held: HeldOut) -> pd.DataFrame:
@@ -44,33 +48,50 @@ class Bootstrap:
 
     def table(self, held: HeldOut, draws: pd.DataFrame) -> pd.DataFrame:
         """Return each metric's ``estimate``, ``low`` and ``high``."""
-        table, z = self._intervals(draws), stats.norm.isf((1 - self.confidence) / 2)
-        found = table["estimate"].dropna().to_dict()
-        least = self.metrics.least_intervals(held, self.units, self.positive, found, z)
-        ends = table[["low", "high"]].to_numpy(copy=True)
-        for own, name in zip(ends, table.index, strict=True):
-            if name in found:
-                low, high = least.get(name, own)
-                own[:] = np.fmin(own[0], low), np.fmax(own[1], high)
-                np.clip(own, *self.metrics.limits(name), out=own)
-        return table.assign(low=ends[:, 0], high=ends[:, 1])
-
-    def difference(self, ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-        """Return the same for one model's draws less another's."""
-        shared = [name for name in ours if name in theirs]
-        return self._intervals(ours[shared] - theirs[shared])
-
-    def _intervals(self, draws: pd.DataFrame) -> pd.DataFrame:
         estimate, resampled = draws.iloc[0], draws.iloc[1:]
         tail, count = (1 - self.confidence) / 2, len(np.unique(self.units))
         z, freedom = stats.norm.isf(tail), count - 1 or np.nan
+        moved = [self.threshold_chosen and self.metrics.follows_threshold(k) for k in draws]
         # Few units show their own spread poorly, and the bootstrap understates it.
-        stretch = self.widening * stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)
+        stretch = stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)
+        stretch = stretch * _WIDENING ** (self.refitted + np.array(moved, int))
+        error = stretch * resampled.std()
         if len(resampled) == _MOST_RESAMPLES:
-            below, above = (resampled.quantile(side) - estimate for side in (tail, 1 - tail))
+            below, above = (stretch * (resampled.quantile(p) - estimate) for p in (tail, 1 - tail))
         else:
             # On a tall table the draws are normal, and a few of them give their spread.
-            above = stats.t.isf(tail, len(resampled) - 1) * resampled.std()
-            below = -above
-        low, high = estimate + stretch * below.clip(upper=0), estimate + stretch * above.clip(0)
-        return pd.DataFrame({"estimate": estimate, "low": low, "high": high}).rename_axis("metric")
+            error *= stats.t.isf(tail, len(resampled) - 1) / z
+            below, above = -z * error, z * error
+        found = {name: (value, error[name]) for name, value in estimate.dropna().items()}
+        better = self.metrics.better_intervals(held, self.units, self.positive, found, z)
+        rows = np.full((len(estimate), 3), np.nan)
+        for row, (name, value) in zip(rows, estimate.items(), strict=True):
+            if name in found:
+                low, high = better.get(name, (value + below[name], value + above[name]))
+                ends = np.minimum(low, value), np.maximum(high, value)
+                row[:] = value, *np.clip(ends, *self.metrics.limits(name))
+        return pd.DataFrame(
+            rows, pd.Index(draws.columns, name="metric"), ["estimate", "low", "high"]
+        )
+
+
+def difference(
+    ours: pd.DataFrame, theirs: pd.DataFrame, our_draws: pd.DataFrame, their_draws: pd.DataFrame
+) -> pd.DataFrame:
+    """Subtract one table from another, by Newcombe's method for paired data.
+
+    It joins the two intervals, as far apart as the paired resamples are uncorrelated. Unlike the
+    differences of the resamples, that holds where the models differ on a handful of rows.
+    """
+    shared = ours.index.intersection(theirs.index, sort=False)
+    ours, theirs = ours.loc[shared], theirs.loc[shared]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        alike = our_draws[shared][1:].corrwith(their_draws[shared][1:]).fillna(0).clip(-1, 1)
+
+    def reach(our_end: str, their_end: str) -> pd.Series:
+        a, b = (ours[our_end] - ours.estimate).abs(), (theirs[their_end] - theirs.estimate).abs()
+        return ((a - b) ** 2 + 2 * (1 - alike) * a * b) ** 0.5
+
+    lead = ours.estimate - theirs.estimate
+    ends = {"low": lead - reach("low", "high"), "high": lead + reach("high", "low")}
+    return pd.DataFrame({"estimate": lead, **ends}).rename_axis("metric")

@@ -14,7 +14,7 @@ from scipy.special import expit
 from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment import curves
 from mistic_lab.assessment.cohort import Cohort
-from mistic_lab.assessment.intervals import Bootstrap
+from mistic_lab.assessment.intervals import Bootstrap, difference
 from mistic_lab.assessment.provenance import Frozen, Refitted
 from mistic_lab.doors import Door
 from mistic_lab.tables.notices import listing, quote
@@ -25,9 +25,6 @@ from mistic_lab.tasks.held_out import HeldOut
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Resampling predictions holds the models still. But each row also trains the other folds'
-# models, which can double the variance of a cross-validated score.
-_REFITTING = np.sqrt(2)
 _MOST_SUBGROUPS = 50
 
 
@@ -143,14 +140,16 @@ class Assessment:
     @cached_property
     def compared(self) -> pd.DataFrame | None:
         """The metrics of each model in ``compare``, by name and metric."""
-        table, draws = self._bootstrap.table, self._rival_draws
-        return _stacked({k: table(held, draws[k]) for k, held in self.rivals.items()}, "name")
+        return _stacked({name: table for name, (table, _) in self._theirs.items()}, "name")
 
     @cached_property
     def comparison(self) -> pd.DataFrame | None:
         """Our score less theirs, by name and metric, with intervals from paired resamples."""
-        less = self._bootstrap.difference
-        return _stacked({k: less(self._draws, own) for k, own in self._rival_draws.items()}, "name")
+        leads = {
+            name: difference(self.metrics, table, self._draws, draws)
+            for name, (table, draws) in self._theirs.items()
+        }
+        return _stacked(leads, "name")
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -278,16 +277,20 @@ class Assessment:
     @cached_property
     def _bootstrap(self) -> Bootstrap:
         metrics, units = task_named(self.task).metrics, self.cohort.units(self.held_out)
-        widening = _REFITTING if self.nested else 1.0
-        return Bootstrap(metrics, units, self._place, self.confidence, widening, self._seed)
+        rule = self.origin.settings.get("threshold") if isinstance(self.origin, Refitted) else None
+        chosen = not isinstance(rule, float | None)
+        return Bootstrap(
+            metrics, units, self._place, self.confidence, self.nested, chosen, self._seed
+        )
 
     @cached_property
     def _draws(self) -> pd.DataFrame:
         return self._bootstrap.draw(self.held_out)
 
     @cached_property
-    def _rival_draws(self) -> dict[Hashable, pd.DataFrame]:
-        return {name: self._bootstrap.draw(held) for name, held in self.rivals.items()}
+    def _theirs(self) -> dict[Hashable, tuple[pd.DataFrame, pd.DataFrame]]:
+        draws = {name: self._bootstrap.draw(held) for name, held in self.rivals.items()}
+        return {k: (self._bootstrap.table(self.rivals[k], own), own) for k, own in draws.items()}
 
     @property
     def p_value(self) -> float | None:

@@ -9,6 +9,10 @@ from mistic_lab.tasks.held_out import HeldOut, ratio
 
 Values = dict[str, FloatArray]
 Span = tuple[float, float]
+# Each defined metric's value and standard error.
+Estimates = dict[str, tuple[float, float]]
+
+_RATES = "sensitivity", "specificity"
 
 
 class Metrics(ABC):
@@ -26,15 +30,14 @@ class Metrics(ABC):
         """Return the values that a metric can take."""
         return -np.inf, 0 if name.startswith("neg_") else 1
 
-    def least_intervals(
-        self,
-        held: HeldOut,
-        units: IntArray,
-        positive: int | None,
-        found: dict[str, float],
-        z: float,
+    def follows_threshold(self, name: str) -> bool:
+        """Whether a metric moves with the threshold."""
+        return False
+
+    def better_intervals(
+        self, held: HeldOut, units: IntArray, positive: int | None, found: Estimates, z: float
     ) -> dict[str, Span]:
-        """Return what intervals must hold at least, where resampling sees too little doubt."""
+        """Return intervals for the metrics whose resamples alone would mislead."""
         return {}
 
     def score(self, held: HeldOut) -> tuple[str, float]:
@@ -119,15 +122,16 @@ class ClassMetrics(Metrics):
             return 0, np.inf
         return (-np.inf, 0) if name.startswith("neg_") else (-(name == "matthews_corrcoef"), 1)
 
-    def least_intervals(
-        self,
-        held: HeldOut,
-        units: IntArray,
-        positive: int | None,
-        found: dict[str, float],
-        z: float,
+    def follows_threshold(self, name: str) -> bool:
+        return not name.startswith(("roc_auc", "average_precision", "neg_", "calibration_"))
+
+    def better_intervals(
+        self, held: HeldOut, units: IntArray, positive: int | None, found: Estimates, z: float
     ) -> dict[str, Span]:
-        """Give each share Wilson's interval: 20 right of 20 are right in every resample too."""
+        """Give each share Wilson's interval, for as many cases as its standard error implies.
+
+        Resamples alone are too sure near the ends: 20 right of 20 are right in each of them.
+        """
         sick, called = held.observed == positive, held.predicted == positive
         classes = [held.observed == label for label in range(len(held.classes))]
         judged = {name: [own] for name, own in zip(_recall_names(held), classes, strict=True)}
@@ -135,21 +139,35 @@ class ClassMetrics(Metrics):
         judged |= {"specificity": [~sick], "precision": [called], "npv": [~called]}
         judged["accuracy"] = [sick | ~sick]
         spans = {}
-        for name, value in found.items():
+        for name, (value, error) in found.items():
             floor, ceiling = self.limits(name)
-            if np.isfinite(ceiling - floor + value):
+            if np.isfinite(ceiling - floor):
                 share = float(np.clip((value - floor) / (ceiling - floor), 0, 1))
                 cases = _cases(units if share in (0, 1) else held.rows, judged.get(name, classes))
+                if 0 < share < 1 and error > 0:
+                    cases = min(cases, share * (1 - share) * ((ceiling - floor) / error) ** 2)
                 reach = z * np.sqrt(share * (1 - share) * cases + z**2 / 4) * np.array([-1, 1])
                 ends = (share * cases + z**2 / 2 + reach) / (cases + z**2)
                 spans[name] = tuple(floor + (ceiling - floor) * ends)
-        if {"sensitivity", "specificity"} <= spans.keys():
-            # Each ratio is at least as doubtful as the errors that it counts.
-            missed, alarms = (1 - np.array(spans[k])[::-1] for k in ("sensitivity", "specificity"))
-            caught, cleared = (np.full(2, found[k]) for k in ("sensitivity", "specificity"))
-            spans["positive_likelihood_ratio"] = tuple(ratio(caught, alarms[::-1]))
-            spans["negative_likelihood_ratio"] = tuple(ratio(missed, cleared))
+        if spans.keys() >= set(_RATES):
+            caught, cleared = (np.array([found[k][0], *spans[k]]) for k in _RATES)
+            spans["positive_likelihood_ratio"] = _quotient(caught, 1 - cleared[[0, 2, 1]])
+            spans["negative_likelihood_ratio"] = _quotient(1 - caught[[0, 2, 1]], cleared)
         return spans
+
+
+def _quotient(top: FloatArray, bottom: FloatArray) -> Span:
+    """Return a ratio's interval, from two shares with their ends (Donner and Zou's method)."""
+    (a, a_low, a_high), (b, b_low, b_high) = top, bottom
+
+    def root(a_end: float, b_end: float) -> float:
+        return float(
+            np.sqrt(max(0, (a * b) ** 2 - a_end * (2 * a - a_end) * b_end * (2 * b - b_end)))
+        )
+
+    low = a_low * (2 * a - a_low) / ((a * b + root(a_low, b_high)) or np.inf)
+    below = b_low * (2 * b - b_low)
+    return low, (a * b + root(a_high, b_low)) / below if below > 1e-12 else np.inf
 
 
 def _recall_names(held: HeldOut) -> list[str]:
