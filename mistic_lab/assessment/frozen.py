@@ -1,22 +1,26 @@
 """Validation: scoring a fitted model, as it is, on new rows."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from mistic_lab.arrays import AnyArray
 from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.assessment.provenance import Fingerprint, Frozen
 from mistic_lab.assessment.result import Assessment, Source
-from mistic_lab.assessment.rivals import check_compare
+from mistic_lab.assessment.rivals import check_compare, portable, predict_foreign, read_rival
 from mistic_lab.checks import check_number
 from mistic_lab.doors import Door
+from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.planning import draw_seed
-from mistic_lab.tables.notices import Finding, announce, listing, quote
+from mistic_lab.tables.notices import Finding, announce, listing, quietly, quote
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tables.targets import describe, read_codes, read_quantity
 from mistic_lab.tasks.held_out import HeldOut
@@ -44,7 +48,8 @@ def validate(
     X, y, groups
         As for ``fit``; only the panel's columns are needed. Intervals resample groups.
     compare : mapping, optional
-        Other fitted models by name. Each gets ``X``, or the columns that it was fitted on.
+        Other models by name. A fitted one is scored as it is. Columns and unfitted estimators mean
+        what they do for `assess`, and are fitted on the model's training table.
     positive, unit, confidence, random_state
         As for `assess`.
 
@@ -77,7 +82,8 @@ def validate(
     cohort = cohort.checked(None if classes is None else observed)
     X = table if read.table.named else table.to_numpy()
     own = Fingerprint.of_model(door) if len(rows) == door.fitted_.summary.recipe.rows else None
-    others = {k: _rival(k, v, X, observed, classes) for k, v in check_compare(compare).items()}
+    seed = draw_seed(random_state)
+    others = {k: _rival(k, v, model, X, observed, seed) for k, v in check_compare(compare).items()}
     return Assessment(
         task=predictor.task.name,
         classes=None if classes is None else tuple(classes.tolist()),
@@ -90,7 +96,7 @@ def validate(
         cohort=cohort,
         origin=Frozen.of(predictor, bool(own and own.same_rows(Fingerprint.of(table, observed)))),
         _panels=(door.fitted_.summary.panel,),
-        _seed=draw_seed(random_state),
+        _seed=seed,
         _model=Source(door),
     )
 
@@ -116,15 +122,43 @@ def _about_groups(finding: Finding) -> None:
         announce(finding)
 
 
-def _rival(name: Hashable, model: Any, X: Any, y: AnyArray, classes: AnyArray | None) -> HeldOut:
-    if not hasattr(model, "predict"):
-        raise ValueError(
-            f"compare[{quote(name)}] must be a fitted model, as validate fits nothing. For a list "
-            "of columns, fit a model on those columns of the training table."
-        )
+def _rival(name: Hashable, given: Any, ours: Any, X: Any, y: AnyArray, seed: int) -> HeldOut:
+    """Score one value of ``compare``. Unless it is fitted, fit it on our training table first."""
+    fitted = split_pipeline(ours)[1].fitted_
     try:
-        if not isinstance(model, Door) and isinstance(X, pd.DataFrame):
-            X = X[list(getattr(model, "feature_names_in_", X.columns))]
-        return predict_any(model, X, y, classes)
+        with quietly():
+            if _is_fitted(given):
+                if not isinstance(given, Door) and isinstance(X, pd.DataFrame):
+                    X = X[list(getattr(given, "feature_names_in_", X.columns))]
+                return predict_any(given, X, y, fitted.predictor.classes)
+            if (training := fitted.training) is None or not isinstance(ours, MisticEstimator):
+                raise ValueError(
+                    "It must be a fitted model here, as a loaded model, a Pipeline or an svmSet "
+                    "has no raw training table to fit it on."
+                )
+            rival = read_rival(name, given, ours, training.table.columns.tolist())
+            rival = replace(rival, model=portable(rival.model, seed))
+            table = training.table.iloc[:, rival.columns or slice(None)]
+            if rival.columns and not training.space.named:
+                X = X[:, rival.columns]
+            elif training.space.named and not rival.encoded:
+                X = X[[name for name in table if name in X]]
+                table = table if rival.columns else table[X.columns]
+            raw, groups = table if training.space.named else table.to_numpy(), training.groups
+            if rival.foreign:
+                subjects = None if groups is None else pd.factorize(groups)[0]
+                return predict_foreign(rival, fitted, raw, X, y, subjects)
+            steps, model = split_pipeline(rival.model)
+            raw = raw if steps is None else steps.fit_transform(raw, training.observed)
+            model.fit(raw, training.observed, groups)
+            return predict_any(rival.model, X, y, fitted.predictor.classes)
     except (KeyError, ValueError) as error:
         raise ValueError(f"compare[{quote(name)}] could not score these rows. {error}") from error
+
+
+def _is_fitted(model: Any) -> bool:
+    try:
+        check_is_fitted(model)
+    except (NotFittedError, TypeError):
+        return isinstance(model, Door) and not isinstance(model, MisticEstimator)
+    return True

@@ -121,7 +121,7 @@ def assess(
     if effective_n_jobs(n_jobs) > 1 and params["n_jobs"] is None:
         ours.set_params(n_jobs=1)
     others = {
-        name: rivals.read_rival(name, given, ours, data)
+        name: rivals.read_rival(name, given, ours, list(data.table.names))
         for name, given in rivals.check_compare(compare).items()
     }
     if baseline:

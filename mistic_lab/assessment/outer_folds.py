@@ -11,9 +11,9 @@ from sklearn.base import clone
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.assessment.cohort import Cohort
-from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.assessment.predicting import predict_rows as predict_rows
-from mistic_lab.assessment.rivals import Rival, under_rule
+from mistic_lab.assessment.predicting import split_pipeline
+from mistic_lab.assessment.rivals import Rival, predict_foreign
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.estimators.splits import lists_rows, make_splits, restrict
@@ -131,25 +131,12 @@ class OuterFolds:
 
     def _predict(self, rival: Rival, split: Split, ours: MisticEstimator, test: Any) -> HeldOut:
         """Fit a rival and predict. ``ours`` is the fold's model, and ``test`` its unseen rows."""
-        data, fitted = self.data, ours.fitted_
-        if isinstance(split_pipeline(rival.model)[1], MisticEstimator):
+        if not rival.foreign:
             _, model, test = self._fit(rival.model, split, rival.columns)
             return predict_rows(model.predictor_, test, self._truth(split))
-        rows_of = self._raw
-        if rival.encoded and (training := fitted.training):
-            encoded = np.zeros((len(data.rows), training.encoded.shape[1]))
-            encoded[split.train[training.rows]] = training.encoded
-            encoded[split.test] = training.space.encode(training.space.read(test))
-            rows_of = encoded.__getitem__  # type: ignore[assignment]
-
-        def predict(part: Split) -> HeldOut:
-            y = data.target.observed
-            train = part.train[y[part.train] > 0] if data.task.one_class else part.train
-            model = clone(rival.model).fit(rows_of(train), y[train])
-            return predict_any(model, rows_of(part.test), y[part.test], data.target.classes)
-
-        rule, positive = fitted.summary.recipe.threshold, fitted.predictor.positive
-        return under_rule(predict(split), rule, positive, data, split.train, predict)
+        raw, test = (None, test) if rival.encoded else map(self._raw, split)
+        subjects = None if self.data.subjects is None else self.data.subjects[split.train]
+        return predict_foreign(rival, ours.fitted_, raw, test, self._truth(split), subjects)
 
     def _raw(self, rows: IntArray) -> Any:
         """Return rows as they came, but for numbered identifiers, which would give y away."""

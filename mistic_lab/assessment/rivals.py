@@ -1,20 +1,18 @@
 """The models that ``compare`` names, and how each is set up to be compared fairly."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
-from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 
 from mistic_lab import plugins
-from mistic_lab.arrays import IntArray
-from mistic_lab.assessment.predicting import split_pipeline
+from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.dataset import Dataset
-from mistic_lab.svm.problem import Split
+from mistic_lab.model.fitted import Fitted
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.reading import find_columns
 from mistic_lab.tasks.held_out import HeldOut
@@ -33,6 +31,10 @@ class Rival:
     columns: list[int] | None = None
     encoded: bool = False
 
+    @property
+    def foreign(self) -> bool:
+        return not isinstance(split_pipeline(self.model)[1], MisticEstimator)
+
 
 def check_compare(compare: Any) -> Mapping[Hashable, Any]:
     """Return ``compare`` as a mapping."""
@@ -46,19 +48,19 @@ def check_compare(compare: Any) -> Mapping[Hashable, Any]:
     return compare or {}
 
 
-def read_rival(name: Hashable, given: Any, ours: MisticEstimator, data: Dataset) -> Rival:
-    """Interpret one value of ``compare``."""
+def read_rival(name: Hashable, given: Any, ours: MisticEstimator, names: list[Hashable]) -> Rival:
+    """Interpret one value of ``compare``, for a table with these column names."""
     argument = f"compare[{quote(name)}]"
     if isinstance(given, type):
         raise TypeError(f"{argument} is a class; pass an instance, {given.__name__}().")
     if not hasattr(given, "fit"):
-        if not (columns := find_columns(argument, given, data.table.names)):
+        if not (columns := find_columns(argument, given, names)):
             raise ValueError(f"{argument} must be an estimator, or name at least one column.")
         return Rival(clone(ours).set_params(**_NO_SELECTION, **_NO_NAMES), columns)
     if any(
         test(given) != test(ours) for test in (is_classifier, is_regressor, is_outlier_detector)
     ):
-        raise TypeError(f"{argument} is a {type(given).__name__}, which is not for {data.task}.")
+        raise TypeError(f"{argument} is a {type(given).__name__}, which is not for {ours.task}.")
     model = clone(given)
     if isinstance(last := split_pipeline(model)[1], MisticEstimator):
         for aim in {"positive", "threshold"}.intersection(ours.get_params()):
@@ -91,30 +93,36 @@ def portable(model: Any, seed: int) -> Any:
     return copy
 
 
-def under_rule(
-    held: HeldOut,
-    rule: Any,
-    positive: int | None,
-    data: Dataset,
-    train: IntArray,
-    predict: Callable[[Split], HeldOut],
+def predict_foreign(
+    rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray, subjects: AnyArray | None
 ) -> HeldOut:
-    """Hold another library's classifier to our threshold's rule, chosen on its training rows."""
+    """Fit another library's estimator beside ``ours``, under the same threshold rule, and predict.
+
+    ``raw`` and ``subjects`` are of the training rows. ``X`` and ``y`` are the unseen ones.
+    """
+    training, predictor, rule = ours.training, ours.predictor, ours.summary.recipe.threshold
+    assert training is not None
+    known, labels, rows = raw, training.observed, np.arange(len(training.observed))
+    if rival.encoded:
+        known, X = training.encoded, training.space.encode(training.space.read(X))
+
+    def predict(train: IntArray, unseen: Any, truth: AnyArray) -> HeldOut:
+        train = train[labels[train] > 0] if predictor.task.one_class else train
+        model = clone(rival.model).fit(known.take(train, axis=0), labels[train])
+        return predict_any(model, unseen, truth, predictor.classes)
+
+    held, quantiles = predict(rows, X, y), None
     if rule is None or (isinstance(rule, float) and not held.probabilities.size):
         return held
-    quantiles = None
     if not isinstance(rule, float):
-        units = train if data.subjects is None else data.subjects[train]
-        assert data.target.strata is not None
-        strata = data.target.strata[train]
-        count = min(_INNER_FOLDS, *(len(np.unique(units[strata == k])) for k in (0, 1)))
-        pairs = list(StratifiedGroupKFold(count).split(train, strata, units))
-        parts = [predict(Split(train[inner], train[outer])) for inner, outer in pairs]
-        scores = np.concatenate([part.scores[:, 1] for part in parts])
-        observed = np.concatenate([part.observed for part in parts])
-        units = np.concatenate([units[outer] for _, outer in pairs])
-        quantiles = [
-            for_new_rows(scores[observed == k], units[observed == k]).tolist() for k in (0, 1)
-        ]
-    scores = held.scores - boundary(rule, quantiles, positive) * np.array([-1, 1])
+        units, second = rows if subjects is None else subjects, labels == held.classes[1]
+        # Whole units are dealt like cards, one class after the other.
+        _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
+        folds = (np.argsort(np.argsort(second[first], kind="stable")) % _INNER_FOLDS)[unit_of]
+        scores = np.empty(len(rows))
+        for test in (folds == number for number in np.unique(folds)):
+            unseen = known.take(rows[test], axis=0)
+            scores[test] = predict(rows[~test], unseen, labels[test]).scores[:, 1]
+        quantiles = [for_new_rows(scores[own], units[own]).tolist() for own in (~second, second)]
+    scores = held.scores - boundary(rule, quantiles, predictor.positive) * np.array([-1, 1])
     return replace(held, scores=scores, predicted=scores.argmax(axis=1))

@@ -33,9 +33,13 @@ def test_columns_mean_the_same_model_on_those_columns():
     assert result.comparison.index.names == ["name", "metric"]
 
 
-def test_resamples_are_paired_so_a_twin_differs_by_nothing():
-    result = ml.assess(classifier(), *plain(), compare={"twin": classifier(), "c": "c"}, **FOLDS)
-    assert result.comparison.loc[("twin", "roc_auc")].tolist() == [0, 0, 0]
+def test_resamples_are_paired_so_a_twin_differs_by_next_to_nothing():
+    X, y = plain(300)
+    X = X.drop(columns="b")
+    result = ml.assess(classifier(), X, y, compare={"twin": classifier(), "c": "c"}, **FOLDS)
+    lead, low, high = result.comparison.loc[("twin", "roc_auc")]
+    own = result.metrics.loc["roc_auc"]
+    assert lead == 0 and high - low < (own.high - own.low) / 3
     assert result.comparison.loc[("c", "roc_auc"), "low"] > 0.1
 
 

@@ -159,3 +159,14 @@ def test_an_assessment_knows_its_table_and_settings(tmp_path):
     for other in (clinic(), clinic(200, seed=2), (X, y.to_numpy()[::-1])):
         with pytest.raises(ValueError, match="another table"):
             found.mismatch(classifier().fit(*other))
+
+
+def test_columns_and_unfitted_rivals_learn_from_the_models_own_table(model):
+    compare = {"age": ["age"], "bare": LogisticRegression()}
+    found, (rows, labels) = ml.validate(model, X, y, compare=compare), clinic()
+    alone = ml.validate(classifier(threshold=0.3).fit(rows[["age"]], labels), X, y)
+    pd.testing.assert_frame_equal(found.compared.loc["age"], alone.metrics)
+    encode = model.predictor_.encode
+    risk = LogisticRegression().fit(encode(rows), labels).predict_proba(encode(X))[:, 0]
+    assert found.compared.estimate["bare", "sensitivity"] == (risk > 0.3)[y == "disease"].mean()
+    assert not hasattr(compare["bare"], "coef_")
