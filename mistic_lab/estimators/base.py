@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
 
@@ -23,8 +23,10 @@ from mistic_lab.estimators.settings import packed_settings, settled_params, usab
 from mistic_lab.events import StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.model import storage, trust
+from mistic_lab.model.compact import compact
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.runs import Run
+from mistic_lab.model.formula import formula
+from mistic_lab.runs import Channel, Run
 from mistic_lab.selection import outcome
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, best_path, find_step
@@ -249,6 +251,35 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """Write the fitted model to one file, which `mistic_lab.load` reads."""
         storage.write(path, self.fitted_, packed_settings(settled_params(self)), self.history_)
 
+    def compact(self, tolerance: float = 0.03) -> Self:
+        """Return a stand-in for this model that holds no training row, so it can be published.
+
+        It rests on as few centres as meet ``tolerance``, or else on the set that came closest.
+        No row makes up more than a fifth of a centre. See ``deviation_`` for how close it is.
+
+        Parameters
+        ----------
+        tolerance : float
+            The largest change wanted in a probability. For regression and novelty detection, it
+            is a share of the outputs' standard deviation.
+        """
+        fitted, other = compact(self.fitted_, tolerance), clone(self)
+        other._state, other._events = State(fitted), Channel(self.history_)
+        return cast(Self, other)
+
+    def formula(self) -> str:
+        """Write out a model with ``kernel="linear"`` in the table's own units, to be printed."""
+        return formula(self.predictor_)
+
+    @property
+    def deviation_(self) -> float | None:
+        """How far a compact model strays from its original, at most; None for any other.
+
+        That is in probability, or else in the output's units, on the training rows and on made-up
+        rows like them.
+        """
+        return self.fitted_.summary.deviation
+
     @property
     def selected_features_(self) -> list[Hashable]:
         """The panel's column names, best first."""
@@ -310,7 +341,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _searched(self, action: str) -> tuple[Searched, Selection]:
         if self.fitted_.training is None or not (self._state and self._state.search):
             raise ValueError(
-                f"{action} needs the training table, which a saved model does not hold. "
+                f"{action} needs the training table, which a saved or compact model does not hold. "
                 "Fit the model again."
             )
         return self._state.search

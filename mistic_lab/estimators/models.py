@@ -238,6 +238,6 @@ def load(path: str | PathLike[str]) -> Any:
     state, params, history = storage.read(path)
     kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector)
     model = next(kind for kind in kinds if kind.task == state.predictor.task)()
-    model.set_params(**{"scaling": state.summary.recipe.scaling, **params})
+    model.set_params(**params)
     model._state, model._events = State(state), Channel(history)
     return model

@@ -59,7 +59,8 @@ def _predictor(old: dict[str, Any]) -> dict[str, Any]:
 def _parameters(params: dict[str, Any], recipe: dict[str, Any]) -> dict[str, Any]:
     """Spell out what "auto" meant then, so that a new fit follows the same recipe."""
     meant = {"search": recipe["search"], "class_weight": None}
-    return {k: meant.get(k, v) if v == "auto" else v for k, v in params.items()}
+    given = {"scaling": "standard", **params}
+    return {k: meant.get(k, v) if v == "auto" else v for k, v in given.items()}
 
 
 def _record(class_name: str, /, **fields: Any) -> dict[str, Any]:

@@ -41,7 +41,8 @@ class Machine:
     at_bound : ndarray of bool
         Whether each coefficient sits at its limit.
     sizes : ndarray of int or None
-        Where the vectors are centres, how many rows each is the mean of. ``rows`` is then empty.
+        Where the vectors are centres, how many rows each is the mean of (in effect, if they
+        weigh unequally). ``rows`` is then empty.
     """
 
     kernel: Kernel

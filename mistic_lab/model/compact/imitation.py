@@ -1,0 +1,179 @@
+"""Machines over a few centres that give nearly the outputs of others.
+
+A centre is the mean of five parts, each a weighted mean of different rows. No row then makes up
+more than a fifth of it. The weights are tuned, the coefficients follow by least squares, and the
+centres are doubled until the outputs agree.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+from sklearn.metrics.pairwise import euclidean_distances
+
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.svm.centres import LEAST_ROWS
+from mistic_lab.svm.machine import Machine
+from mistic_lab.tables.features import Numeric
+from mistic_lab.tasks.base import Machines
+
+_FEWEST, _MOST = 6, 200
+_ROWS, _PROBES, _CHECKS = 1500, 12_000, 500
+_ROWS_A_PART, _NEIGHBOURS = 30, 20
+_STEPS = 60
+_RIDGE = 1e-8
+
+
+def shown(predictor: Predictor, decision: FloatArray) -> FloatArray:
+    """Return what deviations are measured in: probabilities, or else the outputs."""
+    return predictor.probabilities(decision) if predictor.has_probability else decision
+
+
+def imitate(original: Predictor, rows: FloatArray, tolerance: float) -> tuple[Machines, float]:
+    """Return new machines, and their largest deviation on made-up rows that they never saw.
+
+    ``rows`` are encoded training rows in random order.
+    """
+    if original.machines[0].kernel.linear:
+        return tuple(_straight(machine, rows) for machine in original.machines), 0.0
+    imitator = _Imitator(original, rows[:_ROWS])
+    unseen = imitator.look_alikes(_CHECKS)
+    checks = np.vstack([unseen, imitator.rows])
+    wanted = shown(original, original.decision(checks))
+    allowed = tolerance * (1.0 if original.has_probability else wanted.std())
+    most, count, tried = min(_MOST, len(rows) // 3), _FEWEST, []
+    while True:
+        machines = imitator.machines(min(count, most))
+        gaps = np.abs(
+            shown(original, replace(original, machines=machines).decision(checks)) - wanted
+        )
+        tried.append((gaps.max(), machines))
+        if gaps.max() <= allowed or count >= most:
+            deviation, machines = min(tried, key=lambda each: each[0])
+            return machines, float(deviation)
+        # A large gap will not close in one doubling.
+        count *= 4 if gaps.max() > 8 * allowed else 2
+
+
+def _straight(machine: Machine, rows: FloatArray) -> Machine:
+    """Return a linear machine over two points, a short step either side of the rows' mean."""
+    slopes, mean = machine.coef @ machine.support, rows[:, machine.columns].mean(axis=0).round(2)
+    size = 10 * float(np.linalg.norm(slopes)) or 1.0
+    points = mean + np.outer([1, -1], slopes) / size
+    return _over(machine, points, np.array([size, -size]) / 2, machine.intercept, len(rows))
+
+
+def _over(
+    machine: Machine, points: FloatArray, coef: FloatArray, intercept: float, sizes: int | IntArray
+) -> Machine:
+    return replace(
+        machine,
+        support=points,
+        coef=coef,
+        intercept=float(intercept),
+        rows=np.empty(0, np.intp),
+        at_bound=np.zeros(len(coef), bool),
+        sizes=np.zeros(len(coef), np.intp) + sizes,
+    )
+
+
+class _Imitator:
+    """Fits the original's outputs on its training rows, and on made-up rows among them."""
+
+    def __init__(self, original: Predictor, rows: FloatArray) -> None:
+        self._original, self._first, self.rows = original, original.machines[0], rows
+        self._rng = np.random.default_rng(0)
+        self._near = np.argsort(euclidean_distances(rows, squared=True), axis=1, kind="stable")
+        probes = np.vstack([rows, self.look_alikes(_PROBES - len(rows))])
+        outputs, self._weight = original.decision(probes), np.ones((len(probes), 1))
+        if original.has_probability:
+            # An error in the log-odds matters most where the probability is middling.
+            chance = original.probabilities(outputs)
+            self._weight = (chance * (1 - chance)).max(axis=1, keepdims=True) + 0.01
+        # A novelty detector keeps its intercept: that is its verdict on anything far away.
+        self._constant = not original.task.one_class
+        self._intercepts = np.array([machine.intercept for machine in original.machines])
+        self._wanted = (outputs - self._intercepts) * self._weight
+        self._points = rows.take(self._first.columns, axis=1)
+        self._probes = probes.take(self._first.columns, axis=1)
+        self._starts = self._most_useful(min(_MOST, len(rows) // 3))
+
+    def look_alikes(self, count: int) -> FloatArray:
+        """Make up rows: each takes some features from a neighbour, and a few from anybody."""
+        rng, rows, space = self._rng, self.rows, self._original.space
+        own, shape = rng.integers(len(rows), size=count), (count, len(space.features))
+        near = self._near[own, rng.integers(min(len(rows), _NEIGHBOURS), size=count)]
+        mixed = rng.random(shape) < rng.uniform(0, 0.6, (count, 1))
+        donors = np.where(mixed, near[:, None], own[:, None])
+        donors = np.where(rng.random(shape) < 0.1, rng.integers(len(rows), size=shape), donors)
+        made = np.take_along_axis(rows, donors[:, space.owner], axis=0)
+        numeric = np.array([isinstance(item, Numeric) for item in space.features])[space.owner]
+        jitter = numeric * rng.normal(0, 0.25, made.shape) * (rows[near] - rows[own])
+        return np.asarray(made + jitter)
+
+    def machines(self, count: int) -> Machines:
+        """Return the best machines found over ``count`` centres."""
+        depth = min(len(self.rows) // LEAST_ROWS, _ROWS_A_PART)
+        members = self._near[self._starts[:count], : depth * LEAST_ROWS]
+        parts = self._points[members.reshape(count, depth, LEAST_ROWS)] / LEAST_ROWS
+
+        def placed(logits: FloatArray) -> tuple[FloatArray, FloatArray]:
+            shares = softmax(logits.reshape(parts.shape[:3]), axis=1)
+            return shares, np.einsum("cdp,cdpj->cj", shares, parts)
+
+        def objective(logits: FloatArray) -> tuple[float, FloatArray]:
+            shares, centres = placed(logits)
+            coef, errors = self._solved(centres)
+            loss = float((errors**2).sum() + _RIDGE * (coef**2).sum()) + 1e-300
+            pulls = coef[:count] @ (errors * self._weight).T
+            first = self._first
+            moves = [
+                first.kernel.value_and_gradient(centre[None], self._probes, own, **first.params)[1]
+                for centre, own in zip(centres, pulls, strict=True)
+            ]
+            gains = np.einsum("cj,cdpj->cdp", np.vstack(moves), parts) * (-2 / loss)
+            slopes = shares * (gains - (shares * gains).sum(axis=1, keepdims=True))
+            return np.log(loss), slopes.ravel()
+
+        # Each centre starts near the mean of five neighbours.
+        start = np.broadcast_to(-2 * np.log1p(np.arange(depth))[:, None], parts.shape[:3]).ravel()
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxfun": _STEPS})
+        shares, centres = placed(found.x)
+        centres = centres.round(2)
+        coef = self._solved(centres)[0]
+        intercepts = self._intercepts + coef[count:].sum(axis=0)
+        sizes = np.round(LEAST_ROWS**2 / (shares**2).sum(axis=(1, 2))).astype(np.intp)
+        each = zip(self._original.machines, coef[:count].T, intercepts, strict=True)
+        return tuple(_over(machine, centres, own.copy(), b, sizes) for machine, own, b in each)
+
+    def _design(self, centres: FloatArray) -> FloatArray:
+        values = self._first.kernel.values(self._probes, centres, **self._first.params)
+        design = np.ones((len(values), len(centres) + self._constant))
+        design[:, : len(centres)] = values
+        design *= self._weight
+        return design
+
+    def _solved(self, centres: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the best coefficients over these centres, and the weighted errors."""
+        design = self._design(centres)
+        gram = design.T @ design
+        ridge = (_RIDGE + 1e-13 * gram.diagonal().max()) * np.eye(len(gram))
+        coef = np.linalg.solve(gram + ridge, design.T @ self._wanted).astype(np.float64)
+        return coef, self._wanted - design @ coef
+
+    def _most_useful(self, count: int) -> IntArray:
+        """Choose rows one at a time, by how much their neighbourhood's mean lowers the error."""
+        rows = min(len(self.rows), 4 * _MOST)
+        design = self._design(self._points[self._near[:rows, :LEAST_ROWS]].mean(axis=1))
+        gram, score, chosen = design.T @ design, design.T @ self._wanted, list[int]()
+        floor = 1e-10 * gram.diagonal() + 1e-300
+        while len(chosen) < count + self._constant:
+            gains = (score**2).sum(axis=1) / (np.abs(gram.diagonal()) + floor)
+            gains[chosen] = -1
+            best = rows if self._constant and not chosen else int(gains.argmax())
+            share = gram[best] / (abs(gram[best, best]) + floor[best])
+            score, gram = score - np.outer(share, score[best]), gram - np.outer(share, gram[best])
+            chosen.append(best)
+        return np.array(chosen[self._constant :])

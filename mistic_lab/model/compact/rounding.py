@@ -1,0 +1,75 @@
+"""A predictor's summaries, made too coarse to give away any one row's value."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.model.marginals import Marginals
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.region import Region
+from mistic_lab.svm.centres import LEAST_ROWS
+from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.space import FeatureSpace
+
+
+def rounded(predictor: Predictor, table: pd.DataFrame) -> Predictor:
+    """Round what describes the training rows. ``table`` holds them, as the space reads them."""
+    space, region, marginals = predictor.space, predictor.region, predictor.marginals
+    features = (
+        _numeric(item, table.iloc[:, k].dropna().to_numpy()) if isinstance(item, Numeric) else item
+        for k, item in enumerate(space.features)
+    )
+    space = replace(space, features=tuple(features))
+    return replace(
+        predictor,
+        space=space,
+        region=region and _region(region),
+        marginals=marginals and _marginals(marginals, space),
+    )
+
+
+def _numeric(feature: Numeric, values: FloatArray) -> Numeric:
+    """Give a feature the range that five rows reach at each end, widened to round numbers."""
+    ordered, depth = np.sort(values), min(LEAST_ROWS, (len(values) + 1) // 2)
+    low, high = ordered[depth - 1], ordered[-depth]
+    if low == high:
+        low, high = min(low, ordered[0]), max(high, ordered[-1])
+    digits = -math.floor(math.log10((high - low) / 3 or 1))
+    if feature.integer:
+        digits = min(digits, 0)
+    # A median may be one row's cell. It keeps three digits, of itself or of the spread around it.
+    spread = np.diff(feature.from_kernel(feature.to_kernel(feature.typical) + np.arange(2)))[0]
+    return replace(
+        feature,
+        low=round(math.floor(round(low * 10.0**digits, 9)) / 10.0**digits, digits),
+        high=round(math.ceil(round(high * 10.0**digits, 9)) / 10.0**digits, digits),
+        typical=_to_a_share_of(spread, feature.typical, 2),
+        centre=_to_a_share_of(feature.scale, feature.centre, 4),
+        scale=_to_a_share_of(feature.scale, feature.scale, 4),
+        knee=_to_a_share_of(feature.knee, feature.knee, 3),
+    )
+
+
+def _to_a_share_of(size: float, value: float, digits: int) -> float:
+    return round(float(value), digits - math.floor(math.log10(size or 1)))
+
+
+def _region(region: Region) -> Region:
+    numbers = {
+        name: np.round(value, 4) if isinstance(value, np.ndarray) else round(value, 3)
+        for name, value in vars(region).items()
+        if isinstance(value, np.ndarray | float) and name != "scale"
+    }
+    return replace(region, **numbers)  # type: ignore[arg-type]
+
+
+def _marginals(marginals: Marginals, space: FeatureSpace) -> Marginals:
+    points = marginals.points.copy()
+    for feature, span in zip(space.features, space.spans, strict=True):
+        if isinstance(feature, Numeric):
+            low, high = feature.to_kernel([feature.low, feature.high])
+            points[:, span] = points[:, span].clip(low, high).round(2)
+    return replace(marginals, points=points)
