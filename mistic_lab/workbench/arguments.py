@@ -1,5 +1,6 @@
 """The MISTIC API's arguments, checked and turned into the engine's values."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -17,8 +18,8 @@ from mistic_lab.workbench.libsvm import task_of
 from mistic_lab.workbench.members import column_names
 from mistic_lab.workbench.utility import kernelWrapper
 
-# The prototype has these too, but a precomputed kernel makes it ignore them.
-_NOT_TUNABLE = ("gamma", "degree", "coef0", "kernel", "probability")
+# The prototype has these too, but on a precomputed kernel they change nothing.
+_IDLE = ("gamma", "degree", "coef0", "kernel", "probability")
 
 
 def as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bool) -> Problem:
@@ -107,11 +108,17 @@ def as_grid(parameter_grid: Any, problem: Problem) -> FixedGrid:
         if not all(isinstance(getattr(entry, part, None), Mapping) for part in ("model", "kernel")):
             raise TypeError(f"parameter_grid must hold paramSet(model, kernel), not {entry!r}.")
         for name in entry.model:
-            if name not in problem.defaults or name in _NOT_TUNABLE:
+            if name not in problem.defaults:
                 raise ValueError(
                     f"parameter_grid cannot set {name!r} on the SVM. A paramSet takes the SVM's "
                     "parameters first, and the kernel's second."
                 )
         problem.settings(entry.model)
         problem.kernel.resolve(entry.kernel, 1)
+    if idle := [name for name in _IDLE if any(name in entry.model for entry in candidates)]:
+        message = (
+            f"parameter_grid sets {idle} on the SVM, where that has no effect. The kernel's "
+            "parameters go second in a paramSet, and probability=True goes to svmSet."
+        )
+        warnings.warn(message, UserWarning, stacklevel=4)
     return FixedGrid(Candidate(entry.model, entry.kernel) for entry in candidates)

@@ -34,7 +34,7 @@ def refit(prototype: Any, problem: Problem, fit: Fit, rows: IntArray) -> tuple[A
     """Train ``fit``'s candidate on ``rows`` with libsvm; return the estimator and its `Fit`."""
     rows = rows[problem.learnable[rows]]
     # Probabilities come from our own calibration, so that switch returns to its default.
-    model = clone(prototype).set_params(**fit.candidate.model)
+    model = clone(prototype).set_params(**{**fit.candidate.model, "kernel": "precomputed"})
     if getattr(model, "probability", None) is True:
         model.set_params(probability=SVC().probability)
     settings = problem.settings(fit.candidate.model)

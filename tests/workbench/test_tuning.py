@@ -186,7 +186,7 @@ def test_unscaled_columns_end_with_a_hint_to_scale():
         ([], "grid is empty"),
         ([{"C": 1}], "must hold paramSet"),
         ([ml.paramSet({"C": -1}, {})], "C must be a positive"),
-        ([ml.paramSet({"gamma": 1}, {})], "cannot set 'gamma'"),
+        ([ml.paramSet({"cost": 1}, {})], "cannot set 'cost'"),
         ([ml.paramSet({"class_weight": {7: 2}}, {})], "names 7"),
     ],
 )
@@ -242,3 +242,11 @@ def test_the_fitted_value_lasts_as_long_as_its_model_and_names_the_search():
     model.tune_models(grid())
     assert sorted(model.fitted_.summary.panel) == ["x0", "x1", "x2"]
     assert tuned().fitted_.summary.recipe.search == "none"
+
+
+@pytest.mark.parametrize("idle", [{"coef0": 2.0}, {"gamma": 9.0, "kernel": "rbf"}])
+def test_a_parameter_without_effect_is_accepted_with_a_warning(idle):
+    model = build()
+    with pytest.warns(UserWarning, match="no effect"):
+        model.tune_models([ml.paramSet({**each.model, **idle}, each.kernel) for each in grid()])
+    assert_array_equal(model.decision_function(NEW), tuned().decision_function(NEW))
