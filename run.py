@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 BIN = "Scripts" if os.name == "nt" else "bin"
+OLDEST_PYTHON = (3, 11)
 BESIDE_FLOORS = [
     # Colab's kernel, and the front ends that match its ipywidgets and our oldest JupyterLab.
     *("ipython==7.34.0", "ipykernel==6.17.1", "jupyterlab-widgets<2", "notebook<7.4"),
@@ -26,10 +27,35 @@ def call(program, *arguments, folder=ROOT):
         sys.exit(status)
 
 
+def works(folder):
+    """Whether an environment's Python still starts, is new enough and has pip."""
+    python = shutil.which("python", path=str(folder / BIN))
+    probe = f"import pip, sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
+    try:
+        return (
+            bool(python)
+            and not subprocess.run([python, "-c", probe], capture_output=True).returncode
+        )
+    except OSError:
+        return False
+
+
+def create(folder):
+    if folder.exists() and any(folder.iterdir()):
+        if not (folder / "pyvenv.cfg").exists():
+            sys.exit(f"{folder} is not a virtual environment. Move it away, and run this again.")
+        print(f"{folder} does not work any more, so it is made anew.", file=sys.stderr)
+    try:
+        # A copied interpreter cannot find its library, with uv's Pythons and with Apple's.
+        venv.create(folder.resolve(), clear=True, symlinks=os.name != "nt", with_pip=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"Could not make {folder}: {error}\nOn Debian or Ubuntu, install python3-venv.")
+
+
 def install(extras="", pins=(), folder=ROOT / ".venv"):
     """Install the project into an environment, unless the same request is already met there."""
-    if not (folder / BIN).exists():
-        venv.create(folder, with_pip=True)
+    if not works(folder):
+        create(folder)
     os.environ["PATH"] = f"{folder / BIN}{os.pathsep}{os.environ['PATH']}"
     os.environ["VIRTUAL_ENV"] = str(folder)
     stamp = folder / f"installed{extras}.toml"
@@ -100,6 +126,9 @@ def bench(arguments):
 
 
 if __name__ == "__main__":
+    if sys.version_info < OLDEST_PYTHON:
+        needed, found = (".".join(map(str, each[:2])) for each in (OLDEST_PYTHON, sys.version_info))
+        sys.exit(f"This project needs Python {needed} or newer, and {sys.executable} is {found}.")
     commands = {command.__name__: command for command in (demo, test, floors, lab, bench)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)

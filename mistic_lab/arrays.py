@@ -1,6 +1,7 @@
 """Array types, and the few array habits that every layer shares."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,9 +20,12 @@ BLOCK_CELLS = 1 << 16
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile with Numba: once per install, and free of the GIL."""
-    options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"contract"}}
-    return cast(_Function, numba.njit(**options)(function))
+    """Compile with Numba: free of the GIL, and once per install if a cache can be written."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    dispatcher = numba.njit(**options)(function)
+    with suppress(RuntimeError, AttributeError):  # No writable folder, or NUMBA_DISABLE_JIT.
+        dispatcher.enable_caching()
+    return cast(_Function, dispatcher)
 
 
 def blocks(count: int, cells_each: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:

@@ -9,8 +9,7 @@ import pandas as pd
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.estimators.defaults import EXACT_ROWS
-from mistic_lab.svm.gram import memory_budget
-from mistic_lab.svm.resources import GIB, allowance
+from mistic_lab.resources import GIB, allowance
 from mistic_lab.tables.notices import announce
 from mistic_lab.tables.reading import Reading, find_columns, read_training
 from mistic_lab.tasks import Target, Task
@@ -73,9 +72,8 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
 
 
 def _require_room(rows: int, columns: int, limit: float | None) -> None:
-    """Refuse, before any copy is made, a table that a fit could not hold."""
+    """Refuse, before any copy is made, a tall table that a fit could not hold."""
     if rows <= EXACT_ROWS:
-        memory_budget(rows, limit)
         return
     each, budget = _BYTES_A_CELL * columns + _BYTES_A_ROW, allowance(limit)
     if rows * each > budget:

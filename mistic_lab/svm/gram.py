@@ -4,17 +4,15 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
-from numbers import Real
 
 import numpy as np
-import psutil
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.kernels import Kernel, Params
+from mistic_lab.resources import GIB, allowance
 from mistic_lab.svm.smo import Single
 from mistic_lab.svm.workers import Workers
 
-_GIB = 2**30
 # More matrices at once than fit in this would only push each other out of the cache.
 _WAVE_BYTES = 16 * 2**20
 _BLOCK_CELLS = 1 << 17
@@ -23,18 +21,16 @@ _BLOCK_WORK = 1 << 29
 
 def memory_budget(num_rows: int, limit_gib: float | None, bytes_per_cell: int = 4) -> int:
     """Return the bytes that kernel matrices may take; refuse a table whose kernel needs more."""
-    if limit_gib is not None and not (isinstance(limit_gib, Real) and limit_gib > 0):
-        raise ValueError(f"memory_limit must be a positive number of GiB, not {limit_gib!r}.")
-    budget = psutil.virtual_memory().available // 2 if limit_gib is None else limit_gib * _GIB
+    budget = allowance(limit_gib)
     needed = bytes_per_cell * num_rows**2
     if needed > budget:
         raise MemoryError(
-            f"{num_rows:,} rows need {needed / _GIB:.3g} GiB for their kernel matrix, and the "
-            f"limit is {budget / _GIB:.3g} GiB. Fit on a sample of at most "
+            f"{num_rows:,} rows need {needed / GIB:.3g} GiB for their kernel matrix, and the "
+            f"limit is {budget / GIB:.3g} GiB. Fit on a sample of at most "
             f"{math.isqrt(int(budget / bytes_per_cell)):,} rows, or raise memory_limit "
             "(in GiB; by default half of the available memory)."
         )
-    return int(budget)
+    return budget
 
 
 def require_finite(values: Single | FloatArray, kernel: Kernel) -> None:

@@ -8,9 +8,9 @@ from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
+from mistic_lab.resources import cores
 from mistic_lab.runs import Run
 
 _Item = TypeVar("_Item")
@@ -82,10 +82,10 @@ class Workers:
 
 @contextmanager
 def open_workers(run: Run, n_jobs: int | None) -> Iterator[Workers]:
-    """Start ``n_jobs`` threads; None and -1 mean one for each core."""
+    """Start ``n_jobs`` threads; None and -1 mean one for each core that this process may use."""
     if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    count = effective_n_jobs(-1 if n_jobs is None else n_jobs)
+    count = n_jobs if n_jobs and n_jobs > 0 else max(1, cores() + 1 + (n_jobs or -1))
     with single_threaded_blas, ThreadPoolExecutor(count, "mistic_lab") as pool:
         try:
             yield Workers(run, pool, count)

@@ -8,11 +8,11 @@ from unicodedata import normalize
 import narwhals as nw
 import numpy as np
 import pandas as pd
-import psutil
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.resources import available_memory
 from mistic_lab.tables.notices import listing, quote
 
 TRANSPOSE = (
@@ -109,7 +109,7 @@ def _from_series(column: "nw.Series[Any]") -> Any:
 def _dense(matrix: Any, columns: Any) -> AnyArray:
     matrix = matrix.tocsc()[:, columns]
     rows, width = matrix.shape
-    needed, free = _BYTES_A_CELL * rows * width, psutil.virtual_memory().available
+    needed, free = _BYTES_A_CELL * rows * width, available_memory()
     if needed > free:
         raise MemoryError(
             f"X is sparse, and its {rows:,} x {width:,} cells need {needed / 2**30:,.1f} GiB once "
