@@ -66,7 +66,7 @@ CLAIMS = {
     """,
     "08-plugins-and-events": """
         assert set(model.selected_features_) == {"cortisol", "melatonin"}
-        assert accuracy["clock"] > accuracy["rbf"] + 0.02
+        assert accuracy["clock"] > accuracy["default"] + 0.02
         lab.views["attributions"].selected_sample = 3
         assert "hours apart" in lab.views["Gap"].value
     """,
