@@ -65,7 +65,8 @@ class Refitted:
 
     @property
     def key(self) -> str:
-        return str(joblib.hash([self.settings, self.table, self.steps]))
+        # No headline score depends on the threshold.
+        return str(joblib.hash([self.settings | {"threshold": None}, self.table, self.steps]))
 
     @property
     def thresholded(self) -> bool:

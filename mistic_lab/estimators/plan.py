@@ -105,6 +105,7 @@ class Plan:
             *(data.table.frame, data.index, data.rows, data.target.observed, data.groups),
             *(self.space, study.problem.X[: len(data.rows)]),
             partial(screening_of, data, self.recipe.scaling, data.task.has_classes),
+            data.independent,
         )
         names = data.table.names
         ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}

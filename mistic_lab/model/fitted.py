@@ -109,6 +109,8 @@ class Training:
         The rows as ``space`` encodes them.
     screen : callable or None
         Screens the table as it was read. An `svmSet` reads none.
+    independent : bool
+        Whether ``groups=False`` was given.
     """
 
     table: pd.DataFrame
@@ -119,6 +121,7 @@ class Training:
     space: FeatureSpace
     encoded: FloatArray
     screen: Callable[[], Screening] | None = None
+    independent: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,6 +47,8 @@ class Reading:
     suspects : dict
         Why some columns are no features unless kept, by position.
     findings : tuple of Finding
+    independent : bool
+        Whether ``groups=False`` was given.
     """
 
     table: Table
@@ -60,6 +62,7 @@ class Reading:
     excluded: list[int]
     suspects: dict[int, str]
     findings: tuple[Finding, ...]
+    independent: bool = False
 
     @cached_property
     def left_out(self) -> dict[int, str]:
@@ -167,6 +170,7 @@ def read_training(
         rows=rows,
         y=y,
         groups=groups,
+        independent=independent,
         copies=copies,
         subjects=subjects,
         keep=kept,

@@ -12,6 +12,7 @@ import mistic_lab
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
+from mistic_lab.tables.frames import as_frame
 from mistic_lab.views.labels import count_of
 
 Calls = Mapping[str, Callable[[], object]]
@@ -50,17 +51,17 @@ def own_rows(model: MisticEstimator) -> Rows:
     if (inlier := getattr(model, "inlier_label", None)) is not None:
         observed = observed.astype(object).map({1: inlier}).fillna(f"not {inlier}")
     y = None if model.task.one_class and observed.nunique() == 1 else spread(observed)
-    groups = groups_column(fitted)
-    if not isinstance(groups, str) and fitted.summary.recipe.groups is not None:
+    groups = groups_argument(fitted)
+    if groups is None and training.groups is not None:
         groups = spread(pd.Series(training.groups))
     table = spread(training.table)
     return Rows(table if training.space.named else table.to_numpy(), y, groups)
 
 
-def groups_column(fitted: Fitted) -> Hashable:
-    """Return the name of the training table's column that holds the groups, if one does."""
-    if (training := fitted.training) is None or fitted.summary.recipe.groups is None:
-        return None
+def groups_argument(fitted: Fitted) -> Hashable:
+    """Return the ``groups`` that suit other rows too: a column's name, False, or else None."""
+    if (training := fitted.training) is None or training.groups is None:
+        return False if training and training.independent else None
     codes = pd.factorize(np.asarray(training.groups))[0]
     names = (name for name in fitted.summary.ignored if isinstance(name, str))
     same = (n for n in names if np.array_equal(pd.factorize(training.table[n])[0], codes))
@@ -74,11 +75,11 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
     training, found = fitted.training, training_positions(fitted, shown.X)
     if training is not None and np.array_equal(found, np.arange(len(training.index))):
         own = own_rows(model)
-        y, groups = _first(shown.y, own.y), _first(shown.groups, _unlabelled(own.groups))
-        whole = np.shape(shown.X)[1] == training.table.shape[1] and shown.y is not None
-        return Offer(_fit_and_assess(model, Rows(shown.X, y, groups) if whole else own))
+        here = Rows(shown.X, shown.y, _first(shown.groups, _unlabelled(own.groups)))
+        whole = as_frame(shown.X)[0].shape == (len(found), training.table.shape[1])
+        return Offer(_fit_and_assess(model, here if whole and shown.y is not None else own))
 
-    shown = Rows(shown.X, shown.y, _first(shown.groups, groups_column(fitted)))
+    shown = Rows(shown.X, shown.y, _first(shown.groups, groups_argument(fitted)))
     learned = count_of(fitted.summary.recipe.rows, "row")
     question = f"The model learned from {learned}, and {len(found):,} are shown here."
     if training is None:
@@ -90,10 +91,10 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
     if shown.groups is None and fitted.summary.recipe.groups is not None:
         question += " It had groups, so to fit on these rows, pass their groups=."
     elif shown.y is not None or model.task.one_class:
-        here = _fit_and_assess(model, shown)
-        answers["Fit on the rows shown"], calls = here["Fit"], calls or here
+        anew = _fit_and_assess(model, shown)
+        answers["Fit on the rows shown"], calls = anew["Fit"], calls or anew
     if shown.y is not None and (found < 0).all():
-        calls["Validate"] = partial(mistic_lab.validate, model, shown.X, shown.y, shown.groups)
+        calls["Validate"] = partial(mistic_lab.validate, model, **vars(shown))
     return Offer({"Fit": lambda: None} | calls, question, answers)
 
 

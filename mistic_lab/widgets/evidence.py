@@ -193,9 +193,10 @@ class EvidenceView(Widget):
         page, shown = self._page_of(table)
         names, first = shown.index.tolist(), page * PAGE_ROWS
         steering, working = self._steering, self._job is not None and self._job.running
+        features = count_of(len(self._table) - len(steering.ignored), "feature")
         in_panel = self._table["selected"].sum()
         return {
-            "summary": f"{in_panel:,} of {count_of(len(self._table), 'feature')} in the panel",
+            "summary": f"{in_panel:,} of {features} in the panel",
             "names": [format_label(name) for name in names],
             "ranks": [steering.rank(name, rank) for name, rank in shown["rank"].items()],
             "tags": [steering.tags(name, group) for name, group in group_names(shown).items()],

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import ipywidgets
 import numpy as np
 import pandas as pd
 import traitlets
@@ -16,11 +15,13 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
 from mistic_lab.protocols import Panel
+from mistic_lab.tables.frames import annotation
 from mistic_lab.views.code import changed_arguments
 from mistic_lab.views.labels import count_of, sentence_case, shorten
 from mistic_lab.widgets.actions import Rows
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.card import Card
+from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.picture import stacked
 from mistic_lab.widgets.session import Session
 from mistic_lab.widgets.trace import SelectionTrace
@@ -93,6 +94,7 @@ class Lab(Widget):
         actions: Mapping[str, Callable[[], object]] | None = None,
         **traits: Any,
     ) -> None:
+        y = annotation(X, y)
         self.model, self.X, self.y = require_door(model), X, y
         self._session = Session(model, Rows(X, y, groups))
         self._panels = _resolve(plugins.names("panel") if panels is None else panels)
@@ -132,9 +134,7 @@ class Lab(Widget):
     def code(self) -> str:
         """The Python that reproduces the model, its assessment and the explorer's constraints."""
         trace, explorer = self.views.get("selection"), self.views.get("counterfactuals")
-        current = not self._cards["performance"].notice
-        pressed = trace.button_of(self.assessment) if trace and current else ""
-        script = self._session.script(pressed)
+        script = self._session.script(trace.button_of(self.assessment) if trace else "")
         if explorer is not None and explorer.has_trait("immutable"):
             limits = changed_arguments(explain.counterfactuals, explorer.trait_values(kept=True))
             if limits or self.selected_sample is not None:
@@ -169,9 +169,8 @@ class Lab(Widget):
             if result is not None:
                 self._places["performance"] = self._session.positions_of(result)
             if getattr(card.view, "result", None) is not result:
-                self._session.settings.pop("performance", None)
-                build = partial(ipywidgets.HTML, result._repr_html_() if result else "")
-                self._fill("performance", None if result is None else build)
+                build = partial(PerformanceView, result, self.model) if result else None
+                self._fill("performance", build)
             card.notice = self._mismatch()
             for name in SHARED:
                 self._share(name)
@@ -185,7 +184,7 @@ class Lab(Widget):
             reason = self.assessment.mismatch(self.model)
         except ValueError as error:
             return str(error)
-        return reason and f"These figures may not hold for the present model: {reason}."
+        return reason and f"The model is not quite the one that was assessed: {reason}."
 
     def _fill(self, name: str, build: Callable[[], Any] | None) -> None:
         card = self._cards[name]
@@ -258,7 +257,7 @@ class Lab(Widget):
         ]
 
     def _draw(self) -> dict[str, Any]:
-        chips = {}
+        chips, found = {}, self._session.screening
         if self.selected_sample is not None:
             chips["selected_sample"] = self._session.describe_row(self.selected_sample)
         if self.selected_rows:
@@ -271,6 +270,11 @@ class Lab(Widget):
             "chips": chips,
             "fitted": self._session.fitted is not None,
             "code": self.code,
+            "table": found
+            and {
+                "summary": found.summary,
+                "findings": found.findings[["level", "message"]].to_dict("records"),
+            },
         }
 
     def _on_clear(self, name: str) -> None:

@@ -1,7 +1,9 @@
 """A Lab's state, which outlives the views that show it."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,12 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
 from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.screening import Screening, screen
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.views.code import Script, changed_arguments
 from mistic_lab.views.labels import count_of, format_label, format_value, shorten
 from mistic_lab.views.trace.curves import read_curves
-from mistic_lab.widgets.actions import Rows, groups_column
+from mistic_lab.widgets.actions import Rows, groups_argument
 
 
 @dataclass(eq=False)
@@ -58,6 +61,20 @@ class Session:
         training = None if self.fitted is None else self.fitted.training
         return training is None or np.array_equal(self.trained, np.arange(len(training.index)))
 
+    @cached_property
+    def _shown_screening(self) -> Screening | None:
+        if not isinstance(self.model, MisticEstimator):
+            return None
+        # What screening itself refuses, Fit will say.
+        with suppress(ValueError):
+            return screen(**vars(self.shown), keep=self.parameters["keep"])
+        return None
+
+    @property
+    def screening(self) -> Screening | None:
+        """What `screen` finds in the training table or, before a fit, in the rows shown."""
+        return self._shown_screening if self.fitted is None else self.fitted.screening
+
     def describe(self) -> str:
         """Say how many features the model reads, and which rows are shown."""
         rows = count_of(len(self.frame), "row")
@@ -70,7 +87,8 @@ class Session:
             rows += f", {new:,} held out" if kind == "row" else ""
         if (groups := fitted.summary.recipe.groups) is not None:
             rows += f" · fitted on {count_of(groups, 'group')}"
-        features = count_of(fitted.predictor.space.table_width, "feature")
+        usable = fitted.predictor.space.table_width - len(fitted.summary.ignored)
+        features = count_of(usable, "feature")
         return f"{len(fitted.summary.panel):,} of {features} · {rows}"
 
     def describe_row(self, position: int) -> str:
@@ -114,8 +132,8 @@ class Session:
         labelled = self.shown.y is not None or not self.model.task.one_class
         rows = [script.variable(f"X{suffix}", "the table that the model is fitted on")]
         rows += [script.variable(f"y{suffix}", "its target")] if labelled else []
-        groups: Hashable = self.shown.groups if fitted is None else groups_column(fitted)
-        if isinstance(groups, str):
+        groups: Hashable = self.shown.groups if fitted is None else groups_argument(fitted)
+        if isinstance(groups, str | bool):
             rows.append(f"groups={groups!r}")
         elif (groups if fitted is None else fitted.summary.recipe.groups) is not None:
             rows.append(f"groups={script.variable(f'groups{suffix}', 'its groups')}")
@@ -133,7 +151,7 @@ class Session:
         elif pressed == "Validate":
             shown = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
             groups = groups if self.shown.groups is None else self.shown.groups
-            if isinstance(groups, str):
+            if isinstance(groups, str | bool):
                 shown.append(f"groups={groups!r}")
             elif groups is not None:
                 shown.append(f"groups={script.variable('groups', 'their groups')}")

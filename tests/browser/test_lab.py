@@ -24,6 +24,7 @@ def test_a_click_on_a_point_marks_the_row_that_it_stands_for(doors, labels):
     doors.page.mouse.click(*min(settled_centres(output), key=lambda place: place[1]))
     doors.until("w.selected_sample", highest)
     label, value = doors.evaluate(f"X.index[{highest}], X['b'].max()")
+    doors.page.mouse.move(*np.add(min(settled_centres(output), key=lambda place: place[1]), 1))
     for part in (".summary", ".mistic-tooltip"):
         expect(output.locator(part)).to_contain_text(f"Row {label}")
         expect(output.locator(part)).to_contain_text(f"b: {value:.4g}")
@@ -53,6 +54,41 @@ def test_brushing_and_keys_select_support_vectors(doors):
     doors.until("w.selected_sample, w.selected_rows", [order[2], sorted(order[1:3])])
     output.get_by_role("button", name="Clear").click()
     doors.until("w.selected_sample, w.selected_rows", [None, []])
+    expect(output.locator(".mistic-area")).to_be_focused()
+
+
+def test_the_first_click_does_not_move_the_chart(doors):
+    output = doors.show("w = SupportVectorView(classifier().fit(X, y), X, y); w")
+    expect(dots(output)).to_have_count(80)
+    before, size = settled_centres(output), output.bounding_box()
+    doors.page.mouse.click(*before[0])
+    expect(output.locator(".mistic-ring.selected")).to_be_visible()
+    assert (settled_centres(output), output.bounding_box()) == (before, size)
+
+
+def test_a_ban_and_a_swap_by_clicking_are_in_the_copied_code(doors):
+    output = doors.show(
+        "X['like a'] = X['a'] + 0.4 * X['f'][::-1].to_numpy()\n"
+        "model = classifier().fit(X, y); w = Lab(model, X, y, panels='evidence'); w"
+    )
+    evidence = output.locator(".mistic-evidence")
+    evidence.get_by_role("rowheader", name="b", exact=True).click()
+    evidence.get_by_role("button", name="Ban").click()
+    evidence.get_by_role("button", name="Refit").click()
+    expect(evidence.locator("td", has_text="Banned")).to_be_visible()
+    doors.execute("w.views['evidence'].wait(); model.set_panel(['a', 'c'])")
+    evidence.get_by_role("rowheader", name="a", exact=True).click()
+    evidence.get_by_role("button", name="Swap in like a").click()
+    doors.until("sorted(model.selected_features_)", ["c", "like a"])
+
+    doors.page.context.grant_permissions(["clipboard-read"])
+    expect(output.locator(".listing pre")).to_contain_text("like a")
+    output.get_by_role("button", name="Copy as code").click()
+    expect(output.get_by_text("Copied.")).to_be_visible()
+    code = doors.page.evaluate("navigator.clipboard.readText()")
+    doors.execute(f"clicked = model\n{code}")
+    assert doors.evaluate("np.allclose(clicked.predict_proba(X), model.predict_proba(X))")
+    assert doors.evaluate("model is not clicked, model.exclude") == [True, ["b"]]
 
 
 def test_evidence_is_sorted_searched_and_paged(doors):
@@ -83,7 +119,7 @@ def test_evidence_is_sorted_searched_and_paged(doors):
 
 
 def test_a_lab_runs_its_model_and_links_every_view(doors):
-    output = doors.show("model = classifier(); w = Lab(model, X, y); w")
+    output = doors.show("model = classifier(search='backward'); w = Lab(model, X, y); w")
     expect(output.locator(".mistic-lab")).to_contain_text("Not fitted yet")
     output.get_by_role("button", name="Fit", exact=True).click()
     vectors = output.locator(".mistic-support-frame")

@@ -8,7 +8,7 @@ from tests.widgets.doors import MARKUP
 
 def test_the_trace_gains_points_while_the_cell_runs(doors, lab):
     output = doors.start(
-        "model = classifier()\n"
+        "model = classifier(search='backward')\n"
         "hold(model, 0, Path('first').exists), hold(model, 3, Path('second').exists)\n"
         "display(w := SelectionTrace(model))\n"
         "model.fit(X, y);"
@@ -36,7 +36,8 @@ def test_the_trace_gains_points_while_the_cell_runs(doors, lab):
 
 def test_stop_keeps_the_finished_steps_and_one_can_be_adopted(doors):
     output = doors.show(
-        "model = classifier(); hold(model, 2, lambda: False); w = SelectionTrace(model, X, y); w"
+        "model = classifier(search='backward'); hold(model, 2, lambda: False)\n"
+        "w = SelectionTrace(model, X, y); w"
     )
     fit = output.get_by_role("button", name="Fit")
     fit.click()
@@ -118,6 +119,26 @@ def test_an_assessment_draws_its_folds(doors):
     folds = doors.evaluate("w.wait().folds.to_dict('list')")
     expect(dots(output)).to_have_count(len(folds["score"]))
     expect(output.locator(".cells rect")).to_have_count(sum(folds["num_features"]))
+    estimate = doors.evaluate("w.assessment.metrics.iloc[0, 0]")
+    expect(output.locator(".detail")).to_contain_text(f"Held-out AUC {estimate:.3f} (95% interval")
+
+
+def test_a_double_click_fits_once_keeps_the_focus_and_draws_both_paths(doors):
+    output = doors.show("model = classifier(); w = SelectionTrace(model, X, y); w")
+    fit = output.get_by_role("button", name="Fit")
+    fit.dblclick()
+    expect(output.get_by_role("status")).to_contain_text("Took", timeout=90_000)
+    expect(fit).to_be_focused()
+    assert doors.evaluate("len(ml.events.by_run(model.history_)), w.error") == [1, ""]
+    expect(dots(output)).to_have_count(doors.evaluate("len(steps_of(model))"))
+
+    doors.page.mouse.click(*settled_centres(output)[3])
+    doors.until("w.step and w.step.num_features", 3)
+    path = doors.evaluate("w.step.path")
+    doors.page.mouse.move(*settled_centres(output)[0])
+    doors.page.keyboard.press("ArrowUp")
+    doors.until(f"w.step.path != {path!r}, w.step.num_features", [True, 3])
+    expect(output.get_by_role("tooltip")).to_be_hidden()
 
 
 def test_a_failed_background_run_shows_its_error(doors):

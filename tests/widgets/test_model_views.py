@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.exceptions import NotFittedError
 from traitlets import TraitError
 
@@ -105,3 +106,47 @@ def test_a_loaded_model_still_shows_its_support_vectors(model, tmp_path):
     model.save(tmp_path / "model.mistic")
     view = SupportVectorView(ml.load(tmp_path / "model.mistic"), X)
     assert marked_as_vectors(view).tolist() == model.support_vectors_["position"].tolist()
+
+
+def test_clicks_cycle_through_tied_rows_support_vectors_first():
+    rows = X[["a", "b"]].round()
+    model = classifier(search="none").fit(rows, y, groups=False)
+    view = SupportVectorView(model, rows, y, x_axis="a", y_axis="b")
+    tied = np.flatnonzero((rows == 0).all(axis=1))
+    spot = next(at for at, points in enumerate(view._spots) if tied[0] in points)
+    assert f"1 of {len(tied)} points here" in view.bulk["notes"][spot][-1]
+    opened = []
+    for _ in range(len(tied) + 1):
+        view._on_pick(spot, view.bulk["edition"])
+        opened.append(view.selected_sample)
+    assert sorted(opened[:-1]) == tied.tolist() and opened[-1] == opened[0]
+    vectors = np.isin(opened[:-1], model.support_vectors_["position"]).tolist()
+    assert vectors == sorted(vectors, reverse=True)
+    view._on_pick(spot, view.bulk["edition"] - 1)
+    assert view.selected_sample == opened[0]
+
+
+def test_a_held_out_row_equal_to_a_support_vector_is_not_one(model):
+    twins = X.loc[model.support_vectors_.index].rename(lambda label: f"new {label}")
+    assert not marked_as_vectors(SupportVectorView(model, twins)).size
+
+
+def test_the_decision_axis_points_to_the_positive_class():
+    model = classifier(positive="sick").fit(X, y)
+    with sklearn.config_context(transform_output="pandas"):
+        view = SupportVectorView(model, X, y)
+    assert view._scatter().chart.x.label == "Decision value, toward sick"
+    above = view._points.measures["Decision value"].numbers > 0
+    assert (above == (model.predict(X) == "sick")).all()
+
+
+@pytest.mark.slow
+def test_centres_are_never_called_rows():
+    rows, labels = table(rows=4500)
+    model = classifier().fit(rows, labels)
+    for view in (SupportVectorView(model), SupportVectorView(model, rows[:50], labels[:50])):
+        view._on_move(1, extend=True)
+        assert "centres: means of training rows" in view.scene["summary"][0]
+        heading, role, *_ = view.scene["marked"]["note"]
+        assert heading.startswith("Centre") and role.startswith("The mean of")
+        assert view.selected_sample is None and view.snapshot()

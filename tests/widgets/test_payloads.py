@@ -27,6 +27,7 @@ def every_state():
     yield from (lab.views[name] for name in ("selection", "evidence", "support_vectors"))
     yield from (SelectionTrace(classifier(), X, y), SelectionTrace(annealed))
     yield PerformanceView(ml.validate(model, X, y))
+    yield SelectionTrace(model, X[:9], y[:9], _asking=True)
     yield from (EvidenceView(model, query="nothing"), SupportVectorView(model))
 
 

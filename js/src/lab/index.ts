@@ -6,6 +6,8 @@ interface Scene {
   summary: string;
   fitted: boolean;
   code: string;
+  /** What screening found in the table that the model is, or would be, fitted on. */
+  table: { summary: string; findings: { level: string; message: string }[] } | null;
   /** The shared selection, by trait. */
   chips: Record<string, string>;
 }
@@ -41,7 +43,14 @@ export default defineWidget<State>("lab", (view) => {
     code,
     h("div", {}, outcome, hide),
   );
-  view.root.append(h("div", { class: "mistic-toolbar" }, title, summary, copy), listing, selection);
+  const [verdict, findings] = [h("summary"), h("ul")];
+  const table = h("details", {}, verdict, findings);
+  view.root.append(
+    h("div", { class: "mistic-toolbar" }, title, summary, copy),
+    listing,
+    table,
+    selection,
+  );
 
   view.watch(["scene"], () => {
     const scene = view.get("scene");
@@ -51,6 +60,30 @@ export default defineWidget<State>("lab", (view) => {
       code.textContent = scene.code;
       outcome.textContent = "Changed since it was copied.";
     }
+    const found = scene.table?.findings ?? [];
+    const count = (level: string) => found.filter((each) => each.level === level).length;
+    table.hidden = !scene.table;
+    table.inert = !found.length;
+    table.open ||= count("error") > 0;
+    fill(
+      verdict,
+      `Training table: ${scene.table?.summary} `,
+      ...["error", "warning", "note"]
+        .filter(count)
+        .map((level) =>
+          h(
+            "span",
+            { class: `level ${level}` },
+            `${count(level)} ${level}${count(level) > 1 ? "s" : ""}`,
+          ),
+        ),
+    );
+    fill(
+      findings,
+      ...found.map(({ level, message }) =>
+        h("li", {}, h("span", { class: `level ${level}` }, level), message),
+      ),
+    );
     const chips = Object.entries(scene.chips).map(([name, text]) =>
       h(
         "span",

@@ -30,7 +30,7 @@ _FAMILIES: dict[type, Family] = {
     FoldCompleted: "assessment",
 }
 _TITLES = {
-    "auto": "Selection",
+    "auto": "Two-path search",
     "backward": "Backward selection",
     "forward": "Forward selection",
     "none": "All features",
