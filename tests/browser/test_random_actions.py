@@ -24,7 +24,8 @@ TRUTH = """
 from mistic_lab.views.labels import format_number, format_value
 recipe, rows = model.recipe_, shown[0]
 def truth():
-    explorer, vectors, at = w.views["counterfactuals"], w.views["support_vectors"], w.selected_sample
+    explorer, vectors = w.views["counterfactuals"], w.views["support_vectors"]
+    at = w.selected_sample
     said = model.predict(explorer.point.to_frame().T.astype(float))[0]
     own = model.support_vectors_
     own = own[own["machine"] == model.classes_[vectors.machine]] if "machine" in own else own
@@ -191,19 +192,8 @@ class Player:
                     raise
 
 
-ACTIONS = [
-    "fit",
-    "stop",
-    "assess",
-    "validate",
-    "adopt",
-    "adopt",
-    "select",
-    "select",
-    "select_cell",
-    "select_feature",
-]
-ACTIONS += ["drag", "drag", "lock", "lock", "solve", "busy"]
+ACTIONS = ["fit", "stop", "assess", "validate", "select_cell", "select_feature", "solve", "busy"]
+ACTIONS += 2 * ["adopt", "select", "drag", "lock"]
 
 
 @pytest.mark.parametrize(("seed", "scenario"), enumerate(SCENARIOS))
