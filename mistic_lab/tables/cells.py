@@ -33,8 +33,8 @@ def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, dict[int, BoolArray]
     if plain.all():
         return np.asfortranarray(frame.to_numpy(np.float64)), unread
     numbers = np.empty(frame.shape, order="F")
-    numbers[:, plain] = frame.iloc[:, plain].to_numpy(np.float64)
-    cells = frame.iloc[:, ~plain].astype(object).to_numpy()
+    numbers[:, plain] = frame.take(np.flatnonzero(plain), axis=1).to_numpy(np.float64)
+    cells = frame.take(np.flatnonzero(~plain), axis=1).astype(object).to_numpy()
     _require_scalars(cells, frame.columns[~plain])
     # Each distinct cell is parsed once. A gap has code -1, which picks the appended entry.
     codes, distinct = pd.factorize(cells.ravel())

@@ -43,7 +43,7 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         wanted = chosen(X.columns, X.index)
-        return (X if choose is None else X.iloc[:, wanted]), True
+        return (X if choose is None else X.take(wanted, axis=1)), True
     if nw.dependencies.is_into_dataframe(X):
         other = nw.from_native(X, eager_only=True)
         columns = other[:, chosen(other.columns, pd.RangeIndex(len(other)))].iter_columns()

@@ -26,6 +26,8 @@ def to_axis(values: ArrayLike, knee: ArrayLike) -> FloatArray:
     values, bent = np.asarray(values, dtype=np.float64), np.asarray(knee) > 0
     if not bent.any():
         return values
+    if bent.all():
+        return np.asarray(np.arcsinh(values / np.asarray(knee)))
     return np.where(bent, np.arcsinh(values / np.where(bent, knee, 1)), values)
 
 

@@ -92,7 +92,9 @@ class Screening:
         return f'<div class="{classes}">{style}<p>{escape(self.summary)}</p>{tables}</div>'
 
 
-def screen(X: Any, y: Any = None, groups: Any = None, *, keep: Any = None) -> Screening:
+def screen(
+    X: Any, y: Any = None, groups: Any = None, *, keep: Any = None, exclude: Any = None
+) -> Screening:
     """Show how ``fit`` would read a table, and what deserves a look first.
 
     What ``fit`` would refuse in a column is listed with everything else, not raised.
@@ -101,8 +103,8 @@ def screen(X: Any, y: Any = None, groups: Any = None, *, keep: Any = None) -> Sc
     ----------
     X, y, groups
         As for ``fit``. ``y`` counts as a quantity if it has more than ten distinct numbers.
-    keep : list of column names, optional
-        Columns that are features, whatever they look like.
+    keep, exclude : list of column names, optional
+        Columns that are features, or are none, whatever they look like.
 
     Examples
     --------
@@ -112,7 +114,7 @@ def screen(X: Any, y: Any = None, groups: Any = None, *, keep: Any = None) -> Sc
     (['left out: unreadable', 'yes/no'], ['text among numbers'])
     """
     with quietly():
-        return screening_of(read_training(X, y, groups, keep, tell=lambda finding: None))
+        return screening_of(read_training(X, y, groups, keep, exclude, tell=lambda finding: None))
 
 
 def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = None) -> Screening:

@@ -120,7 +120,10 @@ def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
     values, unread = cells.parse_numbers(frame)
     categories, faults = {}, dict[int, Finding]()
     if unread:
-        values, unsure = np.require(values, requirements=["F", "O"]), frame.iloc[:, list(unread)]
+        values, unsure = (
+            np.require(values, requirements=["F", "O"]),
+            frame.take(list(unread), axis=1),
+        )
         columns = zip(unread, unsure.dtypes, unsure.astype(object).to_numpy().T, strict=True)
         for position, dtype, column in columns:
             numbers, texts, name = values[:, position], unread[position], frame.columns[position]
