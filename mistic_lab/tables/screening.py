@@ -123,6 +123,7 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     used = np.delete(np.arange(len(table.names)), list(read.left_out))
     columns, counts = _columns(read, scaling), None
     findings += _first_few(_sentinel_notes(columns, table))
+    findings += _first_few(_stray_categories(table, used))
     labels = None if y is None else factorise(y.to_numpy(object))
     groups = None if read.groups is None else factorise(read.groups)
     if y is not None and labels is not None:
@@ -199,6 +200,17 @@ def _sentinel_notes(columns: pd.DataFrame, table: Table) -> Iterator[Finding]:
             "missing value, replace it with NaN."
         )
         yield Finding("note", "sentinel", (name,), message)
+
+
+def _stray_categories(table: Table, used: IntArray) -> Iterator[Finding]:
+    """Point out a category of one row among categories of many, which may be a typing error."""
+    for position in sorted(table.categories.keys() & set(used.tolist())):
+        codes, name = table.values[:, position], table.names[position]
+        counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+        once = [table.categories[position][code] for code in np.flatnonzero(counts == 1)]
+        if once and (counts > 1).sum() > 1 and counts[counts > 1].min() >= _ENOUGH_ROWS:
+            message = f"{quote(name)} has {listing(once)} in one row only. Is that a typing error?"
+            yield Finding("note", "stray category", (name,), message)
 
 
 def _target_faults(y: pd.Series, classes: bool) -> Iterator[Finding]:

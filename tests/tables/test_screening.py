@@ -46,10 +46,11 @@ def test_each_column_is_described():
 
 def test_sentinels_and_what_gives_away_the_site_or_target_are_found():
     X, y = hospitals()
-    X.loc["patient 3", "age"] = 999
+    X.loc["patient 3", ["age", "pain"]] = 999, "sevre"
     result = ml.screen(X, y, "site")
     assert found(result) == {
         ("note", "sentinel", "age"),
+        ("note", "stray category", "pain"),
         ("note", "sentinel", "cholesterol"),
         ("note", "gives away the target", "biopsy"),
         *(("note", "gives away the group", k) for k in ("cholesterol", "vessels", "batchy")),
