@@ -45,6 +45,7 @@ plugins:
 nav:
   - Start: index.md
   - Build a model:
+      - tables.md
       - fitting.md
       - watching.md
       - assessing.md

@@ -25,7 +25,9 @@ def read(path, **parameters):
 
 
 def assert_clean(found):
-    pd.testing.assert_frame_equal(found.fillna(0), TABLE.fillna(0), check_dtype=False)
+    pd.testing.assert_frame_equal(
+        *(own.astype(object).where(own.notna(), 0) for own in (found, TABLE))
+    )
 
 
 @pytest.mark.parametrize(
