@@ -11,6 +11,7 @@ from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.metrics import Metrics
 
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 50
+_FEW_UNITS = 20
 _CELLS = 5_000_000
 # Resampling predictions holds the models still. But each row also trains the other folds'
 # models, which can double a score's variance. A threshold chosen on a few cases doubles it again.
@@ -56,10 +57,10 @@ class Bootstrap:
         stretch = stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)
         stretch = stretch * _WIDENING ** (self.refitted + np.array(moved, int))
         error = stretch * resampled.std()
-        if len(resampled) == _MOST_RESAMPLES:
+        if len(resampled) == _MOST_RESAMPLES and count >= _FEW_UNITS:
             below, above = (stretch * (resampled.quantile(p) - estimate) for p in (tail, 1 - tail))
         else:
-            # On a tall table the draws are normal, and a few of them give their spread.
+            # Few draws, as on a tall table, or few units show a spread but not the tails.
             error *= stats.t.isf(tail, len(resampled) - 1) / z
             below, above = -z * error, z * error
         found = {name: (value, error[name]) for name, value in estimate.dropna().items()}

@@ -238,7 +238,8 @@ class Assessment:
     def description(self) -> str:
         """The design, in words."""
         cohort, folds, groups = self.cohort, len(self._panels), self.num_groups
-        rows = f"{self.num_rows:,} rows" + ("" if groups is None else f" in {groups:,} groups")
+        rows = f"{self.num_rows:,} row{'s' * (self.num_rows > 1)}"
+        rows += "" if groups is None else f" in {groups:,} group{'s' * (groups > 1)}"
         tied = len(np.unique(cohort.units(self.held_out))) < self.num_rows
         resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
         if isinstance(self.origin, Frozen):

@@ -83,12 +83,22 @@ def held_out_quantiles(
 
 def for_new_rows(values: FloatArray, units: IntArray) -> FloatArray:
     """Return the quantiles that new rows will have, from the values of these subjects."""
-    cases = len(np.unique(units))
+    cases = _effective_cases(values, units)
     # A new case falls below the kth of n with chance k / (n + 1). Beyond, the tail is Student's.
     shares = np.clip(ndtr(_KNOTS), 1 / (cases + 1), cases / (cases + 1))
     inner = np.quantile(values, (shares * (cases + 1) - 0.5) / cases, method="hazen")
     wanted, reached = stdtrit(max(cases - 1, 2), [ndtr(_KNOTS), shares])
     return np.asarray(inner + max(values.std(), 1e-6) * (wanted - reached))
+
+
+def _effective_cases(values: FloatArray, units: IntArray) -> float:
+    """Count a patient's like rows about once, and the varied rows of a whole site many times."""
+    unit_of = np.unique(units, return_inverse=True)[1]
+    sums, sizes = np.bincount(unit_of, values - values.mean()), np.bincount(unit_of)
+    partners, variance = sizes @ (sizes - 1) / len(values), max(values.var(), 1e-12)
+    likeness = np.clip((sums @ sums / len(values) / variance - 1) / max(partners, 1e-12), 0, 1)
+    # Rows that are correlated by r fall in the tail together with a correlation nearer to r².
+    return float(max(len(values) / (1 + partners * likeness**2), len(sizes)))
 
 
 def boundary(rule: Any, quantiles: list[list[float]] | None, positive: int | None) -> float:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import BoolArray, FloatArray
-from mistic_lab.assessment.curves import calls, net_benefits, risks
+from mistic_lab.assessment.curves import calls, mean_roc, net_benefits, risks
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.views import palette
@@ -94,10 +94,11 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         assessed = [int(in_cell(each, place, None, cell).sum()) for cell in ("hits", "alarms")]
         counts.append({"hits": list(hits), "alarms": list(alarms), "assessed": assessed})
         if 0 < cases < total:
-            fine = np.quantile(risks(each, place), np.linspace(0, 1, _SCORE_STOPS))
-            hits, alarms = calls(each, place, np.unique([*fine, *levels, np.inf]))
-            corners = np.unique([alarms / (total - cases), hits / cases], axis=1)
-            roc.append(_line(corners[0].round(3), corners[1].round(3), number))
+            x, y = mean_roc(each, place)
+            # Points at even steps along the curve, which is as long as its two sides.
+            along = np.searchsorted(x + y, np.linspace(0, 2, 2 * _SCORE_STOPS))
+            kept = np.unique(along.clip(max=len(x) - 1))
+            roc.append(_line(x[kept].round(3), y[kept].round(3), number))
         if each.probabilities.size:
             bins.append(_line(*reliability(each, place), number, "dotted"))
             benefits.append(number)

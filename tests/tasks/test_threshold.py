@@ -73,6 +73,15 @@ def test_a_target_holds_for_new_cases_on_average_however_few_were_seen(cases):
     assert np.mean(reached) == pytest.approx(0.95, abs=0.018)
 
 
+def test_a_few_large_sites_count_for_more_than_a_few_cases():
+    rng, reached = np.random.default_rng(0), []
+    site, new = np.repeat(np.arange(3), 100), rng.normal(0, np.hypot(1, 0.4), 4000)
+    for _ in range(200):
+        quantiles = for_new_rows(rng.normal(size=300) + rng.normal(0, 0.4, 3)[site], site)
+        reached.append((new > boundary({"sensitivity": 0.95}, [None, quantiles], 1)).mean())
+    assert np.mean(reached) == pytest.approx(0.95, abs=0.015)
+
+
 def test_youden_lies_midway_between_two_like_classes():
     values = np.random.default_rng(0).normal(size=50_000)
     quantiles = [for_new_rows(values + shift, np.arange(50_000)).tolist() for shift in (0, 3)]

@@ -73,13 +73,14 @@ export function plot(
       ]),
       svg("text", { x: left + width / 2, y: bottom + 31, ...middle }, chart.x.title),
       svg("text", { transform: upright, ...middle }, chart.y.title),
+      chart.marker === "level" && markers,
       // A nested picture clips what falls outside the axes. Our own model is drawn on top.
       svg(
         "svg",
         { ...box, viewBox: Object.values(box).join(" ") },
         ...[...chart.lines].sort((a, b) => +!a.model - +!b.model).map(trace),
       ),
-      markers,
+      chart.marker !== "level" && markers,
     );
   }
 
