@@ -90,8 +90,8 @@ def find_step(event: StepCompleted, paths: Iterable[Path | None]) -> tuple[Path,
 def ranking_from(study: Study, panels: Iterable[IntArray], places: IntArray) -> IntArray:
     """Order groups by the smallest of ``panels`` that held them, then by the ranker's place."""
     smallest = np.full(len(study.groups), np.inf)
-    for panel in panels:
-        smallest[panel] = np.minimum(smallest[panel], len(panel))
+    for panel in sorted(panels, key=len, reverse=True):
+        smallest[panel] = len(panel)
     smallest[study.keep] = 0
     return np.lexsort((places, smallest))
 

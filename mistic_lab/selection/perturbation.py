@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
+from mistic_lab.selection.groups import union
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.workers import Workers
@@ -41,10 +42,13 @@ class Perturber:
     def __init__(self, study: Study, fits: Sequence[Fit], groups: IntArray, adding: bool) -> None:
         self._study, self._fits, self._adding = study, fits, adding
         self.divisors = study.groups.divisors[groups]
-        self._columns = [study.groups.members[group] for group in groups.tolist()]
+        own = [study.groups.members[group] for group in groups.tolist()]
         self._coef = np.concatenate([fit.coef for fit in fits])
         self._vectors = np.flatnonzero(self._coef.any(axis=0))
-        self._support = study.problem.X[self._vectors]
+        # Only the columns in play are copied, which matters on a wide table.
+        self._used = union([fits[0].columns, *own])
+        self._columns = list(map(self._used.searchsorted, own))
+        self._support = study.problem.X.take(self._used, axis=1)[self._vectors]
 
     def changes(self, X: FloatArray) -> FloatArray:
         """Return f minus the perturbed f, with shape (groups, fits * outputs, rows)."""
@@ -53,8 +57,9 @@ class Perturber:
         kernel, fit = self._study.problem.kernel, self._fits[0]
         params = kernel.resolve(fit.candidate.kernel, len(fit.columns))
         coef = self._coef[:, self._vectors]
+        rows, active = X.take(self._used, axis=1), self._used.searchsorted(fit.columns)
         return kernel.toggle_effects(
-            self._support, coef, X, params, fit.columns, self._columns, self._adding
+            self._support, coef, rows, params, active, self._columns, self._adding
         )
 
     def contributions(self, X: FloatArray) -> FloatArray:
@@ -73,7 +78,7 @@ class Perturber:
         each fit, and marks where its contributions are taken.
         """
         problem, outputs = self._study.problem, len(self._fits[0].coef)
-        coef = np.pad(self._coef, ((0, 0), (0, len(table) - len(problem.X))))
+        coef = np.hstack([self._coef, np.zeros((len(self._coef), len(table) - len(problem.X)))])
         share = np.repeat(watched / np.maximum(watched.sum(axis=1, keepdims=True), 1), outputs, 0)
         rows = np.flatnonzero(coef.any(axis=0) | watched.any(axis=0))
         one_class = problem.task.one_class
@@ -84,15 +89,20 @@ class Perturber:
         def moments(part: slice) -> FloatArray:
             some = rows[part]
             change = self.changes(table[some])
+            sums = np.zeros((4, *change.shape[:2]))
+            sums[0] = np.einsum("gkr,kr->gk", change, coef[:, some])
+            if not share.any():
+                return sums
             moved = before[:, some] - change if one_class else change
-            terms = [(change, coef), (moved, share), (moved**2, share), ((moved > 0) * 1.0, share)]
-            return np.array([np.einsum("gkr,kr->gk", a, b[:, some]) for a, b in terms])
+            for total, term in zip(sums[1:], (moved, moved**2, (moved > 0) * 1.0), strict=True):
+                total[...] = np.einsum("gkr,kr->gk", term, share[:, some])
+            return sums
 
         num_groups = max(1, len(self._columns))
         at_once = min(
             _TASK_CELLS // (num_groups * len(coef)),
             _TASK_WORK // (num_groups * max(1, len(self._vectors))),
-            max(48, len(rows) // 4 + 1),
+            max(128, len(rows) // 4 + 1),
         )
         totals = np.zeros((4, len(self._columns), len(coef)))
         parts = list(blocks(len(rows), 1, max(8, at_once)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -71,7 +72,7 @@ class Probe:
     measured: dict[object, Measures] = field(default_factory=dict, repr=False)
     retrained: dict[Candidate, "Probe"] = field(default_factory=dict, repr=False)
 
-    @property
+    @cached_property
     def groups(self) -> IntArray:
         """The groups to rank, in the order that the ranker must answer in."""
         panel = self.study.groups.panel(self.fits[self.member].columns)

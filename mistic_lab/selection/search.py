@@ -131,7 +131,8 @@ class Search:
         members, row_set = self.study.teams[team], self.options.row_set
         fits, tools = ensemble.members, (self.workers, self.tuner.trainer)
         probe = Probe(self.study, fits, members, members[0], adding, row_set, *tools)
-        order = best_first(self.options.ranker, [replace(probe, member=each) for each in members])
+        others = (replace(probe, member=each) for each in members[1:])
+        order = best_first(self.options.ranker, [probe, *others])
         self.places[team][order] = np.arange(len(order))
         return order
 

@@ -1,6 +1,6 @@
 """Training a grid of candidates on several training sets, each from a neighbour's solution."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,7 +61,7 @@ class TrainedGrid:
         probability: FloatArray = expit(slope * self.decision[..., rows] + offset)
         return probability
 
-    def fit(self, index: int) -> Fit:
+    def fit(self, index: int, metrics: Mapping[str, float] | None = None) -> Fit:
         """Return one candidate's fit."""
         family = next(k for k, members in enumerate(self.families) if index in members)
         position, solved = self.families[family].index(index), self.solved[family][0]
@@ -75,6 +75,7 @@ class TrainedGrid:
             intercepts=np.array([each.intercepts[position] for each in solved]),
             decision=self.decision[index].copy(),
             calibrations=tuple(Calibration(*pair) for pair in sigmoids),
+            metrics=metrics or {},
         )
 
 

@@ -75,7 +75,7 @@ class Tuner:
         for grid, each in zip(grids, metrics, strict=True):
             winner = first_best(each["score"]) if separately else best
             won = {name: float(values[winner]) for name, values in each.items()}
-            members.append(replace(grid.fit(winner), metrics=won))
+            members.append(grid.fit(winner, won))
         return Ensemble(tuple(members), grids[0].candidates[best]), means
 
     def rescore(self, ensemble: Ensemble, rows: IntArray | None = None) -> Ensemble:
