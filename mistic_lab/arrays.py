@@ -1,7 +1,8 @@
 """Array types, and the few array habits that every layer shares."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,6 +18,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # One float64 block of this many cells stays in a core's own cache.
 BLOCK_CELLS = 1 << 16
+_between_blocks: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 
 def compiled(function: _Function) -> _Function:
@@ -31,7 +33,21 @@ def compiled(function: _Function) -> _Function:
 def blocks(count: int, cells_each: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
     """Cut ``count`` items into slices of about ``cells`` cells, so that memory stays flat."""
     size = max(1, cells // max(1, cells_each))
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+    check = _between_blocks.get()
+    for start in range(0, count, size):
+        if check:
+            check()
+        yield slice(start, min(start + size, count))
+
+
+@contextmanager
+def between_blocks(check: Callable[[], None]) -> Iterator[None]:
+    """Call ``check`` before each of this thread's `blocks`, so that it can end a long loop."""
+    token = _between_blocks.set(check)
+    try:
+        yield
+    finally:
+        _between_blocks.reset(token)
 
 
 def read_only(array: AnyArray) -> AnyArray:

@@ -28,7 +28,7 @@ class Run:
         # An array, so that compiled loops can poll it without the GIL.
         self.stop_flag = np.zeros(1, dtype=np.uint8)
         self._publish = publish
-        self._count = 0
+        self.emitted = 0
         self._started = self._last_stamp = time.perf_counter()
         self._stage = ""
         self._stage_started = self._started
@@ -41,8 +41,8 @@ class Run:
     def emit(self, event: Event) -> None:
         """Stamp and publish an event. Call it from the coordinating thread only."""
         elapsed = time.perf_counter() - self._started
-        self._count += 1
-        self._publish(replace(event, run_id=self.id, seq=self._count - 1, elapsed=elapsed))
+        self.emitted += 1
+        self._publish(replace(event, run_id=self.id, seq=self.emitted - 1, elapsed=elapsed))
 
     def progress(self, done: int, total: int, stage: str) -> None:
         """Emit `Progress`, with the time left at the stage's pace so far."""
@@ -97,8 +97,11 @@ class Channel:
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
 
     @contextmanager
-    def run(self, kind: str) -> Iterator[Run]:
-        """Frame a call with `RunStarted` and `RunFinished`; refuse a second one meanwhile."""
+    def run(self, kind: str | None) -> Iterator[Run]:
+        """Frame a call with `RunStarted` and `RunFinished`; refuse a second one meanwhile.
+
+        Without a ``kind`` it can be stopped, but stays unheard until it emits `RunStarted` itself.
+        """
         run = Run(self.publish)
         with self._lock:
             if self.current is not None:
@@ -106,7 +109,8 @@ class Channel:
             self.current = run
         ending = RunFinished(status="done")
         try:
-            run.emit(RunStarted(kind=kind))
+            if kind is not None:
+                run.emit(RunStarted(kind=kind))
             yield run
         except (Stopped, KeyboardInterrupt):
             ending = RunFinished(status="stopped")
@@ -116,7 +120,8 @@ class Channel:
             raise
         finally:
             self.current = None
-            run.emit(ending)
+            if run.emitted:
+                run.emit(ending)
 
 
 class Subscription:
@@ -159,7 +164,7 @@ class Observable:
         self._channel.subscriptions.append(subscription)
         return subscription
 
-    def running(self, kind: str) -> AbstractContextManager[Run]:
+    def running(self, kind: str | None) -> AbstractContextManager[Run]:
         """Open a run in this model's name: its subscribers hear it, and `stop` ends it."""
         return self._channel.run(kind)
 
