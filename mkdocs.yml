@@ -49,6 +49,7 @@ nav:
       - fitting.md
       - watching.md
       - assessing.md
+      - large-tables.md
       - clusters.md
       - mistic-api.md
   - Understand it:

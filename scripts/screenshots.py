@@ -7,6 +7,7 @@ from tests.browser.harness import chromium, jupyterlab
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
 SET_UP = """
+import numpy as np, pandas as pd
 from sklearn.datasets import load_breast_cancer
 import mistic_lab as ml
 from mistic_lab.widgets import *
@@ -15,6 +16,10 @@ X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
 y = benign.map({0: "malignant", 1: "benign"})
 searched = ml.MisticClassifier(random_state=0).fit(X, y)
 model = ml.MisticClassifier(random_state=0).fit(X, y).set_num_features(6)
+rng = np.random.default_rng(0)
+cohort = pd.DataFrame(rng.normal(size=(20_000, 3)), columns=["age", "dose", "marker"])
+outcome = cohort.age + cohort.dose * cohort.marker + rng.logistic(size=len(cohort)) > 0
+tall = ml.MisticClassifier().fit(cohort, outcome)
 panels = ["attributions", "counterfactuals", "support_vectors"]
 best = model.feature_table_.index[0]
 row = int(abs(model.predict_proba(X)[:, 1] - 0.85).argmin())
@@ -39,6 +44,7 @@ SHOTS = {
         700,
     ),
     "support-vectors": ("SupportVectorView(model, X, y, selected_sample=row)", "light", 700),
+    "centres": ("SupportVectorView(tall, cohort, outcome)", "light", 700),
     "evidence": ("EvidenceView(model)", "light", 700),
     "lab": (LINKED, "light", 1360),
     "lab-dark": (LINKED, "dark", 1360),

@@ -13,14 +13,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
 
 from mistic_lab import explain as explanations
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, between_blocks, blocks
 from mistic_lab.checks import check_count
 from mistic_lab.doors import Door
 from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.plan import Plan
 from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
-from mistic_lab.events import StepCompleted
+from mistic_lab.events import RunStarted, StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.model import storage, trust
 from mistic_lab.model.compact import compact
@@ -99,9 +99,11 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
             groups. False says that all rows are independent.
         """
         params = usable_params(self)
-        plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
-        self._aims(plan)
-        with self.running(plan.recipe.search) as run:
+        with self.running(None) as run:
+            with between_blocks(run.check):
+                plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
+            self._aims(plan)
+            run.emit(RunStarted(kind=plan.recipe.search))
             paths: list[Path] = []
             try:
                 selection = plan.select(run, paths)

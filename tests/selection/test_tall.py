@@ -113,3 +113,17 @@ def test_a_table_past_the_memory_limit_is_refused_before_it_is_read():
     X = np.broadcast_to(1.0, (2_000_000, 500))
     with pytest.raises(MemoryError, match=r"2,000,000 rows of 500 columns .* at most [\d,]+ rows"):
         ml.MisticClassifier(memory_limit=1).fit(X, np.arange(len(X)) % 2)
+
+
+def test_a_stop_while_the_table_is_read_is_not_lost():
+    X, y, _ = cohort(1200, 4)
+    model = ml.MisticClassifier()
+
+    class Slow:
+        def __array__(self, dtype=None, copy=None):
+            model.stop()
+            return X
+
+    with pytest.raises(ml.Stopped):
+        model.fit(Slow(), y)
+    assert not model.busy and not model.history_
