@@ -144,6 +144,7 @@ def read_training(
         subjects, labels = read_codes("groups", groups)
         holders = suspects.holders(table, groups, subjects) if named else []
         reasons |= dict.fromkeys(holders, "same as groups")
+        note(_straddling(table, [k for k in reasons if reasons[k] == "identifier"], subjects))
     inferred = [] if labels or independent else _repeated(table, sorted(reasons.keys() - kept))
     note(_grouping(table, inferred))
     if len(inferred) == 1:
@@ -158,7 +159,8 @@ def read_training(
         classes = holds_classes(y) if classes is None else classes
         note(suspects.leaks(table, y, codes, classes, {*kept, *left_out}))
 
-    features = np.delete(np.arange(len(names)), list(left_out))
+    # A copy may have been given a new serial number.
+    features = np.delete(np.arange(len(names)), [*left_out, *suspects.serial_numbers(table)])
     copies = None if independent or not len(features) else find_copies(table.values, features)
     groups = None if labels is None else np.fromiter(labels, object)[subjects]
     if copies is not None:
@@ -266,6 +268,20 @@ def _grouping(table: Table, repeated: list[int]) -> Iterator[Finding]:
             f"Rows share values of several identifiers: {listing(names)}. Name the one whose rows "
             f"must stay together, as in groups={quote(names[0])}. {_SWITCH}",
         )
+
+
+def _straddling(table: Table, identifiers: list[int], groups: IntArray) -> Iterator[Finding]:
+    """Point out a patient whose rows the given groups part."""
+    for position in identifiers:
+        if suspects.names_beings(name := table.names[position]):
+            spread = pd.Series(groups).groupby(table.values[:, position]).nunique()
+            if count := int((spread > 1).sum()):
+                message = (
+                    f"{count:,} of the values of {quote(name)} occur in more than one group. If "
+                    f"those rows are one subject's, scores will be too high: "
+                    f"pass groups={quote(name)}."
+                )
+                yield Finding("warning", "groups", (name,), message)
 
 
 def _with_copies(

@@ -20,11 +20,11 @@ from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
 
 _LEVELS = ["error", "warning", "note"]
-_NINES = re.compile(r"-9+|9{2,}|-1")
+_USUAL_CODES = re.compile(r"-9+|9{2,}|-1|0")
 # A mark of one set of rows is in at least the first share of them, and at most the second of all
 # others.
 _INSIDE, _OUTSIDE = 0.9, 0.25
-_ENOUGH_ROWS = 10
+_ENOUGH_ROWS, _WIDE = 10, 100
 # Findings of one kind beyond these are counted, and tables are shown up to so many rows.
 _MOST_OF_A_KIND, _ROWS_SHOWN = 8, 30
 
@@ -79,7 +79,7 @@ class Screening:
         style = (
             "<style>.mistic-screen table.dataframe :is(td, th) {text-align: left}"
             ".mistic-screen table.dataframe {margin: 0 0 1em; table-layout: auto}"
-            ".mistic-screen table.dataframe tbody th {overflow-wrap: anywhere; min-width: 6em}"
+            ".mistic-screen table.dataframe tbody th {overflow-wrap: break-word; max-width: 24em}"
             ".mistic-screen p {margin: 0.5em 0}</style>"
         )
         with pd.option_context("display.max_colwidth", None):
@@ -166,25 +166,29 @@ def _columns(read: Reading, scaling: str) -> pd.DataFrame:
         elif len(ordered):
             values = f"{low[position]:.6g} to {high[position]:.6g}"
             if distinct > SHORT_LIST and position not in read.left_out:
-                sentinel = _sentinel(ordered)
+                sentinel = _sentinel(ordered, len(table.names) > _WIDE)
         rows.append((kinds[position], len(column) - len(ordered), distinct, values, sentinel))
     index = pd.Index(table.names, name="column", tupleize_cols=False)
     return pd.DataFrame(rows, index, ["read_as", "gaps", "distinct", "values", "sentinel"])
 
 
-def _sentinel(ordered: FloatArray) -> float:
+def _sentinel(ordered: FloatArray, wide: bool) -> float:
     """Return an extreme value that looks like a code, and lies well apart from all the others."""
     for end in (0, -1):
         value = ordered[end]
-        nines = bool(_NINES.fullmatch(f"{value:.10g}"))
+        code = bool(_USUAL_CODES.fullmatch(f"{value:.10g}"))
         repeated = value == ordered[2 if end == 0 else -3] and value.is_integer()
-        if not (nines or repeated):
+        if not (code or repeated):
             continue
         rest = ordered[ordered != value]
-        # One value must lie beyond a long tail; several need only lie beyond the middle half.
-        usual = rest[[len(rest) // 4, -1 - len(rest) // 4]] if repeated else rest
-        apart = abs(value - rest[end]) > max(np.ptp(usual), 1)
-        if apart or (nines and value < 0 <= rest[0]):
+        if repeated:
+            # Several need only lie beyond the middle half, or be negative where nothing else is.
+            needed = np.ptp(rest[[len(rest) // 4, -1 - len(rest) // 4]])
+            needed *= not (code and value < 0 <= rest[0])
+        else:
+            # In a wide table, some column's one extreme cell equals a code by chance.
+            needed = np.ptp(rest) * (3 if wide else 0.5)
+        if abs(value - rest[end]) > max(needed, float(value >= 0)):
             return float(value)
     return np.nan
 
@@ -195,8 +199,8 @@ def _sentinel_notes(columns: pd.DataFrame, table: Table) -> Iterator[Finding]:
         column = table.values[:, position]
         rest = column[column != code]
         message = (
-            f"{quote(name)} is {code:.10g} in {len(column) - len(rest):,} row(s), apart from its "
-            f"other values ({np.nanmin(rest):g} to {np.nanmax(rest):g}). If that stands for a "
+            f"{quote(name)} is {code:.10g} in {len(column) - len(rest):,} of the rows, apart from "
+            f"its other values ({np.nanmin(rest):g} to {np.nanmax(rest):g}). If that stands for a "
             "missing value, replace it with NaN."
         )
         yield Finding("note", "sentinel", (name,), message)
@@ -233,7 +237,7 @@ def _marks(
         where, usual = f"{noun} {quote(label)}", np.sort(inside, axis=0)[len(inside) // 2]
         tests = {
             "blank": (np.isnan(inside), np.isnan(outside)),
-            "filled in": (~np.isnan(inside), ~np.isnan(outside)),
+            "present": (~np.isnan(inside), ~np.isnan(outside)),
             "": (inside == usual, outside == usual),
         }
         for state, (own, others) in tests.items():

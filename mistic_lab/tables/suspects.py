@@ -56,6 +56,10 @@ def counts_rows(name: object) -> bool:
     return str(name).strip().lower().startswith(_COUNTERS)
 
 
+def names_beings(name: object) -> bool:
+    return str(name).strip().lower().startswith(_BEINGS)
+
+
 def _named_as_identifiers(table: Table) -> Iterator[int]:
     starts = _BEINGS + _THINGS + _COUNTERS
     for position in np.flatnonzero(table.survey.whole).tolist():
@@ -66,7 +70,7 @@ def _named_as_identifiers(table: Table) -> Iterator[int]:
             levels = table.categories.get(position) or np.unique(column[~np.isnan(column)]).tolist()
             # A few sites or batches can be a feature, and so can a few species; mouse 3 cannot.
             few = len(levels) <= min(SHORT_LIST, len(column) - 1)
-            beings = len(levels) > 3 and plain.startswith(_BEINGS)
+            beings = len(levels) > 3 and names_beings(name)
             if not few or (beings and all(re.search(r"\d", str(level)) for level in levels)):
                 yield position
 
@@ -81,18 +85,23 @@ def _all_distinct(table: Table, among: BoolArray) -> IntArray:
     return np.flatnonzero(among)
 
 
-def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator[int]:
-    """Yield columns of distinct whole numbers along which the target hardly ever changes.
-
-    An accession number that was given out class by class does that, and so does a fine marker.
-    """
+def serial_numbers(table: Table) -> IntArray:
+    """Return the columns of distinct whole numbers that may be identifiers or measurements."""
     low, high, _, whole = table.survey
-    suspect = whole & (high - low > SHORT_LIST)
+    suspect = whole & (high - low > SHORT_LIST) & table.named
     if suspect.sum() >= _MANY_COUNTS:
         # Among counts, an accession number stands out only by how far from zero it stays.
         suspect &= high - low < low / 2
         suspect &= suspect.sum() <= 3
-    for position in _all_distinct(table, suspect).tolist():
+    return _all_distinct(table, suspect)
+
+
+def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator[int]:
+    """Yield the serial numbers along which the target hardly ever changes.
+
+    An accession number that was given out class by class does that, and so does a fine marker.
+    """
+    for position in serial_numbers(table).tolist():
         column = table.values[:, position]
         along = target[np.argsort(column)[: table.survey.present[position]]]
         if classes:

@@ -67,6 +67,20 @@ def test_no_inner_or_outer_split_parts_copies(cv, groups):
             assert not set(rows[train[inner]]) & set(rows[train[held]])
 
 
+def test_a_copy_with_a_new_serial_number_is_a_copy():
+    (X, y), rows = noise(), np.r_[:80, :80]
+    with pytest.warns(ml.TableWarning, match="80 of 160 rows repeat"):
+        data = dataset(X.iloc[rows].assign(ticket=accessions(160)), y[rows])
+    assert data.subjects.tolist() == rows.tolist()
+
+
+def test_groups_that_part_a_patient_are_pointed_out():
+    X, y, who = visits()
+    with pytest.warns(ml.TableWarning) as caught:
+        dataset(X.assign(patient_id=who), y, np.arange(200) // 50)
+    assert "2 of the values of 'patient_id' occur in more than one group" in str(caught[0].message)
+
+
 def test_a_copy_in_another_site_does_not_join_the_sites():
     (X, y), rows = noise(), np.r_[np.arange(79), 0]
     site = np.arange(80) // 40
