@@ -47,7 +47,7 @@ class Perturber:
         self._vectors = np.flatnonzero(self._coef.any(axis=0))
         # Only the columns in play are copied, which matters on a wide table.
         self._used = union([fits[0].columns, *own])
-        self._columns = list(map(self._used.searchsorted, own))
+        self._columns = [np.searchsorted(self._used, columns) for columns in own]
         self._support = study.problem.X.take(self._used, axis=1)[self._vectors]
 
     def changes(self, X: FloatArray) -> FloatArray:
