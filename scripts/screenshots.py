@@ -25,6 +25,11 @@ best = model.feature_table_.index[0]
 row = int(abs(model.predict_proba(X)[:, 1] - 0.85).argmin())
 """
 LINKED = "Lab(model, X, y, panels=panels, selected_sample=row)"
+SCREEN = """
+table = X.iloc[:, :5].assign(site=(["north", "south", "east"] * len(X))[: len(X)])
+table.loc[table.site == "east", "mean texture"] = 0
+ml.screen(table, y, groups="site")
+"""
 STYLE = """
 body { --jp-ui-font-family: Inter, system-ui, sans-serif }
 .jp-OutputArea-output { padding: 14px }
@@ -63,6 +68,9 @@ def main():
             notebook.page.wait_for_timeout(1500)
             notebook.screenshot(output, IMAGES / f"{name}.png")
             notebook.execute("widget.close()")
+        notebook.set_theme("light")
+        notebook.set_column(728)
+        notebook.screenshot(notebook.run(SCREEN), IMAGES / "screen.png")
 
 
 if __name__ == "__main__":
