@@ -13,10 +13,12 @@ from mistic_lab.model.region import Region, sample_of
 from mistic_lab.tables.cells import read_numbers
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import quietly
+from mistic_lab.tables.scaling import to_axis
 
 _MOST_DECIMALS = 6
 _MOST_LEVELS = 5
 _LEVEL_ROWS = 5  # A rarer value could give away whose it is.
+_STRAY_GAP = 0.3  # No column is searched for strays unless one gap is this share of its range.
 _WIDEST_FAMILY = 60
 
 
@@ -25,25 +27,53 @@ def learn_region(predictor: Predictor, training: Training) -> Region | None:
     panel, space = predictor.space.subset(predictor.panel), training.space
     chosen = np.isin(space.positions, panel.positions)
     encoded = training.encoded[:, chosen[space.owner]]
-    region = Region.of(encoded[training.observed == 1] if predictor.task.one_class else encoded)
-    if region is None:
+    if predictor.task.one_class:
+        encoded = encoded[training.observed == 1]
+    numbers = {at: item for at, item in enumerate(panel.features) if isinstance(item, Numeric)}
+    names = tuple(item.name for item in numbers.values())
+    sample = training.table.iloc[:, panel.positions[list(numbers)]]
+    with quietly():
+        cells = read_numbers(sample.iloc[sample_of(len(sample), encoded.shape[1])])
+    cores = _cores(list(numbers.values()), cells)
+    for at, item in numbers.items():
+        if item.name in cores:
+            span = panel.spans[at]
+            encoded[:, span] = encoded[:, span].clip(*item.to_kernel(cores[item.name]))
+    if (region := Region.of(encoded)) is None:
         return None
-    numbers = panel.subset(np.flatnonzero([isinstance(item, Numeric) for item in panel.features]))
-    if numbers.features:
-        sample = training.table.iloc[:, numbers.positions].iloc[sample_of(*encoded.shape)]
-        with quietly():
-            cells = read_numbers(sample)
-        names = numbers.names
-        region = replace(region, decimals=_decimals(names, cells), levels=_levels(names, cells))
-    if any(map(is_yes_no, panel.features)):
-        region = replace(region, dummies=_dummies(training, chosen))
-    return region
+    return replace(
+        region,
+        decimals=_decimals(names, cells),
+        levels=_levels(names, cells),
+        cores=cores,
+        dummies=_dummies(training, chosen) if any(map(is_yes_no, panel.features)) else (),
+    )
 
 
 def is_yes_no(feature: Feature) -> bool:
     if isinstance(feature, Numeric):
         return (feature.low, feature.high) == (0, 1)
     return feature.categories == (False, True)
+
+
+def _cores(features: list[Numeric], cells: FloatArray) -> dict[Hashable, tuple[float, float]]:
+    """Find the numbers whose outermost values lie beyond a wide gap, and the range of the rest."""
+    knees, *ends = np.reshape([(item.knee, item.low, item.high) for item in features], (-1, 3)).T
+    places = np.sort(to_axis(np.vstack([cells, *ends]), knees), axis=0)
+    gaps, known = np.nan_to_num(np.diff(places, axis=0)), np.sum(~np.isnan(places), axis=0)
+    # Ties do not count: most cells of a sparse column are 0, and the others are no strays.
+    telling = (gaps > 0).sum(axis=0) >= 20
+    found = {}
+    for at in np.flatnonzero(telling & (gaps.max(axis=0) > _STRAY_GAP * gaps.sum(axis=0))):
+        own, edge = np.unique(places[: known[at], at]), (gaps[:, at] > 0).sum() // 10
+        wide = np.flatnonzero(np.diff(own) > 3 * (own[-1 - edge] - own[edge]))
+        first, last = max(wide[wide < edge] + 1, default=0), min(wide[wide >= edge], default=-1)
+        if first or last >= 0:
+            low, high = features[at].from_axis(own[[first, last]])
+            step = 10 ** np.floor(np.log10((high - low) / 4))
+            low, high = np.floor(low / step) * step, np.ceil(high / step) * step
+            found[features[at].name] = float(f"{low:.15g}"), float(f"{high:.15g}")
+    return found
 
 
 def _decimals(names: tuple[Hashable, ...], cells: FloatArray) -> dict[Hashable, int]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.tables.features import Numeric
 
 FEWEST_ROWS = 10  # in a cluster
 _MOST_CLUSTERS = 8
@@ -34,9 +35,11 @@ class Region:
         For each cluster: its mean, the inverse Cholesky factor of its covariance, and what is
         added to a squared distance from it.
     usual, rare, far : float
-        Distances that 10%, 2% and next to none of ordinary new rows exceed.
+        Distances that 10% of the training rows exceed, 2% of new rows, and next to none.
     decimals, levels : mapping
         By feature: the decimal places that its numbers have, and its values if it has only a few.
+    cores : mapping
+        By feature, for those with a stray value such as 999: round ends of the others' range.
     dummies : tuple of tuple
         Sets of yes/no columns that spell one category, commonest first. Some may lie outside
         the panel.
@@ -54,6 +57,7 @@ class Region:
     far: float = np.inf
     decimals: Mapping[Hashable, int] = field(default_factory=dict)
     levels: Mapping[Hashable, tuple[float, ...]] = field(default_factory=dict)
+    cores: Mapping[Hashable, tuple[float, float]] = field(default_factory=dict)
     dummies: tuple[tuple[Hashable, ...], ...] = ()
 
     @classmethod
@@ -73,7 +77,8 @@ class Region:
         for out in folds == np.arange(_FOLDS)[:, None]:
             part = cls._fitted(rows[~out], scale, labels[~out])
             distances[out] = replace(part, handicaps=whole.handicaps).distances(rows[out])
-        usual, rare, extreme = np.quantile(distances, [0.9, 0.98, 0.999]).tolist()
+        rare, extreme = np.quantile(distances, [0.98, 0.999]).tolist()
+        usual = min(float(np.quantile(whole.distances(rows), 0.9)), rare)
         return replace(whole, usual=usual, rare=rare, far=(1.3 + 10 / len(rows)) * extreme + 1)
 
     @classmethod
@@ -146,6 +151,11 @@ class Region:
         filled = encoded.copy()
         filled[gappy] = np.where((self.distances(rows) < start)[:, None], rows, encoded[gappy])
         return filled
+
+
+def usual_range(feature: Numeric, region: Region | None) -> tuple[float, float]:
+    """Return a number's training range, without its stray values."""
+    return (region.cores if region else {}).get(feature.name, (feature.low, feature.high))
 
 
 def sample_of(count: int, width: int) -> IntArray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray, blocks
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.region import usual_range
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import listing, notify, quietly, quote
 from mistic_lab.tables.scaling import to_axis
@@ -54,7 +55,8 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
             found.update(dict.fromkeys(odd.tolist(), f"{FAR}: an unlikely mix of values"))
         # Real values, because an encoding's soft bound hides how far out they are.
         values, features = cells[:, list(numbers)].astype(np.float64), list(numbers.values())
-        knee, *ends = np.reshape([(f.knee, f.low, f.high) for f in features], (-1, 3)).T
+        facts = [(feature.knee, *usual_range(feature, region)) for feature in features]
+        knee, *ends = np.reshape(facts, (-1, 3)).T
         places, (low, high) = to_axis(values, knee), to_axis(ends, knee)
         beyond = np.maximum(low - places, places - high) > _LEEWAY * (high - low)
         for row in np.flatnonzero(beyond.any(axis=1)).tolist():

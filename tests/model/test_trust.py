@@ -69,6 +69,15 @@ def test_without_a_region_the_ranges_still_tell(model):
     assert table.index[~table.trusted].tolist() == list("bceg")
 
 
+def test_a_sentinel_in_training_does_not_widen_the_region():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"glucose": rng.normal(5.5, 1, 300), "other": rng.normal(size=300)})
+    y, X.loc[0, "glucose"] = X.glucose + rng.normal(size=300) > 5.5, 999
+    model = ml.MisticClassifier(search="none").fit(X, y)
+    new = pd.DataFrame({"glucose": [9, 20, 999], "other": 0.0})
+    assert model.check(new).trusted.tolist() == [True, False, False]
+
+
 def test_predict_names_the_rows(model):
     with pytest.warns(TableWarning, match="'b', 'c', 'd', 'g'. Row 'b': no panel value"):
         model.predict(ODD.drop("e"))
@@ -93,8 +102,8 @@ def test_the_region_holds_the_share_of_new_rows_that_it_says(shape):
     rows += rng.normal(size=rows.shape) / 2 + 4 * rng.integers(2, size=(len(rows), 1))
     region = Region.of(rows[:count])
     distances, gradients = region.slopes(rows[count:])
-    assert 0.83 < np.mean(distances < region.usual) <= 1
-    assert np.mean(distances < 0.7 * region.usual) < 0.7
+    assert np.mean(distances < region.rare) > 0.93
+    assert np.mean(distances < 0.6 * region.rare) < 0.7
     assert_allclose(gradients[:5], models.slopes(region.distances, rows[count:][:5]), atol=1e-5)
 
 

@@ -24,6 +24,9 @@ class Aim:
     side: FloatArray
     level: FloatArray
 
+    def __getitem__(self, rows: Any) -> "Aim":
+        return Aim(self.kind, self.toward[rows], self.side[rows], self.level[rows])
+
     def met(self, predictor: Predictor, decisions: FloatArray) -> BoolArray:
         """Say which rows' predictions fulfil the aim."""
         if self.kind == "lead" and predictor.classes is not None:
@@ -92,9 +95,9 @@ def read_aim(predictor: Predictor, decisions: FloatArray, target: Any, name: str
         if len(predictor.machines) > 1:
             example = {predictor.classes.tolist()[0]: target}
             raise ValueError(f"With several classes, say whose probability: {name}={example}.")
-        level = _log_odds(target, count, name)
-        above = linked(predictor, decisions, "log_odds", ones) > level
-        return Aim("log_odds", ones, np.where(above, -1.0, 1.0), level)
+        level, toward = _log_odds(target, count, name), ones * predictor.toward
+        above = linked(predictor, decisions, "log_odds", toward) > level
+        return Aim("log_odds", toward, np.where(above, -1.0, 1.0), level)
     toward = class_positions(predictor, target, count, name)
     if len(predictor.machines) == 1:
         return Aim("lead", ones, 2.0 * toward - 1, np.zeros(count))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -13,8 +13,6 @@ from mistic_lab.explain.outputs import Output
 
 # How many nearby support vectors guide each search.
 _BEARINGS = 12
-# After this many evaluations, only that many of a problem's starts go on.
-_HEATS = ((2, 5), (2, 3), (2, 2), (4, 1), (100, 1))
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,8 @@ class Boundary:
     """Searches one output's level sets."""
 
     output: Output
+    # After this many evaluations, only that many of a problem's starts go on.
+    heats: ClassVar[tuple[tuple[int, int], ...]] = ((2, 5), (2, 3), (2, 2), (4, 1), (100, 1))
 
     @cached_property
     def anchors(self) -> FloatArray:
@@ -73,7 +73,7 @@ class Boundary:
         """By how much a point that has arrived may miss its level."""
         return 1e-12 * self.scale
 
-    @property
+    @cached_property
     def spread(self) -> float:
         """How much the output varies over the data."""
         return float(np.ptp(self._anchor_outputs)) if len(self.anchors) else 0.0
@@ -178,14 +178,14 @@ class Boundary:
         return points, shortfall
 
     def _climb(
-        self, points: FloatArray, problems: Problems, owners: IntArray
+        self, points: FloatArray, problems: Problems, owners: IntArray, steps: int = 40
     ) -> tuple[FloatArray, FloatArray]:
         """Follow the gradient, within the box, until the level is passed or the hill ends."""
-        gaps = np.nan_to_num(self.gaps(points, problems, owners), nan=-np.inf)
-        active = np.flatnonzero(gaps < 0)
-        slopes = self.slopes(points[active], problems, owners[active])[1]
+        gaps, slopes = self.slopes(points, problems, owners)
+        gaps = np.nan_to_num(gaps, nan=-np.inf)
+        active, slopes = np.flatnonzero(gaps < 0), slopes[gaps < 0]
         radius = np.full(len(active), self.reach)
-        for _ in range(40):
+        for _ in range(steps):
             here, mine = points[active], owners[active]
             low, high = problems.low[mine], problems.high[mine]
             uphill, steepness = _unit(slopes * np.where(slopes > 0, here < high, here > low))
@@ -232,7 +232,7 @@ class Boundary:
             retries=np.zeros(count),
         )
         racing = np.arange(count)
-        for evaluations, survivors in _HEATS:
+        for evaluations, survivors in self.heats:
             active = racing
             for _ in range(evaluations):
                 active = active[state.step[active] > 0]

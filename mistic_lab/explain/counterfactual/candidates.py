@@ -8,12 +8,12 @@ import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.explain.counterfactual.boundary import Batch, Boundary, Problems, leaders
-from mistic_lab.explain.counterfactual.limits import Limit
+from mistic_lab.explain.counterfactual.limits import Ruler
 
 _BRANCHES = 4
-_SINGLY = 6  # the last integer columns are branched on one at a time, coarsest first
-# A branch is dropped unless it could shorten the best whole answer by more than this share.
-_WORTHWHILE = 0.01
+_SINGLY = 6  # the last columns are branched on one at a time, coarsest first
+# A branch is dropped unless it could shorten the best round answer by more than this share.
+_WORTHWHILE = 0.02
 
 
 @dataclass(frozen=True)
@@ -61,15 +61,15 @@ class Candidates(Batch):
 
 
 def rounded(
-    boundary: Boundary, problems: Problems, candidates: Candidates, limits: Sequence[Limit]
+    boundary: Boundary, problems: Problems, candidates: Candidates, rulers: Sequence[Ruler | None]
 ) -> Candidates:
-    """Return candidates that reach their levels with a whole number in every changed integer."""
-    columns = [limit for limit in limits for _ in range(limit.feature.width)]
-    whole = np.array([limit.whole for limit in columns])
+    """Return each row's best point at its level with round changed numbers, by branch and bound.
+
+    ``rulers`` has an entry for each encoded column.
+    """
 
     def fractional(some: Candidates) -> BoolArray:
-        moved = some.points != problems.origin[some.owners]
-        return np.asarray(whole & moved & (some.low < some.high))
+        return np.asarray((some.points != problems.origin[some.owners]) & (some.low < some.high))
 
     def pinned(some: Candidates, cells: BoolArray, values: FloatArray) -> Candidates:
         values = np.clip(values, some.low, some.high)
@@ -87,7 +87,8 @@ def rounded(
             return done
         cells, below, above = fractional(parents), parents.points.copy(), parents.points.copy()
         for at in np.flatnonzero(cells.any(axis=0)):
-            below[:, at], above[:, at] = columns[at].around(parents.points[:, at])
+            if ruler := rulers[at]:
+                below[:, at], above[:, at] = ruler.around(parents.points[:, at])
         nearest = np.where(parents.points - below < above - parents.points, below, above)
         uphill = boundary.slopes(parents.points, problems, parents.owners)[1] > 0
         places = np.argsort(np.argsort(np.where(cells, below - above, 1), axis=1), axis=1)

@@ -1,38 +1,37 @@
 """Counterfactuals under constraints: a beam search over which features change.
 
-A move sets one category, or frees one number. `Boundary` then places the free numbers.
+A move makes one choice, or frees one number. `Boundary` then places the free numbers.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
-from mistic_lab.explain.counterfactual.candidates import Candidates, rounded
-from mistic_lab.explain.counterfactual.limits import Limit
+from mistic_lab.explain.counterfactual.candidates import Candidates
+from mistic_lab.explain.counterfactual.levers import Levers
 
-_BEAM = 3  # candidates kept for a row: this many that reach the level, and as many that do not
+BEAM = 3  # candidates kept for a row: this many that reach the level, and as many that do not
 _MOVES = 3  # moves tried from each: this many that gain most, and as many that gain most cheaply
 _PROBES = 96  # samples evaluated from each candidate; beyond that the gradient shortlists them
 _SAMPLES = 7  # values at which a number is tried, to judge whether freeing it is worthwhile
-_PATIENCE = 2  # rounds without progress that end a row's search
+PATIENCE = 2  # rounds without progress that end a row's search
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Values at which to try each move. Narrow features repeat their last column as padding.
+    """Values at which to try each move. Narrow levers repeat their last column as padding.
 
     Attributes
     ----------
-    features, moves : ndarray of shape (samples,)
-        Each sample's feature, and its move. A number's samples share one move.
-    columns, values, low, high : ndarray of shape (samples, widest feature)
-        The feature's encoded columns, the values to try, and the box that the move opens.
+    levers, moves : ndarray of shape (samples,)
+        Each sample's lever, and its move. A number's samples share one move.
+    columns, values, low, high : ndarray of shape (samples, widest lever)
+        The lever's encoded columns, the values to try, and the box that the move opens.
     """
 
-    features: IntArray
+    levers: IntArray
     moves: IntArray
     columns: IntArray
     values: FloatArray
@@ -46,52 +45,41 @@ class Samples:
         return changed
 
 
-def sample_moves(limits: Sequence[Limit], anchors: FloatArray) -> Samples:
+def sample_moves(levers: Levers, anchors: FloatArray) -> Samples:
     """Tabulate every move. An unbounded number is sampled over the range of the ``anchors``."""
-    widest, start, count, parts = max(limit.feature.width for limit in limits), 0, 0, []
-    for at, limit in enumerate(limits):
-        values = limit.options()
-        if values is None:
-            ends, seen = limit.ends(), anchors[:, start] if len(anchors) else np.zeros(1)
+    widest, count, parts = max(len(lever.columns) for lever in levers), 0, []
+    for at, lever in enumerate(levers):
+        if (values := lever.options) is None:
+            ends, seen = lever.ends, anchors[:, lever.columns] if len(anchors) else np.zeros(1)
             first, last = np.where(np.isfinite(ends), ends, [seen.min(), seen.max()])
             values = np.linspace(first, last, _SAMPLES).clip(ends[0], ends[1])[:, None]
             low, high = np.full_like(values, ends[0]), np.full_like(values, ends[1])
             moves = np.full(len(values), count)
         else:
             low, high, moves = values, values, count + np.arange(len(values))
-        padded = np.minimum(np.arange(widest), limit.feature.width - 1)
-        columns = np.tile(start + padded, (len(values), 1))
+        padded = np.minimum(np.arange(widest), len(lever.columns) - 1)
+        columns = np.tile(lever.columns[padded], (len(values), 1))
         tables = (table[:, padded] for table in (values, low, high))
         parts.append((np.full(len(values), at), moves, columns, *tables))
-        start, count = start + limit.feature.width, count + len(values)
+        count += len(values)
     return Samples(*(np.concatenate(part) for part in zip(*parts, strict=True)))
 
 
 class ConstrainedSearch:
-    """Finds near points that respect each feature's `Limit` and a cap on how many change."""
+    """Finds the nearest points that the levers allow, each within its problem's own box."""
 
-    def __init__(self, boundary: Boundary, limits: Sequence[Limit], max_changes: int | None):
-        self.boundary, self.limits = boundary, limits
-        self.max_changes = max_changes or len(limits)
-        self.widths = np.array([limit.feature.width for limit in limits])
-        self.starts = np.cumsum(self.widths) - self.widths
-        self.options = [limit.options() for limit in limits]
-        self.continuous = np.array([options is None for options in self.options])
-        # Rounding may yet lengthen an answer by a step, so pruning leaves that much room.
-        rounds = [
-            own for own in limits if own.whole and not own.immutable and own.options() is None
-        ]
-        self.slack = max((np.ptp(own.around(np.array([1e-3]))) for own in rounds), default=0.0)
-        self.samples = sample_moves(limits, boundary.anchors)
+    def __init__(self, boundary: Boundary, levers: Levers) -> None:
+        self.boundary, self.levers = boundary, levers
+        self.samples = sample_moves(levers, boundary.anchors)
 
-    def __call__(self, problems: Problems, missing: BoolArray) -> tuple[FloatArray, BoolArray]:
-        """Return the points, and which reach their levels. A ``missing`` cell never changes."""
-        movable = ~missing & ~np.array([limit.immutable for limit in self.limits])
+    def __call__(self, problems: Problems) -> tuple[FloatArray, BoolArray]:
+        """Return the points, and which reach their levels."""
+        movable = self.levers.any(problems.low < problems.high)
         points, reached = problems.origin.copy(), np.zeros(len(problems), dtype=bool)
-        cells = 2 * _BEAM * max(self.samples.values.size, 2 * _MOVES * points.shape[1])
+        cells = 2 * BEAM * max(self.samples.values.size, 2 * _MOVES * points.shape[1])
         for rows in blocks(len(problems), cells, 1 << 19):
             finalists = self._search(problems[rows], movable[rows])
-            winners = rounded(self.boundary, problems[rows], finalists, self.limits)
+            winners = finalists[finalists.reached].best(1)
             points[rows][winners.owners], reached[rows][winners.owners] = winners.points, True
         return points, reached
 
@@ -99,86 +87,101 @@ class ConstrainedSearch:
         roots, forced = self._roots(problems, movable)
         beam = kept = roots.solved(self.boundary, problems, anchored=True)
         stale, explored = np.zeros(len(problems), dtype=np.intp), False
-        for _ in range(self.max_changes):
-            children = self._children(beam, problems, movable, forced)
+        for _ in range(self.levers.max_changes):
+            children = self._children(beam, problems, movable[beam.owners], forced)
             origins = problems.origin[children.owners]
             least = np.linalg.norm(np.clip(origins, children.low, children.high) - origins, axis=1)
-            children = children[least < kept.shortest(len(problems))[children.owners] + self.slack]
+            children = children[least < kept.shortest(len(problems))[children.owners]]
             if not len(children):
                 break
             children, before = children.distinct().solved(self.boundary, problems), kept.best(1)
-            kept, explored = (kept + children).distinct().best(_BEAM), True
+            kept, explored = (kept + children).distinct().best(BEAM), True
             stale[before.owners] += 1
             stale[before.owners[kept.best(1).cost < before.cost]] = 0
-            beam = children[leaders(2 * children.owners + children.reached, children.cost, _BEAM)]
-            beam = beam[stale[beam.owners] < _PATIENCE]
+            beam = children[leaders(2 * children.owners + children.reached, children.cost, BEAM)]
+            beam = beam[stale[beam.owners] < PATIENCE]
         if explored:
-            kept = (kept + kept.solved(self.boundary, problems, anchored=True)).best(2 * _BEAM)
+            kept = (kept + kept.solved(self.boundary, problems, anchored=True)).best(2 * BEAM)
         return kept.distinct()
 
-    def _roots(self, problems: Problems, movable: BoolArray) -> tuple[Candidates, BoolArray]:
-        """Return the starting boxes, and the cells that bounds force to change.
+    def _roots(
+        self, problems: Problems, movable: BoolArray, eager: bool = True
+    ) -> tuple[Candidates, BoolArray]:
+        """Return the starting boxes, and the levers that bounds force to move.
 
-        A value outside the training range may stay, so it is held in one root and freed in another.
+        An ``eager`` root frees every number, if all may change. A value that no lever allows
+        may stay, so it is held in one such root and freed in another.
         """
-        origin = problems.origin
+        origin, levers = problems.origin, self.levers
         low, high = origin.copy(), origin.copy()
-        for at, (limit, options) in enumerate(zip(self.limits, self.options, strict=True)):
-            span = slice(self.starts[at], self.starts[at] + self.widths[at])
-            if options is None:
-                low[:, span], high[:, span] = limit.ends()
+        for lever in levers:
+            span = lever.columns
+            if lever.options is None:
+                low[:, span], high[:, span] = lever.ends
             else:
-                closest = np.abs(origin[:, None, span] - options).sum(axis=2).argmin(axis=1)
-                low[:, span] = high[:, span] = options[closest]
-        allowed = np.logical_and.reduceat((low <= origin) & (origin <= high), self.starts, axis=1)
-        forced = movable & ~allowed & np.array([limit.binding for limit in self.limits])
-        ample = movable.sum(axis=1, keepdims=True) <= self.max_changes
-        first = forced | (movable & allowed & self.continuous & ample)
-        opened = np.vstack([first, first | (movable & ~allowed)])
-        owners = np.tile(np.arange(len(origin)), 2)
-        cells = np.repeat(opened, self.widths, axis=1)
+                closest = np.abs(origin[:, None, span] - lever.options).sum(axis=2).argmin(axis=1)
+                low[:, span] = high[:, span] = lever.options[closest]
+        allowed = ~levers.any((origin < low) | (high < origin))
+        opened = forced = movable & ~allowed & np.array([lever.binding for lever in levers])
+        if eager:
+            ample = movable.sum(axis=1, keepdims=True) <= levers.max_changes
+            first = forced | (movable & allowed & levers.continuous & ample)
+            opened = np.vstack([first, first | (movable & ~allowed)])
+        owners = np.arange(len(opened)) % len(origin)
+        cells, low, high = opened[:, levers.owner], problems.clip(low), problems.clip(high)
         low, high = (np.where(cells, end[owners], origin[owners]) for end in (low, high))
         roots = Candidates(owners, low, high, origin[owners], *np.zeros((2, len(owners))))
-        return roots[opened.sum(axis=1) <= self.max_changes].distinct(), forced
+        return roots[opened.sum(axis=1) <= levers.max_changes].distinct(), forced
+
+    def _opened(self, some: Candidates, problems: Problems) -> BoolArray:
+        origin = problems.origin[some.owners]
+        return self.levers.any((some.low != origin) | (some.high != origin))
 
     def _children(
         self, beam: Candidates, problems: Problems, movable: BoolArray, forced: BoolArray
     ) -> Candidates:
-        """Make the most promising moves from each candidate. The children are not yet solved."""
-        origin, table = problems.origin[beam.owners], self.samples
-        differs = (beam.low != origin) | (beam.high != origin)
-        opened = np.logical_or.reduceat(differs, self.starts, axis=1)
-        spare = opened.sum(axis=1, keepdims=True) < self.max_changes
-        free = (movable[beam.owners] & ~opened & spare) | (forced[beam.owners] & ~self.continuous)
+        """Make the most promising moves from each candidate. The children are not yet solved.
+
+        ``movable`` has a row for each candidate.
+        """
+        mine, table, opened = problems[beam.owners], self.samples, self._opened(beam, problems)
+        spare = opened.sum(axis=1, keepdims=True) < self.levers.max_changes
+        free = (movable & ~opened & spare) | (forced[beam.owners] & ~self.levers.continuous)
         shifts = table.values - beam.points[:, table.columns]
-        parents, samples = np.nonzero(free[:, table.features] & shifts.any(axis=2))
+        inside = mine.low[:, table.columns] <= table.values
+        inside &= table.values <= mine.high[:, table.columns]
+        parents, samples = np.nonzero(free[:, table.levers] & shifts.any(2) & inside.all(2))
         if not len(parents):
             return beam[:0]
         shifts = shifts[parents, samples]
-        shifts[:, 1:] *= np.diff(table.columns[samples], axis=1)  # the padding counts once
+        shifts[:, 1:] *= np.diff(table.columns[samples], axis=1) != 0  # padding counts once
 
         gaps, slopes = self.boundary.slopes(beam.points, problems, beam.owners)
         guesses = (slopes[parents[:, None], table.columns[samples]] * shifts).sum(axis=1)
         tried = leaders(parents, -guesses, _PROBES)
         parents, samples, shifts = parents[tried], samples[tried], shifts[tried]
         gains = -gaps[parents]
-        for some in blocks(len(parents), origin.shape[1]):
+        for some in blocks(len(parents), mine.origin.shape[1]):
             probes = table.written(beam.points[parents[some]], samples[some], table.values)
             gains[some] += self.boundary.gaps(probes, problems, beam.owners[parents[some]])
 
         # A freed number may move by less than its samples do, and then its slope is what counts.
-        rates = np.where(self.continuous[table.features[samples]], guesses[tried], -np.inf)
+        rates = np.where(self.levers.continuous[table.levers[samples]], guesses[tried], -np.inf)
         rates = np.maximum(gains, rates) / np.linalg.norm(shifts, axis=1)
         moves, picks = parents * len(table.moves) + table.moves[samples], np.zeros(0, np.intp)
-        for merit in (gains, rates):
+        # Of the samples that reach the level, the nearest is the best start.
+        lengths = np.linalg.norm(shifts, axis=1)
+        promise = np.where(gaps[parents] + gains >= 0, self.boundary.scale / lengths, 0)
+        promise = np.where(gaps[parents] < 0, promise, 0)
+        for merit in (np.where(promise > 0, promise - gaps[parents], gains), rates):
             best = leaders(moves, -merit, 1)
             best = best[~np.isin(moves[best], moves[picks])]
             picks = np.append(picks, best[leaders(parents[best], -merit[best], _MOVES)])
-        children, samples = beam[parents[picks]], samples[picks]
+        children, mine, samples = beam[parents[picks]], mine[parents[picks]], samples[picks]
         probes = table.written(children.points, samples, table.values)
         return replace(
             children,
-            low=table.written(children.low, samples, table.low),
-            high=table.written(children.high, samples, table.high),
+            low=mine.clip(table.written(children.low, samples, table.low)),
+            high=mine.clip(table.written(children.high, samples, table.high)),
             points=np.where(gains[picks, None] > 0, probes, children.points),
         )

@@ -1,6 +1,6 @@
-"""Counterfactuals of encoded rows: the one search behind both doors and the explorer."""
+"""The nearest points on a boundary: `svmSet`'s counterfactuals, and a reference to explain by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,14 +8,11 @@ from mistic_lab.arrays import BoolArray, FloatArray, blocks
 from mistic_lab.explain.counterfactual.aims import Aim, linked
 from mistic_lab.explain.counterfactual.boundary import Boundary, Problems
 from mistic_lab.explain.counterfactual.constrained import ConstrainedSearch
+from mistic_lab.explain.counterfactual.levers import Levers
 from mistic_lab.explain.counterfactual.limits import Constraints
 from mistic_lab.explain.outputs import Output
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.workers import single_threaded_blas
-
-# How far past its level a realistic point goes, as a share of the output's spread. The change
-# then survives a round trip through real units and text.
-_MARGIN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -29,37 +26,27 @@ class Crossings:
 
 @single_threaded_blas
 def find_crossings(
-    predictor: Predictor,
-    encoded: FloatArray,
-    aim: Aim,
-    constraints: Constraints | None = None,
-    realistic: bool = False,
-    missing: BoolArray | None = None,
+    predictor: Predictor, encoded: FloatArray, aim: Aim, constraints: Constraints | None = None
 ) -> Crossings:
     """Move each row least to fulfil its aim, under a `narrowed` predictor.
 
     Without ``constraints``, a point counts as found only if it lies on the aim's level or its row
     was already past it.
     """
-    features = predictor.space.features
-    if missing is None:
-        missing = np.zeros((len(encoded), len(features)), dtype=bool)
-    limits = [constraints.limit(item, realistic) for item in features] if constraints else []
+    levers = constraints and Levers(predictor, constraints, realistic=False)
     points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
     for toward in np.unique(aim.toward):
         boundary = Boundary(Output(predictor.machines, aim.kind, toward))
-        margin = 4 * boundary.tolerance + realistic * _MARGIN * boundary.spread
-        search = constraints and ConstrainedSearch(boundary, limits, constraints.max_changes)
+        search = levers and ConstrainedSearch(boundary, levers)
         mine = np.flatnonzero(aim.toward == toward)
         for block in blocks(len(mine), encoded.shape[1], 1 << 18):
             rows = mine[block]
             origin, side = encoded[rows], aim.side[rows]
-            unbounded = np.full(origin.shape, np.inf)
-            problems = Problems(
-                origin, -unbounded, unbounded, side, aim.level[rows] + margin * side
-            )
-            if search:
-                moved, found[rows] = search(problems, missing[rows])
+            level, unbounded = aim.level[rows] + 4 * boundary.tolerance * side, origin + np.inf
+            problems = Problems(origin, -unbounded, unbounded, side, level)
+            if levers and search:
+                low, high = levers.box(origin)
+                moved, found[rows] = search(replace(problems, low=low, high=high))
             else:
                 moved, shortfall = boundary.nearest(problems)
                 on_level = np.abs(boundary.gaps(moved, problems)) <= 1e3 * boundary.tolerance

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -11,51 +12,95 @@ import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import check_count
+from mistic_lab.model.habits import is_yes_no
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.region import Region, usual_range
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 
+DIRECTIONS = {"increase": 1, "decrease": -1}
 # An integer feature with no more values than this is searched like a category.
 _FEW_VALUES = 3
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """The round values of a number: at its column's ``decimals``, or coarser.
+
+    No value has digits that matter less than about a hundredth of a standard deviation.
+    """
+
+    feature: Numeric
+    decimals: float = math.inf
+
+    @classmethod
+    def of(cls, feature: Numeric, region: Region | None) -> "Ruler":
+        known = region.decimals if region else {}
+        return cls(feature, 0 if feature.integer else known.get(feature.name, math.inf))
+
+    @cached_property
+    def _window(self) -> FloatArray:
+        """Offsets to the ends of the smallest encoded step that matters."""
+        span = np.ptp(self.feature.to_kernel([self.feature.low, self.feature.high]))
+        return np.array([-0.5, 0.5]) * (min(0.01, span / 500) or 0.01)
+
+    def places(self, encoded: Any) -> FloatArray:
+        """Return the decimal places of round values near some encoded ones."""
+        with np.errstate(all="ignore"):
+            low, high = self.feature.from_kernel(np.add.outer(self._window, encoded))
+            places = np.ceil(-np.log10(high - low))
+        return np.minimum(np.where(np.isfinite(places), places, 0), self.decimals)
+
+    def rounded(self, values: Any, way: Any = 0, finer: int = 0) -> FloatArray:
+        """Round to the nearest, or only up (1) or down (-1). What is nearly round counts as so."""
+        places = np.minimum(self.places(self.feature.to_kernel(values)) + finer, self.decimals)
+        # Powers of ten are exact only with a positive exponent.
+        up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+        return np.asarray(np.round(values * up / down + way * 0.4999) * down / up + 0.0)
+
+    def around(self, encoded: FloatArray) -> FloatArray:
+        """Return the encoded round values next below, and next above, some encoded values."""
+        both = self.rounded(self.feature.from_kernel(encoded), np.array([[-1], [1]]))
+        return self.feature.to_kernel(both)
 
 
 @dataclass(frozen=True)
 class Limit:
     """The values to which one feature may change, in real units.
 
-    ``binding`` says that the user set them, so an observed value outside them has to move.
+    Attributes
+    ----------
+    choices : tuple
+        Every allowed value, if there are few enough to try them all.
+    binding : bool
+        Whether the user set the values, so that an observed one outside them has to move.
+    direction : int
+        1 if the value may only rise, and -1 if it may only fall.
     """
 
     feature: Feature
     low: float = -math.inf
     high: float = math.inf
-    whole: bool = False
-    categories: tuple[Hashable, ...] = ()
+    choices: tuple[Any, ...] = ()
+    ruler: Ruler | None = None
     binding: bool = False
     immutable: bool = False
+    direction: int = 0
 
-    def ends(self) -> FloatArray:
-        """Return the encoded ``low`` and ``high`` of a numeric feature."""
-        return self.feature.encode(np.array([self.low, self.high]))[:, 0]
-
-    def around(self, encoded: FloatArray) -> FloatArray:
-        """Return the encoded whole numbers next below, and next above, some encoded values."""
-        real = self.feature.decode(encoded[:, None])
-        ends = np.floor(real + 1e-9), np.ceil(real - 1e-9)
-        return np.array([self.feature.encode(end)[:, 0] for end in ends])
+    def encode(self, values: Iterable[Any]) -> FloatArray:
+        return self.feature.encode(np.fromiter(values, dtype=object))
 
     def cells(self, encoded: FloatArray) -> AnyArray:
         """Decode the feature's columns, and undo the rounding error of doing so."""
+        if self.choices:
+            gaps = np.abs(encoded[:, None] - self.encode(self.choices)).sum(axis=2)
+            kind = np.float64 if isinstance(self.feature, Numeric) else object
+            return np.fromiter(self.choices, dtype=kind)[gaps.argmin(axis=1)]
+        assert self.ruler is not None
         values = self.feature.decode(encoded)
-        if self.categories:
-            return values
-        return np.clip(np.round(values) + 0.0 if self.whole else values, self.low, self.high)
-
-    def options(self) -> FloatArray | None:
-        """Return every allowed value, encoded, if there are few enough to try them all."""
-        if isinstance(self.feature, Categorical):
-            return self.feature.encode(np.fromiter(self.categories, dtype=object))
-        if self.whole and self.high - self.low < _FEW_VALUES:
-            return self.feature.encode(np.arange(self.low, self.high + 1))
-        return None
+        for end in (self.low, self.high):
+            values[encoded[:, 0] == self.encode([end])[0]] = end
+        free = (self.low < values) & (values < self.high)
+        return np.where(free, self.ruler.rounded(values, finer=1), values).clip(self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -66,20 +111,33 @@ class Constraints:
     bounds: Mapping[Hashable, Any] | None = None
     max_changes: int | None = None
 
-    def limit(self, feature: Feature, realistic: bool = True) -> Limit:
-        """Work out a feature's limit. A ``realistic`` one keeps to what training rows held."""
-        limit = Limit(feature, immutable=feature.name in self.immutable)
+    def limits(self, predictor: Predictor, realistic: bool = True) -> list[Limit]:
+        """Work out each feature's limit. A ``realistic`` one keeps to what training rows held."""
+        return [self._limit(item, predictor.region, realistic) for item in predictor.space.features]
+
+    def _limit(self, feature: Feature, region: Region | None, realistic: bool) -> Limit:
+        bound = (self.bounds or {}).get(feature.name)
+        ordered = isinstance(feature, Numeric) or is_yes_no(feature)
+        direction = DIRECTIONS.get(bound, 0) if ordered and isinstance(bound, str) else 0
+        binding, immutable = bound is not None and not direction, feature.name in self.immutable
+        limit = Limit(feature, binding=binding, immutable=immutable, direction=direction)
         if isinstance(feature, Categorical):
-            limit = replace(limit, categories=feature.categories)
-        elif realistic:
-            limit = replace(limit, low=feature.low, high=feature.high, whole=feature.integer)
-        if not self.bounds or feature.name not in self.bounds:
-            return limit
-        bound = self.bounds[feature.name]
-        if isinstance(feature, Categorical):
-            return replace(limit, categories=_allowed_categories(feature, bound), binding=True)
-        low, high = _allowed_range(feature, limit, bound)
-        return replace(limit, low=low, high=high, binding=True)
+            allowed = _allowed_categories(feature, bound) if binding else feature.categories
+            return replace(limit, choices=allowed)
+        low, high = usual_range(feature, region) if realistic else (limit.low, limit.high)
+        if binding:
+            low, high = _allowed_range(feature, low, high, bound)
+        if not realistic:
+            return replace(limit, low=low, high=high)
+        ruler = Ruler.of(feature, region)
+        levels = region.levels.get(feature.name, ()) if region else ()
+        choices = tuple(level for level in levels if low <= level <= high)
+        if not choices and feature.integer and high - low < _FEW_VALUES:
+            choices = tuple(np.arange(low, high + 1).tolist())
+        inner = ruler.rounded(np.array([low, high]), np.array([1, -1])).tolist()
+        if not choices and inner[0] <= inner[1]:
+            low, high = max(low, inner[0]), min(high, inner[1])
+        return replace(limit, low=low, high=high, choices=choices, ruler=ruler)
 
 
 def read_constraints(
@@ -120,18 +178,21 @@ def _allowed_categories(feature: Categorical, bound: Any) -> tuple[Hashable, ...
     return tuple(category for category in feature.categories if category in allowed)
 
 
-def _allowed_range(feature: Numeric, default: Limit, bound: Any) -> tuple[float, float]:
+def _allowed_range(feature: Numeric, least: float, most: float, bound: Any) -> tuple[float, float]:
     ends = listed(bound)
     if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
-        raise ValueError(f"bounds for {feature.name!r} must be (low, high), not {bound!r}.")
+        raise ValueError(
+            f"bounds for {feature.name!r} must be (low, high), 'increase' or 'decrease', "
+            f"not {bound!r}."
+        )
     low, high = ends
     if low is None:
-        low = default.low if high is None else min(default.low, high)
+        low = least if high is None else min(least, high)
     if high is None:
-        high = max(default.high, low)
-    if default.whole:
+        high = max(most, low)
+    if feature.integer:
         low, high = np.ceil(low), np.floor(high)
     if not (low <= high and low < math.inf and high > -math.inf):
-        kind = "whole number" if default.whole else "value"
+        kind = "whole number" if feature.integer else "value"
         raise ValueError(f"bounds for {feature.name!r} leave no {kind} in {bound!r}.")
     return float(low), float(high)

@@ -1,23 +1,31 @@
 """Feasible counterfactuals for the rows of a user's table."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from mistic_lab.arrays import AnyArray, BoolArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.checks import check_count
 from mistic_lab.explain.counterfactual.aims import read_aim
-from mistic_lab.explain.counterfactual.crossings import find_crossings, shown_decisions
+from mistic_lab.explain.counterfactual.crossings import shown_decisions
+from mistic_lab.explain.counterfactual.levers import Levers
 from mistic_lab.explain.counterfactual.limits import read_constraints
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult, statuses
+from mistic_lab.explain.counterfactual.sparse import find_answers
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import categories_of
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.region import Region
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import quietly
 from mistic_lab.tables.space import FeatureSpace
+
+IMPLAUSIBLE = "only rows unlike the training data reach the target"
+OUT_OF_REACH = "no allowed change reaches the target"
 
 
 def counterfactuals(
@@ -27,11 +35,14 @@ def counterfactuals(
     bounds: Mapping[Hashable, Any] | None = None,
     max_changes: int | None = None,
     target: Any = None,
+    *,
+    plausible: bool = True,
+    alternatives: int = 1,
 ) -> BoundaryCounterfactualResult:
-    """Find, for each row, the smallest feasible change that alters its prediction.
+    """Find, for each row, the fewest and smallest changes that alter its prediction.
 
-    A changed cell holds a real category, or a number inside the training range that is whole if
-    the column's were. Missing cells, and columns outside the panel, never change.
+    A changed cell holds a real category, or a round number inside the training range. Missing
+    cells never change, and nor do columns outside the panel, but to keep a set of dummies whole.
 
     Parameters
     ----------
@@ -44,12 +55,17 @@ def counterfactuals(
     bounds : mapping, optional
         For a column, ``(low, high)`` in place of the training range, or a list of categories.
         None keeps that end, and infinity lifts it. An observed value outside has to move.
+        "increase" or "decrease" lets a number, or a yes/no column, move only that way.
     max_changes : int, optional
-        The most cells of one row that may change.
+        The most features of one row that may change. A set of dummy columns counts once.
     target : optional
         By default, any other prediction. Otherwise a class; a float, for that probability of the
-        second of two classes; ``{class: probability}``, for at least that much; or the value that
+        positive class, or the second; ``{class: probability}``, for at least that much; or the value that
         a regression should reach. Classes and regression values may be given for each row.
+    plausible : bool
+        Whether an answer must lie among the training rows, correlations included.
+    alternatives : int
+        The most answers for one row. Each leaves alone something that every earlier one changed.
 
     Examples
     --------
@@ -65,28 +81,41 @@ def counterfactuals(
     frame, places = whole_table(space, X)
     constraints = read_constraints(immutable, bounds, max_changes, aliases(space, frame))
 
+    levers = Levers(predictor, constraints, realistic=True)
+    if plausible not in (True, False):
+        raise ValueError(f"plausible must be True or False, not {plausible!r}.")
+    alternatives = check_count("alternatives", alternatives, 1)
+
     observed = space.read(frame)
     encoded = space.encode(observed)
     before = predictor.decision(encoded)
-    aim = read_aim(predictor, before, target)
-    points = find_crossings(predictor, encoded, aim, constraints, True, observed.isna().to_numpy())
-    changed = space.sum_by_feature(1.0 * (points.points != encoded)) > 0
-    limits = map(constraints.limit, space.features)
-    cells = [own.cells(points.points[:, at]) for own, at in zip(limits, space.spans, strict=True)]
+    aim, missing = read_aim(predictor, before, target), observed.isna().to_numpy()[:, space.owner]
+
+    def search(rows: IntArray, region: Region | None, taken: BoolArray) -> Any:
+        return find_answers(
+            predictor, levers, encoded[rows], missing[rows], aim[rows], region, taken
+        )
+
+    region = _region(predictor) if plausible else None
+    rows, ranks, points, found = _answers(search, levers, encoded, region, alternatives)
+    reasons = np.where(found, "", OUT_OF_REACH).astype(object)
+    if region is not None and not found.all():
+        nothing = np.zeros((np.sum(~found), 0, len(levers)), dtype=bool)
+        reasons[np.flatnonzero(~found)[search(rows[~found], None, nothing)[1]]] = IMPLAUSIBLE
+    frame, observed, encoded = frame.iloc[rows], observed.iloc[rows], encoded[rows]
+    before, aim = before[rows], aim[rows]
 
     # The verdict is taken from the very table that the user gets.
     while True:
-        table = frame.copy()
-        for place, rows, column in zip(places, changed.T, cells, strict=True):
-            table.isetitem(place, _with_changes(frame.iloc[:, place], rows, column[rows]))
+        table = _written(frame, places, space, levers, encoded, points)
         with quietly():
             proposed = space.read(table)
         moved = space.encode(proposed)
         after = predictor.decision(moved)
-        found = points.found & aim.met(predictor, after)
-        if not changed[~found].any():
+        refuted = found & ~aim.met(predictor, after)
+        if not refuted.any():
             break
-        changed[~found] = False
+        points[refuted], found[refuted], reasons[refuted] = encoded[refuted], False, OUT_OF_REACH
 
     moves = moved - encoded
     lengths = np.sqrt(space.sum_by_feature(moves * moves))
@@ -94,7 +123,10 @@ def counterfactuals(
     return BoundaryCounterfactualResult(
         *(proposed.to_numpy()[None], observed.to_numpy(), space.names, ()),
         *(shown_decisions(predictor, after, aim)[None], found[None]),
-        status=statuses(found, np.asarray(changed.any(axis=1)))[None],
+        status=statuses(found, np.asarray(moves.any(axis=1)))[None],
+        reasons=reasons,
+        positions=rows,
+        alternatives=ranks,
         predictions=predictor.labels(before)[None],
         new_predictions=predictor.labels(after)[None],
         scaled_deltas=np.where(found[:, None], np.copysign(lengths, signs), np.nan)[None],
@@ -102,6 +134,68 @@ def counterfactuals(
         categories=categories_of(space),
         _table=table,
     )
+
+
+def _region(predictor: Predictor) -> Region | None:
+    """Return where answers may lie. A version-1 file knows only its support vectors."""
+    if predictor.region is not None:
+        return predictor.region
+    region = Region.of(np.unique(np.vstack([own.support for own in predictor.machines]), axis=0))
+    # These crowd the boundary, so that ordinary rows can lie well beyond them.
+    return region and replace(region, rare=region.far)
+
+
+def _answers(
+    search: Callable[..., Any],
+    levers: Levers,
+    encoded: FloatArray,
+    region: Region | None,
+    most: int,
+) -> tuple[IntArray, IntArray, FloatArray, BoolArray]:
+    """Search again for each alternative. Returns each answer's row, rank, point and success."""
+    rows, taken = np.arange(len(encoded)), np.zeros((len(encoded), 0, len(levers)), dtype=bool)
+    parts = []
+    for rank in range(most):
+        points, found = search(rows, region, taken)
+        kept = found | (rank == 0)
+        parts.append((rows[kept], np.full(kept.sum(), rank), points[kept], found[kept]))
+        moved = levers.any(points != encoded[rows])
+        going = moved.any(axis=1)
+        rows, taken = rows[going], np.concatenate([taken, moved[:, None]], axis=1)[going]
+        if not len(rows):
+            break
+    rows, ranks, points, found = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], ranks[order], points[order], found[order]
+
+
+def _written(
+    frame: pd.DataFrame,
+    places: list[int],
+    space: FeatureSpace,
+    levers: Levers,
+    encoded: FloatArray,
+    points: FloatArray,
+) -> pd.DataFrame:
+    """Return a copy of the user's rows, with each changed cell in real units."""
+    table, changed = frame.copy(), space.sum_by_feature(1.0 * (points != encoded)) > 0
+
+    def write(place: int, rows: BoolArray, values: AnyArray) -> None:
+        table.isetitem(place, _with_changes(frame.iloc[:, place], rows, values))
+
+    for at in np.flatnonzero(changed.any(axis=0)):
+        rows = changed[:, at]
+        write(places[at], rows, levers.limits[at].cells(points[rows, space.spans[at]]))
+    for lever in levers:
+        present = [name for name in lever.siblings if name in frame.columns]
+        if present and (rows := changed[:, lever.features].any(axis=1)).any():
+            inside = [
+                levers.limits[at].cells(points[rows, space.spans[at]]) for at in lever.features
+            ]
+            vacant = ~np.array(inside, dtype=bool).any(axis=0)
+            for rank, name in enumerate(present):
+                write(frame.columns.get_loc(name), rows, vacant & (rank == 0))
+    return table
 
 
 def whole_table(space: FeatureSpace, X: Any) -> tuple[pd.DataFrame, list[int]]:

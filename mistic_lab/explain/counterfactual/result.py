@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.explain.records import PlotMethod, Record, per_row, require_shape
 
 FOUND, ALREADY, NOT_FOUND = "found", "already there", "not found"
@@ -40,6 +40,11 @@ class BoundaryCounterfactualResult(Record):
         Your own labels for the rows, kept for plots.
     status : ndarray of str, shape (models, rows)
         "found", "not found", or "already there" for a row that needed no change.
+    reasons : ndarray of str, shape (rows,), or None
+        Why an estimator found no answer; "" where it found one.
+    positions, alternatives : ndarray of int, shape (rows,)
+        Each answer's row in the table that was passed, and its rank among that row's answers,
+        from 0. With several answers to a row, "rows" above counts answers.
     predictions, new_predictions : ndarray of shape (models, rows), or None
         What the model predicts for the observed rows, and for the points.
     scaled_deltas : ndarray of shape (models, rows, features)
@@ -57,6 +62,9 @@ class BoundaryCounterfactualResult(Record):
     target: AnyArray | None = None
     _: KW_ONLY
     status: AnyArray = None  # type: ignore[assignment]
+    reasons: AnyArray | None = None
+    positions: IntArray = None  # type: ignore[assignment]
+    alternatives: IntArray = None  # type: ignore[assignment]
     predictions: AnyArray | None = None
     new_predictions: AnyArray | None = None
     scaled_deltas: FloatArray = None  # type: ignore[assignment]
@@ -80,6 +88,8 @@ class BoundaryCounterfactualResult(Record):
             target=per_row("target", self.target, rows),
             status=np.where(success, FOUND, NOT_FOUND) if self.status is None else self.status,
         )
+        if self.positions is None:
+            self._store(positions=np.arange(rows), alternatives=np.zeros(rows, dtype=np.intp))
         if self.scaled_deltas is None:
             self._store(scaled_deltas=self.deltas)
 
@@ -134,6 +144,8 @@ class BoundaryCounterfactualResult(Record):
             "observed": self.inputs[rows, columns],
             "counterfactual": self.over_models(self.values, model_index)[rows, columns],
         }
+        if self.alternatives.any():
+            cells = {"alternative": self.alternatives[rows], **cells}
         return pd.DataFrame(cells, index=self.row_labels[rows])
 
     summary_plot = PlotMethod("counterfactual_summary_plot")
@@ -142,10 +154,8 @@ class BoundaryCounterfactualResult(Record):
     """Draw one row beside its counterfactual. See `plots.counterfactual_sample_plot`."""
 
     def _heading(self) -> str:
-        return (
-            f"Counterfactuals of {self.model}: "
-            f"found for {self.found.sum():,} of {len(self.inputs):,} rows"
-        )
+        found = self.found[self.alternatives == 0]
+        return f"Counterfactuals of {self.model}: found for {found.sum():,} of {len(found):,} rows"
 
     def _summary(self) -> pd.DataFrame:
         worst = self.optimization_success.argmin(axis=0)
@@ -159,4 +169,8 @@ class BoundaryCounterfactualResult(Record):
         columns["changes"] = np.count_nonzero(moves, axis=1)
         names = np.array([*map(str, self.feature_names), ""], dtype=object)
         columns["largest"] = names[np.where(moves.any(axis=1), np.abs(moves).argmax(axis=1), -1)]
+        if self.reasons is not None and self.reasons.any():
+            columns["reason"] = self.reasons
+        if self.alternatives.any():
+            columns = {"alternative": self.alternatives, **columns}
         return pd.DataFrame(columns, index=self.row_labels)

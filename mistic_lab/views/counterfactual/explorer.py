@@ -9,6 +9,7 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.explain import counterfactuals, mean_abs_attribution
 from mistic_lab.explain.counterfactual.aims import read_aim
+from mistic_lab.explain.counterfactual.levers import Levers
 from mistic_lab.explain.counterfactual.limits import read_constraints
 from mistic_lab.explain.counterfactual.recourse import aliases, whole_table
 from mistic_lab.explain.outputs import narrowed
@@ -75,9 +76,7 @@ class Exploration:
 
     def check(self, immutable: Any, bounds: Any, max_changes: Any, target: Any) -> None:
         """Raise whatever a search with these settings would."""
-        constraints = read_constraints(immutable, bounds, max_changes, self.aliases)
-        for feature in self.space.features:
-            constraints.limit(feature)
+        Levers(self.predictor, read_constraints(immutable, bounds, max_changes, self.aliases), True)
         if target is not None:
             read_aim(self.predictor, np.zeros((1, len(self.predictor.machines))), target)
 

@@ -1,0 +1,234 @@
+"""Counterfactuals that could be real rows: few changes, round values, and among the data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.explain.counterfactual.aims import Aim
+from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
+from mistic_lab.explain.counterfactual.candidates import Candidates, rounded
+from mistic_lab.explain.counterfactual.constrained import BEAM, PATIENCE, ConstrainedSearch
+from mistic_lab.explain.counterfactual.levers import Levers
+from mistic_lab.explain.outputs import Output
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.region import Region
+from mistic_lab.svm.workers import single_threaded_blas
+
+_DEPTH = 4  # changes that are added one at a time, before every number is freed
+_CLIMBS = 6  # steps in which a candidate may try to reach its level
+_SINGLY = 6  # how many of an answer's smallest changes are each taken back, on trial
+
+
+@dataclass(frozen=True)
+class Wishes(Problems):
+    """Problems with more conditions.
+
+    Attributes
+    ----------
+    radius : ndarray of shape (rows,)
+        How far out in the region the answer may lie.
+    filling : ndarray of shape (rows, columns)
+        What to add to a point, so that its missing cells fit it.
+    taken : ndarray of bool, shape (rows, answers, levers)
+        What earlier answers moved. A new one may not move all that one of them did.
+    """
+
+    radius: FloatArray
+    filling: FloatArray
+    taken: BoolArray
+
+
+@dataclass(frozen=True, eq=False)
+class RoughBoundary(Boundary):
+    """Searches on a budget. Its points will be rounded, so they need not lie on the level."""
+
+    heats = ((6, 1),)
+
+    def nearest(
+        self, problems: Problems, hints: FloatArray | None = None, anchored: bool = True
+    ) -> tuple[FloatArray, FloatArray]:
+        """Unless ``anchored``, only climb from the hints until they are past the level."""
+        if anchored or hints is None:
+            return super().nearest(problems, hints)
+        with np.errstate(all="ignore"):
+            points, gaps = self._climb(
+                problems.clip(hints), problems, np.arange(len(hints)), _CLIMBS
+            )
+        return points, np.maximum(-gaps, 0)
+
+    def tightened(self, some: Candidates, problems: Problems) -> Candidates:
+        """Bring candidates that are past their levels nearer to their rows."""
+        mine, rows = (
+            replace(problems[some.owners], low=some.low, high=some.high),
+            np.arange(len(some)),
+        )
+        with np.errstate(all="ignore"):
+            safe = self._bisect(mine.clip(mine.origin), some.points, mine, rows, steps=2)
+            points = self._slide(safe, mine, rows)[1]
+        return replace(some, points=points, distance=np.linalg.norm(points - mine.origin, axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class PlausibleBoundary(RoughBoundary):
+    """The edge of the points that both reach a level and lie within a region.
+
+    The two gaps a and b join as a + b - |(a, b)|, which is smooth, and positive where both are.
+    """
+
+    region: Region
+
+    def gaps(self, points: FloatArray, problems: Any, rows: Any = ...) -> FloatArray:
+        distances = self.region.distances(points + problems.filling[rows])
+        room = self.spread * (1 - distances / problems.radius[rows])
+        gaps = super().gaps(points, problems, rows)
+        return gaps + room - self._length(gaps, room)
+
+    def slopes(
+        self, points: FloatArray, problems: Any, rows: Any = ...
+    ) -> tuple[FloatArray, FloatArray]:
+        distances, outward = self.region.slopes(points + problems.filling[rows])
+        rate = self.spread / problems.radius[rows]
+        gaps, gradient = super().slopes(points, problems, rows)
+        room = self.spread - rate * distances
+        length = self._length(gaps, room)
+        gradient *= (1 - gaps / length)[:, None]
+        return gaps + room - length, gradient - outward * (rate * (1 - room / length))[:, None]
+
+    def _length(self, gaps: FloatArray, room: FloatArray) -> FloatArray:
+        # The last term rounds the corner where both are 0.
+        return np.asarray(np.sqrt(gaps**2 + room**2 + (3e-3 * self.spread) ** 2) + 1e-300)
+
+
+@single_threaded_blas
+def find_answers(
+    predictor: Predictor,
+    levers: Levers,
+    encoded: FloatArray,
+    missing: BoolArray,
+    aim: Aim,
+    region: Region | None,
+    taken: BoolArray,
+) -> tuple[FloatArray, BoolArray]:
+    """Return a point for each encoded row, within the ``region`` if any, and which were found."""
+    points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
+    filled, radius = encoded, np.ones(len(encoded))
+    if region is not None:
+        filled = region.completed(encoded, missing)
+        # A row that is unusual, but no more so than real rows are, may stay that unusual.
+        radius = np.clip(1.02 * region.distances(filled), region.usual, region.rare)
+    box = levers.box(encoded, missing)
+    wishes = Wishes(encoded, *box, aim.side, aim.level, radius, filled - encoded, taken)
+    for toward in np.unique(aim.toward):
+        output, rows = Output(predictor.machines, aim.kind, toward), aim.toward == toward
+        boundary = RoughBoundary(output) if region is None else PlausibleBoundary(output, region)
+        mine = wishes[rows]
+        mine = replace(mine, level=mine.level + mine.side * 1e3 * boundary.tolerance)
+        points[rows], found[rows] = SparseSearch(boundary, levers)(mine)
+    return points, found
+
+
+class SparseSearch(ConstrainedSearch):
+    """Finds the points with the fewest changes, and of those the nearest."""
+
+    boundary: RoughBoundary
+
+    def _finished(self, some: Candidates, problems: Problems) -> Candidates:
+        """Return each row's nearest round answer, if it has one."""
+        some = some[some.reached].best(4)
+        if not len(some):
+            return some
+        near = self.boundary.tightened(some, problems)
+        return rounded(self.boundary, problems, near.best(2) + some.best(1), self.levers.rulers)
+
+    def _search(self, problems: Any, movable: BoolArray) -> Candidates:
+        beam, forced = self._roots(problems, movable, eager=False)
+        # A row that is there already stays, however unusual it is.
+        there = Boundary.gaps(self.boundary, beam.points, problems, beam.owners) >= 0
+        there &= ~forced[beam.owners].any(axis=1)
+        roots = beam[~there].solved(self.boundary, problems)
+        rough = self._grown(roots, problems, movable, forced, lambda some, _: some[some.reached])
+        done = self._finished(rough, problems)
+        # Rounding seldom spoils an answer. Where it did, search again and round at every step.
+        again = roots[np.isin(roots.owners, np.setdiff1d(rough.owners, done.owners))]
+        done += self._grown(again, problems, movable, forced, self._finished)
+        return beam[there] + self._thinned(done, problems, forced)
+
+    def _grown(
+        self,
+        beam: Candidates,
+        problems: Wishes,
+        movable: BoolArray,
+        forced: BoolArray,
+        accept: Callable[[Candidates, Problems], Candidates],
+    ) -> Candidates:
+        """Add one change at a time, until a row has candidates that ``accept`` returns."""
+        done = beam[:0]
+        least, stale = np.full(len(problems), np.inf), np.zeros(len(problems), dtype=np.intp)
+        for depth in range(self.levers.max_changes + 1):
+            done += accept(beam, problems)
+            best = beam.best(1)
+            stale[best.owners] += 1
+            stale[best.owners[best.shortfall < 0.999 * least[best.owners]]] = 0
+            least[best.owners] = np.minimum(best.shortfall, least[best.owners])
+            going = ~np.isin(beam.owners, done.owners)
+            beam = beam[going & ((stale[beam.owners] < PATIENCE) | (depth <= _DEPTH))].best(BEAM)
+            if not len(beam):
+                break
+            spare = (movable & ~self._blocked(problems.taken, movable))[beam.owners]
+            if depth == _DEPTH and spare.sum(axis=1).max() <= self.levers.max_changes:
+                freed = self._opened(beam, problems) | (spare & self.levers.continuous)
+                fresh = ~self._repeats(freed, problems.taken[beam.owners])
+                beam = self._reopened(beam[fresh], problems, freed[fresh]).distinct()
+                beam = beam.solved(self.boundary, problems, anchored=True)
+                continue
+            taken = problems.taken[beam.owners]
+            left = taken & ~self._opened(beam, problems)[:, None]
+            free = movable[beam.owners] & ~(left & (left.sum(2, keepdims=True) == 1)).any(axis=1)
+            children = self._children(beam, problems, free, forced).distinct()
+            children = children.solved(self.boundary, problems)
+            beam = children if len(children) else beam
+        return done
+
+    def _thinned(self, answers: Candidates, problems: Problems, forced: BoolArray) -> Candidates:
+        """Take back changes for as long as the other ones can do without them."""
+        final = answers[:0]
+        while len(answers):
+            sizes = self.levers.total((answers.points - problems.origin[answers.owners]) ** 2)
+            optional = (sizes > 0) & ~forced[answers.owners]
+            ranks = np.argsort(np.argsort(np.where(optional, sizes, np.inf), axis=1), axis=1)
+            count = optional.sum(axis=1, keepdims=True)
+            trials = [ranks == at for at in range(_SINGLY)]
+            trials += [(ranks < count // part) & (count >= 2 * part) for part in (2, 4, 8)]
+            dropped = np.array(trials) & optional & ((sizes > 0).sum(axis=1, keepdims=True) > 1)
+            trial, parent = np.nonzero(dropped.any(axis=2))
+            kept = (sizes > 0)[parent] & ~dropped[trial, parent]
+            # Each trial is a problem of its own, so that each is rounded.
+            own = problems[answers.owners[parent]]
+            tried = self._reopened(replace(answers[parent], owners=np.arange(len(own))), own, kept)
+            tried = self._finished(tried.solved(self.boundary, own), own)
+            cost = kept[tried.owners].sum(axis=1) - 1 / (1 + tried.distance)
+            tried = replace(tried, owners=answers.owners[parent[tried.owners]])
+            final += answers[~np.isin(answers.owners, tried.owners)]
+            answers = tried[leaders(tried.owners, cost, 1)]
+        return final
+
+    def _reopened(self, some: Candidates, problems: Problems, opened: BoolArray) -> Candidates:
+        """Free the opened numbers, keep the opened choices, and put all else back."""
+        mine, owner = problems[some.owners], self.levers.owner
+        points = np.where(opened[:, owner], some.points, mine.origin)
+        free = (opened & self.levers.continuous)[:, owner]
+        ends = np.array([lever.ends for lever in self.levers])[owner].T
+        low, high = (np.where(free, mine.clip(end), points) for end in ends)
+        return replace(some, low=low, high=high, points=points)
+
+    def _blocked(self, taken: BoolArray, movable: BoolArray) -> BoolArray:
+        """Choose one number of each earlier answer to leave alone, when all others are freed."""
+        numbers = taken & self.levers.continuous & movable[:, None]
+        return np.asarray((numbers & (numbers.cumsum(axis=2) == 1)).any(axis=1))
+
+    @staticmethod
+    def _repeats(opened: BoolArray, taken: BoolArray) -> BoolArray:
+        return np.asarray((taken <= opened[:, None]).all(axis=2).any(axis=1))
