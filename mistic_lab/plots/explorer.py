@@ -1,12 +1,12 @@
 """The counterfactual explorer as a still picture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from mistic_lab.plots.style import GUIDE, plain, tidy
-from mistic_lab.views.counterfactual.what_if import Dial
 from mistic_lab.views.labels import format_number, shorten
 from mistic_lab.views.palette import BLUE, PURPLE
 
@@ -14,10 +14,7 @@ _MOST_CURVES = 9
 
 
 def response_curves(
-    about: Mapping[str, Any],
-    scene: Mapping[str, Any],
-    answer: Mapping[str, Any],
-    axes: Sequence[Dial],
+    about: Mapping[str, Any], scene: Mapping[str, Any], answer: Mapping[str, Any]
 ) -> Figure:
     """Draw the output against each of the strongest features, with the others held still."""
     dials, path, here = answer["features"][:_MOST_CURVES], scene["path"], answer["here"]
@@ -25,7 +22,7 @@ def response_curves(
     rows = -(-len(dials) // columns)
     figure = Figure(figsize=(6.4, 0.9 + 1.35 * rows), layout="constrained")
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    for ax, dial, marks, axis in zip(grid, dials, scene["features"], axes, strict=False):
+    for ax, dial, marks in zip(grid, dials, scene["features"], strict=False):
         outputs = dial["curve"]["output"]
         if options := dial["options"]:
             ax.plot(outputs, "o", color=BLUE, markersize=4)
@@ -33,15 +30,17 @@ def response_curves(
             ax.set_xticks(range(len(options)), names if len(options) < 10 else [""] * len(options))
             ax.margins(x=0.2)
         else:
-            ax.plot(axis.grid(), outputs, color=BLUE)
-            ax.locator_params(axis="x", nbins=4)
+            ax.plot(outputs, color=BLUE)
+            ticks = dial["ticks"]
+            ax.set_xticks([tick["stop"] for tick in ticks], [tick["text"] for tick in ticks])
         ax.axhline(path["gauge"]["threshold"], **GUIDE)
         lines = {"observed": (marks["from"], "grey", "-"), "now": (dial["value"], "black", ":")}
-        if marks["to"] != marks["from"]:
-            lines["counterfactual"] = marks["to"], PURPLE, "--"
+        if marks["steps"]:
+            lines["counterfactual"] = marks["steps"][-1], PURPLE, "--"
         for label, (value, colour, style) in lines.items():
             if value is not None:
-                ax.axvline(value, color=colour, linestyle=style, linewidth=1.2, label=label)
+                place = value if options else np.interp(value, dial["stops"], range(len(outputs)))
+                ax.axvline(place, color=colour, linestyle=style, linewidth=1.2, label=label)
         tidy(ax).set_title(plain(shorten(dial["name"], 20)), fontsize=9)
         ax.tick_params(labelsize=8)
     for ax in grid[len(dials) :]:
@@ -49,7 +48,7 @@ def response_curves(
 
     verdict = about["states"][here["state"][0]]["name"]
     verdict = format_number(here["output"][0], 4) if path["gauge"]["regression"] else verdict
-    note = "; no counterfactual found" if path["status"] == "not found" else ""
+    note = "; no counterfactual found" if path["notice"].startswith("No") else ""
     title = f"Row {shorten(path['label'])}: predicted {shorten(verdict)}{note}"
     figure.suptitle(plain(title), fontsize=11)
     figure.supylabel(plain(shorten(path["gauge"]["output"])), fontsize=9)

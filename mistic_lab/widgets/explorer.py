@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import traitlets
 from matplotlib.figure import Figure
@@ -11,9 +12,11 @@ from mistic_lab.doors import Door
 from mistic_lab.explain.counterfactual.limits import listed
 from mistic_lab.plots.explorer import response_curves
 from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
+from mistic_lab.views.counterfactual.path import PATH_STEPS, path_payload
 from mistic_lab.widgets.base import Widget, checked_position
 
-_SETTINGS = ("immutable", "bounds", "max_changes", "target")
+_SETTINGS = ("immutable", "bounds", "max_changes", "target", "plausible", "alternatives")
+_OFFLINE_ROWS = 200
 
 
 class CounterfactualExplorer(Widget):
@@ -40,12 +43,14 @@ class CounterfactualExplorer(Widget):
         The row as the sliders have it. Assign a Series or a dict to change some of its cells.
     path_position : float or None
         How far ``point`` lies along the way to the counterfactual, from 0 to 1; None off the path.
-    immutable, bounds, max_changes, target
+    selected_alternative : int
+        Which of the row's answers the path leads to, from 0.
+    immutable, bounds, max_changes, target, plausible, alternatives
         As in `mistic_lab.explain.counterfactuals`. A regression without a target gets a modest one.
     prediction : label or float
         What the model predicts for ``point``. Read-only.
     result : BoundaryCounterfactualResult
-        The row's counterfactual. Read-only.
+        The row's counterfactuals. Read-only.
 
     Examples
     --------
@@ -67,10 +72,13 @@ class CounterfactualExplorer(Widget):
     selected_feature = traitlets.Any(None, allow_none=True)
     point: Any = traitlets.TraitType(pd.Series())
     path_position = traitlets.CFloat(0.0, min=0.0, max=1.0, allow_none=True)
-    immutable: Any = traitlets.TraitType(())
-    bounds: Any = traitlets.TraitType(())
-    max_changes = traitlets.Any(None, allow_none=True)
-    target = traitlets.Any(None, allow_none=True)
+    selected_alternative = traitlets.Int(0)
+    immutable: Any = traitlets.TraitType(()).tag(kept=True)
+    bounds: Any = traitlets.TraitType(()).tag(kept=True)
+    max_changes = traitlets.Any(None, allow_none=True).tag(kept=True)
+    target = traitlets.Any(None, allow_none=True).tag(kept=True)
+    plausible = traitlets.Bool(True).tag(kept=True)
+    alternatives = traitlets.Any(1).tag(kept=True)
     prediction = traitlets.Any(read_only=True)
     result = traitlets.Any(read_only=True)
 
@@ -78,18 +86,20 @@ class CounterfactualExplorer(Widget):
     _scene = traitlets.Any().tag(front=True)
     _answer = traitlets.Any().tag(front=True)
     _marked = traitlets.Int(-1).tag(front=True)
-    # The browser sends one move at a time, and learns here that it may send the next.
+    # The browser learns here which of its requests was answered last.
     _receipt = traitlets.Unicode().tag(front=True)
 
     def __init__(self, model: Door, X: Any, **traits: Any) -> None:
         self._table = Exploration(model.predictor_, X)
         self._walking = False
-        later = {name: traits.pop(name) for name in ("path_position", "point") if name in traits}
+        moves = ("selected_alternative", "path_position", "point")
+        later = {name: traits.pop(name) for name in moves if name in traits}
         super().__init__(_about=self._table.describe(), **{"immutable": [], "bounds": {}, **traits})
         self._search(restart=True)
         self._mark()
         self.observe(lambda _: self._search(restart=True), "selected_sample")
         self.observe(lambda _: self._search(restart=False), _SETTINGS)
+        self.observe(self._restore_locked, "immutable")
         self.observe(lambda _: self._mark(), "selected_feature")
         for name, value in later.items():
             setattr(self, name, value)
@@ -103,7 +113,24 @@ class CounterfactualExplorer(Widget):
         self._walk(0.0)
 
     def figure(self) -> Figure:
-        return response_curves(self._about, self._scene, self._answer, self._solved.dials)
+        return response_curves(self._about, self._scene, self._answer)
+
+    def offline(self) -> tuple[str, dict[str, Any]]:
+        table, row = self._table, self.selected_sample
+        rows = sorted({*range(min(len(table.frame), _OFFLINE_ROWS)), row})
+        result = table.search(rows, self._solved.settings)[0]
+        own = np.flatnonzero(result.positions == rows.index(row))
+        shown = int(own[min(self.selected_alternative, len(own) - 1)])
+        paths = path_payload(table.predictor, result)
+        return "counterfactual-path", {"_data": paths, "selected_sample": shown}
+
+    @traitlets.validate("selected_alternative")
+    def _valid_alternative(self, proposal: Any) -> int | None:
+        return checked_position("selected_alternative", proposal.value, len(self._solved.ways))
+
+    @traitlets.observe("selected_alternative")
+    def _alternative_changed(self, _: object) -> None:
+        self._show(restart=False)
 
     @traitlets.validate("selected_sample")
     def _valid_sample(self, proposal: Any) -> int | None:
@@ -122,7 +149,7 @@ class CounterfactualExplorer(Widget):
         name, value = proposal.trait.name, proposal.value
         if name == "immutable":
             value = listed(value)
-        self._table.check(**{**dict.fromkeys(_SETTINGS), name: value})
+        self._table.check(name, value)
         return dict(value or {}) if name == "bounds" else value
 
     @traitlets.validate("point")
@@ -160,14 +187,29 @@ class CounterfactualExplorer(Widget):
 
     def _search(self, restart: bool) -> None:
         settings = {name: getattr(self, name) for name in _SETTINGS}
-        self._solved = SolvedRow(self._table, self.selected_sample, **settings)
+        self._solved = SolvedRow(self._table, self.selected_sample, settings)
+        with self.front.hold_sync():
+            self.selected_alternative = 0
+            self._show(restart)
+            self.set_trait("result", self._solved.result)
+
+    def _show(self, restart: bool) -> None:
+        self._solved.way = self._solved.ways[self.selected_alternative]
         with self.front.hold_sync():
             self._scene = self._solved.describe()
             if restart or self.path_position is not None:
                 self._walk(0.0 if restart else self.path_position or 0.0)
             else:
                 self._publish()
-            self.set_trait("result", self._solved.result)
+
+    def _restore_locked(self, change: Any) -> None:
+        """Its slider stops working, so a newly locked feature goes back to its observed value."""
+        table, observed = self._table, self._solved.observed
+        new, old = ({table.aliases[name] for name in names} for names in (change.new, change.old))
+        locked = [at for at, name in enumerate(table.space.names) if name in new - old]
+        if locked and self.path_position is None:
+            cells = {at: observed.iloc[table.places[at]] for at in locked}
+            self.point = table.edited(self.point, cells)
 
     def _publish(self) -> None:
         answer, classes = self._solved.answer(self.point), self._table.predictor.classes
@@ -180,46 +222,55 @@ class CounterfactualExplorer(Widget):
         name = self._table.aliases.get(self.selected_feature)
         self._marked = names.index(name) if name in names else -1
 
-    def _on_move(self, row: int, position: float | None, values: list[Any], receipt: str) -> None:
+    def _on_ask(self, receipt: str, request: str, **arguments: Any) -> None:
+        """Carry out a request. Its receipt reaches the browser with the answer, or the error."""
         with self.front.hold_sync():
             self._receipt = receipt
-            if row != self.selected_sample:
-                return
-            if position is not None:
-                self._walk(position)
-            if values:
-                dials, shown = self._solved.dials, self._table.shown
-                cells = {shown[slider]: dials[slider].cell(number) for slider, number in values}
-                self.point = self._table.edited(self.point, cells)
-                self.selected_feature = dials[values[-1][0]].feature.name
+            getattr(self, f"_on_{request}")(**arguments)
+
+    def _on_move(self, row: int, step: int | None, values: list[Any]) -> None:
+        if row != self.selected_sample:
+            return
+        if step is not None:
+            self._walk(step / PATH_STEPS)
+        if values:
+            dials = self._solved.dials
+            cells = {dials[at].position: dials[at].cell(number) for at, number in values}
+            self.point = self._table.edited(self.point, cells)
+            self.selected_feature = dials[values[-1][0]].feature.name
 
     def _on_row(self, position: int) -> None:
         self.selected_sample = position
 
     def _on_lock(self, slider: int, locked: bool) -> None:
-        solved, at = self._solved, self._table.shown[slider]
-        own = [solved.dials[slider].feature.name] if locked else []
-        self.immutable = solved.without(self.immutable, slider) + own
-        # Its slider stops working, so a locked feature goes back to its observed value.
-        if locked and self.path_position is None:
-            observed = solved.observed.iloc[self._table.places[at]]
-            self.point = self._table.edited(self.point, {at: observed})
+        own = [self._solved.dials[slider].feature.name] if locked else []
+        self.immutable = self._solved.without(self.immutable, slider) + own
 
-    def _on_bound(self, slider: int, allowed: list[Any] | None) -> None:
-        dial, bounds = self._solved.dials[slider], self.bounds
-        kept = {name: bounds[name] for name in self._solved.without(list(bounds), slider)}
-        if allowed is not None:
-            bound = [dial.cell(number) for number in allowed] if dial.options else tuple(allowed)
-            kept[dial.feature.name] = bound
-        self.bounds = kept
+    def _on_bound(self, slider: int, allowed: list[int] | str | None) -> None:
+        """Allow some of a category's options, or one direction, or anything."""
+        dial = self._solved.dials[slider]
+        self._bind(slider, list(map(dial.cell, allowed)) if isinstance(allowed, list) else allowed)
 
-    def _on_limit(self, count: int | None) -> None:
-        self.max_changes = count
+    def _on_end(self, slider: int, upper: bool, value: float | None) -> None:
+        """Set one end of a range. If that passes the other, the other is lifted."""
+        ends = list(self._scene["features"][slider]["allowed"] or [None, None])
+        ends[upper] = value
+        if None not in ends and ends[0] > ends[1]:
+            ends[not upper] = None
+        self._bind(slider, None if ends == [None, None] else tuple(ends))
+
+    def _bind(self, slider: int, bound: Any) -> None:
+        kept = {name: self.bounds[name] for name in self._solved.without(list(self.bounds), slider)}
+        own = {} if bound is None else {self._solved.dials[slider].feature.name: bound}
+        self.bounds = kept | own
 
     def _on_aim(self, state: int | None, number: float | None) -> None:
         classes = self._table.predictor.classes
         if classes is None or state is None:
             self.target = number if classes is None else None
+        elif number is None:
+            self.target = classes.tolist()[state]
+        elif 0 < number < 100:
+            self.target = {classes.tolist()[state]: number / 100 if number >= 1 else number}
         else:
-            label = classes.tolist()[state]
-            self.target = label if number is None else {label: number}
+            raise ValueError(f"A probability must lie between 0 and 100%, not {number:g}.")

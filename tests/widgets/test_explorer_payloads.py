@@ -46,12 +46,15 @@ def test_payloads_have_the_declared_types(tmp_path):
 def test_every_message_has_a_handler_with_its_arguments():
     source = "".join(path.read_text() for path in (JS / "src" / "explorer").glob("*.ts"))
     sent = {}
-    for action, body in re.findall(r'view\.send\("(\w+)", \{(.*?)\}\)', source, re.DOTALL):
+    for action, body in re.findall(r'(?:view\.send|ask)\("(\w+)", \{(.*?)\}\)', source, re.DOTALL):
         flat = re.sub(r"\([^()]*\)", "", body)
         sent[action] = set(re.findall(r"(?:^|,)\s*(\w+)", flat))
+        if action == "set":
+            assert sent.pop(action) <= set(CounterfactualExplorer.class_trait_names())
     handlers = {
         name.removeprefix("_on_"): set(inspect.signature(method).parameters) - {"self"}
         for name, method in vars(CounterfactualExplorer).items()
         if name.startswith("_on_")
     }
+    assert sent.pop("ask") == handlers.pop("ask") - {"arguments"}
     assert sent == handlers

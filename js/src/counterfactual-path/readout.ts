@@ -17,32 +17,28 @@ export function figure(name: string, caption: string, ...value: Child[]): HTMLEl
   );
 }
 
-export function figures(gauge: Gauge, states: State[], now: Reading): Child[] {
-  const state = states[now.state]!;
-  const small = Math.abs(now.output) < 0.005 ? "0.00" : formatNumber(now.output);
+/** Without a reading, each figure shows that it is not known yet. */
+export function figures(gauge: Gauge, states: State[], now: Reading | null): Child[] {
+  const shown = (name: string, caption: string, write: (now: Reading) => Child[]) =>
+    figure(name, caption, ...(now ? write(now) : ["…"]));
   return [
-    gauge.regression
-      ? figure("prediction", "Prediction", formatNumber(now.output, 5))
-      : figure("prediction", "Prediction", swatch(state), state.name),
+    shown("prediction", "Prediction", ({ output, state }) =>
+      gauge.regression ? [formatNumber(output, 5)] : [swatch(states[state]!), states[state]!.name],
+    ),
     gauge.probability !== null &&
-      figure("probability", gauge.probability, formatPercent(now.probability ?? NaN)),
-    !gauge.regression && figure("output", gauge.output, small),
-    figure("distance", "Distance", now.distance.toFixed(2)),
+      shown("probability", gauge.probability, (now) => [formatPercent(now.probability ?? NaN)]),
+    !gauge.regression && shown("output", gauge.output, ({ output }) => [formatNumber(output)]),
+    shown("distance", "Distance", ({ distance }) => [distance.toFixed(2)]),
   ];
 }
 
-const NO_PATH = {
-  "not found": "No counterfactual was found for this row within the constraints.",
-  "already there": "This row already meets the target.",
-  found: "",
-};
-
-export function pathSlider(slide: (share: number) => void) {
+export function pathSlider(slide: (step: number) => void) {
   const slider = track("Path from observation to counterfactual", slide);
-  const end = (kind: string, text: string) =>
+  const goal = h("span");
+  const end = (kind: string, text: Child) =>
     h(
       "span",
-      { class: "mistic-note" },
+      { class: "mistic-note mistic-clip" },
       h("span", { class: `mistic-key mistic-key-${kind}` }),
       text,
     );
@@ -51,22 +47,24 @@ export function pathSlider(slide: (share: number) => void) {
     { class: "mistic-way" },
     end("observed", "Observed"),
     slider.element,
-    end("goal", "Counterfactual"),
+    end("goal", goal),
   );
   const notice = h("div", { class: "mistic-no-way", role: "status" });
   let drawn: Path | undefined;
 
-  /** A null share means that the point has left the path. */
-  function update(path: Path, states: State[], share: number | null): void {
-    way.hidden = path.status !== "found";
+  /** A null step means that the point has left the path. */
+  function update(path: Path, states: State[], step: number | null): void {
+    way.hidden = Boolean(path.notice);
     notice.hidden = !way.hidden;
     if (drawn !== (drawn = path)) {
-      fill(notice, NO_PATH[path.status]);
+      fill(notice, path.notice);
+      fill(goal, (goal.title = `Counterfactual: ${path.goal}`));
       slider.draw(path, extentOf([path], path.gauge.threshold), states, []);
     }
-    const text = share === null ? "off the path" : `${Math.round(100 * share)}% of the way`;
-    slider.element.classList.toggle("mistic-unset", share === null);
-    slider.place(share ?? 0, path.output.length - 1, text, false);
+    const steps = path.output.length - 1;
+    const text = step === null ? "off the path" : `${Math.round((100 * step) / steps)}% of the way`;
+    slider.element.classList.toggle("mistic-unset", step === null);
+    slider.place(step ?? 0, steps, text, false);
   }
   return { element: h("div", {}, way, notice), update };
 }

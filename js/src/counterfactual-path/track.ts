@@ -42,14 +42,14 @@ function runs({ output, state }: Curve, threshold: number) {
   return found;
 }
 
-export function track(label: string, slide: (share: number) => void) {
+export function track(label: string, slide: (stop: number) => void) {
   const plot = svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" });
   const marks = h("div");
   const input = h("input", {
     type: "range",
     min: 0,
     "aria-label": label,
-    oninput: () => slide(input.valueAsNumber / Number(input.max)),
+    oninput: () => slide(input.valueAsNumber),
   });
   const face = h("div", { class: "mistic-track-face", "aria-hidden": "true" }, plot, marks);
 
@@ -70,9 +70,9 @@ export function track(label: string, slide: (share: number) => void) {
   }
 
   /** Place the thumb. This fires no event, so showing a value never changes it. */
-  function place(share: number, steps: number, text: string, disabled: boolean): void {
+  function place(stop: number, steps: number, text: string, disabled: boolean): void {
     assign(input, { max: Math.max(steps, 1), "aria-valuetext": text, disabled });
-    input.valueAsNumber = share * Math.max(steps, 1);
+    input.valueAsNumber = stop;
   }
   return { element: h("div", { class: "mistic-track" }, face, input), draw, place };
 }

@@ -1,13 +1,14 @@
 // The part of a feature's row that differs between a number and a category.
-import { formatCell, type State } from "../counterfactual-path/data";
+import type { State } from "../counterfactual-path/data";
 import { depth, type Extent, mark, track } from "../counterfactual-path/track";
-import { clamp, dropdown, fill, h } from "../shared/dom";
-import { type LiveDial, type Marks, shareOf } from "./data";
+import { dropdown, fill, h } from "../shared/dom";
+import { type Dial, type Direction, type Marks, placeOf } from "./data";
 import { numberBox } from "./fields";
 
 export interface Actions {
   set(value: number | null): void;
-  bound(allowed: (number | null)[] | null): void;
+  bound(allowed: number[] | Direction): void;
+  end(upper: boolean, value: number | null): void;
 }
 
 export interface Control {
@@ -15,64 +16,67 @@ export interface Control {
   value: HTMLElement;
   bounds: HTMLElement;
   /** Redraw what follows Python's answer. */
-  draw(dial: LiveDial, marks: Marks, extent: Extent, states: State[]): void;
+  draw(dial: Dial, marks: Marks, extent: Extent, states: State[]): void;
   /** Show the present value. */
   show(value: number | null): void;
 }
 
-function ends({ from, to }: Marks, place: (value: number) => number): HTMLElement[] {
-  if (from === null) return [];
-  const goal = to !== null && to !== from ? [mark("goal", place(to))] : [];
-  return [mark("observed", place(from)), ...goal];
+/** A round number keeps every digit, so that typing it in gives that very number. */
+function shortened(value: number, digits: number): number {
+  return Number(value.toPrecision(14)) === value ? value : Number(value.toPrecision(digits));
 }
 
-export function numberControl(dial: LiveDial, marks: Marks, actions: Actions): Control {
-  const slider = track(dial.name, (share) => {
-    const value = share === 1 ? dial.high : dial.low + share * (dial.high - dial.low);
-    actions.set(dial.whole ? Math.round(value) : value);
-  });
+/** The lowest and highest value that a counterfactual may take, where the user has set one. */
+function allowedEnds({ allowed, direction, from }: Marks): (number | null)[] {
+  return (
+    allowed ?? [direction === "increase" ? from : null, direction === "decrease" ? from : null]
+  );
+}
+
+export function numberControl(dial: Dial, marks: Marks, actions: Actions): Control {
+  const slider = track(dial.name, (stop) => actions.set(dial.stops[stop]!));
+  const ticks = h("div", { class: "mistic-ticks", "aria-hidden": "true" });
   const box = numberBox(`${dial.name} value`, actions.set);
   const limits = ["lower", "upper"].map((side, at) =>
-    numberBox(`${dial.name} ${side} bound`, () => {
-      const typed = limits.map(({ input }) => (input.value === "" ? null : input.valueAsNumber));
-      actions.bound(typed[at] === null && typed[1 - at] === null ? null : typed);
-    }),
+    numberBox(`${dial.name} ${side} bound`, (value) => actions.end(at === 1, value)),
   );
   const caption = h("span", { class: "mistic-note" }, "allowed range");
   return {
-    plot: slider.element,
+    plot: h("div", {}, slider.element, ticks),
     value: box.input,
     bounds: h("div", {}, limits[0]!.input, caption, limits[1]!.input),
     draw(newDial, newMarks, extent, states) {
       [dial, marks] = [newDial, newMarks];
-      const place = (value: number) => clamp(shareOf(dial, value), 0, 1);
-      const barred = (marks.allowed ?? []).flatMap((end, at) => {
+      const last = Math.max(dial.stops.length - 1, 1);
+      const share = (value: number) => placeOf(dial.stops, value) / last;
+      const barred = allowedEnds(marks).flatMap((end, at) => {
         if (end === null) return [];
-        const style = at ? `left:${100 * place(end)}%` : `width:${100 * place(end)}%`;
+        const style = at ? `left:${100 * share(end)}%` : `width:${100 * share(end)}%`;
         return [h("span", { class: "mistic-barred", style })];
       });
-      slider.draw(dial.curve, extent, states, [...barred, ...ends(marks, place)]);
-      slider.element.title = `${formatCell(dial, dial.low)} to ${formatCell(dial, dial.high)}`;
-      [dial.low, dial.high].forEach((end, at) =>
-        limits[at]!.show(marks.allowed?.[at], 15, formatCell(dial, end)),
+      const ends = Object.entries({ observed: marks.from, goal: marks.steps.at(-1) }).flatMap(
+        ([kind, value]) => (value == null ? [] : [mark(kind, share(value))]),
+      );
+      slider.draw(dial.curve, extent, states, [...barred, ...ends]);
+      const tick = ({ stop, text }: Dial["ticks"][number]) =>
+        h("span", { style: `--at:${(100 * stop) / last}%` }, text);
+      fill(ticks, ...dial.ticks.map(tick));
+      [dial.ticks[0]!, dial.ticks.at(-1)!].forEach(({ text }, at) =>
+        limits[at]!.show(marks.allowed?.[at], text),
       );
     },
     show(value) {
-      const fixed = marks.locked || !dial.steps;
+      const fixed = marks.locked || dial.stops.length < 2;
       slider.element.classList.toggle("mistic-unset", value === null);
-      slider.place(
-        shareOf(dial, value ?? marks.typical),
-        dial.steps,
-        formatCell(dial, value),
-        fixed,
-      );
-      box.show(value, dial.digits + 1, "missing");
+      const place = placeOf(dial.stops, value ?? marks.typical);
+      slider.place(place, dial.stops.length - 1, String(value ?? "missing"), fixed);
+      box.show(value && shortened(value, dial.digits), "missing");
       box.input.disabled = fixed;
     },
   };
 }
 
-export function categoryControl(dial: LiveDial, marks: Marks, actions: Actions): Control {
+export function categoryControl(dial: Dial, marks: Marks, actions: Actions): Control {
   const plot = h("div", { class: "mistic-options", "aria-hidden": "true" });
   const menu = dropdown(dial.name, (at) => actions.set(at < dial.options.length ? at : null));
   const boxes = dial.options.map((option) =>
@@ -93,7 +97,7 @@ export function categoryControl(dial: LiveDial, marks: Marks, actions: Actions):
     const state = states[dial.curve.state[at]!]!;
     const side = edges[0]! <= edges[1]! ? "top" : "bottom";
     const style = `top:${top}%;height:${bottom - top}%;color:${state.colour};border-${side}-width:2px`;
-    const keys = [at === marks.from && "observed", at === marks.to && at !== marks.from && "goal"];
+    const keys = [at === marks.from && "observed", at === marks.steps.at(-1) && "goal"];
     return h(
       "div",
       { title: `${option}: ${state.name}`, onclick: () => marks.locked || actions.set(at) },
@@ -105,7 +109,7 @@ export function categoryControl(dial: LiveDial, marks: Marks, actions: Actions):
       ),
       h(
         "div",
-        { class: "mistic-clip" },
+        { class: "mistic-option-name" },
         ...keys.map((key) => key && h("span", { class: `mistic-key mistic-key-${key}` })),
         option,
       ),
@@ -123,6 +127,7 @@ export function categoryControl(dial: LiveDial, marks: Marks, actions: Actions):
     show(value) {
       const gap = value === null || marks.from === null ? ["missing"] : [];
       menu.update([...dial.options, ...gap], value ?? dial.options.length);
+      menu.select.title = value === null ? "" : dial.options[value]!;
       menu.select.disabled = marks.locked;
       [...plot.children].forEach((cell, at) =>
         cell.classList.toggle("mistic-chosen", at === value),

@@ -1,16 +1,32 @@
 // The explorer's traits, as views/counterfactual/explorer.py fills them.
-import type { Curve, Dial, Move, Path, State } from "../counterfactual-path/data";
+import type { Curve, Path, State } from "../counterfactual-path/data";
 
-/** What a feature's slider keeps while it moves. `allowed` holds two ends, or some categories. */
-export interface Marks extends Move {
+/** A feature's control. A category travels as its position in `options`, and a gap as null. */
+export interface Dial {
+  name: string;
+  options: string[];
+  ordered: boolean;
+  stops: number[];
+  digits: number;
+  ticks: { stop: number; text: string }[];
+  value: number | null;
+  curve: Curve;
+}
+
+export type Direction = "increase" | "decrease" | null;
+
+/**
+ * What a feature's slider keeps while it moves. `steps` is its value along the path, if it
+ * changes. `allowed` holds two ends, or some categories.
+ */
+export interface Marks {
+  from: number | null;
+  steps: number[];
+  change: string;
   typical: number;
   locked: boolean;
   allowed: (number | null)[] | null;
-}
-
-export interface LiveDial extends Dial {
-  value: number | null;
-  curve: Curve;
+  direction: Direction;
 }
 
 export interface Traits {
@@ -21,11 +37,16 @@ export interface Traits {
     features: Marks[];
     maxChanges: number | null;
     target: { state: number | null; number: number | null };
+    plausible: boolean;
+    alternatives: number;
+    answers: string[];
+    chosen: number;
   };
   _answer: {
     here: Curve;
     members: number[];
-    features: LiveDial[];
+    warning: string;
+    features: Dial[];
     position: number | null;
   };
   _marked: number;
@@ -33,8 +54,9 @@ export interface Traits {
   error: string;
 }
 
-/** Where a value lies along its control, from 0 to 1. */
-export function shareOf(dial: Dial, value: number): number {
-  if (dial.options.length) return value / Math.max(dial.options.length - 1, 1);
-  return dial.high > dial.low ? (value - dial.low) / (dial.high - dial.low) : 0.5;
+/** Where a number lies among rising stops: 2.5 is half way from the third to the fourth. */
+export function placeOf(stops: number[], value: number): number {
+  const next = stops.findIndex((stop) => stop > value);
+  if (next <= 0) return next ? stops.length - 1 : 0;
+  return next - (stops[next]! - value) / (stops[next]! - stops[next - 1]!);
 }

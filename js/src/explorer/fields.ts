@@ -14,12 +14,9 @@ export function numberBox(label: string, commit: (value: number | null) => void)
       if (!input.validity.badInput) commit(input.value === "" ? null : input.valueAsNumber);
     },
   });
-  function show(value: number | null | undefined, digits = 15, placeholder = ""): void {
+  function show(value: number | null | undefined, placeholder = ""): void {
     input.placeholder = placeholder;
-    if (editing) return;
-    if (value == null) input.value = "";
-    else if (Math.abs(value) >= 10 ** digits) input.value = String(Math.round(value));
-    else input.value = String(Number(value.toPrecision(digits)));
+    if (!editing) input.value = value == null ? "" : String(value);
   }
   return { input, show };
 }

@@ -6,12 +6,13 @@ import { formatNumber } from "../shared/format";
 import { oncePerFrame } from "../shared/throttle";
 import { defineWidget, type View } from "../shared/widget";
 import type { Traits } from "./data";
-import { pendingMoves } from "./moves";
+import { requests } from "./moves";
 import { featureRow } from "./row";
-import { rowPicker, searchSettings } from "./toolbar";
+import { answerPicker, rowPicker, searchSettings } from "./toolbar";
 
-function agreement(members: number[], now: Reading, regression: boolean) {
+function agreement(members: number[], now: Reading | null, regression: boolean) {
   if (!members.length) return null;
+  if (!now) return figure("members", `Members ${regression ? "predict" : "agree"}`, "…");
   if (!regression) {
     const count = members.filter((state) => state === now.state).length;
     return figure("members", "Members agree", `${count} of ${members.length}`);
@@ -38,13 +39,15 @@ function legend(states: State[], shown: number, features: number): HTMLElement {
 function explorer(view: View<Traits>): void {
   const { states, features, shown } = view.get("_about");
   const repaint = oncePerFrame(paint);
-  const moves = pendingMoves(view, repaint);
-  const picker = rowPicker(view);
-  const settings = searchSettings(view);
+  const moves = requests(view, repaint);
+  const picker = rowPicker(view, moves.ask);
+  const answers = answerPicker(view, moves.ask);
+  const settings = searchSettings(view, moves.ask);
   const path = pathSlider(moves.walk);
   const readout = h("div", { class: "mistic-figures" });
+  const warning = h("div", { class: "mistic-doubt", role: "note" });
   const list = h("div", { class: "mistic-features" });
-  const solve = button("Solve", () => moves.walk(1), {
+  const solve = button("Solve", () => moves.walk(view.get("_scene").path.output.length - 1), {
     class: "mistic-primary",
     title: "Move the sliders to the counterfactual",
   });
@@ -58,7 +61,7 @@ function explorer(view: View<Traits>): void {
   fill(
     view.root,
     h("div", { class: "mistic-toolbar" }, picker.element, spacer(), reset, solve),
-    h("div", { class: "mistic-card" }, readout, path.element),
+    h("div", { class: "mistic-card" }, readout, warning, path.element, answers.element),
     h("div", { class: "mistic-toolbar" }, ...settings.elements, spacer(), bounds),
     list,
     legend(states, shown, features),
@@ -67,6 +70,7 @@ function explorer(view: View<Traits>): void {
   let rows: ReturnType<typeof featureRow>[] = [];
   let layout = "";
   let drawn: Partial<Pick<Traits, "_scene" | "_answer">> = {};
+  let wasWaiting = false;
   let extent: Extent | undefined;
 
   function redraw(scene: Traits["_scene"], answer: Traits["_answer"]): void {
@@ -75,8 +79,9 @@ function explorer(view: View<Traits>): void {
       rows = answer.features.map((dial, slider) =>
         featureRow(dial, scene.features[slider]!, {
           set: (value) => moves.set(slider, value),
-          lock: (locked) => view.send("lock", { slider, locked }),
-          bound: (allowed) => view.send("bound", { slider, allowed }),
+          lock: (locked) => moves.ask("lock", { slider, locked }),
+          bound: (allowed) => moves.ask("bound", { slider, allowed }),
+          end: (upper, value) => moves.ask("end", { slider, upper, value }),
         }),
       );
       fill(list, ...rows.map((row) => row.element));
@@ -86,20 +91,25 @@ function explorer(view: View<Traits>): void {
     const before = drawn._scene === scene ? extent : undefined;
     extent = extentOf(curves, scene.path.gauge.threshold, before);
     rows.forEach((row, at) => row.draw(answer.features[at]!, scene.features[at]!, extent!, states));
-    if (!before) picker.update();
+    if (!before || !moves.waiting()) picker.update();
     settings.update();
-    solve.disabled = scene.path.status !== "found";
+    answers.update();
+    solve.disabled = Boolean(scene.path.notice);
   }
 
   function paint(): void {
     const [scene, answer] = [view.get("_scene"), view.get("_answer")];
-    if (drawn._scene !== scene || drawn._answer !== answer) redraw(scene, answer);
-    drawn = { _scene: scene, _answer: answer };
-    const { values, position, reading } = moves.present();
+    // Once all is answered, every control goes back to what Python holds, even after a refusal.
+    const settled = wasWaiting && !moves.waiting();
+    if (settled || drawn._scene !== scene || drawn._answer !== answer) redraw(scene, answer);
+    [drawn, wasWaiting] = [{ _scene: scene, _answer: answer }, moves.waiting()];
+    const { values, step, reading } = moves.present();
     const { gauge } = scene.path;
     const members = agreement(answer.members, reading, gauge.regression);
+    view.root.setAttribute("aria-busy", String(moves.waiting()));
+    fill(warning, answer.warning);
     fill(readout, ...figures(gauge, states, reading), members);
-    path.update(scene.path, states, position);
+    path.update(scene.path, states, step);
     rows.forEach((row, at) => {
       row.show(values[at] ?? null);
       row.element.classList.toggle("mistic-marked", at === view.get("_marked"));
@@ -108,11 +118,6 @@ function explorer(view: View<Traits>): void {
   }
 
   view.watch(["_scene", "_answer", "_marked"], repaint);
-  // After a refused setting, the controls go back to what Python holds.
-  view.watch(["error"], () => {
-    drawn = {};
-    repaint();
-  });
 }
 
 export default defineWidget<Traits>("explorer", explorer);

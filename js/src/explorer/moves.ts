@@ -1,78 +1,99 @@
-// Moves that Python has not answered yet. One message is in flight at a time, so that a slow
-// model skips positions instead of falling behind; meanwhile the readout follows the curves.
-import { readAt, type Reading, valueAlong } from "../counterfactual-path/data";
+// Requests that Python has not answered yet. One move is in flight at a time, so that a slow
+// model skips positions instead of falling behind.
+import { readAt, type Reading } from "../counterfactual-path/data";
 import type { View } from "../shared/widget";
-import { shareOf, type Traits } from "./data";
+import type { Traits } from "./data";
+
+export type Ask = (request: string, args: Record<string, unknown>) => void;
+export type Edits = Map<number, number | null>;
 
 export interface Present {
   values: (number | null)[];
-  position: number | null;
-  reading: Reading;
+  step: number | null;
+  /** Null unless Python has said what the model answers for these very values. */
+  reading: Reading | null;
 }
 
-export function pendingMoves(view: View<Traits>, repaint: () => void) {
-  const values = new Map<number, number | null>();
-  let position: number | null = null;
-  let awaited: string | null = null;
-  let unsent = false;
+/** Return what to show after a `step` along the path, then some `edits`, by slider. */
+export function present(
+  { path, features: marks }: Traits["_scene"],
+  answer: Traits["_answer"],
+  step: number | null,
+  edits: Edits,
+): Present {
+  const last = path.output.length - 1;
+  const values = answer.features.map((dial, at) =>
+    step === null ? dial.value : (marks[at]!.steps[step] ?? marks[at]!.from),
+  );
+  const moved = [...edits].filter(([at, value]) => value !== values[at]);
+  for (const [at, value] of moved) values[at] = value;
+  if (!moved.length) {
+    const reading = step === null ? readAt(answer.here, 0) : readAt(path, Math.min(step, last));
+    const answered = answer.position === null ? null : answer.position * last;
+    return { values, step: step ?? answered, reading };
+  }
+  // A curve tells only of its own slider's stops, with every other one as Python last had it.
+  const [at, value] = moved[0]!;
+  const { options, stops, curve } = answer.features[at]!;
+  const stop = value === null ? -1 : options.length ? value : stops.indexOf(value);
+  const known = step === null && moved.length === 1 && stop >= 0;
+  return { values, step: null, reading: known ? readAt(curve, stop) : null };
+}
 
-  function send(): void {
-    unsent = awaited !== null;
-    if (unsent) return;
-    awaited = String(Math.random());
-    view.send("move", {
-      row: view.get("_scene").row,
-      position,
-      values: [...values],
-      receipt: awaited,
-    });
+export function requests(view: View<Traits>, repaint: () => void) {
+  const edits: Edits = new Map();
+  let step: number | null = null;
+  let unsent = false;
+  let awaited: { receipt: string; request: string }[] = [];
+  const awaits = (kind: string) => awaited.some(({ request }) => request === kind);
+
+  const ask: Ask = (request, args) => {
+    // Moves that were held back came first.
+    if (unsent && request !== "move") move();
+    const receipt = String(Math.random());
+    awaited.push({ receipt, request });
+    view.send("ask", { receipt, request, ...args });
+    repaint();
+  };
+
+  function move(): void {
+    unsent = false;
+    ask("move", { row: view.get("_scene").row, step, values: [...edits] });
   }
 
-  // Any receipt will do: another display's may have overwritten ours.
+  function moveSoon(): void {
+    unsent = true;
+    if (awaits("move")) repaint();
+    else move();
+  }
+
   view.watch(["_receipt"], () => {
-    if (awaited === null) return;
-    awaited = null;
-    if (unsent) return send();
-    values.clear();
-    position = null;
+    const answered = awaited.findIndex(({ receipt }) => receipt === view.get("_receipt"));
+    if (answered < 0) return;
+    awaited = awaited.slice(answered + 1);
+    if (awaits("move")) return;
+    if (unsent) return move();
+    edits.clear();
+    step = null;
     repaint();
   });
 
-  function present(): Present {
-    const { path, features: marks } = view.get("_scene");
-    const answer = view.get("_answer");
-    const { threshold } = path.gauge;
-    const along = position;
-    const base = answer.features.map((dial, at) =>
-      along === null ? dial.value : valueAlong(dial, marks[at]!, along),
-    );
-    let reading = readAt(along === null ? answer.here : path, along ?? 0, threshold);
-    for (const [at, value] of values) {
-      if (value === base[at]) continue;
-      const [dial, { typical }] = [answer.features[at]!, marks[at]!];
-      reading = readAt(dial.curve, shareOf(dial, value ?? typical), threshold);
-      base[at] = value;
-    }
-    return {
-      values: base,
-      position: values.size ? null : (along ?? answer.position),
-      reading,
-    };
-  }
-
   return {
-    present,
-    set(slider: number, value: number | null): void {
-      values.delete(slider); // The latest move goes last.
-      values.set(slider, value);
-      repaint();
-      send();
+    ask,
+    waiting: () => awaited.length > 0,
+    present(): Present {
+      const now = present(view.get("_scene"), view.get("_answer"), step, edits);
+      return awaits("row") ? { ...now, reading: null } : now;
     },
-    walk(share: number): void {
-      values.clear();
-      position = share;
-      repaint();
-      send();
+    set(slider: number, value: number | null): void {
+      edits.delete(slider); // The latest move goes last.
+      edits.set(slider, value);
+      moveSoon();
+    },
+    walk(to: number): void {
+      edits.clear();
+      step = to;
+      moveSoon();
     },
   };
 }

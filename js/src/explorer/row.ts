@@ -1,12 +1,14 @@
 // One feature's line: its lock, its name and change, its control and its bounds.
-import { formatCell, type State } from "../counterfactual-path/data";
+import type { State } from "../counterfactual-path/data";
 import type { Extent } from "../counterfactual-path/track";
-import { assign, clippedName, h, svg } from "../shared/dom";
+import { assign, clippedName, dropdown, h, svg } from "../shared/dom";
 import { type Actions, categoryControl, numberControl } from "./controls";
-import type { LiveDial, Marks } from "./data";
+import type { Dial, Marks } from "./data";
+
+const DIRECTIONS = [null, "increase", "decrease"] as const;
 
 export function featureRow(
-  first: LiveDial,
+  first: Dial,
   marks: Marks,
   actions: Actions & { lock(locked: boolean): void },
 ) {
@@ -27,6 +29,8 @@ export function featureRow(
   const change = h("div", { class: "mistic-note mistic-clip" });
   const name = h("div", { class: "mistic-name" }, clippedName(first.name));
   control.bounds.classList.add("mistic-bounds");
+  const way = dropdown(`${first.name} may go`, (at) => actions.bound(DIRECTIONS[at]!));
+  way.select.classList.add("mistic-direction");
   const element = h(
     "div",
     { class: "mistic-feature", role: "group", "aria-label": first.name },
@@ -35,17 +39,18 @@ export function featureRow(
     control.plot,
     control.value,
     control.bounds,
+    first.ordered && way.select,
   );
 
-  function draw(dial: LiveDial, newMarks: Marks, extent: Extent, states: State[]): void {
+  function draw(dial: Dial, newMarks: Marks, extent: Extent, states: State[]): void {
     marks = newMarks;
-    const constant = !dial.options.length && !dial.steps;
+    const constant = dial.stops.length === 1;
     const locked = marks.locked || constant;
     assign(lock, { "aria-pressed": String(locked), disabled: constant });
     assign(shackle, { d: locked ? "M4 7V5a3 3 0 0 1 6 0v2" : "M9 7V4a3 3 0 0 1 6 0v1" });
-    const cells = marks.to === marks.from ? [marks.from] : [marks.from, marks.to];
-    change.title = change.textContent = cells.map((cell) => formatCell(dial, cell)).join(" → ");
-    change.classList.toggle("mistic-changed", cells.length > 1);
+    change.title = change.textContent = marks.change;
+    change.classList.toggle("mistic-changed", marks.steps.length > 0);
+    way.update(["up or down", "only up", "only down"], DIRECTIONS.indexOf(marks.direction));
     control.draw(dial, marks, extent, states);
   }
   return { element, draw, show: control.show };

@@ -86,7 +86,7 @@ def rounded(
         if not len(parents):
             return done
         cells, below, above = fractional(parents), parents.points.copy(), parents.points.copy()
-        for at in np.flatnonzero(cells.any(axis=0)):
+        for at in np.flatnonzero(cells.any(axis=0)).tolist():
             if ruler := rulers[at]:
                 below[:, at], above[:, at] = ruler.around(parents.points[:, at])
         nearest = np.where(parents.points - below < above - parents.points, below, above)

@@ -60,8 +60,8 @@ def counterfactuals(
         The most features of one row that may change. A set of dummy columns counts once.
     target : optional
         By default, any other prediction. Otherwise a class; a float, for that probability of the
-        positive class, or the second; ``{class: probability}``, for at least that much; or the value that
-        a regression should reach. Classes and regression values may be given for each row.
+        positive class, or else the second; ``{class: probability}``, for at least that much; or
+        the value that a regression should reach. Classes and values may be given for each row.
     plausible : bool
         Whether an answer must lie among the training rows, correlations included.
     alternatives : int
@@ -100,7 +100,7 @@ def counterfactuals(
     rows, ranks, points, found = _answers(search, levers, encoded, region, alternatives)
     reasons = np.where(found, "", OUT_OF_REACH).astype(object)
     if region is not None and not found.all():
-        nothing = np.zeros((np.sum(~found), 0, len(levers)), dtype=bool)
+        nothing = np.zeros((int(np.sum(~found)), 0, len(levers)), dtype=bool)
         reasons[np.flatnonzero(~found)[search(rows[~found], None, nothing)[1]]] = IMPLAUSIBLE
     frame, observed, encoded = frame.iloc[rows], observed.iloc[rows], encoded[rows]
     before, aim = before[rows], aim[rows]
@@ -188,7 +188,7 @@ def _written(
         write(places[at], rows, levers.limits[at].cells(points[rows, space.spans[at]]))
     for lever in levers:
         present = [name for name in lever.siblings if name in frame.columns]
-        if present and (rows := changed[:, lever.features].any(axis=1)).any():
+        if present and (rows := np.asarray(changed[:, lever.features].any(axis=1))).any():
             inside = [
                 levers.limits[at].cells(points[rows, space.spans[at]]) for at in lever.features
             ]

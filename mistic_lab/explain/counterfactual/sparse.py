@@ -84,7 +84,7 @@ class PlausibleBoundary(RoughBoundary):
         distances = self.region.distances(points + problems.filling[rows])
         room = self.spread * (1 - distances / problems.radius[rows])
         gaps = super().gaps(points, problems, rows)
-        return gaps + room - self._length(gaps, room)
+        return np.asarray(gaps + room - self._length(gaps, room))
 
     def slopes(
         self, points: FloatArray, problems: Any, rows: Any = ...
@@ -231,4 +231,4 @@ class SparseSearch(ConstrainedSearch):
 
     @staticmethod
     def _repeats(opened: BoolArray, taken: BoolArray) -> BoolArray:
-        return np.asarray((taken <= opened[:, None]).all(axis=2).any(axis=1))
+        return np.asarray(np.any(np.all(taken <= opened[:, None], axis=2), axis=1))

@@ -7,24 +7,28 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.explain import counterfactuals, mean_abs_attribution
+from mistic_lab.checks import check_count
+from mistic_lab.explain import BoundaryCounterfactualResult, counterfactuals, mean_abs_attribution
 from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.levers import Levers
-from mistic_lab.explain.counterfactual.limits import read_constraints
+from mistic_lab.explain.counterfactual.limits import DIRECTIONS, read_constraints
 from mistic_lab.explain.counterfactual.recourse import aliases, whole_table
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.trust import doubts
 from mistic_lab.tables.notices import quietly
-from mistic_lab.views.counterfactual.path import between, row_path
-from mistic_lab.views.counterfactual.what_if import Dial, Gauge, agreement, states
+from mistic_lab.views.counterfactual.dial import Dial
+from mistic_lab.views.counterfactual.path import Way, warning
+from mistic_lab.views.counterfactual.what_if import Gauge, agreement, states
 from mistic_lab.views.labels import format_label
 
 MOST_SLIDERS = 100
+_RULES = ("immutable", "bounds", "max_changes")
 _MOST_LISTED_ROWS = 2000
 
 
 class Exploration:
-    """A model and the rows to explore. ``shown`` lists the sliders' features, strongest first."""
+    """A model and the rows to explore. ``dials`` are the sliders, strongest first."""
 
     def __init__(self, predictor: Predictor, X: Any) -> None:
         self.ensemble, self.predictor = predictor, narrowed(predictor)
@@ -32,12 +36,16 @@ class Exploration:
         frame, self.wide_places = whole_table(predictor.space, X)
         self.frame, self.places = frame.copy(), whole_table(self.space, frame)[1]
         self.columns = np.unique(predictor.machines[0].columns)
-        self._last: tuple[str, AnyArray, FloatArray] | None = None
+        self._last: tuple[str, pd.DataFrame, FloatArray] | None = None
         self.aliases = aliases(self.space, frame)
         table = predictor.space.read(frame)
         sample = predictor.space.encode(table.iloc[:: len(table) // 32 + 1])
         strength = mean_abs_attribution(predictor, sample).to_numpy()
-        self.shown: list[int] = np.argsort(-strength, kind="stable")[:MOST_SLIDERS].tolist()
+        shown = np.argsort(-strength, kind="stable")[:MOST_SLIDERS].tolist()
+        self.dials = [Dial.of(self.predictor, at, 81 if len(shown) <= 20 else 41) for at in shown]
+        families = predictor.region.dummies if predictor.region else ()
+        places = {self.aliases[name]: place for place, name in enumerate(frame.columns)}
+        self.families = [[places[name] for name in own if name in places] for own in families]
 
     def describe(self) -> dict[str, Any]:
         listed = self.frame.index if len(self.frame) <= _MOST_LISTED_ROWS else []
@@ -46,7 +54,7 @@ class Exploration:
             "labels": [format_label(label) for label in listed],
             "states": states(self.predictor),
             "features": len(self.space.features),
-            "shown": len(self.shown),
+            "shown": len(self.dials),
         }
 
     def row(self, position: int) -> pd.Series:
@@ -55,109 +63,140 @@ class Exploration:
         kind = np.float64 if set(row.dtypes) <= {np.dtype("f4"), np.dtype("f8")} else object
         return pd.Series(row.to_numpy(kind)[0], row.columns, kind, row.index[0], copy=True)
 
-    def read(self, point: pd.Series) -> tuple[AnyArray, FloatArray]:
-        """Return a point's panel cells, and its encoding for the whole ensemble."""
+    def read(self, point: pd.Series) -> tuple[pd.DataFrame, FloatArray]:
+        """Return a point as the whole ensemble reads it, and encodes it."""
         space, cells = self.ensemble.space, point.to_numpy()[self.wide_places]
         # A drag reads each point twice: to check it, and to answer.
         if self._last is None or self._last[0] != repr(cells.tolist()):
             names = pd.Index(space.names, tupleize_cols=False)
             with quietly():
                 table = space.read(pd.DataFrame(cells[None], columns=names, dtype=cells.dtype))
-            panel = table.to_numpy(object)[0, self.ensemble.panel]
-            self._last = repr(cells.tolist()), panel, space.encode(table)
+            self._last = repr(cells.tolist()), table, space.encode(table)
         return self._last[1:]
 
     def edited(self, point: pd.Series, cells: Mapping[int, Any]) -> pd.Series:
         """Return a copy of a point, with new values for the panel features at some positions."""
         values = point.to_numpy(copy=True)
         for at, cell in cells.items():
+            for family in self.families:
+                if self.places[at] in family and cell == 1:
+                    values[family] = type(cell)(0)
             values[self.places[at]] = cell
         return pd.Series(values, point.index, values.dtype, point.name)
 
-    def check(self, immutable: Any, bounds: Any, max_changes: Any, target: Any) -> None:
-        """Raise whatever a search with these settings would."""
-        Levers(self.predictor, read_constraints(immutable, bounds, max_changes, self.aliases), True)
-        if target is not None:
-            read_aim(self.predictor, np.zeros((1, len(self.predictor.machines))), target)
+    def check(self, name: str, value: Any) -> None:
+        """Raise whatever a search with one setting would."""
+        if name == "target" and value is not None:
+            read_aim(self.predictor, np.zeros((1, len(self.predictor.machines))), value)
+        elif name == "alternatives":
+            check_count(name, value, 1)
+        elif name in _RULES:
+            rules = {**dict.fromkeys(_RULES), name: value}
+            constraints = read_constraints(**rules, columns=self.aliases)
+            Levers(self.predictor, constraints, realistic=True)
+
+    def search(
+        self, positions: Sequence[int], settings: Mapping[str, Any]
+    ) -> tuple[BoundaryCounterfactualResult, Any]:
+        """Return some rows' counterfactuals, and their target."""
+        rows, target = self.frame.iloc[list(positions)], settings["target"]
+        with quietly():
+            if self.predictor.classes is None and target is None:
+                target = _modest_target(self.predictor, self.predictor.encode(rows))
+            elif np.ndim(target):
+                target = np.ravel(np.array(target, dtype=object))[0]
+            return counterfactuals(self.predictor, rows, **{**settings, "target": target}), target
 
 
 class SolvedRow:
-    """One row, and its counterfactual under some settings."""
+    """One row, and its counterfactuals under some settings. ``way`` leads to the chosen one."""
 
-    def __init__(self, table: Exploration, position: int, target: Any, **rules: Any) -> None:
-        self.table, self.position, self.observed = table, position, table.row(position)
-        predictor, features = table.predictor, table.space.features
-        self.origin = table.read(self.observed)[1][:, table.columns]
-        if predictor.classes is None and target is None:
-            target = _modest_target(predictor, self.origin)
-        self.target = target
-        with quietly():
-            row = table.frame.iloc[[position]]
-            self.result = counterfactuals(predictor, row, target=target, **rules)
-        level = float(np.ravel(target)[0]) if predictor.classes is None else 0.0
-        self.gauge = Gauge(predictor, self.origin, level)
+    def __init__(self, table: Exploration, position: int, settings: Mapping[str, Any]) -> None:
+        self.table, self.position, self.settings = table, position, settings
+        self.observed, predictor = table.row(position), table.predictor
+        self.result, target = table.search([position], settings)
+        self.target = _target_for_browser(predictor, target)
+        level = self.target["number"] if predictor.classes is None else 0.0
+        origin = table.read(self.observed)[1][:, table.columns]
+        self.gauge = Gauge(predictor, origin, level, self.target["state"])
+        rules = {name: settings[name] for name in _RULES}
         self.constraints = read_constraints(**rules, columns=table.aliases)
-        self.limits = [self.constraints.limit(features[at]) for at in table.shown]
-        self.start, self.end = self.result.inputs[0], self.result.values[0, 0]
-        self.dials = []
-        for at, limit in zip(table.shown, self.limits, strict=True):
-            ends = [] if limit.categories else [limit.low, limit.high]
-            self.dials.append(Dial.covering(features[at], [self.start[at], self.end[at], *ends]))
+        self.limits = self.constraints.limits(predictor)
+        self.ways = [Way(self.gauge, self.result, at) for at in range(len(self.result.inputs))]
+        self.way, self.start = self.ways[0], self.result.inputs[0]
+        self._fitting = []
+        for dial in table.dials:
+            limit, ends = self.limits[dial.position], self.result.values[0, :, dial.position]
+            bounds = [limit.low, limit.high] if limit.binding and not dial.options else []
+            self._fitting.append(dial.covering([self.start[dial.position], *ends, *bounds]))
+        self.dials = self._fitting
 
     def along(self, share: float) -> pd.Series:
-        """Return the point that lies a share of the way to the counterfactual."""
-        space = self.table.space
-        cells = between(space, self.start, self.end, np.array([share]))[0]
-        moved = np.flatnonzero(np.nan_to_num(self.result.scaled_deltas[0, 0])).tolist()
-        changed = {at: cells[at] for at in moved if cells[at] != self.start[at]}
-        for at in changed:
-            if getattr(space.features[at], "integer", False):
-                changed[at] = int(changed[at])
-        return self.table.edited(self.observed, changed)
+        """Return the point at a share of the way, and take back what edits added to the sliders."""
+        self.dials, owners = self._fitting, {dial.position: dial for dial in self.way.dials}
+        cells = {at: cell for at, [cell] in self.way.cells(np.array([share])).items()}
+        changed = {
+            at: cell if owners[at].options else owners[at].cell(cell)
+            for at, cell in cells.items()
+            if cell != self.start[at]
+        }
+        point = self.table.edited(self.observed, changed)
+        if share >= 0.5 and self.table.families:  # Some of their columns have no slider.
+            places = np.concatenate(self.table.families)
+            answer = self.result.to_frame().iloc[[self.way.answer], places]
+            point.iloc[places] = answer.to_numpy(point.dtype)[0]
+        return point
 
     def describe(self) -> dict[str, Any]:
         """Return all that stays the same while the sliders move."""
-        features = []
-        for at, dial, limit in zip(self.table.shown, self.dials, self.limits, strict=True):
-            allowed = [dial.number(category) for category in limit.categories]
-            if limit.binding and not allowed:
+        features, directions = [], {sign: word for word, sign in DIRECTIONS.items()}
+        for dial in self.dials:
+            limit, start = self.limits[dial.position], self.start[dial.position]
+            allowed = [dial.number(choice) for choice in limit.choices]
+            if limit.binding and not dial.options:
                 typed = (self.constraints.bounds or {})[dial.feature.name]
-                ends = zip(typed, (limit.low, limit.high), strict=True)
-                allowed = [None if own is None or np.isinf(end) else end for own, end in ends]
+                allowed = [None if end is None or np.isinf(end) else float(end) for end in typed]
+            steps: Any = self.way.steps.get(dial.position, [])
             features.append(
                 {
-                    "from": dial.number(self.start[at]),
-                    "to": dial.number(self.end[at]),
+                    "from": dial.number(start),
+                    "steps": list(map(dial.number, steps)),
+                    "change": " → ".join(map(dial.text, [start, *steps[-1:]])),
                     "typical": dial.number(dial.feature.typical),
                     "locked": limit.immutable,
                     "allowed": allowed if limit.binding else None,
+                    "direction": directions.get(limit.direction),
                 }
             )
+        names = ([format_label(dial.feature.name) for dial in way.dials] for way in self.ways)
         return {
             "row": self.position,
-            "path": row_path(self.gauge, self.result, 0),
+            "path": self.way.describe(),
             "features": features,
             "maxChanges": self.constraints.max_changes,
-            "target": _target_for_browser(self.table.predictor, self.target),
+            "target": self.target,
+            "plausible": self.settings["plausible"],
+            "alternatives": int(self.settings["alternatives"]),
+            "answers": [", ".join(own) for own in names if own],
+            "chosen": self.way.answer,
         }
 
     def answer(self, point: pd.Series) -> dict[str, Any]:
         """Return the model's answer at a point, and each slider's curve through it."""
         table = self.table
-        cells, wide = table.read(point)
-        encoded = wide[:, table.columns]
+        read, wide = table.read(point)
+        cells, encoded = read.to_numpy(object)[0, table.ensemble.panel], wide[:, table.columns]
         # A range only grows, so that a slider's scale holds still during a drag.
-        self.dials = [
-            Dial.covering(dial.feature, [*(dial.options or (dial.low, dial.high)), cells[at]])
-            for at, dial in zip(table.shown, self.dials, strict=True)
-        ]
-        curves = self.gauge.curves(encoded, table.shown, [dial.grid() for dial in self.dials])
+        self.dials = [dial.covering([cells[dial.position]]) for dial in self.dials]
         return {
             "here": self.gauge.read(encoded),
             "members": agreement(table.ensemble, wide),
+            "warning": warning(doubts(table.ensemble, read, wide).get(0)),
             "features": [
-                {**dial.describe(), "value": dial.number(cells[at]), "curve": curve}
-                for at, dial, curve in zip(table.shown, self.dials, curves, strict=True)
+                {**dial.describe(), "value": dial.number(cells[dial.position]), "curve": curve}
+                for dial, curve in zip(
+                    self.dials, self.gauge.curves(encoded, self.dials), strict=True
+                )
             ],
         }
 
@@ -167,12 +206,12 @@ class SolvedRow:
         return [name for name in names if self.table.aliases[name] != own]
 
 
-def _modest_target(predictor: Predictor, encoded: FloatArray) -> float:
+def _modest_target(predictor: Predictor, encoded: FloatArray) -> AnyArray:
     """Aim a regression half a standard deviation of its outputs toward their middle."""
     machine = predictor.machines[0]
-    own = machine.decision(encoded)[0]
-    outputs = np.append(machine.decision(machine.support), own)
-    return float(own + np.copysign(outputs.std() / 2, np.median(outputs) - own))
+    own = machine.decision(encoded)
+    outputs = machine.decision(machine.support) if len(machine.support) else own
+    return np.asarray(own + np.copysign(outputs.std() / 2, np.median(outputs) - own))
 
 
 def _target_for_browser(predictor: Predictor, target: Any) -> dict[str, Any]:
@@ -187,4 +226,4 @@ def _target_for_browser(predictor: Predictor, target: Any) -> dict[str, Any]:
         return {"state": None, "number": None}
     if (label := np.ravel(np.array(target, dtype=object))[0]) in classes:
         return {"state": classes.index(label), "number": None}
-    return {"state": 1, "number": float(label)}
+    return {"state": predictor.toward, "number": float(label)}

@@ -1,43 +1,78 @@
 """The straight path from a row to its counterfactual, computed ahead so a page needs no kernel."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.explain import BoundaryCounterfactualResult
+from mistic_lab.explain.counterfactual.result import ALREADY, FOUND
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.views.counterfactual.what_if import Dial, Gauge, encode_cells, states
-from mistic_lab.views.labels import format_label
+from mistic_lab.model.trust import doubts
+from mistic_lab.views.counterfactual.dial import Dial
+from mistic_lab.views.counterfactual.what_if import Gauge, states
+from mistic_lab.views.labels import format_label, format_number
 
 PATH_STEPS = 40
 
 
-def between(space: FeatureSpace, start: AnyArray, end: AnyArray, shares: FloatArray) -> AnyArray:
-    """Return a row of cells for each share of the way. A category switches half way."""
-    cells = np.where(shares[:, None] < 0.5, start.astype(object), end.astype(object))
-    inside = (shares > 0) & (shares < 1)
-    for at, feature in enumerate(space.features):
-        if isinstance(feature, Numeric) and abs(end[at] - start[at]) > 0:
-            values = start[at] + shares[inside] * (end[at] - start[at])
-            cells[inside, at] = np.floor(values + 0.5) if feature.integer else values
-    return cells
+@dataclass(frozen=True)
+class Way:
+    """One answer of a result, as the cells and the model's outputs on the way to it."""
+
+    gauge: Gauge
+    result: BoundaryCounterfactualResult
+    answer: int
+
+    @cached_property
+    def sizes(self) -> FloatArray:
+        return np.asarray(np.abs(np.nan_to_num(self.result.scaled_deltas[0, self.answer])))
+
+    @cached_property
+    def dials(self) -> list[Dial]:
+        """The features that change, the largest change first."""
+        moved = np.argsort(-self.sizes, kind="stable")[: np.count_nonzero(self.sizes)]
+        return [Dial.of(self.gauge.predictor, at) for at in moved.tolist()]
+
+    def cells(self, shares: FloatArray) -> dict[int, AnyArray]:
+        """Return each changed feature's cells, by its position, at some shares of the way."""
+        start, end = self.result.inputs[self.answer], self.result.values[0, self.answer]
+        return {
+            d.position: d.between(start[d.position], end[d.position], shares) for d in self.dials
+        }
+
+    @cached_property
+    def steps(self) -> dict[int, AnyArray]:
+        return self.cells(np.arange(PATH_STEPS + 1) / PATH_STEPS)
+
+    def describe(self) -> dict[str, Any]:
+        """Return what the model answers at each step. A row that stays has a single step."""
+        gauge, result, space = self.gauge, self.result, self.gauge.predictor.space
+        encoded = np.repeat(gauge.origin, PATH_STEPS + 1 if self.dials else 1, axis=0)
+        for at, cells in self.steps.items():
+            encoded[:, space.spans[at]] = space.features[at].encode(cells)
+        curve, status = gauge.read(encoded), result.status[0, self.answer]
+        goal = states(gauge.predictor)[curve["state"][-1]]["name"]
+        reason = "" if result.reasons is None else f": {result.reasons[self.answer]}"
+        notices = {FOUND: "", ALREADY: "This row already meets the target."}
+        return {
+            **curve,
+            "gauge": gauge.describe(),
+            "label": format_label(result.row_labels[self.answer]),
+            "goal": format_number(curve["output"][-1], 5)
+            if gauge.predictor.classes is None
+            else goal,
+            "notice": notices.get(status, f"No counterfactual was found{reason}."),
+        }
 
 
-def row_path(gauge: Gauge, result: BoundaryCounterfactualResult, row: int) -> dict[str, Any]:
-    """Return what the model answers along one row's path. A row that stays has a single step."""
-    space, moves = gauge.predictor.space, np.nan_to_num(result.scaled_deltas[0, row])
-    shares = np.linspace(0, 1, PATH_STEPS + 1 if moves.any() else 1)
-    encoded = encode_cells(space, between(space, result.inputs[row], result.values[0, row], shares))
-    return {
-        **gauge.read(encoded),
-        "gauge": gauge.describe(),
-        "label": format_label(result.row_labels[row]),
-        "status": str(result.status[0, row]),
-    }
+def warning(reason: str | None) -> str:
+    """Word one of `check`'s reasons for a view."""
+    return f"Do not trust this prediction: {reason}." if reason else ""
 
 
 def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> dict[str, Any]:
@@ -47,13 +82,24 @@ def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> 
     holds only its rows, their counterfactuals and the model's answers between the two.
     """
     predictor, rows = narrowed(predictor), []
-    for row, (start, end) in enumerate(zip(result.inputs, result.values[0], strict=True)):
-        reached = result.decision_values[0, row] if predictor.classes is None else 0.0
-        gauge = Gauge(predictor, encode_cells(predictor.space, start[None]), float(reached))
-        sizes, changes = np.abs(np.nan_to_num(result.scaled_deltas[0, row])), []
-        for at in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
-            dial = Dial.covering(predictor.space.features[at], [start[at], end[at]], training=False)
-            ends = {"from": dial.number(start[at]), "to": dial.number(end[at])}
-            changes.append({**dial.describe(), **ends, "size": float(sizes[at] / sizes.max())})
-        rows.append({**row_path(gauge, result, row), "changes": changes})
+    table = pd.DataFrame(result.inputs, columns=pd.Index(result.feature_names, tupleize_cols=False))
+    encoded = predictor.space.encode(table)
+    doubted = doubts(predictor, table, encoded)
+    for at in range(len(table)):
+        reached = result.decision_values[0, at] if predictor.classes is None else 0.0
+        aimed = None
+        if len(predictor.machines) > 1 and result.new_predictions is not None:
+            aimed = int(np.argmax(predictor.classes == result.new_predictions[0, at]))
+        way = Way(Gauge(predictor, encoded[[at]], float(reached), aimed), result, at)
+        changes = [
+            {
+                "name": format_label(dial.feature.name),
+                "cells": list(map(dial.text, way.steps[dial.position])),
+                "size": float(way.sizes[dial.position] / way.sizes.max()),
+            }
+            for dial in way.dials
+        ]
+        rows.append({**way.describe(), "changes": changes, "warning": warning(doubted.get(at))})
+        if result.alternatives[at]:
+            rows[-1]["label"] += f", answer {result.alternatives[at] + 1}"
     return {"states": states(predictor), "rows": rows}
