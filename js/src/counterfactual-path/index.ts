@@ -1,6 +1,6 @@
 // Each row's way to its counterfactual, from precomputed answers: it runs without a kernel.
-import { clippedName, dropdown, fill, h } from "../stepd/dom";
-import { defineWidget } from "../stepd/widget";
+import { clippedName, dropdown, fill, h } from "../shared/dom";
+import { defineWidget } from "../shared/widget";
 import { type Change, type Paths, readAt } from "./data";
 import { figures, pathSlider } from "./readout";
 

@@ -13,6 +13,9 @@ from mistic_lab.explain.outputs import Output
 
 # How many nearby support vectors guide each search.
 _BEARINGS = 12
+# On a folded boundary: how many directions are probed, and at what shares of the best distance.
+_RAYS = 256
+_SHELLS = np.array([0.2, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97])
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,20 @@ class Boundary:
         """The size of the data."""
         return float(np.sqrt(self.anchors.var(axis=0).sum())) or 1.0
 
+    @cached_property
+    def folded(self) -> bool:
+        """Whether the output has kinks, or turns within a short way, so that searches get lost."""
+        if not all(machine.kernel.smooth for machine in self.output.machines):
+            return True
+        if not len(places := self.anchors[:: len(self.anchors) // 32 + 1]):
+            return False
+        with np.errstate(all="ignore"):
+            here = _unit(self.output.with_gradient(places)[1])[0]
+            # A step of half a column's spread, along the gradient.
+            step = 0.5 * self.reach / np.sqrt(places.shape[1]) * here
+            there = _unit(self.output.with_gradient(places + step)[1])[0]
+        return bool(np.mean((here * there).sum(axis=1) < 0.5) > 0.25)
+
     def gaps(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
         """Return by how much points exceed the levels of ``problems[rows]``."""
         return np.asarray(problems.side[rows] * (self.output(points) - problems.level[rows]))
@@ -124,7 +141,42 @@ class Boundary:
                     points[rows[solved]] = self._look_around(
                         some[solved], points[rows[solved]], np.stack(bearings)[:, solved]
                     )
+                    if self.folded:
+                        points[rows[solved]] = self._sweep(some[solved], points[rows[solved]])
         return points, shortfall
+
+    def _sweep(self, problems: Problems, points: FloatArray) -> FloatArray:
+        """Probe the ball within each solution: all over, toward anchors, and beside the point."""
+        count, width = points.shape
+        rng, starts = np.random.default_rng(0), problems.clip(problems.origin)
+        for block in blocks(count, _RAYS * len(_SHELLS) * width, 1 << 20):
+            rows = np.arange(count)[block]
+            nearby = np.argsort(cdist(starts[rows], self.anchors), axis=1)[:, : _RAYS // 4]
+            toward = self.anchors[nearby.T] - starts[rows]
+            for _ in range(6):
+                some, (best, length) = problems[rows], _unit(points[rows] - starts[rows])
+                noise = _unit(rng.normal(size=(_RAYS, 1, width)))[0]
+                spread = np.r_[np.geomspace(0.03, 1, _RAYS // 2), np.full(_RAYS // 2, 100)]
+                rays = np.concatenate([best + spread[:, None, None] * noise, toward])
+                rays = _unit(rays * (some.low < some.high))[0] * length[:, None]
+                probes = some.clip(starts[rows] + np.concatenate(np.multiply.outer(_SHELLS, rays)))
+                gaps = self.gaps(np.concatenate(probes), problems, np.tile(rows, len(probes)))
+                beyond = gaps.reshape(len(probes), len(rows)) > 0
+                if not len(hit := np.flatnonzero(beyond.any(axis=0))):
+                    break
+                # The shells run outward, so the first probe beyond the level is a nearest one.
+                seeds = np.stack([starts[rows[hit]], probes[beyond.argmax(axis=0)[hit], hit]])
+                rows, toward = rows[hit], toward[:, hit]
+                self._improve(problems, points, rows, seeds)
+        return points
+
+    def _improve(
+        self, problems: Problems, points: FloatArray, rows: IntArray, seeds: FloatArray
+    ) -> None:
+        """Solve some problems again from new seeds, and keep the points that are nearer."""
+        found, origin = self._solve(problems[rows], seeds)[0], problems.origin[rows]
+        closer = _unit(found - origin)[1] < _unit(points[rows] - origin)[1]
+        points[rows[closer]] = found[closer]
 
     def _look_around(
         self, problems: Problems, points: FloatArray, bearings: FloatArray
@@ -144,9 +196,8 @@ class Boundary:
             if not len(hit):
                 break
             seeds = np.stack([starts[hit], probes[gaps.argmax(axis=0)[hit], hit]])
-            rows, (found, _) = rows[hit], self._solve(some[hit], seeds)
-            closer = _unit(found - some.origin[hit])[1] < _unit(points[rows] - some.origin[hit])[1]
-            points[rows[closer]] = found[closer]
+            rows = rows[hit]
+            self._improve(problems, points, rows, seeds)
         return points
 
     def _nearby_anchors(self, problems: Problems) -> list[FloatArray]:

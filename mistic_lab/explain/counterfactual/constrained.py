@@ -16,6 +16,7 @@ BEAM = 3  # candidates kept for a row: this many that reach the level, and as ma
 _MOVES = 3  # moves tried from each: this many that gain most, and as many that gain most cheaply
 _PROBES = 96  # samples evaluated from each candidate; beyond that the gradient shortlists them
 _SAMPLES = 7  # values at which a number is tried, to judge whether freeing it is worthwhile
+_THOROUGH = 24  # times as many samples and probes, where the boundary is folded
 PATIENCE = 2  # rounds without progress that end a row's search
 
 
@@ -45,14 +46,14 @@ class Samples:
         return changed
 
 
-def sample_moves(levers: Levers, anchors: FloatArray) -> Samples:
+def sample_moves(levers: Levers, anchors: FloatArray, each: int) -> Samples:
     """Tabulate every move. An unbounded number is sampled over the range of the ``anchors``."""
     widest, count, parts = max(len(lever.columns) for lever in levers), 0, []
     for at, lever in enumerate(levers):
         if (values := lever.options) is None:
             ends, seen = lever.ends, anchors[:, lever.columns] if len(anchors) else np.zeros(1)
             first, last = np.where(np.isfinite(ends), ends, [seen.min(), seen.max()])
-            values = np.linspace(first, last, _SAMPLES).clip(ends[0], ends[1])[:, None]
+            values = np.linspace(first, last, each).clip(ends[0], ends[1])[:, None]
             low, high = np.full_like(values, ends[0]), np.full_like(values, ends[1])
             moves = np.full(len(values), count)
         else:
@@ -70,7 +71,8 @@ class ConstrainedSearch:
 
     def __init__(self, boundary: Boundary, levers: Levers) -> None:
         self.boundary, self.levers = boundary, levers
-        self.samples = sample_moves(levers, boundary.anchors)
+        self.effort = _THOROUGH if boundary.folded and len(levers) <= 50 else 1
+        self.samples = sample_moves(levers, boundary.anchors, _SAMPLES * self.effort)
 
     def __call__(self, problems: Problems) -> tuple[FloatArray, BoolArray]:
         """Return the points, and which reach their levels."""
@@ -158,7 +160,7 @@ class ConstrainedSearch:
 
         gaps, slopes = self.boundary.slopes(beam.points, problems, beam.owners)
         guesses = (slopes[parents[:, None], table.columns[samples]] * shifts).sum(axis=1)
-        tried = leaders(parents, -guesses, _PROBES)
+        tried = leaders(parents, -guesses, _PROBES * self.effort)
         parents, samples, shifts = parents[tried], samples[tried], shifts[tried]
         gains = -gaps[parents]
         for some in blocks(len(parents), mine.origin.shape[1]):

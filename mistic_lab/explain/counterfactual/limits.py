@@ -41,7 +41,7 @@ class Ruler:
     def _window(self) -> FloatArray:
         """Offsets to the ends of the smallest encoded step that matters."""
         span = np.ptp(self.feature.to_kernel([self.feature.low, self.feature.high]))
-        return np.array([-0.5, 0.5]) * float(min(0.01, span / 500) or 0.01)
+        return np.asarray(np.array([-0.5, 0.5]) * (min(0.01, span / 500) or 0.01))
 
     def places(self, encoded: Any) -> FloatArray:
         """Return the decimal places of round values near some encoded ones."""
@@ -94,7 +94,7 @@ class Limit:
         if self.choices:
             gaps = np.abs(encoded[:, None] - self.encode(self.choices)).sum(axis=2)
             kind = np.float64 if isinstance(self.feature, Numeric) else object
-            return np.take(np.fromiter(self.choices, dtype=kind), np.argmin(gaps, axis=1))
+            return np.asarray(np.fromiter(self.choices, dtype=kind)[gaps.argmin(axis=1)])
         assert self.ruler is not None
         values = self.feature.decode(encoded)
         for end in (self.low, self.high):

@@ -194,7 +194,7 @@ def _written(
             ]
             vacant = ~np.array(inside, dtype=bool).any(axis=0)
             for rank, name in enumerate(present):
-                write(frame.columns.get_loc(name), rows, vacant & (rank == 0))
+                write(frame.columns.get_loc(name), rows, np.asarray(vacant & (rank == 0)))
     return table
 
 

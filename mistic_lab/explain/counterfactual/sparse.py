@@ -67,7 +67,9 @@ class RoughBoundary(Boundary):
         )
         with np.errstate(all="ignore"):
             safe = self._bisect(mine.clip(mine.origin), some.points, mine, rows, steps=2)
-            points = self._slide(safe, mine, rows)[1]
+            points = (
+                self.nearest(mine, safe)[0] if self.folded else self._slide(safe, mine, rows)[1]
+            )
         return replace(some, points=points, distance=np.linalg.norm(points - mine.origin, axis=1))
 
 
