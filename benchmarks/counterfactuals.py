@@ -1,4 +1,4 @@
-"""Counterfactuals beside DiCE's, on one model and the same rows: python -m benchmarks.counterfactuals."""
+"""Print a comparison with DiCE, on one model and its rows: python -m benchmarks.counterfactuals."""
 
 import argparse
 import contextlib

@@ -229,8 +229,11 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         bounds: Mapping[Hashable, Any] | None = None,
         max_changes: int | None = None,
         target: Any = None,
+        *,
+        plausible: bool = True,
+        alternatives: int = 1,
     ) -> BoundaryCounterfactualResult:
-        """Find, for each row, the nearest feasible row with another prediction.
+        """Find, for each row, the fewest and smallest changes that alter its prediction.
 
         Parameters
         ----------
@@ -238,15 +241,22 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         immutable : list of column names
             Features that must not change.
         bounds : mapping, optional
-            ``(low, high)`` by column name, in place of the training range.
+            ``(low, high)`` by column name, in place of the training range; or "increase",
+            "decrease", or a list of categories.
         max_changes : int, optional
             The most features that may change in one row.
         target : label, probability or number, optional
             What to reach. By default, just the other side of the boundary.
+        plausible : bool
+            Whether an answer must lie among the training rows, correlations included.
+        alternatives : int
+            The most answers for one row. They change different features.
         """
         require_same_order("target", target, _row_labels(X))
         return explanations.counterfactuals(
-            self.predictor_, X, immutable, bounds, max_changes, target
+            *(self.predictor_, X, immutable, bounds, max_changes, target),
+            plausible=plausible,
+            alternatives=alternatives,
         )
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from mistic_lab.arrays import FloatArray, blocks
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import usual_range
+from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import listing, notify, quietly, quote
 from mistic_lab.tables.scaling import to_axis
@@ -36,11 +37,12 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
     if len(panel) < len(space.features):
         cells, encoded = cells[:, panel], encoded[:, np.isin(space.owner, panel)]
         space = space.subset(panel)
-    missing, unseen = pd.isna(cells), np.zeros(cells.shape, dtype=bool)
+    missing, (unseen, blank) = pd.isna(cells), np.zeros((2, *cells.shape), dtype=bool)
     numbers: dict[int, Numeric] = {}
     for at, feature in enumerate(space.features):
         if isinstance(feature, Categorical):
             unseen[:, at] = ~encoded[:, space.spans[at]].any(axis=1)
+            blank[:, at] = BLANK in feature.categories and cells[:, at] == BLANK
         else:
             numbers[at] = feature
 
@@ -65,7 +67,9 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
     for row in np.flatnonzero(unseen.any(axis=1)).tolist():
         at = unseen[row].argmax()
         found[row] = f"{UNSEEN}: {quote(space.names[at])} is {quote(cells[row, at])}"
-    found.update(dict.fromkeys(np.flatnonzero(missing.all(axis=1)).tolist(), NO_VALUE))
+    # A blank says "no" in a yes/no column, unless the whole row is blank.
+    empty = missing.any(axis=1) & (missing | blank).all(axis=1)
+    found.update(dict.fromkeys(np.flatnonzero(empty).tolist(), NO_VALUE))
     return found
 
 

@@ -15,6 +15,7 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.explain.counterfactual.limits import DIRECTIONS
 from mistic_lab.tables.features import Categorical
 from mistic_lab.views.labels import count_of, format_label, format_value
 from mistic_lab.views.trace.curves import read_curves
@@ -141,14 +142,16 @@ def aim_in_words(target: Any) -> str:
 
 def _counterfactuals(limits: Mapping[str, Any]) -> str:
     text = (
-        f"A counterfactual is the nearest row found with {aim_in_words(limits['target'])}, within "
-        "the training ranges widened to round numbers"
+        f"A counterfactual is the row found with {aim_in_words(limits['target'])} that makes the "
+        "fewest and then the smallest changes, among the training data and within their ranges "
+        "widened to round numbers"
     )
     fixed = () if limits["immutable"] is None else limits["immutable"]
     if names := [fixed] if isinstance(fixed, str | int) else list(fixed):
         text += f", leaving {', '.join(map(format_label, names))} unchanged"
     for name, allowed in (limits["bounds"] or {}).items():
-        text += f", with {format_label(name)} limited to {allowed}"
+        verb = "only allowed" if isinstance(allowed, str) and allowed in DIRECTIONS else "limited"
+        text += f", with {format_label(name)} {verb} to {allowed}"
     if limits["max_changes"] is not None:
         text += f", changing at most {count_of(limits['max_changes'], 'feature')}"
     return text + "."

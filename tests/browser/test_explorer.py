@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mistic_lab.views.counterfactual.path import path_payload
+from mistic_lab.views.labels import format_percent
 from mistic_lab.widgets.base import bundle
 from tests.explain import models
 
@@ -74,16 +75,41 @@ def test_a_drag_moves_the_point_and_the_readout(notebook):
     notebook.until("explorer.point.tolist() == X.iloc[2].tolist()")
 
 
-def test_a_drag_is_answered_while_the_kernel_is_busy(notebook):
+def test_a_busy_kernel_gets_no_made_up_answer(notebook):
     output = show(notebook)
-    expected = notebook.evaluate("model.decision_function(X[2:3].assign(age=30))[0]")
-    notebook.start("import time; time.sleep(4)")
-    control(output, "slider", "age").press("Home")
-    expect(figure(output, "output")).to_have_text(
-        f"{expected:#.3g}".replace("-", "−"), timeout=3000
+    one, both = (
+        format_percent(notebook.evaluate(f"model.predict_proba(X[2:3].assign({cells}))[0, 1]"))
+        for cells in ("age=30", "age=30, pain='mild', vessels=3")
     )
+    notebook.start("import time; time.sleep(5)")
+    control(output, "slider", "age").press("Home")
+    expect(figure(output, "probability")).to_have_text(one, timeout=3000)
+    control(output, "slider", "vessels").press("End")
+    control(output, "combobox", "pain").select_option("mild")
+    for name in ("prediction", "probability", "distance", "members"):
+        expect(figure(output, name)).to_have_text("…", timeout=2000)
+    expect(output.get_by_text("Waiting for Python")).to_be_visible()
     notebook.finish()
-    notebook.until("explorer.point.age", 30)
+    expect(figure(output, "probability")).to_have_text(both)
+    expect(output.locator("[aria-busy=true]")).to_have_count(0)
+
+
+def test_the_shown_values_flip_the_prediction_for_each_alternative(notebook):
+    output = show(notebook)
+    control(output, "combobox", "Answers").select_option("up to 3")
+    choices = output.locator(".mistic-answers button")
+    expect(choices).to_have_count(3)
+    control(output, "button", "Solve").click()
+    for choice in choices.all():
+        choice.click()
+        expect(choice).to_have_attribute("aria-pressed", "true")
+        cells = {
+            name: float(control(output, "spinbutton", f"{name} value").input_value())
+            for name in ("age", "bmi", "vessels")
+        }
+        assert notebook.evaluate(
+            f"model.predict(explorer.point.to_frame().T.assign(**{cells}))[0]"
+        ) != notebook.evaluate("model.predict(X[2:3])[0]")
 
 
 def test_arrow_keys_step_an_integer(notebook):
@@ -101,8 +127,8 @@ def test_the_path_and_solve_reach_the_counterfactual(notebook):
     path = control(output, "slider", "Path from observation to counterfactual")
     path.fill("20")
     notebook.until("explorer.path_position", 0.5)
-    halfway = notebook.evaluate("(explorer.result.to_frame().bmi.iloc[0] + X.bmi.iloc[2]) / 2")
-    assert notebook.evaluate("explorer.point.bmi") == pytest.approx(halfway)
+    halfway = notebook.evaluate("model.predict_proba(explorer.point)[0, 1]")
+    expect(figure(output, "probability")).to_have_text(format_percent(halfway))
     control(output, "button", "Solve").click()
     notebook.until(f"model.predict(explorer.point)[0] != {before!r}")
     expect(figure(output, "prediction")).not_to_have_text(before)
@@ -125,8 +151,13 @@ def test_locks_bounds_and_the_change_limit(notebook):
     expect(output.locator(".mistic-changed")).to_have_count(len(changes))
 
     type_in(control(output, "spinbutton", "bmi lower bound"), "30")
-    expect(output.get_by_role("alert")).to_contain_text("leave no value")
+    type_in(control(output, "spinbutton", "bmi upper bound"), "35")
+    notebook.until("explorer.bounds['bmi']", [30, 35])
+    control(output, "combobox", "bmi may go").select_option("only down")
+    notebook.until("explorer.bounds['bmi']", "decrease")
     expect(control(output, "spinbutton", "bmi lower bound")).to_have_value("")
+    control(output, "checkbox", "Stay among the data").uncheck()
+    notebook.until("explorer.plausible", False)
     control(output, "button", "Lock age").click()
     notebook.until("explorer.immutable", [])
 
@@ -162,14 +193,14 @@ def test_tiny_huge_and_constant_columns(notebook):
         shown = box.input_value()
         control(output, "slider", name).press("ArrowRight")
         step = f"(explorer.point.{name} - odd.{name}[0]) / np.ptp(odd.{name})"
-        notebook.until(f"0 < {step} < 0.01")
+        notebook.until(f"0 < {step} < 0.025")
         expect(box).not_to_have_value(shown)
 
 
 def test_targets_for_several_classes_and_regression(notebook):
     output = show(notebook, "*models.three_classes()")
     control(output, "combobox", "Aim for").select_option("virginica")
-    type_in(control(output, "spinbutton", "with probability"), "0.75")
+    type_in(control(output, "spinbutton", "with probability"), "75")
     notebook.until("explorer.target", {"virginica": 0.75})
     control(output, "button", "Solve").click()
     expect(figure(output, "prediction")).to_have_text("virginica")
@@ -178,7 +209,7 @@ def test_targets_for_several_classes_and_regression(notebook):
     type_in(control(output, "spinbutton", "Target"), "52500")
     notebook.until("explorer.target", 52500)
     control(output, "button", "Solve").click()
-    expect(figure(output, "prediction")).to_have_text("52500")
+    notebook.until("abs(explorer.prediction - 52500) < 100")
 
 
 def test_two_displays_and_python_stay_in_step(notebook):

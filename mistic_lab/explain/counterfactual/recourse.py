@@ -20,6 +20,7 @@ from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import categories_of
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region
+from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import quietly
 from mistic_lab.tables.space import FeatureSpace
@@ -178,7 +179,7 @@ def _written(
     points: FloatArray,
 ) -> pd.DataFrame:
     """Return a copy of the user's rows, with each changed cell in real units."""
-    table, changed = frame.copy(), space.sum_by_feature(1.0 * (points != encoded)) > 0
+    table, changed = frame.copy(deep=False), space.sum_by_feature(1.0 * (points != encoded)) > 0
 
     def write(place: int, rows: BoolArray, values: AnyArray) -> None:
         table.isetitem(place, _with_changes(frame.iloc[:, place], rows, values))
@@ -223,14 +224,16 @@ def aliases(space: FeatureSpace, frame: pd.DataFrame) -> dict[Hashable, Hashable
 
 def _with_changes(column: pd.Series, rows: BoolArray, values: AnyArray) -> Any:
     """Write values into a copy of a column, which keeps its dtype if that loses nothing."""
-    new, dtype = pd.Series(values), column.dtype
+    new, dtype = pd.Series([np.nan if cell == BLANK else cell for cell in values]), column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        column = column.cat.add_categories(new[~new.isin(dtype.categories)].unique())
-    elif len(new) and not _holds(dtype, new):
+        column = column.cat.add_categories(new[~new.isin(dtype.categories)].dropna().unique())
+    elif new.notna().any() and not _holds(dtype, new.dropna()):
         wide = "Float64" if isinstance(dtype, pd.api.extensions.ExtensionDtype) else np.float64
         column = column.astype(
             wide if is_numeric_dtype(dtype) and is_numeric_dtype(new) else object
         )
+    if new.isna().any() and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub":
+        column = column.astype(np.float64 if column.dtype.kind != "b" else object)
     changed = column.array.copy()
     changed[rows] = new.astype(column.dtype).array
     return pd.Series(changed, column.index, column.dtype)

@@ -45,7 +45,7 @@ class Wishes(Problems):
 class RoughBoundary(Boundary):
     """Searches on a budget. Its points will be rounded, so they need not lie on the level."""
 
-    heats = ((6, 1),)
+    heats = ((16, 1),)
 
     def nearest(
         self, problems: Problems, hints: FloatArray | None = None, anchored: bool = True
@@ -156,7 +156,9 @@ class SparseSearch(ConstrainedSearch):
         # Rounding seldom spoils an answer. Where it did, search again and round at every step.
         again = roots[np.isin(roots.owners, np.setdiff1d(rough.owners, done.owners))]
         done += self._grown(again, problems, movable, forced, self._finished)
-        return beam[there] + self._thinned(done, problems, forced)
+        done = self._thinned(done, problems, forced)
+        changes = self.levers.any(done.points != problems.origin[done.owners]).sum(axis=1)
+        return beam[there] + done[changes <= self.levers.max_changes]
 
     def _grown(
         self,
@@ -169,18 +171,21 @@ class SparseSearch(ConstrainedSearch):
         """Add one change at a time, until a row has candidates that ``accept`` returns."""
         done = beam[:0]
         least, stale = np.full(len(problems), np.inf), np.zeros(len(problems), dtype=np.intp)
-        for depth in range(self.levers.max_changes + 1):
+        for depth in range(len(self.levers) + _DEPTH + 2):
             done += accept(beam, problems)
             best = beam.best(1)
             stale[best.owners] += 1
             stale[best.owners[best.shortfall < 0.999 * least[best.owners]]] = 0
             least[best.owners] = np.minimum(best.shortfall, least[best.owners])
             going = ~np.isin(beam.owners, done.owners)
-            beam = beam[going & ((stale[beam.owners] < PATIENCE) | (depth <= _DEPTH))].best(BEAM)
+            beam = beam[going & ((stale[beam.owners] < PATIENCE) | (depth <= _DEPTH + 1))].best(
+                BEAM
+            )
             if not len(beam):
                 break
-            spare = (movable & ~self._blocked(problems.taken, movable))[beam.owners]
-            if depth == _DEPTH and spare.sum(axis=1).max() <= self.levers.max_changes:
+            if depth == _DEPTH and self.levers.max_changes > 1:
+                # Small steps cannot cross from one cluster to another, as a start at an anchor can.
+                spare = (movable & ~self._blocked(problems.taken, movable))[beam.owners]
                 freed = self._opened(beam, problems) | (spare & self.levers.continuous)
                 fresh = ~self._repeats(freed, problems.taken[beam.owners])
                 beam = self._reopened(beam[fresh], problems, freed[fresh]).distinct()
@@ -191,7 +196,7 @@ class SparseSearch(ConstrainedSearch):
             free = movable[beam.owners] & ~(left & (left.sum(2, keepdims=True) == 1)).any(axis=1)
             children = self._children(beam, problems, free, forced).distinct()
             children = children.solved(self.boundary, problems)
-            beam = children if len(children) else beam
+            beam = children + beam[~np.isin(beam.owners, children.owners)]
         return done
 
     def _thinned(self, answers: Candidates, problems: Problems, forced: BoolArray) -> Candidates:

@@ -14,6 +14,7 @@ from mistic_lab.explain.counterfactual.limits import Ruler
 from mistic_lab.model.habits import is_yes_no
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import usual_range
+from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.features import Categorical, Feature
 from mistic_lab.views.labels import format_label, format_number
 
@@ -99,7 +100,7 @@ class Dial:
         if number is None:
             return np.nan
         if self.ruler is None:
-            return self.options[int(number)]
+            return np.nan if self.options[int(number)] == BLANK else self.options[int(number)]
         return (
             int(number) if self.ruler.feature.integer and number == int(number) else float(number)
         )

@@ -136,7 +136,7 @@ class SolvedRow:
         self.dials, owners = self._fitting, {dial.position: dial for dial in self.way.dials}
         cells = {at: cell for at, [cell] in self.way.cells(np.array([share])).items()}
         changed = {
-            at: cell if owners[at].options else owners[at].cell(cell)
+            at: owners[at].cell(owners[at].number(cell))
             for at, cell in cells.items()
             if cell != self.start[at]
         }
