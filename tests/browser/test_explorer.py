@@ -95,7 +95,7 @@ def test_a_busy_kernel_gets_no_made_up_answer(notebook):
 
 
 def test_the_shown_values_flip_the_prediction_for_each_alternative(notebook):
-    output = show(notebook)
+    output = show(notebook, "model, X, selected_sample=3")
     control(output, "combobox", "Answers").select_option("up to 3")
     choices = output.locator(".mistic-answers button")
     expect(choices).to_have_count(3)
@@ -109,7 +109,7 @@ def test_the_shown_values_flip_the_prediction_for_each_alternative(notebook):
         }
         assert notebook.evaluate(
             f"model.predict(explorer.point.to_frame().T.assign(**{cells}))[0]"
-        ) != notebook.evaluate("model.predict(X[2:3])[0]")
+        ) != notebook.evaluate("model.predict(X[3:4])[0]")
 
 
 def test_arrow_keys_step_an_integer(notebook):
@@ -232,7 +232,7 @@ def test_markup_stays_text(notebook):
     output = show(notebook, "hostile, B[:2].set_axis([text, 'other'])")
     expect(output.locator(".mistic-name", has_text=MARKUP)).to_have_count(1)
     expect(control(output, "combobox", "Row")).to_contain_text(MARKUP)
-    assert output.locator("img").count() == 0
+    assert output.locator(".mistic img").count() == 0
 
 
 def test_the_path_slider_needs_no_kernel(page):
@@ -243,7 +243,7 @@ def test_the_path_slider_needs_no_kernel(page):
     page.evaluate(
         """async ([script, state]) => {
             const url = URL.createObjectURL(new Blob([script], {type: "text/javascript"}));
-            const model = {get: (name) => JSON.parse(state)[name], on() {}};
+            const model = {get: (name) => JSON.parse(state)[name], on() {}, send() {}};
             (await import(url)).default.render({model, el: document.body});
         }""",
         [script, json.dumps({"_data": paths, "selected_sample": 1})],

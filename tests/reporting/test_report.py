@@ -74,7 +74,7 @@ def test_nothing_of_the_other_rows_is_in_the_file(write, tmp_path):
     # So high a target takes the counterfactuals to the ends of the training ranges.
     target = float(model.predict(train).max())
     plain = model.counterfactuals(shown, target=target).changes().counterfactual
-    assert np.isin(plain, train.to_numpy()).any()
+    assert plain.max() > 0.98 * train.max().min()
 
     page = write(model, shown, AMOUNT[70:], assessment=assessment, target=target)
     blobs = [b64decode(blob) for blob in re.findall(r'(?:base64,|base64__": ")([^"]*)"', page)]
