@@ -14,8 +14,9 @@ from mistic_lab.widgets import *
 
 X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
 y = benign.map({0: "malignant", 1: "benign"})
-searched = ml.MisticClassifier(random_state=0).fit(X, y)
-model = ml.MisticClassifier(random_state=0).fit(X, y).set_num_features(6)
+searched = ml.MisticClassifier(positive="malignant").fit(X, y)
+ml.assess(searched, X, y)
+model = ml.MisticClassifier(positive="malignant").fit(X, y).set_num_features(6)
 rng = np.random.default_rng(0)
 cohort = pd.DataFrame(rng.normal(size=(20_000, 3)), columns=["age", "dose", "marker"])
 outcome = cohort.age + cohort.dose * cohort.marker + rng.logistic(size=len(cohort)) > 0
@@ -37,7 +38,7 @@ body { --jp-ui-font-family: Inter, system-ui, sans-serif }
 
 # Each picture's widget, theme and width.
 SHOTS = {
-    "trace": ("SelectionTrace(searched, X, y, selected_step=-6)", "light", 700),
+    "trace": ("SelectionTrace(searched, X, y, selected_step=-8)", "light", 700),
     "heatmap": (
         "AttributionHeatmap(model, X, y, selected_sample=row, selected_feature=best)",
         "light",
@@ -50,7 +51,7 @@ SHOTS = {
     ),
     "support-vectors": ("SupportVectorView(model, X, y, selected_sample=row)", "light", 700),
     "centres": ("SupportVectorView(tall, cohort, outcome)", "light", 700),
-    "evidence": ("EvidenceView(model)", "light", 700),
+    "evidence": ("EvidenceView(model, selected_feature=best)", "light", 700),
     "lab": (LINKED, "light", 1360),
     "lab-dark": (LINKED, "dark", 1360),
 }
