@@ -15,6 +15,8 @@ from mistic_lab.model.identity import training_positions
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.views.labels import count_of
 
+_NAMING_ROWS = ("same as groups", "identifier", "excluded")
+
 Calls = Mapping[str, Callable[[], object]]
 
 
@@ -31,9 +33,13 @@ class Rows:
 class Offer:
     """Buttons by label. With a ``question``, the first asks it, and ``answers`` do the work."""
 
-    calls: Calls = field(default_factory=dict)
+    calls: _NAMING_ROWS = ("same as groups", "identifier", "excluded")
+
+Calls = field(default_factory=dict)
     question: str = ""
-    answers: Calls = field(default_factory=dict)
+    answers: _NAMING_ROWS = ("same as groups", "identifier", "excluded")
+
+Calls = field(default_factory=dict)
 
 
 def own_rows(model: MisticEstimator) -> Rows:
@@ -63,7 +69,8 @@ def groups_argument(fitted: Fitted) -> Hashable:
     if (training := fitted.training) is None or training.groups is None:
         return False if training and training.independent else None
     codes = pd.factorize(np.asarray(training.groups))[0]
-    names = (name for name in fitted.summary.ignored if isinstance(name, str))
+    ignored = fitted.summary.ignored.items()
+    names = (n for n, why in ignored if isinstance(n, str) and why in _NAMING_ROWS)
     same = (n for n in names if np.array_equal(pd.factorize(training.table[n])[0], codes))
     return next(same, None)
 

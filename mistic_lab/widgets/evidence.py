@@ -77,7 +77,8 @@ class EvidenceView(Widget):
         self._job: Job | None = None
         self._steering = Steering()
         self._read()
-        super().__init__(**traits)
+        with self._lock:  # Or substitutes that are found before the view opens would go undrawn.
+            super().__init__(**traits)
         if self.model is not None:
             self.follow(self.model, self.refresh)
 

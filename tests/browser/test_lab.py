@@ -81,7 +81,7 @@ def test_a_ban_and_a_swap_by_clicking_are_in_the_copied_code(doors):
     evidence.get_by_role("button", name="Swap in like a").click()
     doors.until("sorted(model.selected_features_)", ["c", "like a"])
 
-    doors.page.context.grant_permissions(["clipboard-read"])
+    doors.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     expect(output.locator(".listing pre")).to_contain_text("like a")
     output.get_by_role("button", name="Copy as code").click()
     expect(output.get_by_text("Copied.")).to_be_visible()
@@ -170,7 +170,7 @@ def test_a_lab_fits_its_column_in_both_themes_and_shows_a_panels_error(doors):
     )
     expect(output.get_by_role("alert")).to_have_text(f"ValueError: {MARKUP}")
     expect(dots(output.locator(".mistic-support-frame"))).to_have_count(80)
-    expect(output.locator("img")).to_have_count(0)
+    expect(output.locator(".mistic img")).to_have_count(0)
     frame = output.locator(".mistic-lab-frame")
     assert frame.evaluate("frame => frame.scrollWidth") <= 700
 

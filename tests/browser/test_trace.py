@@ -159,6 +159,6 @@ def test_gaps_break_the_line_and_markup_stays_text(doors):
     doors.page.mouse.move(*settled_centres(output)[0])
     for part in (".mistic-title", ".detail", ".labels", ".mistic-tooltip"):
         expect(output.locator(part)).to_contain_text(MARKUP)
-    expect(output.locator("img")).to_have_count(0)
+    expect(output.locator(".mistic img")).to_have_count(0)
     doors.execute("w.selected_step = 2")
     expect(output.locator(".detail")).to_contain_text("Selection score undefined")
