@@ -33,13 +33,9 @@ class Rows:
 class Offer:
     """Buttons by label. With a ``question``, the first asks it, and ``answers`` do the work."""
 
-    calls: _NAMING_ROWS = ("same as groups", "identifier", "excluded")
-
-Calls = field(default_factory=dict)
+    calls: Calls = field(default_factory=dict)
     question: str = ""
-    answers: _NAMING_ROWS = ("same as groups", "identifier", "excluded")
-
-Calls = field(default_factory=dict)
+    answers: Calls = field(default_factory=dict)
 
 
 def own_rows(model: MisticEstimator) -> Rows:
