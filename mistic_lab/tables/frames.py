@@ -46,8 +46,8 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
         return (X if choose is None else X.take(wanted, axis=1)), True
     if nw.dependencies.is_into_dataframe(X):
         other = nw.from_native(X, eager_only=True)
-        columns = other[:, chosen(other.columns, pd.RangeIndex(len(other)))].iter_columns()
-        return pd.DataFrame({column.name: _from_series(column) for column in columns}), True
+        own = np.array(other.columns, object)[chosen(other.columns, pd.RangeIndex(len(other)))]
+        return pd.DataFrame({name: _from_series(other.get_column(name)) for name in own}), True
     if named := _is_annotated(X):
         matrix, names, index = X.X, X.var_names, X.obs_names
         if matrix is None:
