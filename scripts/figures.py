@@ -45,9 +45,15 @@ def main() -> None:
         watched_page(browser, width=900, height=1400) as page,
     ):
         path = Path(folder, "report.html")
-        ml.report(model, X_new, y_new, path, assessment, title="Breast cancer panel")
+        test = ml.MisticClassifier(positive="malignant", threshold={"sensitivity": 0.95}).fit(X, y)
+        compared = ml.assess(test, X, y, compare={"size alone": ["mean radius"]}, baseline=False)
+        ml.report(test, X_new, y_new, path, compared)
         page.goto(path.as_uri())
-        page.screenshot(path=IMAGES / "report.png")
+        page.locator("[data-drawn]").last.wait_for()
+        top = page.locator("#performance").bounding_box()["y"] - 20
+        end = page.locator(".mistic-performance").first.bounding_box()
+        part = {"x": 0, "y": top, "width": 900, "height": end["y"] + end["height"] + 6 - top}
+        page.screenshot(path=IMAGES / "report.png", clip=part, full_page=True)
 
 
 if __name__ == "__main__":

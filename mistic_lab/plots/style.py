@@ -1,9 +1,12 @@
 """What all figures share: their axes, their look, and users' text kept as text."""
 
+import re
+import warnings
 from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
 
+import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
@@ -48,8 +51,15 @@ def render(ax: Axes, file_format: str = "png", dpi: float = 110) -> bytes:
     figure = ax.get_figure(root=True)
     assert figure is not None
     content = BytesIO()
-    figure.savefig(content, format=file_format, dpi=dpi, facecolor="white")
-    return content.getvalue()
+    if file_format != "svg":
+        figure.savefig(content, format=file_format, dpi=dpi, facecolor="white")
+        return content.getvalue()
+    # Text stays text, for the viewer to draw in any script that matplotlib's font lacks.
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(content, format="svg", dpi=dpi, facecolor="white")
+    svg = content.getvalue().replace(b"<text ", b'<text xml:space="preserve" ')
+    return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", svg)  # XML forbids them.
 
 
 def merged(defaults: Mapping[str, Any], options: Options, artist: type[Artist]) -> dict[str, Any]:

@@ -1,26 +1,54 @@
-"""A methods paragraph, written from what the model really did."""
+"""The methods in plain words, written from what the model really did."""
 
 import platform
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from mistic_lab.assessment.result import Assessment
+from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.doors import Door
-from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.limits import DIRECTIONS
-from mistic_lab.tables.features import Categorical
-from mistic_lab.views.labels import count_of, format_label, format_value
+from mistic_lab.model.fitted import Fitted, Recipe
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.reporting.scores import Scores
+from mistic_lab.tables.features import Categorical, Numeric
+from mistic_lab.views.labels import count_of, format_label, format_number, format_value
 from mistic_lab.views.trace.curves import read_curves
 
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")
+# By the name that a recipe gives. Any other, such as a plugin's, is quoted.
+_WORDS = {
+    "linear+rbf": "the sum of a linear and a Gaussian kernel",
+    "rbf": "a Gaussian kernel",
+    "soft_margin": "the objective of a soft-margin machine",
+    "importance": "the machine's objective",
+    "validation": "the validation score",
+    "Separation": "three parts AUC to one part binormal AUC",
+    "Margin": "how far rows lay on their own side of the boundary",
+    "ExplainedShare": "R²",
+    "WorthItsSize": "the lowest validation error, with a small penalty for each feature",
+    "best_point": "the best validation score",
+    "best": "the best validation score",
+    "knee": "the knee of the curve of validation scores",
+}
+_PATHS = {
+    "ridge": "a ridge path, which adds the feature that most lowers a ridge regression's loss",
+    "backward": "a backward search, which drops the features that matter least to {}",
+    "forward": "a forward search, which adds the features that matter most to {}",
+}
+_WEIGHTS = {
+    "auto": "The classes were weighed equally in training, and unweighted in calibration, so "
+    "probabilities keep the training table's class shares.",
+    "balanced": "The classes were weighed equally in training and in calibration, so "
+    "probabilities are those of equally common classes.",
+    "None": "The classes were not weighted.",
+}
 
 
 def finished_history(model: Door) -> list[Event]:
@@ -34,100 +62,34 @@ def finished_history(model: Door) -> list[Event]:
     ]
 
 
-def paragraph(
+def paragraphs(
     model: Door,
-    attributions: IntegratedGradientsResult,
-    assessment: Assessment | None,
+    scores: Sequence[Scores],
+    shares: IntegratedGradientsResult,
     limits: Mapping[str, Any],
-) -> str:
-    """Describe the fit, the assessment, the explanations and the software."""
-    regression = not model.predictor_.task.has_classes
-    start = "the training medians" if regression else "each row's nearest point on the boundary"
+) -> dict[str, str]:
+    """Describe each stage, by its title."""
+    fitted = model.fitted_
     packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
-    sentences = [
-        *_fitting(model),
-        "" if assessment is None else assessment.description,
-        f"Attributions are integrated gradients of the {attributions.description}, from {start}.",
-        _counterfactuals(limits),
-        f"This report was made with {packages} and Python {platform.python_version()}.",
-    ]
-    return " ".join(filter(None, sentences))
+    stages: dict[str, Iterable[str]] = {
+        "Preparation": _data(fitted),
+        "Selection": _selection(model),
+        "Model": _model(fitted),
+        "Performance": _performance(scores),
+        "Explanations": _explanations(shares, limits),
+        "Software": [
+            f"This report was made with {packages} and Python {platform.python_version()}."
+        ],
+    }
+    return {
+        title: text for title, parts in stages.items() if (text := " ".join(filter(None, parts)))
+    }
 
 
-def _fitting(model: Door) -> Iterator[str]:
-    summary, predictor = model.fitted_.summary, model.predictor_
-    recipe, panel = summary.recipe, len(predictor.panel)
-    grouped = recipe.groups and f" in {count_of(recipe.groups, 'group')}, which no split parted,"
-    yield (
-        f"A {predictor.task.machine_name} with the {recipe.kernel} kernel was built by the MISTIC "
-        f"method from {count_of(recipe.rows, 'row')}{grouped or ''} and "
-        f"{count_of(recipe.features, 'feature')}."
-    )
-    if recipe.search:  # An svmSet names none, and takes its values as given.
-        yield "Numbers were scaled, and gaps filled with the median, using the training rows alone."
-    if any(isinstance(feature, Categorical) for feature in predictor.space.features):
-        yield "Categories were one-hot encoded, with the commonest filling gaps."
-    if summary.ignored:
-        yield f"It left out {count_of(len(summary.ignored), 'column')} as unfit to be features."
-    ranker, refined = _quoted(recipe.ranker), ", and was then refined by simulated annealing"
-    if not recipe.search and (curves := read_curves(finished_history(model))):
-        yield f"Searches run: {', then '.join(curve.title.lower() for curve in curves)}."
-    elif recipe.search not in ("", "none"):
-        yield (
-            f"The panel came from a {recipe.search} search that ranked features by {ranker}, "
-            f"with the size rule {_quoted(recipe.size_rule)}{refined * recipe.refined}."
-        )
-        if recipe.per_fold:
-            yield "Each size was scored by repeating the search within every split's training rows."
-    elif recipe.refined or panel < recipe.features:
-        yield f"The panel came from a single ranking by {ranker}{refined * recipe.refined}."
-    else:
-        yield "No features were selected."
-    if _resized(model):
-        yield "The panel's size was then set by hand."
-    yield (
-        f"Tuning compared {count_of(recipe.candidates, 'parameter setting')} on "
-        f"{count_of(recipe.splits, 'validation split')}, by the score {_quoted(recipe.scoring)}."
-    )
-    if 2 * recipe.rows_per_split < recipe.rows:
-        yield f"Each split trained on at most {count_of(recipe.rows_per_split, 'row')}."
-    if recipe.synthetic_outliers:
-        yield "No outliers were known, so validation used synthetic ones."
-    elif predictor.task.one_class:
-        yield "The known outliers among the rows were used to validate, and never to train."
-    fixed = {name: value for name in ("class_weight", "nu") if (value := recipe.machine.get(name))}
-    values = ", ".join(f"{k} = {format_value(v)}" for k, v in (summary.parameters | fixed).items())
-    yield f"The final model uses {count_of(panel, 'feature')}{f' ({values})' * bool(values)}."
-    if predictor.has_probability:
-        yield "Its probabilities are a sigmoid fitted to out-of-fold decision values."
-    if len(predictor.machines) > 1:
-        yield "Each class was set against the rest, on the same panel."
-
-
-def with_caveat(assessment: Assessment, model: Door) -> Assessment:
-    """Have an assessment's description say so if it is not of what made this model."""
-    if not isinstance(model, MisticEstimator):
-        difference = "it is an svmSet"
-    else:
-        own = comparable_settings(model.get_params(deep=False), model.fitted_.summary.recipe.kernel)
-        if names := [name for name, value in assessment.settings.items() if own[name] != value]:
-            difference = f"it differs in {', '.join(names)}"
-        elif _resized(model):
-            difference = "its panel was set by hand afterwards"
-        else:
-            return assessment
-    caveat = f"These scores are not those of the model in this report: {difference}."
-    return replace(assessment, caveat=caveat)
-
-
-def _quoted(name: str) -> str:
-    """Write a setting's Python name as words."""
-    return "“" + re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower() + "”"
-
-
-def _resized(model: Door) -> bool:
-    kinds = [getattr(run[0], "kind", "") for run in by_run(finished_history(model)).values()]
-    return kinds[-1:] == ["resize"]
+def settings(recipe: Recipe) -> dict[str, str]:
+    """Return the estimator's parameters as they stood at the fit, and the present threshold."""
+    moved = {"threshold": repr(recipe.threshold)} if "threshold" in recipe.settings else {}
+    return recipe.settings | moved
 
 
 def aim_in_words(target: Any) -> str:
@@ -140,18 +102,202 @@ def aim_in_words(target: Any) -> str:
     return "its own target" if np.ndim(target) else f"the target {format_value(target)}"
 
 
-def _counterfactuals(limits: Mapping[str, Any]) -> str:
+def joined(names: Iterable[object], last: str = "and") -> str:
+    """Write names as in a sentence.
+
+    >>> joined(["age", "sex", 3]), joined(["age"])
+    ('age, sex and 3', 'age')
+    """
+    *others, final = map(format_label, names)
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def _data(fitted: Fitted) -> Iterator[str]:
+    recipe, predictor = fitted.summary.recipe, fitted.predictor
+    grouped = (
+        f" in {count_of(recipe.groups, 'group')}, which no split parted," if recipe.groups else ""
+    )
+    yield (
+        f"The model was developed on {count_of(recipe.rows, 'row')}{grouped} with "
+        f"{count_of(recipe.features, 'candidate feature')}."
+    )
+    if ignored := fitted.summary.ignored:
+        yield f"It left out {count_of(len(ignored), 'other column')}, named under Data."
+    if fitted.training is not None and (empty := len(fitted.training.index) - recipe.rows):
+        yield f"It skipped {count_of(empty, 'empty row')}."
+    if not recipe.size_rule:  # An svmSet takes its values as given.
+        yield "The values were used as given."
+        return
+    features = [predictor.space.features[k] for k in predictor.panel]
+    numbers = [each for each in features if isinstance(each, Numeric)]
+    if recipe.scaling == "standard":
+        yield "Each number was standardised to mean 0 and variance 1."
+    else:
+        bent = [each.name for each in numbers if each.knee]
+        which = joined(bent) if 0 < len(bent) <= 12 else f"{len(bent) or 'no'} features"
+        tamed = ", and far values were pulled in smoothly" * any(n.softness for n in numbers)
+        yield (
+            "Skewed numbers were put on a log-like scale, the inverse hyperbolic sine; in the "
+            f"panel, that applied to {which}. "
+            f"Each number was standardised without regard to its extremes{tamed}."
+        )
+    yield "A missing number was filled with the median."
+    if any(isinstance(each, Categorical) for each in features):
+        yield "Categories were one-hot encoded, and a missing one was filled with the commonest."
+    yield "All of this was learned from the training rows alone."
+
+
+def _selection(model: Door) -> Iterator[str]:
+    recipe, size = model.fitted_.summary.recipe, len(model.predictor_.panel)
+    ranker = _words(recipe.ranker)
+    paths = {name: text.format(ranker) for name, text in _PATHS.items()}
+    if not recipe.size_rule and (curves := read_curves(finished_history(model))):
+        yield f"Searches run: {', then '.join(curve.title.lower() for curve in curves)}."
+    elif recipe.search == "auto":
+        yield f"Two searches were run: {paths['ridge']}; and {paths['backward']}."
+        yield "The ridge path was preferred unless the other scored clearly better."
+        yield f"The panel is from the {recipe.path} path." if recipe.path else ""
+    elif recipe.search not in ("", "none"):
+        yield f"The panel came from {paths.get(recipe.search, f'the search “{recipe.search}”')}."
+    elif recipe.refined or size < recipe.features:
+        yield f"The panel came from a single ranking of the features, by their effect on {ranker}."
+    else:
+        yield "No features were selected: the model uses them all."
+    if recipe.keep:
+        yield f"Every panel was forced to hold {joined(recipe.keep)}."
+    if recipe.settings.get("feature_groups", "None") != "None":
+        yield "The features of each listed group joined and left together."
+    if recipe.size_rule and recipe.search != "none":
+        if recipe.per_fold:
+            yield "Each size was scored by repeating the search within every split's training rows."
+        bounds = [
+            f"at {word} {limit}"
+            for word, name in (("least", "min_features"), ("most", "max_features"))
+            if (limit := recipe.settings.get(name, "None")) != "None"
+        ]
+        among = f", among panels of {joined(bounds)} features" if bounds else ""
+        yield f"The size was chosen by {_words(recipe.size_rule)}{among}."
+    if recipe.search_rows:
+        yield f"The search ran on a sample of {count_of(recipe.search_rows, 'row')}."
+    if recipe.refined:
+        yield "The panel was then refined by simulated annealing."
+    if changed_by_hand(model.history_):
+        yield "The panel was then set by hand."
+
+
+def _model(fitted: Fitted) -> Iterator[str]:
+    summary, predictor = fitted.summary, fitted.predictor
+    recipe, task = summary.recipe, predictor.task
+    fixed = {"nu": recipe.machine["nu"]} if "nu" in recipe.machine else {}
+    values = ", ".join(f"{k} = {format_value(v)}" for k, v in (fixed | summary.parameters).items())
+    yield (
+        f"The model is a {task.machine_name} with "
+        f"{_WORDS.get(recipe.kernel, f'a {recipe.kernel} kernel')}, built by the MISTIC method on "
+        f"{count_of(len(predictor.panel), 'feature')}{f' ({values})' * bool(values)}."
+    )
+    yield (
+        f"Tuning compared {count_of(recipe.candidates, 'parameter setting')} on "
+        f"{count_of(recipe.splits, 'validation split')}, scored by {_words(recipe.scoring)}."
+    )
+    if 2 * recipe.rows_per_split < recipe.rows and not recipe.search_rows:
+        yield f"Each split trained on at most {count_of(recipe.rows_per_split, 'row')}."
+    if recipe.synthetic_outliers:
+        yield "No outliers were known, so validation used synthetic ones."
+    elif task.one_class:
+        yield "The known outliers among the rows were used to validate, and never to train."
+    if len(predictor.machines) > 1:
+        yield "Each class was set against the rest, on one panel, and the likeliest is predicted."
+    if isinstance(weights := recipe.machine.get("class_weight", ""), Mapping):
+        each = (f"{format_value(weight)} for {format_label(k)}" for k, weight in weights.items())
+        yield f"The class weights were {joined(each)}."
+    else:
+        yield _WEIGHTS.get(str(weights), "")
+    if predictor.has_centres:
+        centres = count_of(len(predictor.machines[0].coef), "centre")
+        yield f"It rests on {centres}, which are means of training rows and not patients."
+    if summary.deviation is not None:
+        most = format_number(summary.deviation, 2)
+        output = "probabilities" if predictor.has_probability else "outputs"
+        yield f"It is a compact copy, whose {output} differ from its original's by up to {most}."
+    if predictor.has_probability:
+        yield "Its probabilities were calibrated on out-of-fold decision values."
+    yield boundary_in_words(predictor, recipe)
+    if task.one_class and (nu := (fixed | summary.parameters).get("nu")):
+        yield f"Its boundary is meant to leave out {100 * nu:g}% of ordinary rows."
+
+
+def boundary_in_words(predictor: Predictor, recipe: Recipe) -> str:
+    """Say from which probability a class is called, and how that was chosen."""
+    if predictor.threshold is None or predictor.classes is None:
+        return ""
+    label, rule = format_label(predictor.classes[predictor.toward]), recipe.threshold
     text = (
-        f"A counterfactual is the row found with {aim_in_words(limits['target'])} that makes the "
-        "fewest and then the smallest changes, among the training data and within their ranges "
-        "widened to round numbers"
+        f"The model calls a row {label} from a probability of {format_number(predictor.threshold)}"
+    )
+    chosen = f"{text}, which was chosen on out-of-fold predictions to"
+    if isinstance(rule, Mapping):
+        [(aim, level)] = rule.items()
+        return f"{chosen} reach a {aim} of {100 * level:g}%."
+    return f"{chosen} maximise Youden's index." if rule == "youden" else f"{text}."
+
+
+def _performance(scores: Sequence[Scores]) -> Iterator[str]:
+    for each in scores:
+        yield f"{each.meaning} {each.caution}".strip()
+        if rivals := each.result.rivals:
+            names = joined(f"“{format_label(name)}”" for name in rivals)
+            same = "folds" if each.result.nested else "rows"
+            yield (
+                f"It was compared with {names} on the same {same}, and each difference has its "
+                "interval from paired resamples."
+            )
+    if scores and (positive := scores[0].result.positive) is not None:
+        yield f"The positive class is {format_label(positive)}."
+    if scores and scores[0].result.probabilities is not None:
+        yield (
+            "Discrimination is measured by the AUC, calibration by its curve, slope and intercept, "
+            "and usefulness by net benefit. The model was not updated on any evaluation rows."
+        )
+
+
+def _explanations(shares: IntegratedGradientsResult, limits: Mapping[str, Any]) -> Iterator[str]:
+    yield (
+        f"Attributions are {shares.method_words} of the {shares.description}, against "
+        f"{shares.reference_words}."
+    )
+    yield shares.note
+    text = f"A counterfactual is a row with {aim_in_words(limits['target'])}"
+    text += ", found by making the fewest and then the smallest changes"
+    text += (
+        ", among rows like the training ones"
+        if limits["plausible"]
+        else ", however unusual the row"
     )
     fixed = () if limits["immutable"] is None else limits["immutable"]
     if names := [fixed] if isinstance(fixed, str | int) else list(fixed):
-        text += f", leaving {', '.join(map(format_label, names))} unchanged"
+        text += f", leaving {joined(names)} unchanged"
     for name, allowed in (limits["bounds"] or {}).items():
-        verb = "only allowed" if isinstance(allowed, str) and allowed in DIRECTIONS else "limited"
-        text += f", with {format_label(name)} {verb} to {allowed}"
+        text += f", with {format_label(name)} {_allowed(allowed)}"
     if limits["max_changes"] is not None:
         text += f", changing at most {count_of(limits['max_changes'], 'feature')}"
-    return text + "."
+    yield f"{text}."
+
+
+def _allowed(allowed: Any) -> str:
+    if isinstance(allowed, str):
+        return f"allowed only to {allowed}" if allowed in DIRECTIONS else f"limited to {allowed}"
+    ends = list(allowed)
+    if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
+        return f"limited to {joined(ends, 'or')}"
+    sides = zip(("at least", "at most"), ends, strict=True)
+    known = [
+        f"{word} {format_value(end, 6)}"
+        for word, end in sides
+        if end is not None and np.isfinite(end)
+    ]
+    return joined(known or ["unbounded"])
+
+
+def _words(name: str) -> str:
+    """Write a setting's Python name as words."""
+    return _WORDS.get(name, "“" + re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower() + "”")

@@ -1,174 +1,158 @@
 """A report's content, put together."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
 import jinja2
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
+from markupsafe import Markup
 
-from mistic_lab import plots
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.doors import Door
+from mistic_lab.events import jsonable
 from mistic_lab.explain import IntegratedGradientsResult, counterfactuals, explain
-from mistic_lab.explain.outputs import narrowed
-from mistic_lab.model.predictor import Predictor
-from mistic_lab.plots.style import detached_axes, list_height, render
+from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.formula import formula
+from mistic_lab.model.trust import check
 from mistic_lab.reporting import methods, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
+from mistic_lab.reporting.figures import figures
+from mistic_lab.reporting.scores import Scores, assessed, by_subgroup, of_own_rows
 from mistic_lab.reporting.spreadsheets import csv_bytes
-from mistic_lab.tables.features import Feature, Numeric
-from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import quietly
-from mistic_lab.views.attribution.heatmap import MAX_CELLS, heatmap_payload
+from mistic_lab.reporting.subject import Subject
+from mistic_lab.views import performance
+from mistic_lab.views.attribution.heatmap import heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import count_of, format_label
-from mistic_lab.views.trace.curves import read_curves
 
 COUNTERFACTUAL_ROWS = 200
-_PLOTTED_FEATURES = 15
-# A curve with a corner at every row would spell out the assessed rows' labels, in rank order.
-_ROC_STEPS = 21
+_MOST_NAMED, _MOST_TERMS = 12, 60
 _MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv"}
+# A finding's own message is for the analyst, and may quote a row. These are for the reader.
+_FINDINGS = {
+    "sentinel": "An extreme value of {} may be a code for a gap. It was read as a number.",
+    "copied rows": "Some rows are copies of others. No split parted them.",
+    "groups": "The repeated identifier {} served as the groups.",
+    "identifier": "{} identifies rows, and was no feature.",
+    "spelling": "{} has categories that differ only in spelling.",
+}
+_QUOTABLE = ("gives away the target", "gives away the group", "lopsided group")
 
 Files = dict[str, bytes]
 
 
 def build_page(
-    model: Door,
-    X: Any,
-    y: Any,
+    subject: Subject,
     assessment: Assessment | None,
+    *,
     title: str,
+    held_out: bool | None,
+    subgroups: Sequence[Hashable],
+    reference: Any,
     limits: Mapping[str, Any],
 ) -> tuple[str, Files]:
     """Return the HTML, and its figures and tables by file name."""
-    predictor = _checked_predictor(model, assessment)
-    assessment = None if assessment is None else methods.with_caveat(assessment, model)
-    frame, named = as_frame(X.to_frame().T if isinstance(X, pd.Series) else X)
-    X = frame if named else frame.to_numpy()
-    rows = predictor.space.read(X)
-    if rows.size > MAX_CELLS:
-        raise ValueError(f"A report takes {MAX_CELLS:,} cells, not {rows.size:,}; pass a sample.")
-    observed = None if y is None else tables.read_observed(model, y, rows.index)
-    first = X.take(range(len(X))[:COUNTERFACTUAL_ROWS], axis=0)
-    two_classes = predictor.task.calibrated and len(predictor.machines) == 1
-    toward = assessment.positive if assessment is not None and two_classes else None
-    at, task = tables.positive_position(predictor, assessment), predictor.task
-    classes = [] if predictor.classes is None else predictor.classes.tolist()
-    scores = [] if assessment is None else tables.nested_scores(assessment)
-    with quietly():
-        shares = explain(predictor, X, target=observed, toward=toward)
-        if observed is not None:
-            scores += tables.row_scores(model, X, observed, at)
-        if observed is not None and task.one_class:
-            shares = replace(shares, target=np.array(list(map(task.class_name, observed))))
-        target = limits["target"]
-        if target is None and not task.has_classes:
-            target = float(shares.base_values[0])
-        target = np.asarray(target)[:COUNTERFACTUAL_ROWS] if np.ndim(target) else target
-        limits = {**limits, "target": target}
-        moves = counterfactuals(predictor, first, **limits)
-        paths = path_payload(predictor, moves)
+    fitted, spoken = subject.model.fitted_, subject.spoken
+    scores = [] if assessment is None else [assessed(subject, assessment)]
+    scores += of_own_rows(subject, held_out, assessment.confidence if assessment else 0.95)
+    parts = by_subgroup(scores, subgroups)
+    shares = explain(spoken, subject.X, reference, target=subject.observed)
+    limits = {**limits, "target": _target(subject, shares, limits["target"])}
+    first = subject.X.take(range(len(subject.frame))[:COUNTERFACTUAL_ROWS], axis=0)
+    moves = counterfactuals(subject.predictor, first, **limits)
+    trust, evidence = (
+        check(spoken, subject.X).set_axis(subject.frame.index),
+        tables.evidence(subject),
+    )
 
-    evidence = model.feature_table_
-    sheets = {
+    sheets = tables.score_sheets(scores) | ({} if parts is None else {"subgroups": parts})
+    sheets |= {
+        "predictions": tables.predictions(subject, trust),
         "evidence": evidence,
-        "predictions": tables.predictions(predictor, rows, observed),
-        "attributions": shares.to_frame(),
+        # With its last column, a row adds up to the model's output.
+        "attributions": shares.to_frame().assign(**{"(reference)": shares.base_values}),
         "counterfactuals": moves.changes(),
     }
-    if scores:
-        sheets["performance"] = pd.concat(
-            {s.name: s.table for s in scores}, names=["kind", "metric"]
-        )
-    files = _figures(model, shares, assessment)
+    files = figures(subject, shares, scores)
     files |= {f"{name}.csv": csv_bytes(table) for name, table in sheets.items()}
 
     heatmap = heatmap_payload(shares)
     chosen = {"selected_sample": 0, "selected_feature": 0, "selected_rows": []}
     heatmap_state = {"_data": heatmap, "order": next(iter(heatmap["orders"])), **chosen}
+    paths_state = {"_data": path_payload(spoken, moves), "selected_sample": 0}
+    linear = spoken.machines[0].kernel.linear
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mistic_lab.reporting"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.globals["count_of"] = count_of
+    environment.globals |= {"count_of": count_of, "tables": tables, "curves": _curves}
+    environment.filters["label"] = format_label
     page = environment.get_template("report.html").render(
         title=title,
         today=date.today(),
-        machine=predictor.task.machine_name,
-        num_rows=len(rows),
-        panel=list(map(format_label, evidence.index[evidence["selected"]])),
-        num_features=len(evidence),
-        evidence=tables.evidence_rows(evidence),
+        subject=subject,
+        fitted=fitted,
         scores=scores,
-        metrics=tables.metric_rows(scores),
-        positive="" if at is None else format_label(task.class_name(classes[at])),
+        subgroups=parts,
+        threshold=methods.boundary_in_words(fitted.predictor, fitted.summary.recipe),
+        left_out=_left_out(fitted),
+        findings=_findings(fitted),
+        doubted=trust.loc[~trust["trusted"], "reason"],
+        evidence=tables.evidence_rows(evidence, list(fitted.summary.ignored)),
+        num_columns=len(evidence),
+        shares=shares,
         heatmap=live_view("heatmap", heatmap_state, "rows"),
-        paths=live_view("counterfactual-path", {"_data": paths, "selected_sample": 0}, "rows"),
+        paths=live_view("counterfactual-path", paths_state, "rows"),
         found=moves.found,
         aim=methods.aim_in_words(limits["target"]),
-        methods=methods.paragraph(model, shares, assessment, limits),
+        methods=methods.paragraphs(subject.model, scores, shares, limits),
+        formula=formula(spoken) if linear and len(spoken.space.owner) <= _MOST_TERMS else "",
+        settings=methods.settings(fitted.summary.recipe),
         urls={name: data_url(data, _MEDIA_TYPES[name[-3:]]) for name, data in files.items()},
         loader=view_loader(),
     )
     return page, files
 
 
-def _checked_predictor(model: Door, assessment: Assessment | None) -> Predictor:
-    if not isinstance(model, Door):
-        raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
-    predictor = narrowed(model.predictor_)
-    if assessment is not None:
-        if not isinstance(assessment, Assessment):
-            raise TypeError(
-                f"assessment must come from assess, not be a {type(assessment).__name__}."
-            )
-        classes = None if predictor.classes is None else tuple(predictor.classes.tolist())
-        if (assessment.task, assessment.classes) != (predictor.task.name, classes):
-            raise ValueError("assessment is of another model: its task or its classes differ.")
-    features = tuple(map(_widened, predictor.space.features))
-    return replace(predictor, space=replace(predictor.space, features=features))
+def _target(subject: Subject, shares: IntegratedGradientsResult, target: Any) -> Any:
+    """Return the counterfactuals' target, for just the rows that get one."""
+    if target is None and subject.predictor.classes is None:
+        return float(np.median(shares.base_values))
+    return (
+        np.asarray(target)[subject.positions[:COUNTERFACTUAL_ROWS]] if np.ndim(target) else target
+    )
 
 
-def _widened(feature: Feature) -> Feature:
-    """Round a range outward: counterfactuals often stop at its end, which is a patient's value."""
-    if not isinstance(feature, Numeric):
-        return feature
-    spread = feature.high - feature.low or abs(feature.high) or 1.0
-    power = math.floor(math.log10(spread / 2))
-    low = round(math.floor(feature.low / 10.0**power) * 10.0**power, -power)
-    high = round(math.ceil(feature.high / 10.0**power) * 10.0**power, -power)
-    return replace(feature, low=low, high=high)
+def _curves(scores: Scores) -> Markup:
+    scene = performance.scene(scores.result, private=True)
+    # The table above has said how the scores were earned, and knows more than the result does.
+    scene |= {"title": "", "note": ""}
+    state = {"threshold": None, "cell": "", "focus": 0, "selectable": False, "adoptable": False}
+    return live_view("performance", {"scene": jsonable(scene), **state})
 
 
-def _figures(
-    model: Door, shares: IntegratedGradientsResult, assessment: Assessment | None
-) -> Files:
-    def svg(draw: Callable[[Axes], object], width: float, height: float) -> bytes:
-        draw(ax := detached_axes(width, height))
-        return render(ax, "svg")
+def _left_out(fitted: Fitted) -> dict[str, str]:
+    """Name the columns that are no features, by reason."""
+    reasons: dict[str, list[Hashable]] = {}
+    for name, reason in fitted.summary.ignored.items():
+        reasons.setdefault(reason, []).append(name)
+    return {reason: _named(names) for reason, names in reasons.items()}
 
-    lines = min(len(shares.feature_names), _PLOTTED_FEATURES)
-    files = {
-        "heatmap.svg": svg(lambda ax: plots.heatmap(shares, ax), 8, 5.5),
-        "summary.svg": svg(lambda ax: plots.summary_plot(shares, ax, lines), 8, list_height(lines)),
-    }
-    history = methods.finished_history(model)
-    searches = [curve for curve in read_curves(history) if len(curve.points) > 1]
-    # An estimator's earlier fits are in its log too, and say nothing of a later one.
-    if searches and model.fitted_.summary.recipe.search != "none":
-        files["selection.svg"] = svg(lambda ax: plots.selection_curve(history, ax=ax), 8, 3)
-    if assessment is not None:
-        files["stability.svg"] = svg(lambda ax: plots.stability_plot(assessment, ax, 12), 4.4, 3.6)
-    if assessment is not None and assessment.classes is not None:
-        files["roc.svg"] = svg(
-            lambda ax: plots.roc_plot(assessment, ax, steps=_ROC_STEPS), 3.8, 3.6
+
+def _findings(fitted: Fitted) -> list[str]:
+    if fitted.screening is None:
+        return []
+    lines = []
+    for _, kind, columns, message in fitted.screening.findings.itertuples(index=False):
+        told = _FINDINGS.get(kind, f"{kind.capitalize()}: {{}}.")
+        lines.append(
+            message if kind in _QUOTABLE else told.format(_named(columns or ["the table"]))
         )
-    return files
+    return lines
+
+
+def _named(names: Sequence[Hashable]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return methods.joined([*names[:_MOST_NAMED], *[f"{rest:,} more"] * (rest > 0)])

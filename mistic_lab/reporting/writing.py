@@ -1,13 +1,18 @@
 """The call that writes a report."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
+from mistic_lab.explain.counterfactual.limits import listed
 from mistic_lab.files import check_destination, replacing
+from mistic_lab.tables.notices import quietly, quote
+
+# Lists what the last report put in an exports folder, so that the next removes nothing else.
+_MANIFEST = ".mistic-exports"
 
 
 def report(
@@ -18,17 +23,23 @@ def report(
     assessment: Assessment | None = None,
     *,
     title: str = "Model report",
+    positive: Hashable = None,
+    held_out: bool | None = None,
+    groups: Any = None,
+    subgroups: Hashable | Iterable[Hashable] = (),
+    reference: Any = None,
     immutable: Any = (),
     bounds: Mapping[Hashable, Any] | None = None,
     max_changes: int | None = None,
     target: Any = None,
+    plausible: bool = True,
     exports: str | PathLike[str] | None = None,
 ) -> Path:
     """Write one HTML file that explains a model, and opens with no kernel and no network.
 
-    It holds the panel, its evidence and selection curve, performance, a clickable heatmap,
-    counterfactuals and a methods paragraph. Of the data it holds only the labels of ``X``'s
-    rows, their panel columns and ``y``.
+    It holds the data's summaries, performance with intervals and curves, the panel with its
+    evidence, a clickable heatmap, counterfactuals and the methods. Of single rows it holds only
+    those of ``X``: their labels, their panel columns and ``y``.
 
     Parameters
     ----------
@@ -40,13 +51,27 @@ def report(
     path : path
         The file. An older one is replaced only once the new one is complete.
     assessment : Assessment, optional
-        From `assess`. Its summaries are shown, and none of its rows.
+        From `assess` on the model's training table, or from `validate`. Its summaries are shown,
+        and none of its rows.
     title : str
-    immutable, bounds, max_changes, target : optional
-        As for ``counterfactuals``. A regression's default target is the prediction at the
-        training medians.
+    positive : label, optional
+        The class that every score and explanation refers to: by default the assessment's, or else
+        the model's.
+    held_out : bool, optional
+        Whether the model never saw these rows. Where that is neither said nor plain from the
+        training table, their scores get a neutral heading.
+    groups : array-like or str, optional
+        Each row's patient or site, or the column of ``X`` that holds it. Intervals resample them.
+    subgroups : column name, or several
+        Columns to break the scores down by, such as sex or site.
+    reference : optional
+        What attributions compare each row with, as for ``explain``.
+    immutable, bounds, max_changes, target, plausible : optional
+        As for ``counterfactuals``. A regression's default target is the prediction for the
+        reference.
     exports : path, optional
-        A folder that also gets each figure as SVG and each table as CSV.
+        A folder that also gets each figure as SVG and each table as CSV. Those of an earlier
+        report there are removed.
 
     Returns
     -------
@@ -65,17 +90,48 @@ def report(
     ...     "Held-out" in page.read_text("utf-8")
     True
     """
-    from mistic_lab.reporting.page import build_page  # Matplotlib loads only now.
+    # Matplotlib loads only now.
+    from mistic_lab.reporting.page import build_page
+    from mistic_lab.reporting.subject import Subject
 
-    path = check_destination(path)
-    limits = {"immutable": immutable, "bounds": bounds, "max_changes": max_changes}
-    page, files = build_page(model, X, y, assessment, title, limits | {"target": target})
-    if exports is not None:
-        folder = Path(exports).expanduser()
+    if not isinstance(model, Door):
+        raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
+    if not isinstance(assessment, Assessment | None):
+        kind = type(assessment).__name__
+        raise TypeError(f"assessment must come from assess or validate, not be a {kind}.")
+    if held_out not in (None, True, False):
+        raise ValueError(f"held_out must be True, False or None, not {quote(held_out)}.")
+    folder = None if exports is None else Path(exports).expanduser()
+    if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            with replacing(folder / name) as file:
-                file.write(content)
+    path = check_destination(path)
+    if assessment is not None:
+        assessment.mismatch(model)  # It refuses another model's, before any work is done.
+        positive = assessment.positive if positive is None else positive
+    limits = {"immutable": immutable, "bounds": bounds, "max_changes": max_changes}
+    subject = Subject.read(model, X, y, groups, positive)
+    with quietly():
+        page, files = build_page(
+            subject,
+            assessment,
+            title=title,
+            held_out=None if held_out is None else bool(held_out),
+            subgroups=listed(subgroups),
+            reference=reference,
+            limits=limits | {"target": target, "plausible": plausible},
+        )
+    if folder is not None:
+        _export(files, folder)
     with replacing(path) as file:
         file.write(page.encode())
     return path
+
+
+def _export(files: Mapping[str, bytes], folder: Path) -> None:
+    manifest = folder / _MANIFEST
+    before = manifest.read_text("utf-8").split() if manifest.exists() else []
+    for stale in [own for own in folder.iterdir() if own.name in before and own.name not in files]:
+        stale.unlink()
+    for name, content in {_MANIFEST: "\n".join(files).encode(), **files}.items():
+        with replacing(folder / name) as file:
+            file.write(content)

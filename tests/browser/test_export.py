@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from base64 import b64encode
@@ -53,6 +54,28 @@ ipywidgets.VBox([ipywidgets.Label("<b>mine</b>"), heatmap])""",
     expect(box.get_by_role("status")).to_contain_text("Row 7 ")
     expect(box.get_by_role("table")).to_contain_text("</script><img src=x onerror=alert(1)>")
     assert "MisticClassifier" not in page.locator("body").inner_text()
+
+
+def test_the_counterfactual_path_and_the_threshold_slider_stay_live(page, tmp_path):
+    cells = [
+        FIT + "from mistic_lab import assess, widgets\nmodel.fit(X, y);",
+        "widgets.CounterfactualExplorer(model, X, selected_sample=5)",
+        "widgets.PerformanceView(assess(model, X, y, cv=2, baseline=False))",
+        "print(model.predict(X)[5], y.sum())",
+    ]
+    done = export(tmp_path, cells, "--no-code")
+    assert done.returncode == 0, done.stderr
+    page.goto((tmp_path / "study.html").as_uri())
+    *_, path, performance, printed = page.locator(".jp-CodeCell").all()
+    before, cases = printed.inner_text().split()
+
+    prediction = path.locator("[data-figure=prediction]")
+    expect(prediction).to_have_text(before)
+    path.get_by_role("slider").press("End")
+    expect(prediction).to_have_text(str(before == "False"))
+    performance.get_by_role("slider").press("Home")
+    expect(performance).to_contain_text(re.compile(rf"(?<!\d){cases}\s*found"))
+    expect(page.locator("img")).to_have_count(0)
 
 
 def test_a_failing_cell_fails_the_command_and_keeps_the_old_page(tmp_path):

@@ -19,4 +19,4 @@ def test_papermill_turns_a_csv_file_into_a_report(page, tmp_path):
     expect(page.get_by_role("heading", level=1)).to_have_text("ill in study.csv")
     expect(page.locator("#panel tbody th")).to_have_text(["a", "b"])
     expect(page.locator("#performance")).to_contain_text("60 rows in 30 groups")
-    expect(page.locator("[data-drawn]")).to_have_count(2)
+    expect(page.locator("[data-drawn]")).to_have_count(4)

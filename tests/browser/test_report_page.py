@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,9 @@ Y = np.array(CLASSES)[(X.sum(axis=1) > 0).astype(int)]
 
 @pytest.fixture(scope="module")
 def model():
-    return ml.MisticClassifier(keep=list(HOSTILE), random_state=0).fit(X[20:], Y[20:])
+    return ml.MisticClassifier(keep=list(HOSTILE), positive=CLASSES[1], random_state=0).fit(
+        X[20:], Y[20:]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +33,7 @@ def address(model, tmp_path_factory):
 def report(page, address):
     page.context.set_offline(True)
     page.goto(address)
-    expect(page.locator("[data-drawn]")).to_have_count(2)
+    expect(page.locator("[data-drawn]")).to_have_count(4)
     return page
 
 
@@ -51,15 +55,30 @@ def test_a_click_opens_a_row_and_the_slider_flips_its_prediction(report, model):
     expect(heatmap.get_by_role("status")).to_contain_text(ROWS[3])
 
 
+def test_the_threshold_slider_counts_as_python_would(report, model):
+    view = report.locator("#performance .mistic-performance").last
+    view.get_by_role("slider").fill("100")
+    level = float(view.locator("output").inner_text().rstrip("%")) / 100
+    called, ill = model.predict_proba(X[:20])[:, 1] >= level, Y[:20] == CLASSES[1]
+    assert level != 0.5
+    expect(view).to_contain_text(re.compile(rf"(?<!\d){(called & ill).sum()}\s*found"))
+    expect(view).to_contain_text(re.compile(rf"(?<!\d){(called & ~ill).sum()}\s*false alarm"))
+
+
+def test_on_a_phone_names_stay_readable_and_the_page_does_not_scroll_sideways(report):
+    report.set_viewport_size({"width": 390, "height": 800})
+    assert report.evaluate("document.documentElement.scrollWidth") == 390
+    for name in report.locator("#panel tbody th").all():
+        assert name.bounding_box()["width"] > 70
+
+
 def test_markup_stays_text(report):
     expect(report.get_by_role("heading", level=1)).to_have_text("<em>Study</em>")
     assert sorted(report.locator("#panel tbody th").all_inner_texts()) == sorted(HOSTILE)
     expect(report.locator("#methods")).to_contain_text(CLASSES[1])
     assert report.locator("u, em, img[onerror], b:text-is('ill')").count() == 0
     assert report.locator("script").count() == 1
-    assert (
-        report.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
-    )
+    assert set(report.evaluate("[...document.images].map(own => own.naturalWidth > 0)")) == {True}
 
 
 def test_a_table_downloads_and_printing_drops_the_controls(report, model):

@@ -1,3 +1,4 @@
+import json
 import re
 from base64 import b64decode
 from html import unescape
@@ -42,8 +43,22 @@ def sheet(folder, name, levels=1):
     return pd.read_csv(folder / f"{name}.csv", index_col=list(range(levels)))
 
 
+def section(page, name):
+    return re.search(f'<section id="{name}".*?</section>', page, re.DOTALL)[0]
+
+
+def cells(page, name, line):
+    """Return the texts of the first table row with this heading in a section."""
+    row = re.search(f">{re.escape(line)}</th>(.*?)</tr>", section(page, name), re.DOTALL)[1]
+    return [" ".join(re.sub("<.*?>", "", td).split()) for td in re.findall("(?s)<td>.*?</td>", row)]
+
+
+def kinds(folder):
+    return list(dict.fromkeys(sheet(folder, "performance").index))
+
+
 def methods(page):
-    return unescape(re.search(r'id="methods">.*?<p>(.*?)</p>', page, re.DOTALL)[1])
+    return unescape(section(page, "methods"))
 
 
 def test_each_score_is_labelled_by_how_it_was_earned(model, write, tmp_path):
@@ -62,7 +77,9 @@ def test_each_score_is_labelled_by_how_it_was_earned(model, write, tmp_path):
     assert sheet(tmp_path, "predictions").predicted.tolist() == model.predict(X[30:]).tolist()
     assert "'=1+1" in sheet(tmp_path, "evidence").index
     figures = {path.stem: ElementTree.parse(path).getroot().tag for path in tmp_path.glob("*.svg")}
-    assert sorted(figures) == ["heatmap", "roc", "selection", "stability", "summary"]
+    curves = {"roc", "calibration", "decision_curve"}
+    own = {f"{kind}_{name}" for kind in ("held_out", "training") for name in curves}
+    assert set(figures) == {"heatmap", "selection", "stability", "summary", *curves, *own}
     assert set(figures.values()) == {"{http://www.w3.org/2000/svg}svg"}
 
 
@@ -90,27 +107,168 @@ def test_nothing_of_the_other_rows_is_in_the_file(write, tmp_path):
 def test_the_methods_paragraph_follows_the_settings(write):
     model = ml.MisticClassifier(kernel="linear", search="forward", grid={"C": [3]}, cv=4)
     model.fit(X, Y, groups=np.arange(80) // 2).set_num_features(2)
-    page = write(model, X[:1], immutable="b", max_changes=1)
+    bounds = {"=1+1": (np.float64(1200), None), "noise": "increase"}
+    page = write(model, X[:1], immutable="b", max_changes=1, bounds=bounds)
     for fact in [
         "linear kernel",
         "80 rows in 40 groups",
         "forward search",
         "4 validation splits",
+        model.formula(),
         "set by hand",
         "2 features (C = 3",
-        "leaving b unchanged, changing at most 1 feature",
+        "leaving b unchanged, with =1+1 at least 1200, with noise allowed only to increase",
+        "changing at most 1 feature",
         f"scikit-learn {version('scikit-learn')}",
     ]:
         assert fact in methods(page)
     assert "Not measured" in page
 
 
-def test_a_loaded_model_still_notices_training_rows(model, write, tmp_path):
+def test_a_loaded_model_gets_no_heading_that_it_cannot_know(model, write, tmp_path):
     model.save(tmp_path / "model.mistic")
     loaded = ml.load(tmp_path / "model.mistic")
-    for rows, kind in [(slice(60), "Training"), (slice(60, 80), "Held-out")]:
-        write(loaded, X[rows], Y[rows])
-        assert set(sheet(tmp_path, "performance").index) == {kind}
+    for rows, held_out, kind in [
+        (slice(60, 80), None, "These rows"),
+        (slice(60, 80), True, "Held-out"),
+        (slice(5), None, "These rows"),
+        (slice(60), False, "Training"),
+        (slice(60), True, "These rows"),  # Its support vectors are among them.
+    ]:
+        page = write(loaded, X[rows], Y[rows], held_out=held_out)
+        assert kinds(tmp_path) == [kind]
+    assert cells(page, "data", "sick")[0].startswith(f"{(Y[:60] == 'sick').sum()} (")
+
+
+def test_training_rows_are_not_held_out_on_anybodys_word(model, write, tmp_path):
+    write(model, X[50:].reset_index(drop=True), Y[50:].to_numpy(), held_out=True)
+    assert kinds(tmp_path) == ["Held-out", "Training"]
+
+
+def test_new_samples_of_training_patients_are_not_called_held_out(write, tmp_path):
+    patients = np.arange(80) // 2
+    model = ml.MisticClassifier(search="none", cv=2).fit(X[:60:2], Y[:60:2], patients[:60:2])
+    for rows, kind in [(slice(1, 60, 2), "These rows"), (slice(60, 80), "Held-out")]:
+        write(model, X[rows], Y[rows], groups=patients[rows])
+        assert kinds(tmp_path) == [kind]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_of_yes_no_columns_that_agree_by_chance_are_scored_whole(write, tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.random((280, 7)) < 0.4, columns=list("abcdefg"))
+    y = table.a * 1 + table.b + rng.normal(0, 0.5, 280) > 0.8
+    model = ml.MisticClassifier(search="none").fit(table[:200], y[:200])
+    for held_out, kind in [(None, "These rows"), (True, "Held-out")][: 2 - bool(seed)]:
+        rows = table[200:].reset_index(drop=True) if seed else table[200:]
+        write(model, rows, y[200:].to_numpy(), held_out=held_out)
+        assert kinds(tmp_path) == [kind]
+        accuracy = sheet(tmp_path, "performance", 2).estimate[kind, "accuracy"]
+        assert accuracy == pytest.approx(model.score(table[200:], y[200:]))
+
+
+def test_the_positive_class_sets_one_direction_everywhere(model, write, tmp_path):
+    assessment = ml.assess(model, X[:60], Y[:60], cv=2, positive="well", baseline=False)
+    page = write(model, X[60:], Y[60:], assessment=assessment, positive="sick")
+    scores, sick = sheet(tmp_path, "performance", 2).estimate, Y[60:] == "sick"
+    assert scores["Nested", "sensitivity"] == assessment.metrics.estimate["specificity"]
+    found = model.predict(X[60:][sick]) == "sick"
+    assert scores["Held-out", "sensitivity"] == pytest.approx(found.mean())
+    toward_sick = -model.decision_function(X[60:])
+    assert sheet(tmp_path, "attributions").sum(axis=1).tolist() == pytest.approx(toward_sick)
+    state = json.loads(re.search('json">(.*?)</script>', section(page, "counterfactuals"))[1])
+    starts = [row["output"][0] for row in state["state"]["_data"]["rows"]]
+    assert starts == pytest.approx(toward_sick, abs=1e-3)
+    assert "toward well" not in page
+
+    write(model, X[60:], Y[60:])
+    assert "sensitivity" not in sheet(tmp_path, "performance", 2).loc["Held-out"].index
+
+
+def test_a_supplement_has_counts_gaps_rivals_subgroups_and_doubts(write, tmp_path):
+    table = X.assign(sex=["f", "m"] * 40, site=np.repeat(list("wxyz"), 20), same=1.0)
+    table.iloc[[3, 4, 70], 1] = np.nan
+    table.iloc[71, 1] = 1e9
+    rule = {"sensitivity": 0.9}
+    model = ml.MisticClassifier(positive="sick", threshold=rule, keep=["sex", "b"], max_features=3)
+    model.fit(table[:60], Y[:60], groups="site")
+    assessment = ml.assess(model, table[:60], Y[:60], "site", cv=3, compare={"<sex>": ["sex"]})
+    page = write(
+        model, table[60:], Y[60:], assessment=assessment, subgroups="sex", reference="median"
+    )
+
+    sick = [(own == "sick").sum() for own in (Y[:60], Y[60:])]
+    assert cells(page, "data", "sick") == [
+        f"{sick[0]} ({sick[0] / 60:.0%})",
+        f"{sick[1]} ({sick[1] / 20:.0%})",
+    ]
+    assert cells(page, "data", "missing") == ["2 (3%)", "1 (5%)"]
+    assert all(fact in section(page, "data") for fact in ["same (constant)", "patient-071"])
+    assert (
+        sheet(tmp_path, "predictions").trusted.tolist() == model.check(table[60:]).trusted.tolist()
+    )
+
+    lead = assessment.comparison.estimate["<sex>", "roc_auc"]
+    assert cells(page, "performance", "&lt;sex&gt;")[1].startswith(f"{lead:.3f} [")
+    parts, women = sheet(tmp_path, "subgroups", 4).estimate, table[60:].sex == "f"
+    auc = roc_auc_score(Y[60:][women] == "well", model.decision_function(table[60:][women]))
+    assert parts["Held-out", "sex", "f", "roc_auc"] == pytest.approx(auc)
+    nested = assessment.by(table.sex[:60]).estimate["m", "roc_auc"]
+    assert parts["Nested", "sex", "m", "roc_auc"] == pytest.approx(nested)
+
+    assert cells(page, "panel", "sex")[:2] == ["forced", "–"]
+    assert cells(page, "panel", "=1+1")[0] == "1"
+    for fact in [
+        "forced to hold sex and b",
+        "at most 3 features",
+        f"from the {model.recipe_['path']} path",
+        f"sick from a probability of {model.threshold_:.3g}",
+        "a sensitivity of 90%",
+        "weighed equally",
+        "median",
+        *(f"<code>{name}=" for name in model.get_params()),
+    ]:
+        assert fact in methods(page)
+
+
+def test_an_assessment_of_another_table_is_refused(model, write):
+    other = ml.assess(model, X[20:], Y[20:], cv=2, baseline=False)
+    with pytest.raises(ValueError, match="another table"):
+        write(model, X[:2], assessment=other)
+
+
+def test_empty_rows_are_skipped(model, write, tmp_path):
+    padded = [*LABELS[60:70], "blank", *LABELS[70:]]
+    for y in (Y.reindex(padded), None):
+        write(model, X.reindex(padded), y)
+        assert sheet(tmp_path, "predictions").index.tolist() == LABELS[60:]
+
+
+def test_an_exports_folder_holds_only_the_last_models_files_and_the_users(model, write, tmp_path):
+    (tmp_path / "roc.svg").write_text("mine")
+    write(model, X[60:], Y[60:])
+    assert (tmp_path / "held_out_roc.svg").exists()
+    write(model, X[60:])
+    assert not [*tmp_path.glob("held_out*"), *tmp_path.glob("performance*")]
+    assert (tmp_path / "roc.svg").read_text() == "mine"
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_names_in_any_script_are_text_in_the_figures(write, tmp_path):
+    table = X.set_axis(["血糖値", "年齢\x07", "c"], axis=1)
+    write(ml.MisticClassifier(search="none", cv=2).fit(table, Y), table[:9])
+    for name in ("summary", "heatmap"):
+        assert "血糖値" in ElementTree.parse(tmp_path / f"{name}.svg").getroot().itertext()
+
+
+def test_a_tall_tables_model_is_said_to_rest_on_centres(write):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(4500, 2)), columns=["a", "b"])
+    model = ml.MisticClassifier(search="ridge").fit(rows, rows.a > 0)
+    text = methods(write(model, rows[:3]))
+    assert "compact copy" not in text and "compact copy" in methods(
+        write(model.compact(), rows[:3])
+    )
+    assert "centres" in text and f"sample of {model.recipe_['search_rows']:,} rows" in text
 
 
 def test_an_svm_set_is_reported_from_arrays(write, tmp_path):
@@ -120,7 +278,7 @@ def test_an_svm_set_is_reported_from_arrays(write, tmp_path):
     model = ml.svmSet(SVC(kernel="precomputed"), cv, ml.score_svc().score)
     model.greedy_backward_selection([ml.paramSet({"C": 2}, {"gamma": 0.25})])
     page = write(model, scaled[55:], Y.to_numpy()[55:])
-    assert "was fitted on: 20 of 25" in page
+    assert "20 of this report&#39;s 25 rows" in page
     assert all(
         fact in methods(page) for fact in ["3 validation splits", "backward", "C = 2, gamma = 0.25"]
     )
@@ -129,10 +287,15 @@ def test_an_svm_set_is_reported_from_arrays(write, tmp_path):
 
 def test_a_novelty_detectors_sensitivity_is_for_outliers(write, tmp_path):
     model = ml.MisticNoveltyDetector(inlier_label="well", search="none").fit(X[:60], Y[:60])
-    write(model, X[60:], Y[60:])
+    page = write(model, X[60:], Y[60:])
     caught = model.predict(X[60:][Y[60:] == "sick"]) == -1
     scores = sheet(tmp_path, "performance", 2).estimate
     assert scores["Held-out", "sensitivity"] == pytest.approx(caught.mean())
+    table = sheet(tmp_path, "predictions")
+    assert table.observed.tolist() == Y[60:].tolist()
+    assert table.predicted.tolist() == np.where(model.predict(X[60:]) > 0, "well", "sick").tolist()
+    assert "positive class is sick" in methods(page)
+    assert not re.search(r"toward (in|out)lier|is -1", page)
 
 
 def test_bad_input_is_named_and_leaves_the_old_report(model, write, tmp_path):
@@ -141,9 +304,13 @@ def test_bad_input_is_named_and_leaves_the_old_report(model, write, tmp_path):
         ((ml.MisticClassifier(), X), {}, NotFittedError, "not fitted"),
         ((SVC(), X), {}, TypeError, "not SVC"),
         ((model, X, Y[:5]), {}, ValueError, "y has 5"),
-        ((model, X, Y.str.upper()), {}, ValueError, "not one of the classes"),
+        ((model, X, Y.str.upper()), {}, ValueError, "knows only"),
         ((model, X[["noise"]]), {}, ValueError, "X lacks"),
         ((model, X), {"assessment": 0.9}, TypeError, "must come from assess"),
+        ((model, X), {"positive": "ill"}, ValueError, "positive must be one of"),
+        ((model, X), {"held_out": "yes"}, ValueError, "held_out must be"),
+        ((model, X, Y), {"subgroups": "sex"}, ValueError, "subgroups names 'sex'"),
+        ((model, X, Y), {"groups": "site"}, ValueError, "groups names 'site'"),
     ]:
         with pytest.raises(error, match=message):
             write(*arguments, **options)
@@ -159,9 +326,12 @@ def test_an_assessment_of_another_recipe_is_not_passed_off_as_this_models(write,
     other = clone(model).set_params(max_features=1, n_jobs=1).fit(X, Y)
 
     def caveats(model):
-        return re.findall("not those of.*?: (.*?)[.]", write(model, X[:2], assessment=assessment))
+        return re.findall(
+            "not be those of.*?: (.*?)[.]", write(model, X[:2], assessment=assessment)
+        )
 
-    assert caveats(ml.load(tmp_path / "saved")) == []
+    assert caveats(model) == []
+    assert "does not hold its table" in caveats(ml.load(tmp_path / "saved"))[0]
     # Once under the scores, and once in the methods.
     assert caveats(other) == ["it differs in max_features"] * 2
     assert caveats(model.set_num_features(1)) == ["its panel was set by hand afterwards"] * 2
@@ -186,6 +356,6 @@ def test_columns_with_two_header_rows(write, tmp_path):
 def test_a_detector_reports_on_outliers_alone(write, tmp_path):
     detector = ml.MisticNoveltyDetector(inlier_label="well", cv=2).fit(X, Y)
     write(detector, X[Y == "sick"][:3], Y[Y == "sick"][:3])
-    assert sheet(tmp_path, "predictions").observed.tolist() == [-1] * 3
+    assert sheet(tmp_path, "predictions").observed.tolist() == ["sick"] * 3
     with pytest.raises(ValueError, match="No row has the inlier label"):
         write(detector, X[:2], [1, -1])

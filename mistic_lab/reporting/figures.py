@@ -1,0 +1,69 @@
+"""A report's figures, as SVG files by name."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mistic_lab import plots
+from mistic_lab.explain import IntegratedGradientsResult
+from mistic_lab.plots.style import detached_axes, list_height, render
+from mistic_lab.reporting.methods import finished_history
+from mistic_lab.reporting.scores import Scores
+from mistic_lab.reporting.subject import Subject
+from mistic_lab.views.trace.curves import read_curves
+
+_PLOTTED_FEATURES = 15
+# A curve with a corner at every row would spell out the assessed rows' labels, in rank order.
+_ROC_STEPS = 21
+# In inches: narrow enough to be read when a phone shrinks it.
+_WIDTH = 6
+_SQUARE = (3.9, 3.7)
+
+Drawing = tuple[str, Callable[..., object], tuple[float, float]]
+
+
+def figures(
+    subject: Subject, shares: IntegratedGradientsResult, scores: Sequence[Scores]
+) -> dict[str, bytes]:
+    sets = [("", _of_model(subject, shares)), *((s.prefix, _of_scores(subject, s)) for s in scores)]
+    files = {}
+    for prefix, drawings in sets:
+        for name, draw, size in drawings:
+            draw(ax=(ax := detached_axes(*size)))
+            files[f"{prefix}{name}.svg"] = render(ax, "svg")
+    return files
+
+
+def _of_model(subject: Subject, shares: IntegratedGradientsResult) -> Iterator[Drawing]:
+    lines = min(len(shares.feature_names), _PLOTTED_FEATURES)
+    yield "heatmap", partial(plots.heatmap, shares), (8, 5.5)
+    yield "summary", lambda ax: plots.summary_plot(shares, ax, lines), (_WIDTH, list_height(lines))
+    history = finished_history(subject.model)
+    searches = [curve for curve in read_curves(history) if len(curve.points) > 1]
+    # An estimator's earlier fits are in its log too, and say nothing of a later one.
+    if searches and subject.model.fitted_.summary.recipe.search != "none":
+        yield "selection", partial(plots.selection_curve, history), (_WIDTH, 3)
+
+
+def _of_scores(subject: Subject, scores: Scores) -> Iterator[Drawing]:
+    result, keep = scores.result, subject.model.fitted_.summary.recipe.keep
+    if (stability := result.stability) is not None:
+        chosen = stability[~stability.index.isin(keep)].query("selection_frequency > 0")
+        if len(chosen):
+            draw = partial(plots.stability_plot, replace(result, stability=chosen), max_features=12)
+            yield "stability", draw, (_WIDTH, 0.75 + 0.24 * min(len(chosen), 12))
+    if result.classes is None:
+        if scores.own:
+            yield "residuals", partial(plots.residual_plot, result), (_WIDTH, 3.4)
+    elif np.ptp(result.held_out.observed):
+        yield (
+            "roc",
+            partial(plots.roc_plot, result, steps=None if scores.own else _ROC_STEPS),
+            _SQUARE,
+        )
+        if result.probabilities is not None:
+            yield "calibration", partial(plots.calibration_plot, result), _SQUARE
+            if result.positive is not None:
+                yield "decision_curve", partial(plots.decision_curve_plot, result), _SQUARE

@@ -1,0 +1,129 @@
+"""What a report is about: a model and some rows, checked once and in the user's own words."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, BoolArray, IntArray
+from mistic_lab.assessment.frozen import validate
+from mistic_lab.assessment.result import Assessment
+from mistic_lab.doors import Door
+from mistic_lab.explain.outputs import narrowed
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.tables.features import Feature, Numeric
+from mistic_lab.tables.reading import read_training
+from mistic_lab.tasks.threshold import positive_position
+from mistic_lab.views.attribution.heatmap import MAX_CELLS
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A model with the rows to show. Empty rows are left out.
+
+    Attributes
+    ----------
+    predictor : Predictor
+        The model's, pointed at the report's positive class.
+    positions : ndarray of int
+        Where the rows of ``frame`` are in the table that was passed.
+    groups : ndarray, False or None
+        Each row's group, as `validate` takes them.
+    """
+
+    model: Door
+    predictor: Predictor
+    frame: pd.DataFrame
+    named: bool
+    positions: IntArray
+    y: pd.Series | None
+    groups: AnyArray | Literal[False] | None
+
+    @classmethod
+    def read(cls, model: Door, X: Any, y: Any, groups: Any, positive: Hashable) -> Self:
+        predictor = narrowed(model.predictor_)
+        X = X.to_frame().T if isinstance(X, pd.Series) else X
+        # Only the panel's columns have to be fit for use, and the model reads those itself.
+        read = read_training(X, y, groups, tell=lambda finding: None)
+        frame, named = read.table.frame, read.table.named
+        if not len(frame):
+            raise ValueError("X has no row with values.")
+        if (cells := len(frame) * len(predictor.space.features)) > MAX_CELLS:
+            raise ValueError(f"A report takes {MAX_CELLS:,} cells, not {cells:,}; pass a sample.")
+        if positive is not None:
+            names = class_names(model)
+            known = names if positive in list(names) else predictor.classes
+            predictor = replace(
+                predictor, positive=positive_position(predictor.task, known, positive)
+            )
+        features = tuple(map(_widened, predictor.space.features))
+        predictor = replace(predictor, space=replace(predictor.space, features=features))
+        ties: Any = False if groups is False else read.groups
+        return cls(model, predictor, frame, named, read.rows, read.y, ties)
+
+    def score(self, rows: BoolArray, confidence: float = 0.95) -> Assessment:
+        """Score some of the rows, in the report's labels."""
+        assert self.y is not None
+        groups = self.groups[rows] if isinstance(self.groups, np.ndarray) else self.groups
+        result = validate(self.model, self.X[rows], self.y[rows], groups, confidence=confidence)
+        return self.retold(result)
+
+    @cached_property
+    def scored(self) -> Assessment | None:
+        """The model's answers for all the rows, if their truth is known."""
+        return None if self.y is None else self.score(np.ones(len(self.frame), bool))
+
+    @property
+    def X(self) -> Any:
+        """The rows, as the model takes them."""
+        return self.frame if self.named else self.frame.to_numpy()
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The panel's columns."""
+        return self.predictor.space.read(self.X).set_axis(self.frame.index)
+
+    @cached_property
+    def spoken(self) -> Predictor:
+        """The predictor, answering in the user's labels."""
+        known = self.predictor.classes is not None
+        return replace(self.predictor, classes=class_names(self.model)) if known else self.predictor
+
+    @property
+    def positive(self) -> Hashable:
+        classes, place = self.spoken.classes, self.spoken.positive
+        return None if classes is None or place is None else classes.tolist()[place]
+
+    @cached_property
+    def observed(self) -> AnyArray | None:
+        """The rows' truth, in the labels of `spoken`."""
+        return None if self.scored is None else np.asarray(self.scored.predictions["observed"])
+
+    def retold(self, result: Assessment) -> Assessment:
+        """Have a result use the report's labels and positive class."""
+        if (classes := self.spoken.classes) is None:
+            return result
+        return replace(result, classes=tuple(classes.tolist()), positive=self.positive)
+
+
+def class_names(model: Door) -> AnyArray:
+    """Return what the user calls each class: a novelty detector answers 1 and -1 instead."""
+    predictor, names = model.predictor_, model.fitted_.summary.recipe.class_names
+    if predictor.classes is None or not predictor.task.one_class:
+        return np.empty(0) if predictor.classes is None else predictor.classes
+    return np.array(names or list(map(predictor.task.class_name, predictor.classes)), object)
+
+
+def _widened(feature: Feature) -> Feature:
+    """Round a range outward: counterfactuals often stop at its end, which is a patient's value."""
+    if not isinstance(feature, Numeric):
+        return feature
+    spread = feature.high - feature.low or abs(feature.high) or 1.0
+    power = math.floor(math.log10(spread / 2))
+    low = round(math.floor(feature.low / 10.0**power) * 10.0**power, -power)
+    high = round(math.ceil(feature.high / 10.0**power) * 10.0**power, -power)
+    return replace(feature, low=low, high=high)
