@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sklearn.metrics import roc_curve
 
 from mistic_lab.arrays import FloatArray, IntArray
@@ -29,6 +30,11 @@ def mean_roc(held: HeldOut, label: int) -> tuple[FloatArray, FloatArray]:
 def risks(held: HeldOut, label: int) -> FloatArray:
     """Return what a threshold is set on: a class's probability, or else its score."""
     return (held.probabilities if held.probabilities.size else held.scores)[:, label]
+
+
+def boundary_of(held: HeldOut, label: int) -> float:
+    """Return the probability of one of two classes at which its score is 0."""
+    return round(float(expit(np.median(held.log_odds(label) - held.scores[:, label]))), 9)
 
 
 def calls(held: HeldOut, label: int, thresholds: FloatArray) -> tuple[IntArray, IntArray]:

@@ -20,6 +20,7 @@ from mistic_lab.checks import check_number
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.planning import draw_seed
+from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import Finding, announce, listing, quietly, quote
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tables.targets import describe, read_codes, read_quantity
@@ -138,13 +139,16 @@ def _rival(name: Hashable, given: Any, ours: Any, X: Any, y: AnyArray, seed: int
                 )
             rival = read_rival(name, given, ours, training.table.columns.tolist())
             rival = replace(rival, model=portable(rival.model, seed))
-            table = training.table.iloc[:, rival.columns or slice(None)]
-            if rival.columns and not training.space.named:
-                X = X[:, rival.columns]
-            elif training.space.named and not rival.encoded:
-                X = X[[name for name in table if name in X]]
-                table = table if rival.columns else table[X.columns]
-            raw, groups = table if training.space.named else table.to_numpy(), training.groups
+            table, (frame, named) = training.table, as_frame(X)
+            if not (named and training.space.named):
+                frame = frame.set_axis(table.columns, axis=1)
+            if rival.columns:
+                table = table.iloc[:, rival.columns]
+            elif not rival.encoded:
+                table = table.loc[:, table.columns.isin(frame.columns)]
+            frame = frame if rival.encoded else frame[table.columns]
+            raw, X = (own if training.space.named else own.to_numpy() for own in (table, frame))
+            groups = training.groups
             if rival.foreign:
                 subjects = None if groups is None else pd.factorize(groups)[0]
                 return predict_foreign(rival, fitted, raw, X, y, subjects)

@@ -118,6 +118,7 @@ def assess(
     if "positive" in params:
         check_threshold(params["threshold"], classes, place)
         ours.set_params(positive=positive)
+        params["positive"] = positive
     if effective_n_jobs(n_jobs) > 1 and params["n_jobs"] is None:
         ours.set_params(n_jobs=1)
     others = {

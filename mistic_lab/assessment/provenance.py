@@ -85,7 +85,7 @@ class Refitted:
         if not isinstance(model, MisticEstimator):
             return "it is an svmSet"
         settings = _settings(model)
-        if names := [name for name, value in self.settings.items() if settings[name] != value]:
+        if names := [name for name, value in self.settings.items() if settings.get(name) != value]:
             return f"it differs in {', '.join(names)}"
         if changed_by_hand(model.history_):
             return "its panel was set by hand afterwards"

@@ -4,15 +4,13 @@ import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.assessment import curves
+from mistic_lab.assessment import curves, wording
 from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.intervals import Bootstrap, difference
 from mistic_lab.assessment.provenance import Frozen, Refitted
@@ -176,8 +174,8 @@ class Assessment:
             held = self.held_out.take(self.held_out.folds == number)
             row = {"num_features": len(panel), "score": metrics.score(held)[1], "panel": panel}
             if held.probabilities.shape[1] == 2 and (place := self._place) is not None:
-                cut = np.median(held.log_odds(place) - held.scores[:, place])
-                row["threshold"] = round(expit(cut), 9) if self.origin.thresholded else 0.5
+                moved = self.origin.thresholded
+                row["threshold"] = curves.boundary_of(held, place) if moved else 0.5
             rows.append(row)
         return pd.DataFrame(rows).rename_axis("fold")
 
@@ -237,39 +235,7 @@ class Assessment:
     @property
     def description(self) -> str:
         """The design, in words."""
-        cohort, folds, groups = self.cohort, len(self._panels), self.num_groups
-        rows = f"{self.num_rows:,} row{'s' * (self.num_rows > 1)}"
-        rows += "" if groups is None else f" in {groups:,} group{'s' * (groups > 1)}"
-        tied = len(np.unique(cohort.units(self.held_out))) < self.num_rows
-        resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
-        if isinstance(self.origin, Frozen):
-            seen = ", its own training rows, so the scores are optimistic" * self.origin.trained_on
-            sentences = [
-                f"The fitted model was scored, unchanged, on {rows}{seen}.",
-                f"{resampled}.",
-            ]
-        else:
-            refitted = "preprocessing, selection and tuning" + (
-                ", with the choice of threshold," if self.origin.thresholded else ""
-            )
-            if self.origin.steps:
-                refitted = f"{', '.join(self.origin.steps)}, {refitted}"
-            where = f"in each of {folds} outer folds" if folds > 1 else "on the training rows alone"
-            design = "Nested cross-validation of" if folds > 1 else "One split scored"
-            whole = "" if groups is None else ", each kept whole"
-            sentences = [
-                f"{design} {rows}{whole}: {refitted} were repeated {where}.",
-                f"{resampled}, and are widened for the variation that refitting adds.",
-            ]
-        if tied and not groups:
-            sentences.append("Copied rows stay together.")
-        if cohort.unit == "group":
-            sentences.append("Each group's outputs are averaged into one prediction.")
-        if self.positive is not None:
-            sentences.append(f"The positive class is {quote(self.positive)}.")
-        if self.classes and folds > 1 and self.held_out.pooled:
-            sentences.append("Folds lacked classes, so the AUC pools them, which understates it.")
-        return " ".join([*sentences, self.caveat]).strip()
+        return wording.description(self)
 
     @property
     def _place(self) -> int | None:
@@ -350,32 +316,11 @@ class Assessment:
         axes: Axes = getattr(plots, name)(self, ax=ax)
         return axes
 
-    def _heading(self) -> str:
-        estimate, low, high = self.metrics.loc[self.metric]
-        test = "" if self.p_value is None else f", permutation p = {self.p_value:.3g}"
-        interval = f"{self.confidence * 100:g}% interval {low:.3f} to {high:.3f}"
-        return f"{self.kind} {self.metric} {estimate:.3f} ({interval}){test}"
-
     def __repr__(self) -> str:
-        return f"<{self._heading()}>"
+        return f"<{wording.heading(self)}>"
 
     def _repr_html_(self) -> str:
-        metrics = self.metrics
-        if self.baseline is not None:
-            metrics["all features"] = self.baseline["estimate"]
-        shown = [metrics]
-        if (comparison := self.comparison) is not None:
-            ahead = comparison.xs(self.metric, level="metric")
-            shown.append(ahead.rename_axis(index=None, columns=f"{self.metric}, ours less theirs"))
-        if self.stability is not None:
-            chosen = self.stability.query("selection_frequency > 0").head(10)
-            names = [", ".join(map(str, own)) for own in chosen["stand_ins"]]
-            shown.append(chosen.assign(stand_ins=names))
-        tables = (table.to_html(border=0, float_format="{:.3f}".format) for table in shown)
-        # These classes stop notebooks from typesetting the text between two dollar signs.
-        opening = '<div class="tex2jax_ignore mathjax_ignore">'
-        text = f"<p><b>{escape(self._heading())}</b></p><p>{escape(self.description)}</p>"
-        return f"{opening}{text}{''.join(tables)}</div>"
+        return wording.html(self)
 
 
 def _stacked(tables: dict[Hashable, pd.DataFrame], level: Hashable) -> pd.DataFrame | None:

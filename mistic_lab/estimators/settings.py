@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from mistic_lab.estimators.splits import lists_rows
 from mistic_lab.model.portable import Unsaved, in_words, pack, unpack
 
-_INCIDENTAL = ("n_jobs", "memory_limit", "random_state", "positive")
+_INCIDENTAL = ("n_jobs", "memory_limit", "random_state")
 
 
 def settled_params(model: BaseEstimator) -> dict[str, Any]:
@@ -38,7 +38,9 @@ def packed_settings(params: dict[str, Any]) -> dict[str, Any]:
 def comparable_settings(params: dict[str, Any], kernel: str) -> dict[str, Any]:
     """Return the parameters that define a recipe, alike before saving and after loading."""
     settings = packed_settings({**params, "kernel": kernel})
-    return {name: value for name, value in settings.items() if name not in _INCIDENTAL}
+    # The positive class changes a prediction only by way of the threshold.
+    skipped = [*_INCIDENTAL, *["positive"] * (params.get("threshold") is None)]
+    return {name: value for name, value in settings.items() if name not in skipped}
 
 
 def settings_in_words(params: dict[str, Any]) -> dict[str, str]:

@@ -95,7 +95,7 @@ def _effective_cases(values: FloatArray, units: IntArray) -> float:
     """Count a patient's like rows about once, and the varied rows of a whole site many times."""
     unit_of = np.unique(units, return_inverse=True)[1]
     sums, sizes = np.bincount(unit_of, values - values.mean()), np.bincount(unit_of)
-    partners, variance = sizes @ (sizes - 1) / len(values), max(values.var(), 1e-12)
+    partners, variance = float(sizes @ (sizes - 1) / len(values)), values.var() + 1e-12
     likeness = np.clip((sums @ sums / len(values) / variance - 1) / max(partners, 1e-12), 0, 1)
     # Rows that are correlated by r fall in the tail together with a correlation nearer to r².
     return float(max(len(values) / (1 + partners * likeness**2), len(sizes)))

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import BoolArray, FloatArray
-from mistic_lab.assessment.curves import calls, mean_roc, net_benefits, risks
+from mistic_lab.assessment.curves import boundary_of, calls, mean_roc, net_benefits, risks
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.views import palette
@@ -60,8 +60,8 @@ def stops(result: Assessment, place: int, extra: float | None) -> tuple[FloatArr
     """Return the slider's thresholds, and the one that was assessed: the folds' median."""
     held, own = result.held_out, 0.5
     if held.probabilities.size:
-        levels, folds = _PER_MILLE / 1000, result.folds
-        own = float(folds["threshold"].median()) if "threshold" in folds else own
+        levels = _PER_MILLE / 1000
+        own = boundary_of(held, place) if result.origin.thresholded else own
     else:
         reach = np.abs(held.scores).max() or 1.0
         reach = float(f"{1.06 * reach:.2g}")

@@ -170,3 +170,19 @@ def test_columns_and_unfitted_rivals_learn_from_the_models_own_table(model):
     risk = LogisticRegression().fit(encode(rows), labels).predict_proba(encode(X))[:, 0]
     assert found.compared.estimate["bare", "sensitivity"] == (risk > 0.3)[y == "disease"].mean()
     assert not hasattr(compare["bare"], "coef_")
+
+
+def test_rivals_take_an_array_where_the_model_had_a_frame_and_the_reverse():
+    (train, labels), (rows, truth) = plain(), plain(seed=1)
+    found = [
+        ml.validate(
+            classifier(positive=True).fit(seen, labels), new, truth, compare={"a": [0]}
+        ).compared.estimate["a", "roc_auc"]
+        for seen, new in ((train, rows), (train.to_numpy(), rows), (train, rows.to_numpy()))
+    ]
+    assert found == pytest.approx([found[0]] * 3)
+
+
+def test_a_threshold_for_the_other_class_is_another_recipe(model):
+    found = ml.assess(model, *clinic(), positive="healthy", cv=2, baseline=False)
+    assert "positive" in found.mismatch(model)

@@ -1,0 +1,77 @@
+"""An assessment in words, and as a notebook shows it."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mistic_lab.assessment.provenance import Frozen
+from mistic_lab.tables.notices import quote
+
+if TYPE_CHECKING:
+    from mistic_lab.assessment.result import Assessment
+
+
+def description(result: "Assessment") -> str:
+    """Say what was scored, and how."""
+    cohort, folds, groups = result.cohort, len(result.folds), result.num_groups
+    rows = f"{result.num_rows:,} row{'s' * (result.num_rows > 1)}"
+    rows += "" if groups is None else f" in {groups:,} group{'s' * (groups > 1)}"
+    tied = len(np.unique(cohort.units(result.held_out))) < result.num_rows
+    resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
+    if isinstance(result.origin, Frozen):
+        seen = ", its own training rows, so the scores are optimistic" * result.origin.trained_on
+        sentences = [
+            f"The fitted model was scored, unchanged, on {rows}{seen}.",
+            f"{resampled}.",
+        ]
+    else:
+        refitted = "preprocessing, selection and tuning" + (
+            ", with the choice of threshold," if result.origin.thresholded else ""
+        )
+        if result.origin.steps:
+            refitted = f"{', '.join(result.origin.steps)}, {refitted}"
+        where = f"in each of {folds} outer folds" if folds > 1 else "on the training rows alone"
+        design = "Nested cross-validation of" if folds > 1 else "One split scored"
+        whole = "" if groups is None else ", each kept whole"
+        sentences = [
+            f"{design} {rows}{whole}: {refitted} were repeated {where}.",
+            f"{resampled}, and are widened for the variation that refitting adds.",
+        ]
+    if tied and not groups:
+        sentences.append("Copied rows stay together.")
+    if cohort.unit == "group":
+        sentences.append("Each group's outputs are averaged into one prediction.")
+    if result.positive is not None:
+        sentences.append(f"The positive class is {quote(result.positive)}.")
+    if result.classes and folds > 1 and result.held_out.pooled:
+        sentences.append("Folds lacked classes, so the AUC pools them, which understates it.")
+    return " ".join([*sentences, result.caveat]).strip()
+
+
+def heading(result: "Assessment") -> str:
+    """Give the headline score with its interval."""
+    estimate, low, high = result.metrics.loc[result.metric]
+    test = "" if result.p_value is None else f", permutation p = {result.p_value:.3g}"
+    interval = f"{result.confidence * 100:g}% interval {low:.3f} to {high:.3f}"
+    return f"{result.kind} {result.metric} {estimate:.3f} ({interval}){test}"
+
+
+def html(result: "Assessment") -> str:
+    """Return the heading, the description and the main tables."""
+    metrics = result.metrics
+    if result.baseline is not None:
+        metrics["all features"] = result.baseline["estimate"]
+    shown = [metrics]
+    if (comparison := result.comparison) is not None:
+        ahead = comparison.xs(result.metric, level="metric")
+        shown.append(ahead.rename_axis(index=None, columns=f"{result.metric}, ours less theirs"))
+    if result.stability is not None:
+        chosen = result.stability.query("selection_frequency > 0").head(10)
+        names = [", ".join(map(str, own)) for own in chosen["stand_ins"]]
+        shown.append(chosen.assign(stand_ins=names))
+    tables = (table.to_html(border=0, float_format="{:.3f}".format) for table in shown)
+    # These classes stop notebooks from typesetting the text between two dollar signs.
+    opening = '<div class="tex2jax_ignore mathjax_ignore">'
+    text = f"<p><b>{escape(heading(result))}</b></p><p>{escape(result.description)}</p>"
+    return f"{opening}{text}{''.join(tables)}</div>"
