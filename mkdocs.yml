@@ -49,6 +49,7 @@ nav:
       - fitting.md
       - watching.md
       - assessing.md
+      - thresholds.md
       - large-tables.md
       - clusters.md
       - mistic-api.md

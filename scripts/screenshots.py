@@ -21,6 +21,8 @@ rng = np.random.default_rng(0)
 cohort = pd.DataFrame(rng.normal(size=(20_000, 3)), columns=["age", "dose", "marker"])
 outcome = cohort.age + cohort.dose * cohort.marker + rng.logistic(size=len(cohort)) > 0
 tall = ml.MisticClassifier().fit(cohort, outcome)
+rule_out = ml.MisticClassifier(positive="malignant", threshold={"sensitivity": 0.95})
+assessed = ml.assess(rule_out, X, y, compare={"texture": ["mean texture"], "size": ["mean radius"]})
 panels = ["attributions", "counterfactuals", "support_vectors"]
 best = model.feature_table_.index[0]
 row = int(abs(model.predict_proba(X)[:, 1] - 0.85).argmin())
@@ -52,6 +54,7 @@ SHOTS = {
     "support-vectors": ("SupportVectorView(model, X, y, selected_sample=row)", "light", 700),
     "centres": ("SupportVectorView(tall, cohort, outcome)", "light", 700),
     "evidence": ("EvidenceView(model, selected_feature=best)", "light", 700),
+    "performance": ("PerformanceView(assessed)", "light", 800),
     "lab": (LINKED, "light", 1360),
     "lab-dark": (LINKED, "dark", 1360),
 }

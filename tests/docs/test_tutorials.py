@@ -70,6 +70,14 @@ CLAIMS = {
         lab.views["attributions"].selected_sample = 3
         assert "hours apart" in lab.views["Gap"].value
     """,
+    "09-rule-out-test": """
+        assert set(model.selected_features_) == {"age", "sex", "marker 0", "marker 1", "marker 2"}
+        lead = result.comparison.xs("roc_auc", level="metric")
+        assert lead.low["age and sex"] > 0.1
+        assert lead.low["elastic net"] < 0 < lead.high["elastic net"]
+        assert west.metrics.low["sensitivity"] < 0.95 < west.metrics.high["sensitivity"]
+        assert west.metrics.low["calibration_slope"] < 1 < west.metrics.high["calibration_slope"]
+    """,
 }
 AFRESH = """
 import ipywidgets
