@@ -44,6 +44,7 @@ class Shape:
     max_features: int | None
     labelled: bool
     evidence: float
+    subjects: int | None
 
 
 def searches(shape: Shape) -> tuple[str, ...]:
@@ -93,7 +94,12 @@ def has_presets(shape: Shape, kernel: Kernel) -> bool:
 
 
 def size_rule(shape: Shape) -> SizeRule:
-    return WorthItsSize(shape.evidence) if shape.labelled else best_point
+    # A few sites are a few observations of the curve, however many rows each has.
+    return (
+        WorthItsSize(min(shape.evidence, shape.subjects or shape.rows))
+        if shape.labelled
+        else best_point
+    )
 
 
 @dataclass(frozen=True)

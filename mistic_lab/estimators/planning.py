@@ -55,7 +55,9 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     groups, keep, limit = _choices(params, data, space)
     rows, strata = len(data.rows), target.strata
     evidence = rows / 2 if strata is None else rows - int(np.bincount(strata).max()) or rows
-    shape = defaults.Shape(task, rows, len(space.features), limit, target.labelled, evidence)
+    shape = defaults.Shape(
+        task, rows, len(space.features), limit, target.labelled, evidence, data.num_groups
+    )
     splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
     problem, splits = _problem(params, data, space, splits, seed)
     mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5

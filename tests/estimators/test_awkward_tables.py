@@ -107,3 +107,14 @@ def test_without_a_search_the_rank_still_follows_the_evidence():
     assert model.selected_features_[:2] == ["d", "c"]
     assert model.set_num_features(2).feature_table_.selection_frequency.sum() == 2
     assert model.selection_score_ > 0.95
+
+
+def test_a_few_noisy_sites_do_not_cut_the_panel_short():
+    sizes = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        site = np.repeat(np.arange(3), [300, 120, 200])
+        y = rng.random(620) < np.array([0.45, 0.95, 0.75])[site]
+        X = rng.normal(size=(620, 12)) + y[:, None] * np.geomspace(0.8, 0.1, 12)
+        sizes.append(len(ml.MisticClassifier().fit(X, y, groups=site).selected_features_))
+    assert min(sizes) >= 5
