@@ -18,7 +18,7 @@ _PLOTTED_FEATURES = 15
 # A curve with a corner at every row would spell out the assessed rows' labels, in rank order.
 _ROC_STEPS = 21
 # In inches: narrow enough to be read when a phone shrinks it.
-_WIDTH = 6
+_WIDTH = 6.4
 _SQUARE = (3.9, 3.7)
 
 Drawing = tuple[str, Callable[..., object], tuple[float, float]]

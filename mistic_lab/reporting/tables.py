@@ -17,6 +17,7 @@ from mistic_lab.views.labels import format_label, format_number, sentence_case
 _RUNNERS_UP = 5
 _MOST_LISTED = 60
 _MOST_CATEGORIES = 8
+_NEARLY = {"0%": "< 1%", "100%": "> 99%"}
 _METRICS = {
     "roc_auc": "AUC",
     "roc_auc_ovr": "AUC, mean over classes",
@@ -168,9 +169,11 @@ def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator
 
 
 def _count(count: int | None, total: int = 0) -> Cell:
-    return (
-        Cell() if count is None else Cell(f"{count:,}", f"({count / total:.0%})" if total else "")
-    )
+    if count is None or not total:
+        return Cell() if count is None else Cell(f"{count:,}")
+    # Rounding must not turn a few into none, or most into all.
+    some, share = 0 < count < total, f"{count / total:.0%}"
+    return Cell(f"{count:,}", f"({_NEARLY.get(share, share) if some else share})")
 
 
 def _share(values: AnyArray | None, label: Hashable) -> Cell:

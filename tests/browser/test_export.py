@@ -4,6 +4,7 @@ import sys
 from base64 import b64encode
 
 import nbformat
+import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
 
@@ -85,6 +86,7 @@ def test_a_failing_cell_fails_the_command_and_keeps_the_old_page(tmp_path):
     assert (tmp_path / "study.html").read_text() == "old"
 
 
+@pytest.mark.floors
 def test_outputs_interact_and_titles_come_through(page, tmp_path):
     cells = [
         """import ipywidgets as w

@@ -22,6 +22,8 @@ def clean_session(scratch_registry, tmp_path, monkeypatch):
     plt.close("all")
 
 
+@pytest.mark.slow
+@pytest.mark.floors
 @pytest.mark.usefixtures("clean_session")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name

@@ -100,6 +100,7 @@ def kernel(tmp_path_factory):
         yield client
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("[0-9]*.ipynb")), ids=lambda path: path.stem)
 def test_a_tutorial_runs_and_shows_what_it_says(path, kernel):
     notebook = kernel.nb = nbformat.read(path, as_version=4)

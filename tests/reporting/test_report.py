@@ -185,6 +185,7 @@ def test_the_positive_class_sets_one_direction_everywhere(model, write, tmp_path
     assert "sensitivity" not in sheet(tmp_path, "performance", 2).loc["Held-out"].index
 
 
+@pytest.mark.floors
 def test_a_supplement_has_counts_gaps_rivals_subgroups_and_doubts(write, tmp_path):
     table = X.assign(sex=["f", "m"] * 40, site=np.repeat(list("wxyz"), 20), same=1.0)
     table.iloc[[3, 4, 70], 1] = np.nan
@@ -253,6 +254,7 @@ def test_an_exports_folder_holds_only_the_last_models_files_and_the_users(model,
     assert (tmp_path / "roc.svg").read_text() == "mine"
 
 
+@pytest.mark.floors
 @pytest.mark.filterwarnings("error:Glyph")
 def test_names_in_any_script_are_text_in_the_figures(write, tmp_path):
     table = X.set_axis(["血糖値", "年齢\x07", "c"], axis=1)
