@@ -131,7 +131,7 @@ export default defineWidget<State>("evidence", (view) => {
           h("td", {}, scene.ranks[row]),
           h(
             "th",
-            { scope: "row" },
+            { scope: "row", "aria-label": name },
             h(
               "div",
               {},
