@@ -53,6 +53,16 @@ class Scale:
         few = len(np.unique(known)) <= min(len(CATEGORIES), max(2, len(known) - 1))
         return cls.of(values, discrete=True) if few and (known == known.round()).all() else scale
 
+    def ending_with(self, label: object) -> "Scale":
+        """Of two classes put this one last, so that it has the same colour in every view.
+
+        >>> Scale.of(["ill", "well"]).ending_with("ill").categories
+        ('well', 'ill')
+        """
+        if len(self.categories) != 2 or self.categories[0] != format_label(label):
+            return self
+        return Scale(1 - self.numbers, self.categories[::-1])
+
     def take(self, rows: BoolArray) -> "Scale":
         return replace(self, numbers=self.numbers[rows])
 

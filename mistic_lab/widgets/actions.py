@@ -83,12 +83,12 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
         return Offer(_fit_and_assess(model, here if whole and shown.y is not None else own))
 
     shown = Rows(shown.X, shown.y, _first(shown.groups, groups_argument(fitted)))
-    learned = count_of(fitted.summary.recipe.rows, "row")
+    learned, new = count_of(fitted.summary.recipe.rows, "row"), int((found < 0).sum())
     question = f"The model learned from {learned}, and {len(found):,} are shown here."
     if training is None:
         question += " A saved model cannot tell whether they are the same."
-    elif (found < 0).any():
-        question += f" Of these, {(found < 0).sum():,} would no longer be held out."
+    elif new:
+        question += f" Fitting on these would use up {count_of(new, 'held-out row')}."
     calls = {} if training is None else _fit_and_assess(model, own_rows(model))
     answers = {"Refit on its own rows": calls["Fit"]} if calls else {}
     if shown.groups is None and fitted.summary.recipe.groups is not None:

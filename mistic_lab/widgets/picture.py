@@ -37,7 +37,7 @@ def stacked(title: str, pictures: Mapping[str, bytes | None]) -> bytes:
     )
     font, pen, top = ImageFont.truetype(findfont("DejaVu Sans:bold"), 15), ImageDraw.Draw(sheet), 0
     for caption, image in {title: Image.new("RGB", (0, 0)), **images}.items():
-        text = textwrap.fill(caption, 72, max_lines=4)
+        text = textwrap.fill(caption, width // 9, max_lines=4)
         pen.text((8, top + 12), text, "black", font)
         top = int(pen.textbbox((8, top + 12), text, font)[3]) + 6
         sheet.paste(image, (0, top))

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from mistic_lab.arrays import BoolArray
 from mistic_lab.doors import Door
 from mistic_lab.plots.chart import draw_chart, legend_handles
-from mistic_lab.plots.style import detached_axes
+from mistic_lab.plots.style import detached_axes, plain
 from mistic_lab.views.labels import format_label, shorten_all
 from mistic_lab.views.support import Scatter, describe_counts, describe_spot, support_scatter
 from mistic_lab.views.support_points import support_points
@@ -98,6 +98,9 @@ class SupportVectorView(Widget):
 
     def figure(self) -> Figure:
         ax, chart = detached_axes(6.4, 3.6), self._scatter().chart
+        if marked := self.scene["marked"]:
+            ax.plot(marked["x"], marked["y"], "ko", ms=11, mfc="none", transform=ax.transAxes)
+            ax.set_title(plain(": ".join(marked["note"][:2])), size="small", loc="left")
         draw_chart(chart, ax).legend(
             handles=legend_handles(chart),
             frameon=False,

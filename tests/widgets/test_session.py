@@ -51,7 +51,7 @@ def test_held_out_rows_are_validated_and_never_learned_without_asking():
     trace = lab.views["selection"]
     assert "40 held-out rows" in lab.scene["summary"]
     trace._on_act("Fit")
-    assert model.fitted_ is fitted and "40 would no longer" in trace.scene["question"]["text"]
+    assert model.fitted_ is fitted and "use up 40 held-out" in trace.scene["question"]["text"]
 
     assert press(trace, "Assess").num_rows == 80
     lab.views["performance"].cell = "hits"
