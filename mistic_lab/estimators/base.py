@@ -136,10 +136,10 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """Retrain with one feature, or named feature group, exchanged for another."""
         plan, panel = self._searched("Swapping a feature")[0].plan, self.selected_features_
         leaving, joining = plan.features_of(feature), plan.features_of(substitute)
-        if leaving[0] not in panel or joining[0] in panel:
-            raise ValueError(
-                f"swap takes a feature of the panel ({listing(panel)}), then one outside it."
-            )
+        if leaving[0] not in panel:
+            raise ValueError(f"feature {feature!r} is not in the panel: {listing(panel)}.")
+        if joining[0] in panel:
+            raise ValueError(f"substitute {substitute!r} is in the panel already.")
         return self.set_panel([*(name for name in panel if name not in leaving), *joining])
 
     def substitutes(self, count: int = 5) -> pd.DataFrame:

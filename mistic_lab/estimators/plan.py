@@ -69,9 +69,21 @@ class Plan:
                     follower.follow()
                 finally:
                     paths.append(follower.path())
-            path, step = choose(paths, self.size_rule, self.margin)
-            search = searches[paths.index(path)]
-            selection = self._finish(search, paths, path, step)
+            least = self.options.min_features
+            if least > 1 and not any(step.event.eligible for p in paths for step in p.steps):
+                # The steps passed over the allowed sizes, so the ranking supplies one.
+                search, path = searches[-1], paths[-1]
+                size = least if self.options.max_features is None else search.limit
+                selection = outcome.resize(search, path.rankings, path, size)
+            else:
+                path, step = choose(paths, self.size_rule, self.margin)
+                search = searches[paths.index(path)]
+                selection = self._finish(search, paths, path, step)
+            if self.groups.size(selection.panel) < least:
+                raise ValueError(
+                    "No panel of whole feature_groups was found from min_features to "
+                    "max_features. Widen that range."
+                )
             return refine(search, selection, self.refinement) if self.refinement else selection
 
     def _finish(self, search: Search, paths: list[Path], path: Path, step: Step) -> Selection:

@@ -92,6 +92,13 @@ class Groups:
         """Return the panel of the first whole groups in ``order`` that fit in ``num_features``."""
         return np.sort(order[self.sizes[order].cumsum() <= num_features])
 
+    def filled(self, order: IntArray, num_features: int) -> IntArray:
+        """Return the same, but pass over a group that is too large for the room left."""
+        panel = self.leading(order, num_features)
+        room, rest = num_features - self.size(panel), order[len(panel) :]
+        rest = rest[self.sizes[rest] <= room]
+        return union([panel, self.filled(rest, room)]) if len(rest) else panel
+
 
 def union(panels: Sequence[IntArray]) -> IntArray:
     """Return the groups, or columns, that any of ``panels`` holds."""

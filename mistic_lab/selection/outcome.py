@@ -92,16 +92,17 @@ def resize(
 ) -> Selection:
     """Finish with each team's best whole groups that fit in ``num_features``."""
     study, groups = search.study, search.study.groups
-    least = groups.size(study.keep) or max(int(groups.sizes[order[0]]) for order in rankings)
+    least = max(int(groups.sizes[order[0]]) for order in rankings)
+    least = groups.size(study.keep) or (int(groups.sizes.min()) if study.per_fold else least)
     size = check_count("num_features", num_features, least, int(groups.sizes.sum()))
-    panels = [groups.leading(order, size) for order in rankings]
     if path is None or not path.fold_rankings:
-        ensemble = search.tune(*panels, whole_grid=True)
+        ensemble = search.tune(
+            *(groups.leading(order, size) for order in rankings), whole_grid=True
+        )
         return _announced(search, finish(search, ensemble, rankings, path))
-    # A split whose best group is too large still keeps that one.
-    own = (union([order[:1], groups.leading(order, size)]) for order in path.fold_rankings)
+    panel, *own = (groups.filled(order, size) for order in (rankings[0], *path.fold_rankings))
     return _announced(
-        search, finish(search, held_out(search, panels[0]).tune(*own), rankings, path, panels[0])
+        search, settle(search, held_out(search, panel).tune(*own), rankings, path, panel)
     )
 
 

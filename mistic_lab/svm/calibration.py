@@ -1,8 +1,8 @@
 """Probabilities and cutoffs, from decision values on rows that a machine did not train on."""
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.optimize import brentq, minimize_scalar
+from scipy.special import expit, log_softmax, logit
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.svm.problem import Problem, Split
@@ -66,6 +66,18 @@ def fit_sigmoid_by_fold(
         slope * np.abs(values).max() + 40,
     )
     return slope, brentq(lambda b: weights @ (expit(slope * values + b) - target), -reach, reach)
+
+
+def fit_temperature(log_odds: FloatArray, truth: BoolArray) -> float:
+    """Return the factor, at most 1, that suits (classes, rows) of log-odds to a softmax.
+
+    Each class's odds against the rest already count its rivals, which a softmax counts again.
+    """
+
+    def loss(factor: float) -> float:
+        return float(-log_softmax(factor * log_odds, axis=0)[truth].sum())
+
+    return float(minimize_scalar(loss, bounds=(0.2, 1)).x)
 
 
 def _softened(positive: BoolArray, weights: FloatArray, doubt: float) -> FloatArray:

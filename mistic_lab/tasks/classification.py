@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
-from mistic_lab.svm.calibration import fit_sigmoid_by_fold
+from mistic_lab.svm.calibration import fit_sigmoid_by_fold, fit_temperature
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Calibration
 from mistic_lab.svm.problem import Dual, Problem, Split
@@ -84,6 +84,10 @@ class Classes(Target):
         for k, truth in enumerate(problem.targets):
             weights = problem.weights(class_weight, k, np.arange(len(truth)))[rows]
             sigmoids[:, k, 0] = fit_sigmoid_by_fold(values[k], truth[rows] > 0, weights, folds)
+        if len(values) > 1:
+            sigmoids *= fit_temperature(
+                sigmoids[0] * values + sigmoids[1], problem.targets[:, rows] > 0
+            )
 
         def calibrated(fit: Fit) -> Machines:
             slopes = self._sign * sigmoids[0] / _spread(fit)

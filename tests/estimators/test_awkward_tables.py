@@ -118,3 +118,12 @@ def test_a_few_noisy_sites_do_not_cut_the_panel_short():
         X = rng.normal(size=(620, 12)) + y[:, None] * np.geomspace(0.8, 0.1, 12)
         sizes.append(len(ml.MisticClassifier().fit(X, y, groups=site).selected_features_))
     assert min(sizes) >= 5
+
+
+def test_several_classes_are_as_confident_as_they_are_right():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=4900)
+    X = rng.normal(size=(4900, 3)) + 1.3 * np.eye(3)[y]
+    model = ml.MisticClassifier().fit(X[:900], y[:900])
+    confidence = model.predict_proba(X[900:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(X[900:], y[900:]), abs=0.04)

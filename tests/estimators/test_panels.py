@@ -116,3 +116,13 @@ def test_a_faulty_panel_is_named(panel, message):
     model = ml.MisticRegressor(keep=["z"], feature_groups=[["a", "b"]]).fit(*redundant(rows=60))
     with pytest.raises(ValueError, match=message):
         model.set_panel(panel)
+
+
+@pytest.mark.parametrize("search", ["auto", "backward", lambda search: [search.tune([0])]])
+def test_an_exact_size_is_met_by_passing_over_a_large_group(search):
+    X, y = redundant(rows=80)
+    model = ml.MisticRegressor(
+        search=search, feature_groups=[[*"abc"]], min_features=2, max_features=2
+    )
+    assert len(model.fit(X, y).selected_features_) == 2
+    assert len(model.set_num_features(4).selected_features_) == 4
