@@ -51,7 +51,8 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     """Check the parameters against the data, and fill in the defaults."""
     task, target, seed = data.task, data.target, draw_seed(params["random_state"])
     ordinary = target.observed > 0 if task.one_class else None
-    space = learn_space(data.table, data.left_out, ordinary, params["scaling"])
+    quantity = None if task.has_classes else target.outputs[0]
+    space = learn_space(data.table, data.left_out, ordinary, params["scaling"], quantity)
     groups, keep, limit = _choices(params, data, space)
     rows, strata = len(data.rows), target.strata
     evidence = rows / 2 if strata is None else rows - int(np.bincount(strata).max()) or rows

@@ -19,6 +19,7 @@ _LARGEST = 1e150
 _ENOUGH_ROWS = 20_000
 # A target this many robust standard deviations out is taken for a mistake.
 _WILD = 12
+_SKEWED = 0.5
 
 
 def learn_space(
@@ -26,18 +27,24 @@ def learn_space(
     left_out: Collection[int] = (),
     ordinary: BoolArray | None = None,
     scaling: str = "auto",
+    quantity: FloatArray | None = None,
 ) -> FeatureSpace:
     """Give every feature a variance near 1, so that units and the number of categories drop out.
 
     ``ordinary`` marks the rows that set the numbers' scale, for a model that looks for outliers.
     Far and rare values are its evidence, so it gets them undamped.
+
+    ``quantity`` is a regression's target. A skewed one stays in its own units, and then follows
+    skewed columns more closely in theirs, so none gets a log-like axis.
     """
     if not (isinstance(scaling, str) and scaling in ("auto", "standard")):
         raise ValueError(f"scaling must be 'auto' or 'standard', not {quote(scaling)}.")
     robust, names, categorical = scaling == "auto", table.names, table.categories
     damp = robust and ordinary is None
+    bend = robust and (quantity is None or not _is_skewed(quantity))
     positions = np.delete(np.arange(len(names)), list(left_out))
-    numbers = _numbers(table, np.setdiff1d(positions, list(categorical)), ordinary, robust, damp)
+    numeric = np.setdiff1d(positions, list(categorical))
+    numbers = _numbers(table, numeric, ordinary, robust, bend, damp)
     features: list[Feature] = [
         _category(table, k, names[k], damp) if k in categorical else next(numbers)
         for k in positions.tolist()
@@ -63,8 +70,20 @@ def scale_quantity(y: pd.Series, observed: FloatArray) -> tuple[FloatArray, floa
     return (observed - centre) / scale, centre, scale
 
 
+def _is_skewed(quantity: FloatArray) -> bool:
+    """Whether a long upper tail remains once a few outliers are pulled in."""
+    core = quantity.clip(*np.quantile(quantity, [0.02, 0.98], method="nearest"))
+    core = (core - core.mean()) / (np.ptp(core) or 1)
+    return bool((core**3).mean() > _SKEWED * (core**2).mean() ** 1.5)
+
+
 def _numbers(
-    table: Table, columns: IntArray, ordinary: BoolArray | None, robust: bool, damp: bool
+    table: Table,
+    columns: IntArray,
+    ordinary: BoolArray | None,
+    robust: bool,
+    bend: bool,
+    damp: bool,
 ) -> Iterator[Numeric]:
     values, names = table.values, [table.names[k] for k in columns.tolist()]
     survey = table.survey
@@ -74,12 +93,12 @@ def _numbers(
     if robust and len(rows) > _ENOUGH_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
     if len(rows) == len(values):
-        learned = learn_scales(values, columns, robust, damp)
+        learned = learn_scales(values, columns, robust, bend, damp)
     else:
-        learned = learn_scales(values.T[:, rows].T, columns, robust, damp)
+        learned = learn_scales(values.T[:, rows].T, columns, robust, bend, damp)
         # A column that is constant on those rows has to take its scale from the others.
         flat = learned[3] == 0
-        learned[:, flat] = learn_scales(values, columns[flat], robust, damp)
+        learned[:, flat] = learn_scales(values, columns[flat], robust, bend, damp)
     typical, knee, centre, scale = learned
     facts = (typical, low, high, centre, np.where(scale > 0, scale, 1.0), whole, knee)
     return map(Numeric, names, *(each.tolist() for each in facts), repeat(SOFTNESS * damp))

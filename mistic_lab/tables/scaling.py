@@ -51,12 +51,14 @@ def from_kernel(
     return from_axis(standard * np.asarray(scale) + np.asarray(centre), knee)
 
 
-def learn_scales(values: FloatArray, columns: IntArray, robust: bool, damp: bool) -> FloatArray:
+def learn_scales(
+    values: FloatArray, columns: IntArray, robust: bool, bend: bool, damp: bool
+) -> FloatArray:
     """Return the median, knee, centre and scale of some columns, as four rows.
 
     Gaps have no say: filling them first would inflate a sparse column. Without ``robust``, the
-    centre and scale are the mean and standard deviation. ``damp`` widens the scale of a column
-    that seldom varies. A column that does not vary has scale 0.
+    centre and scale are the mean and standard deviation. ``bend`` allows a knee, and ``damp``
+    widens the scale of a column that seldom varies. A column that does not vary has scale 0.
     """
     learned = np.zeros((4, len(columns)))
     for part in blocks(len(columns), len(values)):
@@ -69,7 +71,7 @@ def learn_scales(values: FloatArray, columns: IntArray, robust: bool, damp: bool
         moments, knee = _moments(ordered), np.zeros(len(ordered))
         least = moments[2] - _SKEW_GAIN
         skewed = np.flatnonzero((least > 0) & (positive_median > 0))
-        for share in _KNEES if robust else ():
+        for share in _KNEES if bend else ():
             tried = share * positive_median[skewed]
             bent = _moments(np.arcsinh(ordered[skewed] / tried[:, None]))
             better = bent[2] < least[skewed]

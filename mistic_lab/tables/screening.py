@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tables.cells import BLANK, factorise, sorted_order
+from mistic_lab.tables.cells import BLANK, factorise, parse_numbers, sorted_order
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.lookalikes import SHORT_LIST
@@ -121,13 +121,13 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     """Add to what reading found the checks that a fit does not wait for."""
     table, y, findings = read.table, read.y, [*read.findings, *read.unusable()]
     used = np.delete(np.arange(len(table.names)), list(read.left_out))
-    columns, counts = _columns(read, scaling), None
+    classes = y is None or (holds_classes(y) if classes is None else classes)
+    columns, counts = _columns(read, scaling, classes), None
     findings += _first_few(_sentinel_notes(columns, table))
     findings += _first_few(_stray_categories(table, used))
     labels = None if y is None else factorise(y.to_numpy(object))
     groups = None if read.groups is None else factorise(read.groups)
     if y is not None and labels is not None:
-        classes = holds_classes(y) if classes is None else classes
         findings += _target_faults(y, classes)
         if classes:
             known = {name for each in findings if each.level != "note" for name in each.columns}
@@ -147,9 +147,13 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     return Screening(pd.DataFrame(findings, columns=Finding._fields), columns, counts, summary)
 
 
-def _columns(read: Reading, scaling: str) -> pd.DataFrame:
+def _columns(read: Reading, scaling: str, classes: bool) -> pd.DataFrame:
     table, (low, high, present, _) = read.table, read.table.survey
-    space = learn_space(table, read.left_out, scaling=scaling)
+    quantity = None
+    if read.y is not None and not classes:
+        numbers = parse_numbers(read.y.to_frame())[0]
+        quantity = numbers[np.isfinite(numbers)]
+    space = learn_space(table, read.left_out, None, scaling, quantity)
     kinds = {k: f"left out: {reason}" for k, reason in read.left_out.items()}
     for position, feature in zip(space.positions.tolist(), space.features, strict=True):
         if isinstance(feature, Numeric):

@@ -6,7 +6,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from mistic_lab import MisticClassifier, MisticNoveltyDetector, MisticRegressor
+from mistic_lab import MisticClassifier, MisticNoveltyDetector, MisticRegressor, screen
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.table import read_table
 from tests.estimators.samples import plain
@@ -109,6 +109,14 @@ def test_a_wild_target_hardly_changes_a_regression():
         for target in (y, y.mask(y.index == 3, 9999))
     )
     assert spoilt > clean - 0.03 > 0.3
+
+
+def test_columns_keep_their_own_units_for_a_skewed_target_only():
+    X = np.exp(plain(300)[0])
+    for y, bent in ((X.a + X.b, False), (np.log(X.a * X.b), True)):
+        model = MisticRegressor(max_features=2).fit(X, y)
+        assert [item.knee > 0 for item in model.predictor_.space.features] == [bent] * 2
+        assert screen(X, y).columns.read_as.str.contains("log").tolist() == [bent] * 4
 
 
 def test_novelty_sees_far_and_rare_values_undamped():
