@@ -34,13 +34,20 @@ def explain_from_the_median(rows, columns):
 
 def explain_from_the_boundary(rows, columns):
     model, (X, _) = fit(500, columns)(), table(rows, columns)
+    return lambda: model.explain(X, reference="boundary")
+
+
+def explain_from_the_population(rows, columns):
+    model, (X, _) = fit(500, columns)(), table(rows, columns)
     return lambda: model.explain(X)
 
 
 JOBS = (
     (fit, (100, 2_000), (100, 20_000)),
-    (fit, (2_000, 30), (20_000, 30)),
+    (fit, (400, 30), (4_000, 30)),
+    (fit, (20_000, 30), (200_000, 30)),
     (predict, (100_000, 10), (1_000_000, 10)),
+    (explain_from_the_population, (10_000, 10), (100_000, 10)),
     (explain_from_the_median, (100_000, 10), (1_000_000, 10)),
     (explain_from_the_boundary, (10_000, 10), (100_000, 10)),
 )

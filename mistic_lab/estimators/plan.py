@@ -19,7 +19,7 @@ from mistic_lab.selection.annealing.ranked_moves import refine
 from mistic_lab.selection.following import Follower
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.outcome import Selection
-from mistic_lab.selection.path import Path, SizeRule, Step, choose
+from mistic_lab.selection.path import Path, SizeRule, choose
 from mistic_lab.selection.search import Search, Stepping, Strategy, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.selection.tall.training import Tall, train
@@ -78,26 +78,28 @@ class Plan:
             else:
                 path, step = choose(paths, self.size_rule, self.margin)
                 search = searches[paths.index(path)]
-                selection = self._finish(search, paths, path, step)
+                selection = outcome.adopt(search, path, step)
             if self.groups.size(selection.panel) < least:
                 raise ValueError(
                     "No panel of whole feature_groups was found from min_features to "
                     "max_features. Widen that range."
                 )
-            return refine(search, selection, self.refinement) if self.refinement else selection
+            if self.refinement:
+                selection = refine(search, selection, self.refinement)
+            return self._widened(search, selection, paths)
 
-    def _finish(self, search: Search, paths: list[Path], path: Path, step: Step) -> Selection:
-        """Adopt a step. Where a tall table adds to its panel, every path ranks that panel first."""
-        if self.tall and self.tall.widens:
-            panel = widened(self.tall, step, path.rankings[0], search.limit, search.workers)
-            if len(panel) > len(step.panels[0]):
-                place = paths.index(path)
-                for k, each in enumerate(paths):
-                    rest = each.rankings[0][~np.isin(each.rankings[0], panel)]
-                    paths[k] = replace(each, rankings=(np.append(panel, rest),))
-                path = paths[place]
-                return outcome.resize(search, path.rankings, path, self.groups.size(panel))
-        return outcome.adopt(search, path, step)
+    def _widened(self, search: Search, selection: Selection, paths: list[Path]) -> Selection:
+        """Let a tall table add to the sample's panel. Every path then ranks that panel first."""
+        if not (self.tall and self.tall.widens and selection.path):
+            return selection
+        panel = widened(self.tall, selection, search.limit, search.workers)
+        if len(panel) == len(selection.panel):
+            return selection
+        place = paths.index(selection.path)
+        for k, path in enumerate(paths):
+            rest = path.rankings[0][~np.isin(path.rankings[0], panel)]
+            paths[k] = replace(path, rankings=(np.append(panel, rest),))
+        return outcome.resize(search, paths[place].rankings, paths[place], self.groups.size(panel))
 
     def present(self, selection: Selection, run: Run) -> Fitted:
         """Turn a finished selection into the model that a user sees."""

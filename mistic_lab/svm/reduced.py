@@ -26,7 +26,7 @@ _CUTOFF = 1e-9
 # The last step is the first that promises less than this share of the loss.
 _TOLERANCE = 1e-3
 _MOST_PASSES = 60
-# Rows are summed in this many lanes whatever the threads, so that these cannot change a digit.
+# Rows are summed in lanes whatever the threads, so that these cannot change a digit.
 _LANES = 16
 _BLOCK_CELLS = 1 << 19
 
@@ -138,11 +138,13 @@ class Basis:
         """Sum the loss and its first two derivatives over the rows, a block at a time."""
         weights, size = self.weights(solution), len(self._axes)
         parts = list(blocks(len(hinges.rows), size, _BLOCK_CELLS))
+        # Each lane holds a matrix for each output.
+        count = min(max(2, _LANES // len(weights)), len(parts))
 
         def lane(first: int) -> tuple[FloatArray, ...]:
             loss, slope = np.zeros(len(weights)), np.zeros(weights.shape)
             bend = np.zeros((len(weights), size, size))
-            for part in parts[first::_LANES]:
+            for part in parts[first::count]:
                 design = self._design(self._X[hinges.rows[part]])
                 own, slopes, bends = hinges.at(weights @ design.T, part)
                 loss += own
@@ -153,7 +155,7 @@ class Basis:
                     total += scaled.T @ scaled
             return loss, slope, bend
 
-        lanes = self._workers.map(lane, range(min(_LANES, len(parts))))
+        lanes = self._workers.map(lane, range(count))
         loss, slope, bend = (sum(each[1:], each[0]) for each in zip(*lanes, strict=True))
         return [loss, slope @ self._axes, self._axes.T @ bend @ self._axes]
 

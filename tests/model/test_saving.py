@@ -81,6 +81,28 @@ def test_the_version_1_file_still_predicts_what_it_did_when_written(tmp_path):
     )
 
 
+def test_a_version_1_file_keeps_its_recipe_and_can_be_saved_again(tmp_path):
+    rows, old = pd.read_csv(DATA / "version1.csv"), ml.load(DATA / "version1.mistic")
+    then = {"kernel": "rbf", "scaling": "standard", "search": "backward", "class_weight": None}
+    assert then.items() <= old.get_params().items()
+    old.save(tmp_path / "m")
+    assert (ml.load(tmp_path / "m").predict_proba(rows) == old.predict_proba(rows)).all()
+
+
+def test_the_version_2_file_still_answers_what_it_did_when_written():
+    # A default classifier of `clinic` with a skewed marker, "disease" positive and 90% sensitivity.
+    # The table beside it has eight altered rows, with that model's answers before it was saved.
+    # Never write either again: a change that breaks this test needs a new version and a migration.
+    rows, loaded = pd.read_csv(DATA / "version2.csv"), ml.load(DATA / "version2.mistic")
+    np.testing.assert_allclose(loaded.predict_proba(rows)[:, 0], rows["disease"], atol=1e-9)
+    np.testing.assert_allclose(loaded.decision_function(rows), rows["decision"], atol=1e-9)
+    shares = loaded.explain(rows).to_frame()["marker"]
+    np.testing.assert_allclose(shares, rows["marker_share"], atol=1e-6)
+    assert loaded.positive_ == "disease" and loaded.check(rows).trusted.all()
+    before = loaded.threshold_
+    assert loaded.set_threshold({"sensitivity": 0.5}).threshold_ > before
+
+
 def test_the_file_holds_no_row_label_and_no_cell_beyond_the_support_vectors_panel(model, path):
     X = clinic()[0]
     with pytest.raises(RuntimeError), model._channel.run("resize"):

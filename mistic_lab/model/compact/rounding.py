@@ -26,7 +26,7 @@ def rounded(predictor: Predictor, table: pd.DataFrame) -> Predictor:
     return replace(
         predictor,
         space=space,
-        region=region and _region(region),
+        region=region and _region(region, space),
         marginals=marginals and _marginals(marginals, space),
     )
 
@@ -57,13 +57,18 @@ def _to_a_share_of(size: float, value: float, digits: int) -> float:
     return round(float(value), digits - math.floor(math.log10(size or 1)))
 
 
-def _region(region: Region) -> Region:
+def _region(region: Region, space: FeatureSpace) -> Region:
     numbers = {
         name: np.round(value, 4) if isinstance(value, np.ndarray) else round(value, 3)
         for name, value in vars(region).items()
         if isinstance(value, np.ndarray | float) and name != "scale"
     }
-    return replace(region, **numbers)  # type: ignore[arg-type]
+    cores = {
+        item.name: tuple(np.clip(region.cores[item.name], item.low, item.high).tolist())
+        for item in space.features
+        if isinstance(item, Numeric) and item.name in region.cores
+    }
+    return replace(region, cores=cores, **numbers)  # type: ignore[arg-type]
 
 
 def _marginals(marginals: Marginals, space: FeatureSpace) -> Marginals:

@@ -6,7 +6,7 @@ A machine's errors on many rows are tested against every column, and against pro
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
-from mistic_lab.selection.path import Step
+from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.tall.training import PanelTrainer, Tall
 from mistic_lab.svm.reduced import Hinges
 from mistic_lab.svm.workers import Workers
@@ -19,14 +19,14 @@ _PARTNERS, _SHORTLIST = 128, 200
 _LEAST_STATISTIC, _LEAST_SHARE = 30.0, 0.002
 
 
-def widened(tall: Tall, step: Step, ranking: IntArray, limit: int, workers: Workers) -> IntArray:
-    """Return a step's panel, best first, followed by the groups that should join it."""
-    groups, problem = tall.study.groups, tall.study.problem
-    panel = ranking[np.isin(ranking, step.panels[0])]
+def widened(tall: Tall, selection: Selection, limit: int, workers: Workers) -> IntArray:
+    """Return the sample's panel, best first, followed by the groups that should join it."""
+    groups, problem, ranking = tall.study.groups, tall.study.problem, selection.rankings[0]
+    panel = ranking[np.isin(ranking, selection.panel)]
     if not (groups.sizes[groups.outside(panel)] <= limit - groups.size(panel)).any():
         return panel
     trainer = PanelTrainer(tall, panel, workers, _CENTRES)
-    tuned = trainer.tune(step.ensemble.consensus)
+    tuned = trainer.tune(selection.unified.candidate)
     ranked = np.concatenate([groups.members[group] for group in ranking])
     for _ in range(_ROUNDS):
         rows, wider = trainer.train, panel
