@@ -76,9 +76,7 @@ def test_the_version_1_file_still_predicts_what_it_did_when_written(tmp_path):
     loaded = ml.load(DATA / "version1.mistic")
     np.testing.assert_allclose(loaded.predict_proba(rows)[:, 1], rows["healthy"], atol=1e-9)
     assert loaded.counterfactuals(rows.dropna()).found.all()
-    assert "from 60 rows" in ml.report(loaded, rows, path=tmp_path / "report.html").read_text(
-        "utf-8"
-    )
+    assert "on 60 rows" in ml.report(loaded, rows, path=tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_version_1_file_keeps_its_recipe_and_can_be_saved_again(tmp_path):
