@@ -65,8 +65,9 @@ class Refitted:
 
     @property
     def key(self) -> str:
-        # No headline score depends on the threshold.
-        return str(joblib.hash([self.settings | {"threshold": None}, self.table, self.steps]))
+        # No headline score depends on these.
+        settings = self.settings | {"threshold": None, "positive": None}
+        return str(joblib.hash([settings, self.table, self.steps]))
 
     @property
     def thresholded(self) -> bool:

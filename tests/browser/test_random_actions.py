@@ -196,7 +196,7 @@ ACTIONS = ["fit", "stop", "assess", "validate", "select_cell", "select_feature",
 ACTIONS += 2 * ["adopt", "select", "drag", "lock"]
 
 
-@pytest.mark.parametrize(("seed", "scenario"), enumerate(SCENARIOS))
+@pytest.mark.parametrize(("seed", "scenario"), list(enumerate(SCENARIOS)))
 def test_the_screen_agrees_with_python_after_every_action(doors, lab, seed, scenario):
     doors.execute(SCENARIOS[scenario] + TRUTH)
     output = doors.show("w = Lab(model, *shown); w")

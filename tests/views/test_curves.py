@@ -40,7 +40,7 @@ def test_only_the_panel_that_the_model_holds_is_marked(searched):
 
 
 def test_both_paths_are_drawn_each_through_its_own_steps():
-    model = classifier().fit(*table())
+    model = classifier(min_features=3, max_features=3).fit(*table(list(map(str, range(40)))))
     ax = plots.selection_curve(model.history_, ax=detached_axes())
     for line, path in zip(ax.lines, ["backward", "ridge"], strict=False):
         steps = [step for step in steps_of(model) if step.path == path]

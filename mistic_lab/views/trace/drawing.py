@@ -89,7 +89,7 @@ def _walks(curve: Curve) -> dict[str, IntArray]:
     walks = {}
     for path in dict.fromkeys(curve.paths):
         at = np.flatnonzero(np.array(curve.paths) == path)
-        leap = len(at) > 1 and curve.x[at[-1]] > curve.x[at[-2]] + 1
+        leap = path in ("forward", "") and len(at) > 1 and curve.x[at[-1]] > curve.x[at[-2]] + 1
         walks[path] = at[:-1] if leap and not curve.track("eligible")[at[-1]] else at
     return walks
 
