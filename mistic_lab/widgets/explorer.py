@@ -104,6 +104,14 @@ class CounterfactualExplorer(Widget):
         for name, value in later.items():
             setattr(self, name, value)
 
+    @property
+    def constraints(self) -> dict[str, Any]:
+        """The arguments with which ``counterfactuals`` gives `result`."""
+        settings = self.trait_values(kept=True)
+        if not self._table.predictor.task.has_classes:
+            settings["target"] = self._solved.target["number"]
+        return settings
+
     def solve(self) -> None:
         """Move the sliders to the counterfactual, if there is one."""
         self._walk(1.0)

@@ -21,6 +21,7 @@ from mistic_lab.views.labels import count_of, sentence_case, shorten
 from mistic_lab.widgets.actions import Rows
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.card import Card
+from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.picture import stacked
 from mistic_lab.widgets.session import Session
@@ -135,9 +136,9 @@ class Lab(Widget):
         """The Python that reproduces the model, its assessment and the explorer's constraints."""
         trace, explorer = self.views.get("selection"), self.views.get("counterfactuals")
         script = self._session.script(trace.button_of(self.assessment) if trace else "")
-        if explorer is not None and explorer.has_trait("immutable"):
-            limits = changed_arguments(explain.counterfactuals, explorer.trait_values(kept=True))
-            if limits or self.selected_sample is not None:
+        if isinstance(explorer, CounterfactualExplorer):
+            limits = changed_arguments(explain.counterfactuals, explorer.constraints)
+            if self._session.settings.get("counterfactuals") or self.selected_sample is not None:
                 script.needs.setdefault("X", "the rows shown")
                 at = explorer.selected_sample
                 start, model = "model.counterfactuals", []

@@ -228,6 +228,17 @@ def test_the_copied_code_repeats_what_was_clicked():
     pd.testing.assert_frame_equal(answer.to_frame(), explorer.result.to_frame())
 
 
+@pytest.mark.parametrize("task", ["regression", "novelty"])
+def test_the_copied_code_runs_for_arrays_and_every_task(task):
+    rows, target = X.to_numpy(), (X["a"] + X["b"]).to_numpy() if task == "regression" else None
+    kind = ml.MisticNoveltyDetector if target is None else ml.MisticRegressor
+    lab = Lab(kind().fit(rows, target), rows, target, selected_sample=2)
+    given = run_code(lab, X=rows, y=target)
+    assert given["model"].predict(rows) == pytest.approx(lab.model.predict(rows))
+    answer = eval(lab.code[lab.code.index("model.counterfactuals") :], given)
+    pd.testing.assert_frame_equal(answer.to_frame(), lab.views["counterfactuals"].result.to_frame())
+
+
 def test_the_copied_code_repeats_an_svmsets_adopted_step():
     model, twin = ensemble(X, y), ensemble(X, y)
     for each in (model, twin):
