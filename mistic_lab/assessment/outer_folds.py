@@ -11,8 +11,7 @@ from sklearn.base import clone
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.assessment.cohort import Cohort
-from mistic_lab.assessment.predicting import predict_rows as predict_rows
-from mistic_lab.assessment.predicting import split_pipeline
+from mistic_lab.assessment.predicting import predict_rows, split_pipeline
 from mistic_lab.assessment.rivals import Rival, predict_foreign
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset

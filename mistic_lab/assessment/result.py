@@ -58,8 +58,6 @@ class Assessment:
     held_out, rivals, cohort, origin
         For views: the predictions as arrays, those of the compared models by name, the rows, and
         what was scored.
-    caveat : str
-        A last sentence for `description`.
     """
 
     task: str
@@ -72,7 +70,6 @@ class Assessment:
     rivals: dict[Hashable, HeldOut]
     cohort: Cohort
     origin: Refitted | Frozen
-    caveat: str = ""
     _full: HeldOut | None = None
     _panels: tuple[tuple[Hashable, ...], ...]
     _seed: int
@@ -99,10 +96,6 @@ class Assessment:
     def model(self) -> Door | None:
         """The model that was passed, while it exists in this process."""
         return self._model.get()
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return getattr(self.origin, "settings", {})
 
     @property
     def key(self) -> str:

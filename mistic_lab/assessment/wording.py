@@ -46,7 +46,7 @@ def description(result: "Assessment") -> str:
         sentences.append(f"The positive class is {quote(result.positive)}.")
     if result.classes and folds > 1 and result.held_out.pooled:
         sentences.append("Folds lacked classes, so the AUC pools them, which understates it.")
-    return " ".join([*sentences, result.caveat]).strip()
+    return " ".join(sentences)
 
 
 def heading(result: "Assessment") -> str:

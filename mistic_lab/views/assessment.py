@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.calibration import calibration_curve
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from mistic_lab.arrays import FloatArray
@@ -15,6 +14,7 @@ from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.views.labels import shorten, shorten_all
 
 _ROWS_PER_BIN = 15
+_CLOSEST_BINS = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +60,20 @@ def calibration_curves(assessment: Assessment) -> list[ClassCurve]:
 
 
 def reliability(held: HeldOut, place: int) -> tuple[FloatArray, FloatArray]:
-    """Return a class's mean probability and its frequency, in bins with equally many rows."""
-    bins = int(np.clip(len(held.rows) // _ROWS_PER_BIN, 2, 10))
+    """Return a class's mean probability and its frequency, in bins with equally many rows.
+
+    Bins that would be drawn on top of each other are joined.
+    """
     truth, said = held.observed == place, held.probabilities[:, place]
-    seen, said = calibration_curve(truth, said, pos_label=True, n_bins=bins, strategy="quantile")
-    return said, seen
+    bins = int(np.clip(len(said) // _ROWS_PER_BIN, 2, 10))
+    edges = np.quantile(said, np.arange(1, bins) / bins)
+    own = np.unique(np.searchsorted(edges, said), return_inverse=True)[1]
+    while True:
+        rows = np.bincount(own)
+        means = np.bincount(own, said) / rows
+        if not (gaps := np.diff(means)).size or gaps.min() > _CLOSEST_BINS * means[-1]:
+            return means, np.bincount(own, truth) / rows
+        own -= own > gaps.argmin()
 
 
 def benefit_range(benefits: pd.DataFrame) -> tuple[float, float]:

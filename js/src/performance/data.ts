@@ -1,5 +1,5 @@
 // What views/performance.py sends, and the counts at one stop of the slider.
-import { formatNumber } from "../shared/format";
+import { formatPercent } from "../shared/format";
 
 export interface Axis {
   title: string;
@@ -75,6 +75,5 @@ export function countsAt(
 /** One count's share of two, in percent. */
 export function share(part: number, rest: number): string {
   if (!(part + rest)) return "undefined";
-  const percent = (100 * part) / (part + rest);
-  return rest && percent > 99.9 ? "> 99.9%" : `${formatNumber(percent)}%`;
+  return part && rest ? formatPercent(part / (part + rest)) : part ? "100%" : "0%";
 }

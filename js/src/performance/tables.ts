@@ -57,7 +57,7 @@ export function modelTable(scene: Scene, colours: string[], cut?: Cut, stop: num
       "tr",
       {},
       h("th", { scope: "row" }, rivals && swatch, name),
-      h("td", {}, score, ahead),
+      h("td", { "data-metric": scene.metric }, score, ahead),
       ...rates.map((text) => h("td", {}, text)),
     );
   });
