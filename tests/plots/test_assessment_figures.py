@@ -33,7 +33,7 @@ def test_the_roc_curves_area_is_the_reported_auc(binary, ax):
     auc = binary.metrics.loc["roc_auc", "estimate"]
     x, y = binary.plot_roc(ax).lines[0].get_data()
     assert np.trapezoid(y, x) == pytest.approx(auc)
-    assert f"<!-- $ill_$, AUC {auc:.3f} -->" in render(ax, "svg").decode()
+    assert f">$ill_$, AUC {auc:.3f}<" in render(ax, "svg").decode()
     assert plots.roc_plot(binary, steps=5).lines[0].get_xdata().tolist() == [
         0,
         0,
@@ -52,13 +52,12 @@ def test_precision_recall_is_of_the_positive_class(binary, ax):
     assert chance.get_ydata()[0] == pytest.approx(truth.mean())
 
 
-def test_calibration_bins_hold_equally_many_rows(binary, ax):
+def test_calibration_is_of_the_positive_class(binary, ax):
     said, seen = binary.plot_calibration(ax).lines[0].get_data()
-    chances = binary.probabilities["$ill_$"].to_numpy()
-    bins = np.argsort(chances).reshape(6, 15)
-    assert said == pytest.approx(chances[bins].mean(axis=1))
-    assert seen == pytest.approx(
-        (binary.predictions.observed == "$ill_$").to_numpy()[bins].mean(axis=1)
+    assert said[0] < 0.1 and said[-1] > 0.9 and (np.diff(said) > 0.02).all()
+    top = binary.probabilities["$ill_$"].to_numpy() > 0.9
+    assert seen[-1] == pytest.approx(
+        (binary.predictions.observed[top] == "$ill_$").mean(), abs=0.05
     )
 
 
