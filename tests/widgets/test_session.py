@@ -236,7 +236,8 @@ def test_the_copied_code_runs_for_arrays_and_every_task(task):
     given = run_code(lab, X=rows, y=target)
     assert given["model"].predict(rows) == pytest.approx(lab.model.predict(rows))
     answer = eval(lab.code[lab.code.index("model.counterfactuals") :], given)
-    pd.testing.assert_frame_equal(answer.to_frame(), lab.views["counterfactuals"].result.to_frame())
+    shown = lab.views["counterfactuals"].result.to_frame()
+    pd.testing.assert_frame_equal(answer.to_frame(), shown.reset_index(drop=True))
 
 
 def test_the_copied_code_repeats_an_svmsets_adopted_step():
