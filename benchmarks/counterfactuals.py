@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.model_selection import train_test_split
 
 import mistic_lab as ml
-from benchmarks.harness import median_seconds, quietly
+from benchmarks.harness import quietly
 
 
 def tables():
@@ -34,7 +34,7 @@ class Judge:
     def __init__(self, model, training):
         self.model, self.dummies = model, pd.get_dummies(training, dtype=float)
         self.panel = list(training)
-        points = self.standardised(training)
+        self.points = points = self.standardised(training)
         self.limit = np.quantile(np.sort(cdist(points, points))[:, 5], 0.95)
 
     def standardised(self, table):
@@ -42,17 +42,15 @@ class Judge:
         return ((table.fillna(0) - self.dummies.mean()) / self.dummies.std()).to_numpy(float)
 
     def __call__(self, rows, answers):
-        """Return the valid answers, those among the data, their changes and their distance."""
+        """Return, for each valid answer: if it is among the data, its changes, and its distance."""
         valid = self.model.predict(answers) != self.model.predict(rows)
         rows, answers = rows.loc[valid, self.panel], answers.loc[valid, self.panel]
-        training = ((self.dummies - self.dummies.mean()) / self.dummies.std()).to_numpy()
-        away = np.sort(cdist(self.standardised(answers), training))[:, 4]
+        away = np.sort(cdist(self.standardised(answers), self.points))[:, 4]
         numbers = rows.select_dtypes("number").columns
         # DiCE passes numbers through single precision, which is no change.
         changes = (~np.isclose(rows[numbers], answers[numbers], rtol=1e-5, atol=0)).sum(axis=1)
         changes += (rows.drop(columns=numbers) != answers.drop(columns=numbers)).sum(axis=1)
-        among = away <= self.limit
-        return valid.sum(), among.sum(), changes.mean(), changes[among].mean(), away.mean()
+        return pd.DataFrame({"among": away <= self.limit, "changes": changes, "away": away})
 
 
 def dice(model, training, rows, method):
@@ -66,7 +64,7 @@ def dice(model, training, rows, method):
     explainer = dice_ml.Dice(data, dice_ml.Model(model=model, backend="sklearn"), method=method)
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002 (DiCE draws from the global generator)
-    answers, start = [], time.perf_counter()
+    answers, start = [], time.process_time()
     with contextlib.redirect_stderr(io.StringIO()):
         for position in range(len(rows)):
             answers.append(row := rows[position : position + 1])
@@ -77,38 +75,62 @@ def dice(model, training, rows, method):
                 [example] = found.cf_examples_list
                 sparse = example.final_cfs_df_sparse
                 answers[-1] = (example.final_cfs_df if sparse is None else sparse)[:1][list(row)]
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     return pd.concat(answers).set_axis(rows.index).astype(rows.dtypes), seconds
 
 
+def ours(model, rows, plausible=True):
+    """Return our answers, and the median processor time of five runs, which skips compiling."""
+    times = []
+    for _ in range(5):
+        start = time.process_time()
+        answers = model.counterfactuals(rows, plausible=plausible).to_frame()
+        times.append(time.process_time() - start)
+    return answers, np.median(times)
+
+
 def compare(name, X, y, count, methods):
-    training, rows, labels, _ = train_test_split(X, y, test_size=count, stratify=y, random_state=0)
+    training, rows, labels, _ = train_test_split(
+        X, y, test_size=min(count, len(X) // 3), stratify=y, random_state=0
+    )
     model = ml.MisticClassifier(max_features=8).fit(training, labels)
     panel = model.selected_features_
-    judge, answers = Judge(model, training[panel]), model.counterfactuals(rows).to_frame()
-    ours = median_seconds(lambda: model.counterfactuals(rows), budget=1)
-    yield f"{name}, {len(panel)} features", "mistic_lab", judge(rows, answers), ours, 1
-    for method in methods:
-        answers, seconds = dice(model, training, rows, method)
-        yield "", f"DiCE, {method}", judge(rows, answers), seconds, seconds / ours
+    judge = Judge(model, training[panel])
+    answers, seconds = ours(model, rows)
+    default = judge(rows, answers)
+    runs = {"mistic_lab": (answers, seconds), "`plausible=False`": ours(model, rows, False)}
+    runs |= {f"DiCE, {method}": dice(model, training, rows, method) for method in methods}
+    for at, (tool, (answers, taken)) in enumerate(runs.items()):
+        own = judge(rows, answers)
+        good = own[own.among]
+        paired = f"{good.changes.mean():.2f} : {default.changes.reindex(good.index).mean():.2f}"
+        yield [
+            *(
+                "" if at else f"{name}, {len(rows)} rows, {len(panel)} features",
+                tool,
+                len(own),
+                len(good),
+            ),
+            *(f"{own.changes.mean():.2f}", paired, f"{own.away.mean():.2f}", f"{taken:.3g}"),
+            f"{taken / seconds:,.0f}×" if tool.startswith("DiCE") else "",
+        ]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.counterfactuals")
-    parser.add_argument("--rows", type=int, default=80, help="held-out rows of each table")
+    parser.add_argument("--rows", type=int, default=100, help="most held-out rows of a table")
     parser.add_argument("--methods", nargs="+", default=["random", "genetic"], help="DiCE's")
     options = parser.parse_args()
     print(
-        f"| Table | Tool | Valid, of {options.rows} | Among the data | Changed features "
-        "| Changed, among the data | Distance to the data | Seconds | Ratio |\n"
+        "| Table | Tool | Valid | Among the data | Changed features "
+        "| Of those among the data, its : ours | Distance to the data | CPU seconds | Ratio |\n"
         "|---|---|--:|--:|--:|--:|--:|--:|--:|"
     )
     for table in tables():
         with quietly():
             lines = list(compare(*table, options.rows, options.methods))
-        for name, tool, (valid, among, *means), seconds, ratio in lines:
-            cells = [name, tool, valid, among, *(f"{mean:.2f}" for mean in means)]
-            print("|", *(f"{cell} |" for cell in cells), f"{seconds:.3g} | {ratio:,.0f}× |")
+        for cells in lines:
+            print("|", *(f"{cell} |" for cell in cells), flush=True)
 
 
 if __name__ == "__main__":

@@ -20,14 +20,16 @@ def response_curves(
     dials, path, here = answer["features"][:_MOST_CURVES], scene["path"], answer["here"]
     columns = min(3, len(dials))
     rows = -(-len(dials) // columns)
-    figure = Figure(figsize=(6.4, 0.9 + 1.35 * rows), layout="constrained")
+    figure = Figure(figsize=(6.4, 0.9 + 1.5 * rows), layout="constrained")
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for ax, dial, marks in zip(grid, dials, scene["features"], strict=False):
         outputs = dial["curve"]["output"]
         if options := dial["options"]:
             ax.plot(outputs, "o", color=BLUE, markersize=4)
-            names = [plain(shorten(option, max(3, 27 // len(options)))) for option in options]
-            ax.set_xticks(range(len(options)), names if len(options) < 10 else [""] * len(options))
+            names = [plain(shorten(option, 16)) if len(options) < 10 else "" for option in options]
+            crowded = max(map(len, names)) * len(names) > 27
+            slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
+            ax.set_xticks(range(len(options)), names, **slant)
             ax.margins(x=0.2)
         else:
             ax.plot(outputs, color=BLUE)

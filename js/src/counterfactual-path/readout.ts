@@ -12,7 +12,7 @@ export function figure(name: string, caption: string, ...value: Child[]): HTMLEl
   return h(
     "div",
     { class: "mistic-figure" },
-    h("div", { class: "mistic-note mistic-clip", title: caption }, caption),
+    h("div", { class: "mistic-note mistic-figure-caption", title: caption }, caption),
     h("div", { class: "mistic-figure-value mistic-clip", "data-figure": name }, ...value),
   );
 }

@@ -1,7 +1,7 @@
 // The part of a feature's row that differs between a number and a category.
 import type { State } from "../counterfactual-path/data";
 import { depth, type Extent, mark, track } from "../counterfactual-path/track";
-import { dropdown, fill, h } from "../shared/dom";
+import { clamp, dropdown, fill, h } from "../shared/dom";
 import { type Dial, type Direction, type Marks, placeOf } from "./data";
 import { numberBox } from "./fields";
 
@@ -89,6 +89,7 @@ export function categoryControl(dial: Dial, marks: Marks, actions: Actions): Con
       },
     }),
   );
+  const room = (option: string) => `flex:${clamp(option.length, 5, 20) + 2} 1 0`;
   const isAllowed = (at: number) => marks.allowed?.includes(at) ?? true;
 
   function bar(option: string, at: number, extent: Extent, states: State[]): HTMLElement {
@@ -100,7 +101,11 @@ export function categoryControl(dial: Dial, marks: Marks, actions: Actions): Con
     const keys = [at === marks.from && "observed", at === marks.steps.at(-1) && "goal"];
     return h(
       "div",
-      { title: `${option}: ${state.name}`, onclick: () => marks.locked || actions.set(at) },
+      {
+        title: `${option}: ${state.name}`,
+        style: room(option),
+        onclick: () => marks.locked || actions.set(at),
+      },
       h(
         "div",
         { class: "mistic-option-face", style: `--base:${edges[1]}%` },
@@ -118,7 +123,11 @@ export function categoryControl(dial: Dial, marks: Marks, actions: Actions): Con
   return {
     plot,
     value: menu.select,
-    bounds: h("div", { class: "mistic-allow" }, ...boxes),
+    bounds: h(
+      "div",
+      { class: "mistic-allow" },
+      ...boxes.map((box, at) => h("div", { style: room(dial.options[at]!) }, box)),
+    ),
     draw(newDial, newMarks, extent, states) {
       [dial, marks] = [newDial, newMarks];
       fill(plot, ...dial.options.map((option, at) => bar(option, at, extent, states)));
