@@ -16,7 +16,8 @@ from mistic_lab.tables.scaling import to_axis
 
 NO_VALUE, FAR, UNSEEN = "no panel value", "far outside the training data", "unseen category"
 # How far a number may lie beyond the training range, in widths of that range on its own axis.
-_LEEWAY = 1.0
+# Among hundreds of features one is always far out, and matters little, so the leeway grows.
+_LEEWAY, _LEEWAY_PER_FEATURE = 1.0, 0.04
 
 
 def check(predictor: Predictor, X: Any) -> pd.DataFrame:
@@ -60,7 +61,8 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
         facts = [(feature.knee, *usual_range(feature, region)) for feature in features]
         knee, *ends = np.reshape(facts, (-1, 3)).T
         places, (low, high) = to_axis(values, knee), to_axis(ends, knee)
-        beyond = np.maximum(low - places, places - high) > _LEEWAY * (high - low)
+        leeway = max(_LEEWAY, _LEEWAY_PER_FEATURE * len(space.features))
+        beyond = np.maximum(low - places, places - high) > leeway * (high - low)
         for row in np.flatnonzero(beyond.any(axis=1)).tolist():
             at = beyond[row].argmax()
             found[row] = f"{FAR}: {quote(features[at].name)} is {values[row, at]:g}"

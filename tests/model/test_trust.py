@@ -89,6 +89,13 @@ def test_ordinary_new_rows_raise_next_to_no_alarm(count):
     assert model.check(people(5000, 2)[0]).trusted.mean() > (0.995 if count < 100 else 0.9995)
 
 
+def test_one_of_hundreds_of_sparse_columns_raises_no_alarm():
+    counts = np.random.default_rng(0).negative_binomial(0.1, 0.05, size=(200, 400))
+    model = ml.MisticClassifier(search="none").fit(counts[:60], np.arange(60) % 2)
+    assert model.check(counts[60:]).trusted.mean() > 0.97
+    assert not model.check(counts[:3] + 500).trusted.any()
+
+
 def test_a_novelty_detector_is_trusted_on_far_rows_and_svmset_checks_too():
     far = pd.DataFrame({"a": [0.0, 90.0], "b": 0.0, "c": 0.0, "d": 0.0})
     assert ml.MisticNoveltyDetector().fit(models.table_b()[0]).check(far).trusted.all()

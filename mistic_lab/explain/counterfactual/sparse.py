@@ -19,6 +19,7 @@ from mistic_lab.svm.workers import single_threaded_blas
 
 _DEPTH = 4  # changes that are added one at a time, before every number is freed
 _CLIMBS = 6  # steps in which a candidate may try to reach its level
+_FEW = 20  # beyond this many changes, they are taken back only by the share
 _SINGLY = 6  # how many of an answer's smallest changes are each taken back, on trial
 
 
@@ -207,7 +208,7 @@ class SparseSearch(ConstrainedSearch):
             optional = (sizes > 0) & ~forced[answers.owners]
             ranks = np.argsort(np.argsort(np.where(optional, sizes, np.inf), axis=1), axis=1)
             count = optional.sum(axis=1, keepdims=True)
-            trials = [ranks == at for at in range(_SINGLY)]
+            trials = [(ranks == at) & (count <= _FEW) for at in range(_SINGLY)]
             trials += [(ranks < count // part) & (count >= 2 * part) for part in (2, 4, 8)]
             dropped = np.array(trials) & optional & ((sizes > 0).sum(axis=1, keepdims=True) > 1)
             trial, parent = np.nonzero(dropped.any(axis=2))
