@@ -54,6 +54,7 @@ nav:
       - clusters.md
       - mistic-api.md
   - Understand it:
+      - checking.md
       - explaining.md
       - heatmap.md
       - counterfactuals.md

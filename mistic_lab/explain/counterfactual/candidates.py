@@ -1,6 +1,5 @@
 """Candidate counterfactuals, each a box with the best point found in it, and their rounding."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -61,12 +60,9 @@ class Candidates(Batch):
 
 
 def rounded(
-    boundary: Boundary, problems: Problems, candidates: Candidates, rulers: Sequence[Ruler | None]
+    boundary: Boundary, problems: Problems, candidates: Candidates, ruler: Ruler
 ) -> Candidates:
-    """Return each row's best point at its level with round changed numbers, by branch and bound.
-
-    ``rulers`` has an entry for each encoded column.
-    """
+    """Return each row's best candidate with round changed numbers, by branch and bound."""
 
     def fractional(some: Candidates) -> BoolArray:
         return np.asarray((some.points != problems.origin[some.owners]) & (some.low < some.high))
@@ -85,10 +81,7 @@ def rounded(
         parents = candidates[unfinished & (candidates.distance < bar)].best(_BRANCHES)
         if not len(parents):
             return done
-        cells, below, above = fractional(parents), parents.points.copy(), parents.points.copy()
-        for at in np.flatnonzero(cells.any(axis=0)).tolist():
-            if ruler := rulers[at]:
-                below[:, at], above[:, at] = ruler.around(parents.points[:, at])
+        cells, (below, above) = fractional(parents), ruler.around(parents.points)
         nearest = np.where(parents.points - below < above - parents.points, below, above)
         uphill = boundary.slopes(parents.points, problems, parents.owners)[1] > 0
         places = np.argsort(np.argsort(np.where(cells, below - above, 1), axis=1), axis=1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from mistic_lab.explain.counterfactual.limits import Constraints, Limit
+from mistic_lab.explain.counterfactual.limits import Constraints, Limit, Ruler
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Numeric
 
@@ -59,7 +59,7 @@ class Levers(list[Lever]):
         # Of a yes/no category, the second column is the one that rises.
         self.directions = np.zeros(len(self.owner))
         self.directions[[own[-1] for own in columns]] = [limit.direction for limit in limits]
-        self.rulers = [limits[at].ruler for at in space.owner]
+        self.ruler = Ruler.joined([limits[at].ruler for at in space.owner])
 
     def box(self, origin: FloatArray, missing: Any = False) -> tuple[FloatArray, FloatArray]:
         """Return how low and high each row's columns may go. A ``missing`` one never changes."""

@@ -1,8 +1,8 @@
 """What a counterfactual may change, and to what."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Real
@@ -30,25 +30,33 @@ class Ruler:
     """
 
     feature: Numeric
-    decimals: float = math.inf
+    decimals: float | FloatArray = math.inf
 
     @classmethod
     def of(cls, feature: Numeric, region: Region | None) -> "Ruler":
         known = region.decimals if region else {}
         return cls(feature, 0 if feature.integer else known.get(feature.name, math.inf))
 
-    @cached_property
-    def _window(self) -> FloatArray:
-        """Offsets to the ends of the smallest encoded step that matters."""
-        span = np.ptp(self.feature.to_kernel([self.feature.low, self.feature.high]))
-        return np.asarray(np.array([-0.5, 0.5]) * (min(0.01, span / 500) or 0.01))
+    @classmethod
+    def joined(cls, rulers: Sequence["Ruler | None"]) -> "Ruler":
+        """Return one ruler for the columns of a matrix. Those with None get any."""
+        filled = [ruler or cls(Numeric(None, 0.0, 0.0, 1.0)) for ruler in rulers]
+        names = [item.name for item in fields(Numeric) if item.name != "name"]
+        arrays: Any = {name: np.array([getattr(r.feature, name) for r in filled]) for name in names}
+        return cls(Numeric(None, **arrays), np.array([ruler.decimals for ruler in filled]))
 
-    def places(self, encoded: Any) -> FloatArray:
+    @cached_property
+    def _half_step(self) -> Any:
+        """Half of the smallest encoded step that matters."""
+        low, high = self.feature.to_kernel([self.feature.low, self.feature.high])
+        return np.where(high > low, np.minimum(0.01, (high - low) / 500), 0.01) / 2
+
+    def places(self, encoded: FloatArray) -> FloatArray:
         """Return the decimal places of round values near some encoded ones."""
         with np.errstate(all="ignore"):
-            low, high = self.feature.from_kernel(np.add.outer(self._window, encoded))
-            places = np.ceil(-np.log10(high - low))
-        return np.minimum(np.where(np.isfinite(places), places, 0), self.decimals)
+            ends = self.feature.from_kernel([encoded - self._half_step, encoded + self._half_step])
+            places = np.ceil(-np.log10(ends[1] - ends[0]))
+        return np.asarray(np.minimum(np.where(np.isfinite(places), places, 0), self.decimals))
 
     def rounded(self, values: Any, way: Any = 0, finer: int = 0) -> FloatArray:
         """Round to the nearest, or only up (1) or down (-1). What is nearly round counts as so."""
@@ -58,8 +66,8 @@ class Ruler:
         return np.asarray(np.round(values * up / down + way * 0.4999) * down / up + 0.0)
 
     def around(self, encoded: FloatArray) -> FloatArray:
-        """Return the encoded round values next below, and next above, some encoded values."""
-        both = self.rounded(self.feature.from_kernel(encoded), np.array([[-1], [1]]))
+        """Return the encoded round values next below, and next above, those of a matrix."""
+        both = self.rounded(self.feature.from_kernel(encoded), np.array([[[-1]], [[1]]]))
         return self.feature.to_kernel(both)
 
 

@@ -144,7 +144,7 @@ class SparseSearch(ConstrainedSearch):
         if not len(some):
             return some
         near = self.boundary.tightened(some, problems)
-        return rounded(self.boundary, problems, near.best(2) + some.best(1), self.levers.rulers)
+        return rounded(self.boundary, problems, near.best(2) + some.best(1), self.levers.ruler)
 
     def _search(self, problems: Any, movable: BoolArray) -> Candidates:
         beam, forced = self._roots(problems, movable, eager=False)
