@@ -140,6 +140,14 @@ class Widget(_Box):
                     self.show_error(error)
         return taken[0]
 
+    def prepare_to_show(self) -> None:
+        """Take the picture of a view with parts now, while the browser loads its scripts.
+
+        anywidget gives up on a script after two seconds, and drawing a chart can block that long.
+        """
+        if len(self.children) > 1:
+            self.current_snapshot()
+
     def follow(self, model: Door, refresh: Callable[[], object]) -> None:
         """Call ``refresh()`` after each run that changes the model, until the widget closes."""
         self.followed, assessments = model, set()
@@ -219,6 +227,7 @@ class Widget(_Box):
         return {"text/plain": repr(self), "application/vnd.jupyter.widget-view+json": view}
 
     def _ipython_display_(self, **kwargs: Any) -> None:
+        self.prepare_to_show()
         display(self._live_bundle(), raw=True)  # type: ignore[no-untyped-call]
         self._picture.display()
 

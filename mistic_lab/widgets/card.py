@@ -36,6 +36,8 @@ class Card(Widget):
                 if not isinstance(view := build(), ipywidgets.DOMWidget):
                     raise TypeError(f"A panel must return a widget, not {type(view).__name__}.")
                 self.view = view
+                if isinstance(view, Widget) and self._picture.watched:
+                    view.prepare_to_show()
         self.children = (self.front,) if self.view is None else (self.front, self.view)
         self.layout.display = "none" if build is None else None
         if old is not self.view:
