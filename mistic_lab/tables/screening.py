@@ -258,7 +258,7 @@ def _marks(
         ranges = [(np.fmin.reduce(own), np.fmax.reduce(own)) for own in (inside, outside)]
         measured = np.minimum(*((~np.isnan(own)).sum(axis=0) for own in (inside, outside)))
         # Among many columns and few rows, some are apart by chance.
-        unlikely = numeric & (measured > np.log2(len(used)) + _ENOUGH_ROWS)
+        unlikely = numeric & (measured > np.log2(len(used) + 1) + _ENOUGH_ROWS)
         for side, (upper, lower) in {"higher": ranges, "lower": ranges[::-1]}.items():
             for k in np.flatnonzero(unlikely & (upper[0] > lower[1])).tolist():
                 found.setdefault(k, f"is {side} in every row of {where} than in any other")

@@ -115,7 +115,8 @@ def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator
 
 def holders(table: Table, column: pd.Series, codes: IntArray) -> list[int]:
     """Return the columns that hold the numbers of ``column``, or sort rows as its ``codes`` do."""
-    values, numbers, count = table.values, parse_numbers(column.to_frame())[0], codes.max() + 1
+    values, count = table.values, codes.max() + 1
+    numbers = np.asarray(pd.to_numeric(column.to_numpy(object), errors="coerce"), float)[:, None]
     alike = np.flatnonzero((values[:_ENOUGH_ROWS] == numbers[:_ENOUGH_ROWS]).all(axis=0))
     equal = alike[(values[:, alike] == numbers).all(axis=0)].tolist()
     return [k for k in equal if k not in table.categories] + [

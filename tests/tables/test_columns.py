@@ -96,6 +96,7 @@ def test_identifiers_are_no_measurements(spell):
         assert read(list(map(spell.format, range(100)))).left_out == {4: "identifier"}
 
 
+@pytest.mark.slow
 def test_a_rare_code_reads_alike_in_every_fold_and_in_later_tables():
     X, y = plain()
     X["grade"] = ["3+", *np.resize(["1", "2"], 79)]
@@ -132,6 +133,7 @@ def test_genes_in_rows_get_a_hint():
             call()
 
 
+@pytest.mark.slow
 def test_pandas_output_in_scikit_learn_has_no_effect():
     from mistic_lab.widgets import SupportVectorView
 

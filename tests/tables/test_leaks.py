@@ -103,6 +103,7 @@ def test_copies_of_many_yes_no_columns_are_found():
     assert subjects[:100].tolist() == subjects[100:].tolist()
 
 
+@pytest.mark.slow
 def test_one_copy_with_another_label_does_not_stop_the_shuffling_of_labels():
     X, y = plain()
     X.iloc[1], y.iloc[1] = X.iloc[0], not y.iloc[0]
@@ -114,6 +115,7 @@ def test_one_copy_with_another_label_does_not_stop_the_shuffling_of_labels():
     ("name", "spell"),
     [("patient_id", lambda k: 37 * k), ("Subject", "S{}".format), ("who", "anon-{}".format)],
 )
+@pytest.mark.slow
 def test_a_repeated_identifier_becomes_the_groups(name, spell):
     X, y, who = visits()
     table = X.assign(**{name: list(map(spell, who))})
@@ -158,6 +160,11 @@ def test_a_groups_column_is_never_read_as_numbers_or_dates(spell):
     table = X.assign(cage=[spell(k + 1) for k in who.tolist()])
     for groups in ("cage", table.cage.to_numpy()):
         assert dataset(table, y, groups).left_out == {8: "same as groups"}
+
+
+def test_groups_may_be_pairs():
+    X, y, who = visits(12)
+    assert dataset(X, y, pd.Series(list(zip(who % 2, who // 2, strict=True)))).num_groups == 12
 
 
 def accessions(rows=80):
