@@ -276,7 +276,9 @@ def _class_counts(
     counts = np.zeros((len(names), len(classes)), np.intp)
     np.add.at(counts, (of_row[codes >= 0], codes[codes >= 0]), 1)
     order = sorted_order(classes)
-    return pd.DataFrame(counts, pd.Index(names, name="group"), classes).iloc[:, order]
+    return pd.DataFrame(counts, pd.Index(names, name="group", tupleize_cols=False), classes).iloc[
+        :, order
+    ]
 
 
 def _lopsided(counts: pd.DataFrame) -> Iterator[Finding]:
