@@ -19,7 +19,7 @@ from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tasks.base import Machines
 
-_FEWEST, _MOST = 6, 200
+_FEWEST, _MOST = 6, 300
 _ROWS, _PROBES, _CHECKS = 1500, 12_000, 500
 _ROWS_A_PART, _NEIGHBOURS = 30, 20
 _STEPS = 60
@@ -165,7 +165,7 @@ class _Imitator:
 
     def _most_useful(self, count: int) -> IntArray:
         """Choose rows one at a time, by how much their neighbourhood's mean lowers the error."""
-        rows = min(len(self.rows), 4 * _MOST)
+        rows = min(len(self.rows), 3 * _MOST)
         design = self._design(self._points[self._near[:rows, :LEAST_ROWS]].mean(axis=1))
         gram, score, chosen = design.T @ design, design.T @ self._wanted, list[int]()
         floor = 1e-10 * gram.diagonal() + 1e-300
