@@ -49,6 +49,18 @@ def find_copies(values: FloatArray, columns: IntArray) -> IntArray | None:
     return np.asarray(pd.factorize(np.where(copied, first[pattern], np.arange(len(values))))[0])
 
 
+def distinct_rows(values: FloatArray) -> IntArray:
+    """Return the position of each row that equals no earlier one."""
+    prints = _fingerprints(read_only(values.T), np.arange(values.shape[1]))
+    return np.flatnonzero(~pd.Index(prints).duplicated())
+
+
+def twin_columns(values: FloatArray, columns: IntArray) -> list[IntArray]:
+    """Return the sets of ``columns`` that are equal in every row."""
+    prints = _fingerprints(read_only(values), np.arange(len(values)))[columns]
+    return [columns[prints == each] for each in pd.unique(prints[pd.Index(prints).duplicated()])]
+
+
 def joined(one: IntArray, other: IntArray) -> IntArray:
     """Number the sets of rows that are linked, however indirectly, by either numbering."""
     size = 2 * len(one)

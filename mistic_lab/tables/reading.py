@@ -213,10 +213,10 @@ def _filled_rows(table: Table, y: pd.Series | None) -> IntArray:
 
 
 def _target_codes(y: pd.Series | None) -> IntArray | None:
-    """Number the values of a target that varies."""
+    """Number the values of a target that varies; numbers in their order."""
     if y is None:
         return None
-    codes = factorise(y.to_numpy(object))[0] if y.dtype.kind == "O" else pd.factorize(y)[0]
+    codes = (factorise(y.to_numpy(object)) if y.dtype.kind == "O" else y.factorize(sort=True))[0]
     return codes if codes.max() > 0 else None
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.tables.cells import BLANK, factorise, parse_numbers, sorted_order
+from mistic_lab.tables.copies import twin_columns
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.lookalikes import SHORT_LIST
@@ -125,6 +126,7 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     columns, counts = _columns(read, scaling, classes), None
     findings += _first_few(_sentinel_notes(columns, table))
     findings += _first_few(_stray_categories(table, used))
+    findings += _first_few(_twin_notes(table, used))
     labels = None if y is None else factorise(y.to_numpy(object))
     groups = None if read.groups is None else factorise(read.groups)
     if y is not None and labels is not None:
@@ -219,6 +221,13 @@ def _stray_categories(table: Table, used: IntArray) -> Iterator[Finding]:
         if once and (counts > 1).sum() > 1 and counts[counts > 1].min() >= _ENOUGH_ROWS:
             message = f"{quote(name)} has {listing(once)} in one row only. Is that a typing error?"
             yield Finding("note", "stray category", (name,), message)
+
+
+def _twin_notes(table: Table, used: IntArray) -> Iterator[Finding]:
+    # Sparse counts and categories are often equal by chance.
+    for twins in twin_columns(table.values, used[~table.survey.whole[used]]):
+        names = tuple(table.names[k] for k in twins.tolist())
+        yield Finding("note", "equal columns", names, f"{listing(names)} are equal in every row.")
 
 
 def _target_faults(y: pd.Series, classes: bool) -> Iterator[Finding]:

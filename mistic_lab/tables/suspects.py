@@ -11,6 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
 from mistic_lab.tables.cells import parse_numbers
+from mistic_lab.tables.copies import distinct_rows
 from mistic_lab.tables.frames import loose
 from mistic_lab.tables.lookalikes import SHORT_LIST
 from mistic_lab.tables.notices import Finding, listing, quote
@@ -26,6 +27,7 @@ _IDENTIFIER_NAME = re.compile(
 # With fewer rows, honest measurements fall into these patterns by chance.
 _ENOUGH_ROWS = 20
 _OLDEST = 120
+_MISTYPED = 0.02
 # So many whole-numbered measurements make a table of counts.
 _MANY_COUNTS = 50
 # A correlation that leaves room for rounding, and none for a measurement's own noise.
@@ -48,7 +50,33 @@ def identifiers(table: Table, target: IntArray | None) -> dict[int, bool]:
         ages = (survey.low > 1) & (survey.high <= _OLDEST)
         dense = (survey.high - survey.low < 1.1 * rows) & (survey.present >= 0.9 * rows)
         found |= dict.fromkeys(_all_distinct(table, dense & ~ages).tolist(), False)
+    if target is not None:
+        found |= dict.fromkeys(_subject_numbers(table, target), False)
     return found | dict.fromkeys(_named_as_identifiers(table), True)
+
+
+def _subject_numbers(table: Table, target: IntArray) -> Iterator[int]:
+    """Yield whole numbers that rows share only if they share the target, far beyond chance."""
+    if not len(suspects := np.flatnonzero(_may_be_serial(table))):
+        return
+    rows = distinct_rows(table.values)
+    target = target[rows]
+    chance = _chance_of_change(target)
+    for position in suspects.tolist():
+        column = table.values[rows, position]
+        _, first, sizes = np.unique(column, return_index=True, return_counts=True)
+        unlikely = (1 - chance) ** (len(rows) - len(sizes)) < 1e-6
+        if unlikely and len(sizes) > SHORT_LIST and sizes.max() <= len(rows) / 5:
+            # A measurement may decide the target too, but smoothly, and in uneven blocks.
+            jumbled = np.mean(np.diff(target[first]) ** 2) > target.var()
+            even = not np.ptp(sizes) and target.max() < SHORT_LIST
+            if (jumbled or even) and _decides(column, target):
+                yield position
+
+
+def _chance_of_change(codes: AnyArray) -> float:
+    """Return how often two rows drawn at random differ."""
+    return float(1 - ((np.unique(codes, return_counts=True)[1] / len(codes)) ** 2).sum())
 
 
 def counts_rows(name: object) -> bool:
@@ -76,24 +104,33 @@ def _named_as_identifiers(table: Table) -> Iterator[int]:
 
 
 def _all_distinct(table: Table, among: BoolArray) -> IntArray:
-    """Return the numeric columns, of those marked, that hold no whole number twice."""
-    low, high, present, whole = table.survey
-    among = among & whole & (present >= _ENOUGH_ROWS) & (high - low >= present - 1)
+    """Return the numeric columns, of those marked, that hardly hold a whole number twice.
+
+    Copied rows do not count, and neither does a number that was mistyped here and there.
+    """
+    among = among & table.survey.whole & (table.survey.present >= _ENOUGH_ROWS)
     among[list(table.categories)] = False
-    ordered = np.sort(table.values.T[among])
-    among[among] = ~(ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
+    if among.any():
+        ordered = np.sort(table.values.T[among][:, distinct_rows(table.values)])
+        repeats = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)
+        among[among] = repeats <= _MISTYPED * (~np.isnan(ordered)).sum(axis=1)
     return np.flatnonzero(among)
 
 
-def serial_numbers(table: Table) -> IntArray:
-    """Return the columns of distinct whole numbers that may be identifiers or measurements."""
+def _may_be_serial(table: Table) -> BoolArray:
     low, high, _, whole = table.survey
     suspect = whole & (high - low > SHORT_LIST) & table.named
     if suspect.sum() >= _MANY_COUNTS:
         # Among counts, an accession number stands out only by how far from zero it stays.
         suspect &= high - low < low / 2
         suspect &= suspect.sum() <= 3
-    return _all_distinct(table, suspect)
+    suspect[list(table.categories)] = False
+    return np.asarray(suspect)
+
+
+def serial_numbers(table: Table) -> IntArray:
+    """Return the columns of distinct whole numbers that may be identifiers or measurements."""
+    return _all_distinct(table, _may_be_serial(table))
 
 
 def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator[int]:
@@ -102,11 +139,10 @@ def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator
     An accession number that was given out class by class does that, and so does a fine marker.
     """
     for position in serial_numbers(table).tolist():
-        column = table.values[:, position]
-        along = target[np.argsort(column)[: table.survey.present[position]]]
+        numbers, first = np.unique(table.values[:, position], return_index=True)
+        along = target[first[~np.isnan(numbers)]]
         if classes:
-            chance = 1 - ((np.unique(along, return_counts=True)[1] / len(along)) ** 2).sum()
-            tracks = np.mean(np.diff(along) != 0) < 0.3 * chance
+            tracks = np.mean(np.diff(along) != 0) < 0.3 * _chance_of_change(along)
         else:
             tracks = np.mean(np.diff(along) ** 2) < 0.02 * 2 * along.var()
         if tracks:

@@ -226,3 +226,34 @@ def test_a_site_without_controls_can_be_assessed():
     site = np.arange(120) % 4
     result = assessed(X[y | (site > 0)], y[y | (site > 0)], site[y | (site > 0)])
     assert result.num_groups == 4 and auc(result) > 0.85
+
+
+@pytest.mark.parametrize("copied", [1, 30, 80])
+def test_copied_rows_do_not_hide_an_accession_number(copied):
+    X, y = noise()
+    X["lab"] = 20230000 + np.random.default_rng(0).integers(1, 40, 80).cumsum()
+    rows = np.r_[:80, :copied]
+    with pytest.raises(ValueError, match="'lab' has another whole number"):
+        dataset(X.iloc[rows].reset_index(drop=True), np.sort(y)[rows])
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+def test_a_subjects_number_is_known_by_its_rows_whatever_its_name(by_class):
+    X, y, who = visits()
+    numbers = 1000 + np.random.default_rng(0).permutation(9000)[:50]
+    X["PatNr"] = numbers[who] + 10_000 * y * by_class
+    with pytest.warns(ml.TableWarning, match="'PatNr' serves as the groups"):
+        assert dataset(X, y).num_groups == 50
+
+
+def test_a_whole_numbered_marker_with_a_cut_off_is_no_subject():
+    X, _ = noise(300)
+    X["glucose"] = np.random.default_rng(0).integers(90, 160, 300)
+    glucose = X.glucose.to_numpy()
+    assert not dataset(X, glucose > 125).left_out
+    assert not dataset(X, np.sin(glucose / 20), model=ml.MisticRegressor()).left_out
+
+
+def test_screening_names_equal_columns():
+    X, y = noise()
+    assert ml.screen(X.assign(again=X.f2), y).findings["columns"].tolist() == [("f2", "again")]
