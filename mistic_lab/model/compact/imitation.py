@@ -43,7 +43,7 @@ def imitate(original: Predictor, rows: FloatArray, tolerance: float) -> tuple[Ma
     checks = np.vstack([unseen, imitator.rows])
     wanted = shown(original, original.decision(checks))
     allowed = tolerance * (1.0 if original.has_probability else wanted.std())
-    most, count, tried = min(_MOST, len(rows) // 3), _FEWEST, []
+    most, count, tried = min(_MOST, len(rows) // 2), _FEWEST, []
     while True:
         machines = imitator.machines(min(count, most))
         gaps = np.abs(
@@ -98,7 +98,7 @@ class _Imitator:
         self._wanted = (outputs - self._intercepts) * self._weight
         self._points = rows.take(self._first.columns, axis=1)
         self._probes = probes.take(self._first.columns, axis=1)
-        self._starts = self._most_useful(min(_MOST, len(rows) // 3))
+        self._starts = self._most_useful(min(_MOST, len(rows) // 2))
 
     def look_alikes(self, count: int) -> FloatArray:
         """Make up rows: each takes some features from a neighbour, and a few from anybody."""
