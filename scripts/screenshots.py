@@ -47,7 +47,7 @@ SHOTS = {
         700,
     ),
     "counterfactuals": (
-        "CounterfactualExplorer(model, X, selected_sample=row, alternatives=3, path_position=1)",
+        "CounterfactualExplorer(model, X, selected_sample=row, alternatives=3)",
         "light",
         700,
     ),

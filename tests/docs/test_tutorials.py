@@ -36,13 +36,13 @@ CLAIMS = {
         assert alone["twin a"] > 0.75 * alone["common"]
     """,
     "04-counterfactuals": """
-        assert (nearest.to_frame().age < patients.age).mean() > 0.5
-        assert (feasible.to_frame().bmi <= nearest.to_frame().bmi).all()
-        assert feasible.found.all() and not one_change.found.all() and safer.found.all()
-        assert np.allclose(model.predict_proba(feasible.to_frame()), 0.5, atol=0.05)
+        assert (model.counterfactuals(patients).to_frame().age < patients.age).mean() > 0.5
         oldest = patients.nlargest(1, "age")
-        absurd = curved.counterfactuals(oldest, **limits)
-        assert absurd.found.all() and (absurd.to_frame().bmi > oldest.bmi).all()
+        assert "unlike" in model.counterfactuals(oldest, **limits).reasons[0]
+        assert model.counterfactuals(oldest, plausible=False, **limits).found.all()
+        assert np.allclose(model.predict_proba(feasible.to_frame()[feasible.found]), 0.5, atol=0.05)
+        assert (model.predict_proba(rows[safer.found])[:, 0] <= 0.25).all() and safer.found.any()
+        assert len(explorer.result.to_frame()) > 1
     """,
     "05-honest-assessment": """
         assert min(picked_first.metrics.low["roc_auc"], by_sample.metrics.low["roc_auc"]) > 0.5

@@ -60,9 +60,9 @@ function explorer(view: View<Traits>): void {
   const spacer = () => h("span", { class: "mistic-spacer" });
   fill(
     view.root,
-    h("div", { class: "mistic-toolbar" }, picker.element, spacer(), reset, solve),
+    h("div", { class: "mistic-toolbar" }, picker.element, spacer(), bounds, reset, solve),
     h("div", { class: "mistic-card" }, readout, warning, path.element, answers.element),
-    h("div", { class: "mistic-toolbar" }, ...settings.elements, spacer(), bounds),
+    h("div", { class: "mistic-toolbar" }, ...settings.elements),
     list,
     legend(states, shown, features),
   );
