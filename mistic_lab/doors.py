@@ -41,8 +41,9 @@ class Door(Observable):
         -------
         DataFrame
             With the index of ``X``: a boolean ``trusted``, and the ``reason`` where it is false.
-            That starts with "no panel value", "unseen category" or "far outside the training
-            data". A novelty detector is trusted on far rows, since it is there to find them.
+            That starts with "no panel value", "almost no panel value", "unseen category" or "far
+            outside the training data". A novelty detector is trusted on far rows: it is there
+            to find them.
         """
         return trust.check(self.predictor_, X)
 

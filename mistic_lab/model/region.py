@@ -36,6 +36,8 @@ class Region:
         added to a squared distance from it.
     usual, rare, far : float
         Distances that 10% of the training rows exceed, 2% of new rows, and next to none.
+    count : int
+        How many rows it describes.
     decimals, levels : mapping
         By feature: the decimal places that its numbers have, and its values if it has only a few.
     cores : mapping
@@ -55,6 +57,7 @@ class Region:
     usual: float = np.inf
     rare: float = np.inf
     far: float = np.inf
+    count: int = 0
     decimals: Mapping[Hashable, int] = field(default_factory=dict)
     levels: Mapping[Hashable, tuple[float, ...]] = field(default_factory=dict)
     cores: Mapping[Hashable, tuple[float, float]] = field(default_factory=dict)
@@ -79,7 +82,8 @@ class Region:
             distances[out] = replace(part, handicaps=whole.handicaps).distances(rows[out])
         rare, extreme = np.quantile(distances, [0.98, 0.999]).tolist()
         usual = min(float(np.quantile(whole.distances(rows), 0.9)), rare)
-        return replace(whole, usual=usual, rare=rare, far=(1.3 + 10 / len(rows)) * extreme + 1)
+        far = (1.3 + 10 / len(rows)) * extreme + 1
+        return replace(whole, usual=usual, rare=rare, far=far, count=len(encoded))
 
     @classmethod
     def _fitted(cls, rows: FloatArray, scale: FloatArray, labels: IntArray) -> Self:

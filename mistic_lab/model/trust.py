@@ -1,5 +1,6 @@
 """Which rows a model should not be trusted on, and why."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,9 +16,8 @@ from mistic_lab.tables.notices import listing, notify, quietly, quote
 from mistic_lab.tables.scaling import to_axis
 
 NO_VALUE, FAR, UNSEEN = "no panel value", "far outside the training data", "unseen category"
-# How far a number may lie beyond the training range, in widths of that range on its own axis.
-# Among hundreds of features one is always far out, and matters little, so the leeway grows.
-_LEEWAY, _LEEWAY_PER_FEATURE = 1.0, 0.04
+# A row with a larger share of its panel missing is little more than the training medians.
+_MOST_MISSING = 0.8
 
 
 def check(predictor: Predictor, X: Any) -> pd.DataFrame:
@@ -61,7 +61,7 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
         facts = [(feature.knee, *usual_range(feature, region)) for feature in features]
         knee, *ends = np.reshape(facts, (-1, 3)).T
         places, (low, high) = to_axis(values, knee), to_axis(ends, knee)
-        leeway = max(_LEEWAY, _LEEWAY_PER_FEATURE * len(space.features))
+        leeway = _leeway(region.count if region else 0, len(space.features))
         beyond = np.maximum(low - places, places - high) > leeway * (high - low)
         for row in np.flatnonzero(beyond.any(axis=1)).tolist():
             at = beyond[row].argmax()
@@ -69,10 +69,21 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
     for row in np.flatnonzero(unseen.any(axis=1)).tolist():
         at = unseen[row].argmax()
         found[row] = f"{UNSEEN}: {quote(space.names[at])} is {quote(cells[row, at])}"
+    for row in np.flatnonzero(missing.mean(axis=1) > _MOST_MISSING).tolist():
+        found[row] = f"almost {NO_VALUE}: {np.sum(~missing[row])} of {missing.shape[1]}"
     # A blank says "no" in a yes/no column, unless the whole row is blank.
     empty = missing.any(axis=1) & (missing | blank).all(axis=1)
     found.update(dict.fromkeys(np.flatnonzero(empty).tolist(), NO_VALUE))
     return found
+
+
+def _leeway(rows: int, features: int) -> float:
+    """Say how far a number may lie beyond the training range, in widths of that range.
+
+    Few rows understate a range. Among hundreds of features one is always far out, and matters
+    little.
+    """
+    return max(0.3, 5 / math.sqrt(max(rows, 25))) + max(0, features / 25 - 1)
 
 
 def warn_of(found: Mapping[int, str], labels: pd.Index) -> None:

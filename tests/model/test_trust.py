@@ -74,8 +74,19 @@ def test_a_sentinel_in_training_does_not_widen_the_region():
     X = pd.DataFrame({"glucose": rng.normal(5.5, 1, 300), "other": rng.normal(size=300)})
     y, X.loc[0, "glucose"] = X.glucose + rng.normal(size=300) > 5.5, 999
     model = ml.MisticClassifier(search="none").fit(X, y)
-    new = pd.DataFrame({"glucose": [9, 20, 999], "other": 0.0})
+    new = pd.DataFrame({"glucose": [8.5, 20, 999], "other": 0.0})
     assert model.check(new).trusted.tolist() == [True, False, False]
+
+
+def test_one_impossible_value_or_a_nearly_empty_row_is_enough():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(60, 200, size=(400, 12)).round()).add_prefix("f")
+    model = ml.MisticClassifier(search="none").fit(X, X.f0 + X.f1 > 260)
+    new = X[:5].assign(f0=[-9, 0, 300, 215, 100])
+    new.iloc[4, 2:] = np.nan
+    table = model.check(new)
+    assert table.trusted.tolist() == [False, False, False, True, False]
+    assert table.reason[4] == "almost no panel value: 2 of 12"
 
 
 def test_predict_names_the_rows(model):
