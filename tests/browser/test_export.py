@@ -37,8 +37,9 @@ def test_every_view_shows_offline_in_its_final_state(page, tmp_path):
         "lab = Lab(model, X, y); lab",
         """heatmap = AttributionHeatmap(model, X, order="input")
 ipywidgets.VBox([ipywidgets.Label("<b>mine</b>"), heatmap])""",
-        "closed = AttributionHeatmap(model, X); display(closed); closed.close()",
-        "assert not lab.errors; open('trace.png', 'wb').write(trace.snapshot()); len(lab.views)",
+        "closed = AttributionHeatmap(model, X); display(closed)",
+        "closed.close(); assert not lab.errors\n"
+        "open('trace.png', 'wb').write(trace.snapshot()); len(lab.views)",
     ]
     done = export(tmp_path, cells, "--no-code")
     assert done.returncode == 0, done.stderr
