@@ -87,7 +87,7 @@ def fitted_from(
 ) -> Fitted:
     """Present a selection in the user's features, labels and units."""
     space = training.space
-    group_of = selection.study.groups.owner[[span.start for span in space.spans]]
+    group_of = selection.study.groups.owner[space.starts]
     panel = np.unique(space.owner[selection.unified.columns])
     place = np.argsort(consensus(selection.rankings))[group_of[panel]]
     summary = Summary(
@@ -97,7 +97,7 @@ def fitted_from(
         ignored=ignored or {},
         recipe=recipe,
     )
-    seen = training.encoded[:, np.isin(space.positions, predictor.space.positions)[space.owner]]
+    seen = training.encoded[:, space.columns_of(predictor.space)]
     ordinary = seen[training.observed > 0] if predictor.task.one_class else seen
     marginals = Marginals.learn(predictor.space, ordinary)
     predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
@@ -115,7 +115,7 @@ def _evidence(
     space, groups = training.space, selection.study.groups
     table = group_evidence(selection).iloc[group_of]
     table = table.set_axis(pd.Index(space.names, tupleize_cols=False))
-    read = np.isin(space.positions, predictor.space.positions)[space.owner]
+    read = space.columns_of(predictor.space)
     # Contributions are in the engine's units, and the outputs' spread leads to the user's.
     X = selection.study.problem.X
     some = slice(None, None, len(X) // 500 + 1)

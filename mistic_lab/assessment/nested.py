@@ -28,10 +28,9 @@ from mistic_lab.estimators.settings import comparable_settings, usable_params
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.events import Assessed
 from mistic_lab.kernels import get_kernel
-from mistic_lab.model.portable import in_words
 from mistic_lab.runs import Run
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import Finding, announce, quote
+from mistic_lab.tables.notices import Finding, announce, in_words, quote
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import check_threshold, positive_position

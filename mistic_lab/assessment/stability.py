@@ -5,10 +5,10 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import normalize
 
 from mistic_lab.arrays import blocks
 from mistic_lab.estimators.dataset import Dataset
+from mistic_lab.selection.medoids import unit_columns
 from mistic_lab.tables.learning import learn_space
 
 _LEAST_CORRELATION = 0.8
@@ -24,7 +24,7 @@ def stability_table(data: Dataset, panels: Sequence[Sequence[Hashable]]) -> pd.D
     """
     space = learn_space(data.table, data.left_out)
     encoded = space.encode_training(data.table)
-    unit = normalize(encoded - encoded.mean(axis=0), axis=0)
+    unit = unit_columns(encoded).T
     # A pipeline's steps may make features of their own.
     names = list(dict.fromkeys([*space.names, *chain(*panels)]))
     chosen = np.array([[name in own for name in names] for own in map(set, panels)])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mistic_lab.assessment.provenance import Frozen
-from mistic_lab.tables.notices import quote
+from mistic_lab.tables.notices import as_html, quote
 
 if TYPE_CHECKING:
     from mistic_lab.assessment.result import Assessment
@@ -71,7 +71,5 @@ def html(result: "Assessment") -> str:
         names = [", ".join(map(str, own)) for own in chosen["stand_ins"]]
         shown.append(chosen.assign(stand_ins=names))
     tables = (table.to_html(border=0, float_format="{:.3f}".format) for table in shown)
-    # These classes stop notebooks from typesetting the text between two dollar signs.
-    opening = '<div class="tex2jax_ignore mathjax_ignore">'
     text = f"<p><b>{escape(heading(result))}</b></p><p>{escape(result.description)}</p>"
-    return f"{opening}{text}{''.join(tables)}</div>"
+    return as_html(f"{text}{''.join(tables)}")

@@ -136,7 +136,7 @@ class Plan:
     @cached_property
     def _group_of(self) -> IntArray:
         """Each feature's group."""
-        return self.groups.owner[[span.start for span in self.space.spans]]
+        return self.groups.owner[self.space.starts]
 
     def name_of(self, group: int) -> Hashable:
         """Return a group's title, or the name of its only feature."""

@@ -21,7 +21,6 @@ from mistic_lab.estimators.settings import settings_in_words
 from mistic_lab.estimators.sklearn_scoring import resolve_scoring
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import Kernel, get_kernel
-from mistic_lab.model.portable import in_words
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
@@ -32,7 +31,7 @@ from mistic_lab.selection.tall.sampling import independent_evidence, sample, wit
 from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
-from mistic_lab.tables.notices import quote
+from mistic_lab.tables.notices import in_words, quote
 from mistic_lab.tables.reading import find_columns
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.novelty import synthetic_outliers
@@ -172,7 +171,7 @@ def _choices(
 ) -> tuple[Groups, IntArray, int | None]:
     """Return what a search moves, what it must keep, and the largest panel allowed."""
     groups = _feature_groups(params["feature_groups"], data, space)
-    group_of = groups.owner[[span.start for span in space.spans]]
+    group_of = groups.owner[space.starts]
     keep = np.unique(group_of[np.searchsorted(space.positions, data.keep)])
     if (limit := params["max_features"]) is not None:
         check_count("max_features", limit, groups.size(keep) or 1, len(data.table.names))

@@ -13,6 +13,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, read_only
 from mistic_lab.tables.features import Categorical
+from mistic_lab.tables.notices import as_html
 from mistic_lab.tables.space import FeatureSpace
 
 if TYPE_CHECKING:
@@ -63,9 +64,7 @@ class Record(ABC):
         table = self._summary().to_html(
             border=0, max_rows=12, na_rep="", float_format="{:.4g}".format
         )
-        # These classes stop notebooks from typesetting the text between two dollar signs.
-        opening = '<div class="tex2jax_ignore mathjax_ignore">'
-        return f"{opening}<p>{escape(self._heading())}</p>{table}</div>"
+        return as_html(f"<p>{escape(self._heading())}</p>{table}")
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "categories": dict(self.categories)}

@@ -123,6 +123,10 @@ class Training:
     screen: Callable[[], Screening] | None = None
     independent: bool = False
 
+    def as_passed(self, part: Any) -> Any:
+        """Lay a Series or table of these rows out as ``fit`` got them, the empty ones too."""
+        return part.set_axis(self.rows).reindex(range(len(self.index))).set_axis(self.index)
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:

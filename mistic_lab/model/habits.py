@@ -13,7 +13,7 @@ from mistic_lab.model.region import Region, sample_of
 from mistic_lab.tables.cells import read_numbers
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import quietly
-from mistic_lab.tables.scaling import to_axis
+from mistic_lab.tables.scaling import rounded_outward, to_axis
 
 _MOST_DECIMALS = 6
 _MOST_LEVELS = 5
@@ -70,9 +70,7 @@ def _cores(features: list[Numeric], cells: FloatArray) -> dict[Hashable, tuple[f
         first, last = max(wide[wide < edge] + 1, default=0), min(wide[wide >= edge], default=-1)
         if first or last >= 0:
             low, high = features[at].from_axis(own[[first, last]])
-            step = 10 ** np.floor(np.log10((high - low) / 4))
-            low, high = np.floor(low / step) * step, np.ceil(high / step) * step
-            found[features[at].name] = float(f"{low:.15g}"), float(f"{high:.15g}")
+            found[features[at].name] = rounded_outward(low, high, (high - low) / 4)
     return found
 
 

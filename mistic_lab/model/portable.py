@@ -119,12 +119,3 @@ def record_builders() -> Builders:
 
 def _is_record(kind: Any) -> bool:
     return isinstance(kind, type) and is_dataclass(kind) and kind.__module__.startswith(_RECORDS)
-
-
-def in_words(value: object) -> str:
-    """Name a setting, whether it was given as a name, a function or an object."""
-    if isinstance(value, str):
-        return value
-    if type(value).__module__.startswith("sklearn."):
-        return " ".join(repr(value).split())
-    return str(getattr(value, "__name__", type(value).__name__))

@@ -76,7 +76,7 @@ class Predictor:
         The rest, if any, are read only by members with their own feature sets.
         """
         used = np.concatenate([machine.columns for machine in self.machines])
-        return np.flatnonzero(np.isin([span.start for span in self.space.spans], used))
+        return np.flatnonzero(np.isin(self.space.starts, used))
 
     @property
     def has_probability(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.assessment.provenance import changed_by_hand
+from mistic_lab.checks import listed
 from mistic_lab.doors import Door
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.explain import IntegratedGradientsResult
@@ -273,8 +274,7 @@ def _explanations(shares: IntegratedGradientsResult, limits: Mapping[str, Any]) 
         if limits["plausible"]
         else ", however unusual the row"
     )
-    fixed = () if limits["immutable"] is None else limits["immutable"]
-    if names := [fixed] if isinstance(fixed, str | int) else list(fixed):
+    if names := listed(limits["immutable"]):
         text += f", leaving {joined(names)} unchanged"
     for name, allowed in (limits["bounds"] or {}).items():
         text += f", with {format_label(name)} {_allowed(allowed)}"

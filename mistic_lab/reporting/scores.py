@@ -99,8 +99,8 @@ def _assessed_rows(training: Training | None, result: Assessment) -> pd.DataFram
     """Return the training table, if the assessment took it in the very same order."""
     if training is None or not (result.nested and training.index.equals(result.cohort.index)):
         return pd.DataFrame()
-    everywhere, seen = range(len(training.index)), result.predictions
+    seen = result.predictions
     observed = pd.Series(training.observed, training.rows).reindex(seen["position"])
     if (observed.to_numpy() != seen["observed"].to_numpy()).any():
         return pd.DataFrame()
-    return training.table.set_axis(training.rows).reindex(everywhere).set_axis(training.index)
+    return training.as_passed(training.table)

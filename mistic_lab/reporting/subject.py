@@ -1,6 +1,5 @@
 """What a report is about: a model and some rows, checked once and in the user's own words."""
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.reading import read_training
+from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tasks.threshold import positive_position
 from mistic_lab.views.attribution.heatmap import MAX_CELLS
 
@@ -123,7 +123,5 @@ def _widened(feature: Feature) -> Feature:
     if not isinstance(feature, Numeric):
         return feature
     spread = feature.high - feature.low or abs(feature.high) or 1.0
-    power = math.floor(math.log10(spread / 2))
-    low = round(math.floor(feature.low / 10.0**power) * 10.0**power, -power)
-    high = round(math.ceil(feature.high / 10.0**power) * 10.0**power, -power)
+    low, high = rounded_outward(feature.low, feature.high, spread / 2)
     return replace(feature, low=low, high=high)

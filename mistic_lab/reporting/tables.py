@@ -156,7 +156,7 @@ def characteristics(subject: Subject) -> Listing:
 
 
 def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator[Line]:
-    if isinstance(feature, Numeric) and not (feature.integer and feature.high - feature.low == 1):
+    if isinstance(feature, Numeric) and not feature.two_valued:
         yield Line(format_label(feature.name), list(map(_quartiles, columns)))
     else:
         yield Line(format_label(feature.name))

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mistic_lab.assessment.result import Assessment
+from mistic_lab.checks import listed
 from mistic_lab.doors import Door
-from mistic_lab.explain.counterfactual.limits import listed
 from mistic_lab.files import check_destination, replacing
 from mistic_lab.tables.notices import quietly, quote
 

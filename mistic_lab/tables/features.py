@@ -31,6 +31,11 @@ class Numeric:
     softness: float = 0.0
     width = 1
 
+    @property
+    def two_valued(self) -> bool:
+        """Whether training had just two neighbouring whole numbers, such as 0 and 1."""
+        return self.integer and self.high - self.low == 1
+
     def to_kernel(self, values: ArrayLike) -> FloatArray:
         """Map real values of any shape. NaN and infinities stay what they are."""
         return scaling.to_kernel(values, self.knee, self.centre, self.scale, self.softness)

@@ -75,3 +75,17 @@ def listing(values: Iterable[object], most: int = 5) -> str:
     items = list(values)
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(quote, items[:most])) + rest
+
+
+def in_words(value: object) -> str:
+    """Name a setting, whether it was given as a name, a function or an object."""
+    if isinstance(value, str):
+        return value
+    if type(value).__module__.startswith("sklearn."):
+        return " ".join(repr(value).split())
+    return str(getattr(value, "__name__", type(value).__name__))
+
+
+def as_html(body: str) -> str:
+    """Wrap markup so that no notebook typesets the text between two dollar signs."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.checks import listed
 from mistic_lab.tables import suspects
 from mistic_lab.tables.cells import BLANK, factorise
 from mistic_lab.tables.copies import find_copies, joined
@@ -186,9 +187,7 @@ def find_columns(argument: str, wanted: Any, names: Sequence[Hashable]) -> list[
     """Return the positions of columns that an argument gives by name, or by position."""
     if wanted is None:
         return []
-    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-    items: list[Hashable] = list(wanted) if several else [wanted]
-    numbered = any(isinstance(name, int) for name in names)
+    items, numbered = listed(wanted), any(isinstance(name, int) for name in names)
     positions = locate(items, names).tolist()
     for k, item in enumerate(items):
         if positions[k] < 0 and not numbered and isinstance(item, int | np.integer):

@@ -15,7 +15,7 @@ from mistic_lab.tables.copies import twin_columns
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.lookalikes import SHORT_LIST
-from mistic_lab.tables.notices import Finding, listing, quietly, quote
+from mistic_lab.tables.notices import Finding, as_html, listing, quietly, quote
 from mistic_lab.tables.reading import FEW_GROUPS, Reading, read_training
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
@@ -89,8 +89,8 @@ class Screening:
                 + table.to_html(border=0, header=title != "Findings", index_names=False)
                 for title, table in self._parts()
             )
-        classes = "mistic-screen tex2jax_ignore mathjax_ignore"
-        return f'<div class="{classes}">{style}<p>{escape(self.summary)}</p>{tables}</div>'
+        body = f"{style}<p>{escape(self.summary)}</p>{tables}"
+        return as_html(f'<div class="mistic-screen">{body}</div>')
 
 
 def screen(

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.tables import scaling
 from mistic_lab.tables.cells import read_categories, read_numbers
 from mistic_lab.tables.features import Categorical, Feature, Numeric
@@ -50,10 +50,14 @@ class FeatureSpace:
         return tuple(feature.name for feature in self.features)
 
     @cached_property
+    def starts(self) -> IntArray:
+        """Each feature's first encoded column."""
+        return np.searchsorted(self.owner, np.arange(len(self.features)))
+
+    @cached_property
     def spans(self) -> tuple[slice, ...]:
         """Each feature's encoded columns."""
-        edges = np.cumsum([0, *(feature.width for feature in self.features)]).tolist()
-        return tuple(slice(*edge) for edge in pairwise(edges))
+        return tuple(slice(*edge) for edge in pairwise([*self.starts.tolist(), len(self.owner)]))
 
     @cached_property
     def owner(self) -> IntArray:
@@ -79,6 +83,10 @@ class FeatureSpace:
         """Return the space of the features at some sorted positions."""
         features = tuple(self.features[position] for position in chosen)
         return replace(self, features=features, positions=self.positions[chosen])
+
+    def columns_of(self, part: Self) -> BoolArray:
+        """Mark the encoded columns that a `subset` has."""
+        return np.isin(self.positions, part.positions)[self.owner]
 
     def select(self, X: Any) -> pd.DataFrame:
         """Return these features' columns of a user's table, with their cells untouched."""
@@ -139,7 +147,7 @@ class FeatureSpace:
         self, values: FloatArray, columns: IntArray, cells: Iterable[AnyArray]
     ) -> FloatArray:
         encoded = np.empty((len(values), len(self.owner)))
-        places = np.searchsorted(self.owner, self._numeric)
+        places = self.starts[self._numeric]
         # Tiles keep the temporary arrays in the cache, however tall or wide the table is.
         for part in blocks(len(columns), min(len(values), _TILE_ROWS)):
             typical, *scales = self._statistics[:, part]
@@ -148,13 +156,13 @@ class FeatureSpace:
                 np.copyto(tile, typical, where=np.isnan(tile))
                 encoded[rows, places[part]] = scaling.to_kernel(tile, *scales)
         for (position, item), own in zip(self._categorical.items(), cells, strict=True):
-            start = np.searchsorted(self.owner, position)
+            start = self.starts[position]
             encoded[:, start : start + item.width] = item.encode(own)
         return encoded
 
     def decode(self, encoded: FloatArray) -> pd.DataFrame:
         """Turn an encoded matrix back into real units and categories."""
-        places = np.searchsorted(self.owner, self._numeric)
+        places = self.starts[self._numeric]
         numbers = scaling.from_kernel(encoded[:, places], *self._statistics[1:])
         labels = [item.decode(encoded[:, self.spans[k]]) for k, item in self._categorical.items()]
         return self._assemble(numbers, labels)
@@ -168,4 +176,4 @@ class FeatureSpace:
 
     def sum_by_feature(self, values: FloatArray) -> FloatArray:
         """Add up the last axis, which runs over encoded columns, within each feature."""
-        return np.add.reduceat(values, [span.start for span in self.spans], axis=-1)
+        return np.add.reduceat(values, self.starts, axis=-1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.model.portable import in_words
+from mistic_lab.tables.notices import in_words
 
 _WIDTH = 88
 

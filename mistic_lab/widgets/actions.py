@@ -44,19 +44,14 @@ def own_rows(model: MisticEstimator) -> Rows:
     if (training := fitted.training) is None:
         raise ValueError("A saved model does not hold its training table. Fit the model again.")
 
-    def spread(part: Any) -> Any:
-        if len(training.rows) < len(training.index):
-            part = part.set_axis(training.rows).reindex(range(len(training.index)))
-        return part.set_axis(training.index)
-
     observed = pd.Series(training.observed)
     if (inlier := getattr(model, "inlier_label", None)) is not None:
         observed = observed.astype(object).map({1: inlier}).fillna(f"not {inlier}")
-    y = None if model.task.one_class and observed.nunique() == 1 else spread(observed)
+    y = None if model.task.one_class and observed.nunique() == 1 else training.as_passed(observed)
     groups = groups_argument(fitted)
     if groups is None and training.groups is not None:
-        groups = spread(pd.Series(training.groups))
-    table = spread(training.table)
+        groups = training.as_passed(pd.Series(training.groups))
+    table = training.as_passed(training.table)
     return Rows(table if training.space.named else table.to_numpy(), y, groups)
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import traitlets
 from matplotlib.figure import Figure
 
+from mistic_lab.checks import listed
 from mistic_lab.doors import Door
-from mistic_lab.explain.counterfactual.limits import listed
 from mistic_lab.plots.explorer import response_curves
 from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
 from mistic_lab.views.counterfactual.path import PATH_STEPS, path_payload

@@ -116,8 +116,8 @@ class Session:
             return pair[1] is None or np.array_equal(*(pd.factorize(side)[0] for side in pair))
 
         if (training := self.fitted and self.fitted.training) and not self.shows_training_table:
-            observed = pd.Series(training.observed, training.rows)
-            if is_of(training.index, observed.reindex(range(len(training.index)))):
+            observed = training.as_passed(pd.Series(training.observed))
+            if is_of(training.index, observed):
                 shown = np.flatnonzero((self.trained >= 0) & (self.trained < len(places)))
                 places[self.trained[shown]] = shown
                 return places

@@ -28,6 +28,7 @@ from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.workers import single_threaded_blas
 from mistic_lab.tables.features import Categorical
+from mistic_lab.tables.notices import in_words
 from mistic_lab.tables.space import FeatureSpace
 
 _EVIDENCE_ROWS = 128
@@ -205,8 +206,7 @@ def attribute(
     toward: IntArray,
 ) -> Shares:
     """Explain encoded rows under a `narrowed` predictor. No ``references`` means the boundary."""
-    count, boundary = len(encoded), None
-    starts = np.array([span.start for span in predictor.space.spans])
+    count, starts, boundary = len(encoded), predictor.space.starts.copy(), None
     values = np.full((count, len(starts)), np.nan)
     outputs, base_values = np.full((2, count), np.nan)
     classes = {at: Output(predictor.machines, kind, at) for at in np.unique(toward).tolist()}
@@ -245,7 +245,7 @@ def read_output(output: str) -> OutputKind:
 
 
 def _name_of(explainer: object) -> str:
-    return str(getattr(explainer, "name", getattr(explainer, "__name__", type(explainer).__name__)))
+    return str(getattr(explainer, "name", in_words(explainer)))
 
 
 def _statuses(values: FloatArray, base_values: FloatArray, argument: str) -> AnyArray:

@@ -11,7 +11,7 @@ from mistic_lab.explain.counterfactual.boundary import Boundary, Problems
 from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings, shown_decisions
 from mistic_lab.explain.outputs import Output
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.features import Categorical, Feature, Numeric
+from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace
 
 
@@ -22,7 +22,7 @@ def boundary_points(predictor: Predictor, encoded: FloatArray, toward: IntArray)
     seem to protect its row.
     """
     space, aim = predictor.space, across(predictor, predictor.decision(encoded), toward)
-    if not any(isinstance(item, Categorical) or _is_yes_or_no(item) for item in space.features):
+    if not any(isinstance(item, Categorical) or item.two_valued for item in space.features):
         return find_crossings(predictor, encoded, aim)
     points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
     for position in np.unique(toward):
@@ -36,10 +36,6 @@ def boundary_points(predictor: Predictor, encoded: FloatArray, toward: IntArray)
             found[rows] = (shortfall == 0) & on_level
             points[rows[found[rows]]] = boundary.blended(moved, problems)[found[rows]]
     return Crossings(points, shown_decisions(predictor, predictor.decision(points), aim), found)
-
-
-def _is_yes_or_no(feature: Feature) -> bool:
-    return isinstance(feature, Numeric) and feature.integer and feature.high - feature.low == 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +57,7 @@ class _Blending(Boundary):
                 best = np.where(own > 0, -np.inf, gains).argmax(axis=1)
                 low[:, span] = 0
                 high[:, span] = np.maximum(own, feature.weight * np.eye(feature.width)[best])
-            elif _is_yes_or_no(feature):
+            elif feature.two_valued:
                 no, yes = feature.to_kernel([feature.low, feature.high])
                 low[:, span], high[:, span] = np.minimum(own, no), np.maximum(own, yes)
         return Problems(origin, low, high, side, np.zeros(len(origin)))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.checks import check_count
+from mistic_lab.checks import check_count, listed
 from mistic_lab.model.habits import is_yes_no
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region, usual_range
@@ -167,13 +167,6 @@ def read_constraints(
         {named("bounds", key): bound for key, bound in (bounds or {}).items()},
         None if max_changes is None else check_count("max_changes", max_changes, 1),
     )
-
-
-def listed(items: Any) -> list[Any]:
-    """Return none, one or several names as a list."""
-    if items is None:
-        return []
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def _allowed_categories(feature: Categorical, bound: Any) -> tuple[Hashable, ...]:

@@ -26,8 +26,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
             "Call it on the model that was fitted."
         )
     # Rows are taken in the order of their values, so the table's order leaves no trace.
-    read = np.isin(training.space.positions, original.space.positions)[training.space.owner]
-    encoded = training.encoded[:, read]
+    encoded = training.encoded[:, training.space.columns_of(original.space)]
     order = np.lexsort(encoded.T)
     order = order[np.random.default_rng(0).permutation(len(order))]
     if len(order) < 2 * LEAST_ROWS:

@@ -12,6 +12,7 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.space import FeatureSpace
 
 
@@ -37,15 +38,13 @@ def _numeric(feature: Numeric, values: FloatArray) -> Numeric:
     low, high = ordered[depth - 1], ordered[-depth]
     if low == high:
         low, high = min(low, ordered[0]), max(high, ordered[-1])
-    digits = -math.floor(math.log10((high - low) / 3 or 1))
-    if feature.integer:
-        digits = min(digits, 0)
+    low, high = rounded_outward(low, high, max((high - low) / 3 or 1, feature.integer))
     # A median may be one row's cell. It keeps three digits, of itself or of the spread around it.
     spread = np.diff(feature.from_kernel(feature.to_kernel(feature.typical) + np.arange(2)))[0]
     return replace(
         feature,
-        low=round(math.floor(round(low * 10.0**digits, 9)) / 10.0**digits, digits),
-        high=round(math.ceil(round(high * 10.0**digits, 9)) / 10.0**digits, digits),
+        low=low,
+        high=high,
         typical=_to_a_share_of(spread, feature.typical, 2),
         centre=_to_a_share_of(feature.scale, feature.centre, 4),
         scale=_to_a_share_of(feature.scale, feature.scale, 4),
