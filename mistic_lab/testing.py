@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.svm import SVC, SVR, OneClassSVM
 
 import mistic_lab as ml
 from mistic_lab import plugins
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.estimators.models import estimator_for
 from mistic_lab.kernels import Kernel, get_kernel
 from mistic_lab.protocols import (
     Ensemble,
@@ -50,12 +50,6 @@ __all__ = [
 
 _MOST_STEPS = 500
 _PAIR = {"pair": ["a", "b"]}
-# For each task: the estimator, and an svmSet's prototype and scorer.
-_DOORS: dict[str, tuple[Any, Any, Any]] = {
-    "classification": (ml.MisticClassifier, SVC, ml.score_svc),
-    "regression": (ml.MisticRegressor, SVR, ml.score_svr),
-    "novelty": (ml.MisticNoveltyDetector, OneClassSVM, ml.score_ocsvm),
-}
 
 
 def check_kernel(kernel: KernelPlugin | str, params: Mapping[str, Any] | None = None) -> None:
@@ -273,10 +267,9 @@ def check_panel(panel: Panel | str, task: str = "classification") -> None:
     from mistic_lab.widgets.base import close_tree
 
     plugin, (X, y) = plugins.get("panel", panel), _table(task)
-    _, prototype, scorer = _DOORS[task]
-    splits = ml.cvSet(X, y)
+    kind, splits = task_named(task), ml.cvSet(X, y)
     splits.k_fold(2)
-    ensemble = ml.svmSet(prototype(kernel="precomputed"), splits, scorer().score)
+    ensemble = ml.svmSet(kind.prototype(kernel="precomputed"), splits, kind.published_scorer)
     ensemble.tune_models([ml.paramSet({}, {})])
     selection = {"selected_sample": 3, "selected_rows": [1, 2], "selected_feature": "signal"}
     for model, labels in ((_estimator(task).fit(X, y), y), (ensemble, None)):
@@ -311,7 +304,7 @@ def _table(task: str) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def _estimator(task: str, **options: Any) -> Any:
-    return _DOORS[task][0](cv=2, n_jobs=1, **options)
+    return estimator_for(task_named(task))(cv=2, n_jobs=1, **options)
 
 
 def _guarded(function: Callable[..., Any]) -> Callable[..., FloatArray]:

@@ -13,8 +13,8 @@ from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
+from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import quote
-from mistic_lab.tables.reading import find_columns
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import boundary, for_new_rows
 

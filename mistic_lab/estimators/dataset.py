@@ -10,8 +10,9 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.estimators.defaults import EXACT_ROWS
 from mistic_lab.resources import GIB, allowance
+from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import announce
-from mistic_lab.tables.reading import Reading, find_columns, read_training
+from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tasks import Target, Task
 
 # What the fit of a tall table holds at its peak, beside the user's own copy.

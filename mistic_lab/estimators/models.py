@@ -12,7 +12,7 @@ from mistic_lab.estimators.base import MisticEstimator, State
 from mistic_lab.model import storage
 from mistic_lab.runs import Channel
 from mistic_lab.tables.targets import without_empty_rows
-from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION
+from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, Task
 
 
 # The generated constructors only store their arguments, as scikit-learn asks.
@@ -229,6 +229,11 @@ class MisticNoveltyDetector(OutlierMixin, _Selecting):  # type: ignore[misc]
         return self.fit(X, y, **params).predict(X)
 
 
+def estimator_for(task: Task) -> type[MisticEstimator]:
+    kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector)
+    return next(kind for kind in kinds if kind.task == task)
+
+
 def load(path: str | PathLike[str]) -> Any:
     """Read an estimator that its ``save`` method wrote. Nothing in the file is run as code.
 
@@ -236,8 +241,7 @@ def load(path: str | PathLike[str]) -> Any:
     ``set_num_features``, says so.
     """
     state, params, history = storage.read(path)
-    kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector)
-    model = next(kind for kind in kinds if kind.task == state.predictor.task)()
+    model = estimator_for(state.predictor.task)()
     model.set_params(**params)
     model._state, model._events = State(state), Channel(history)
     return model

@@ -25,8 +25,8 @@ from mistic_lab.selection.study import Study
 from mistic_lab.selection.tall.training import Tall, train
 from mistic_lab.selection.tall.widening import widened
 from mistic_lab.svm.workers import open_workers
+from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing
-from mistic_lab.tables.reading import find_columns
 from mistic_lab.tables.screening import screening_of
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.threshold import held_out_quantiles

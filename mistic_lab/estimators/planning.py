@@ -30,9 +30,9 @@ from mistic_lab.selection.study import Study
 from mistic_lab.selection.tall.sampling import independent_evidence, sample, within
 from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
+from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import in_words, quote
-from mistic_lab.tables.reading import find_columns
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.novelty import synthetic_outliers
 

@@ -1,4 +1,4 @@
-"""Attributions, counterfactuals and the evidence behind a model."""
+"""Attributions and counterfactuals."""
 
 from mistic_lab.explain.attribution.attributing import explain, mean_abs_attribution
 from mistic_lab.explain.attribution.explainers import Explainer
@@ -6,7 +6,6 @@ from mistic_lab.explain.attribution.result import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.recourse import counterfactuals
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
 from mistic_lab.explain.outputs import Output
-from mistic_lab.model.fitted import support_table
 
 __all__ = [
     "BoundaryCounterfactualResult",
@@ -16,5 +15,4 @@ __all__ = [
     "counterfactuals",
     "explain",
     "mean_abs_attribution",
-    "support_table",
 ]

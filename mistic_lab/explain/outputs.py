@@ -103,14 +103,7 @@ def narrowed(predictor: Predictor) -> Predictor:
         predictor,
         space=predictor.space.subset(features),
         marginals=marginals and marginals.subset(features, columns),
-        machines=tuple(
-            replace(
-                machine,
-                columns=np.arange(len(columns)),
-                support=np.take(machine.support, np.argsort(machine.columns), axis=1),
-            )
-            for machine in predictor.machines
-        ),
+        machines=tuple(machine.within(columns) for machine in predictor.machines),
         members=(),
     )
 

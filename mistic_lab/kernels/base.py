@@ -10,7 +10,7 @@ import numpy as np
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 
 Params = Mapping[str, Any]
-Part = tuple[float, "Kernel", Params]
+Summand = tuple[float, "Kernel", Params]
 
 
 class KernelPlugin(Protocol):
@@ -58,7 +58,7 @@ class Kernel(ABC):
         """Return a typical k(x, x) on this many standardised columns. A default C divides by it."""
         return 1.0
 
-    def parts(self, params: Params) -> list[Part]:
+    def parts(self, params: Params) -> list[Summand]:
         """Return the kernels that add up to this one, each with its weight and parameters."""
         return [(1.0, self, params)]
 

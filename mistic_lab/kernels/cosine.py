@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.kernels.additive import resolved_parameters
 from mistic_lab.kernels.base import Kernel, Params
 from mistic_lab.kernels.dot import Linear
 
@@ -26,9 +27,7 @@ class Cosine(Kernel):
     name = "cosine"
 
     def resolve(self, params: Params, num_columns: int) -> dict[str, Any]:
-        if params:
-            raise ValueError(f"The cosine kernel takes no parameters; got {list(params)}.")
-        return {}
+        return resolved_parameters(self.name, (), params, num_columns)
 
     def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
         self.resolve(params, X.shape[1])

@@ -8,7 +8,7 @@ import numpy as np
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import loops
 from mistic_lab.kernels.additive import AdditiveKernel, resolved_parameters
-from mistic_lab.kernels.base import Kernel, Params, Part
+from mistic_lab.kernels.base import Kernel, Params, Summand
 from mistic_lab.kernels.distance import Rbf, squared_distances
 from mistic_lab.kernels.dot import Linear
 
@@ -25,7 +25,7 @@ class Sum(Kernel):
     def resolve(self, params: Params, num_columns: int) -> dict[str, Any]:
         return resolved_parameters(self.name, self.parameter_names, params, num_columns)
 
-    def parts(self, params: Params) -> list[Part]:
+    def parts(self, params: Params) -> list[Summand]:
         return [
             (weight, kernel, {name: params[name] for name in kernel.parameter_names})
             for weight, kernel in ((params["weight"], self.first), (1.0, self.second))

@@ -1,12 +1,9 @@
 """A linear model, written out in the table's own units."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
-from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.space import FeatureSpace
 
 
@@ -35,23 +32,6 @@ def _sum(machine: Machine, space: FeatureSpace) -> str:
     slopes = np.bincount(machine.columns, machine.coef @ machine.support, len(space.owner))
     lines = [f"{machine.intercept:.6g}"]
     for feature, span in zip(space.features, space.spans, strict=True):
-        for slope, (factor, term) in zip(slopes[span], _terms(feature), strict=True):
+        for slope, (factor, term) in zip(slopes[span], feature.terms(), strict=True):
             lines.append(f"{'-' if slope < 0 else '+'} {abs(slope * factor):.6g} * {term}")
     return "\n    ".join(lines)
-
-
-def _terms(feature: Numeric | Categorical) -> Iterator[tuple[float, str]]:
-    """Write each encoded column as a factor times an expression."""
-    if isinstance(feature, Categorical):
-        yield from (
-            (feature.weight, f"({feature.name} == {each!r})") for each in feature.categories
-        )
-        return
-    axis = f"asinh({feature.name} / {feature.knee:.6g})" if feature.knee else str(feature.name)
-    # A centre needs as many digits as lie between it and the scale.
-    digits = 6 + int(np.log10(1 + abs(feature.centre) / feature.scale))
-    centred = f"({axis} {'+' if feature.centre < 0 else '-'} {abs(feature.centre):.{digits}g})"
-    if feature.softness:
-        yield feature.softness, f"asinh({centred} / {feature.scale * feature.softness:.6g})"
-    else:
-        yield 1 / feature.scale, centred

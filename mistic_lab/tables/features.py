@@ -64,6 +64,16 @@ class Numeric:
     def decode(self, encoded: FloatArray) -> AnyArray:
         return self.from_kernel(encoded[:, 0])
 
+    def terms(self) -> list[tuple[float, str]]:
+        """Write each encoded column as a factor times an expression."""
+        axis = f"asinh({self.name} / {self.knee:.6g})" if self.knee else str(self.name)
+        # A centre needs as many digits as lie between it and the scale.
+        digits = 6 + int(np.log10(1 + abs(self.centre) / self.scale))
+        centred = f"({axis} {'+' if self.centre < 0 else '-'} {abs(self.centre):.{digits}g})"
+        if self.softness:
+            return [(self.softness, f"asinh({centred} / {self.scale * self.softness:.6g})")]
+        return [(1 / self.scale, centred)]
+
 
 @dataclass(frozen=True)
 class Categorical:
@@ -92,6 +102,9 @@ class Categorical:
     def decode(self, encoded: FloatArray) -> AnyArray:
         labels: AnyArray = np.array(self.categories, dtype=object)[encoded.argmax(axis=1)]
         return labels
+
+    def terms(self) -> list[tuple[float, str]]:
+        return [(self.weight, f"({self.name} == {each!r})") for each in self.categories]
 
 
 Feature = Numeric | Categorical

@@ -12,7 +12,8 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from mistic_lab.arrays import AnyArray, IntArray
-from mistic_lab.resources import available_memory
+from mistic_lab.checks import listed
+from mistic_lab.resources import GIB, available_memory
 from mistic_lab.tables.notices import listing, quote
 
 TRANSPOSE = (
@@ -112,8 +113,8 @@ def _dense(matrix: Any, columns: Any) -> AnyArray:
     needed, free = _BYTES_A_CELL * rows * width, available_memory()
     if needed > free:
         raise MemoryError(
-            f"X is sparse, and its {rows:,} x {width:,} cells need {needed / 2**30:,.1f} GiB once "
-            f"dense; {free / 2**30:,.1f} GiB are free. Keep fewer columns, such as the most "
+            f"X is sparse, and its {rows:,} x {width:,} cells need {needed / GIB:,.1f} GiB once "
+            f"dense; {free / GIB:,.1f} GiB are free. Keep fewer columns, such as the most "
             "variable genes, or fewer rows."
         )
     return np.asarray(matrix.toarray(order="F"))
@@ -142,6 +143,12 @@ def loose(value: object) -> str:
     return " ".join(normalize("NFKC", str(value)).split()).casefold().rstrip(".")
 
 
+def require_unique_columns(frame: pd.DataFrame) -> None:
+    if frame.columns.has_duplicates:
+        twice = listing(frame.columns[frame.columns.duplicated()].unique())
+        raise ValueError(f"X has more than one column named {twice}. Rename or drop the copies.")
+
+
 def locate(
     wanted: Sequence[Hashable], available: Sequence[Hashable], taken: Container[Hashable] = ()
 ) -> IntArray:
@@ -164,3 +171,19 @@ def locate(
             twins = listing(available[position] for position in positions)
             raise ValueError(f"More than one column could be {quote(name)}: {twins}. Rename them.")
     return np.array([positions[0] for positions in found], dtype=np.intp)
+
+
+def find_columns(argument: str, wanted: Any, names: Sequence[Hashable]) -> list[int]:
+    """Return the positions of columns that an argument gives by name, or by position."""
+    if wanted is None:
+        return []
+    items, numbered = listed(wanted), any(isinstance(name, int) for name in names)
+    positions = locate(items, names).tolist()
+    for k, item in enumerate(items):
+        if positions[k] < 0 and not numbered and isinstance(item, int | np.integer):
+            positions[k] = int(item) if item < len(names) and not isinstance(item, bool) else -1
+    if unknown := [item for item, position in zip(items, positions, strict=True) if position < 0]:
+        raise ValueError(
+            f"{argument} names {listing(unknown)}, which X lacks. Its columns are {listing(names)}."
+        )
+    return list(dict.fromkeys(positions))

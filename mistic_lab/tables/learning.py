@@ -112,10 +112,9 @@ def _refuse_huge(names: list[Hashable], sizes: FloatArray) -> None:
 
 
 def _category(table: Table, position: int, name: Hashable, damp: bool) -> Categorical:
-    codes = table.values[:, position]
-    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    counts = table.counts(position)
     categories = tuple(table.categories[position][code] for code in np.flatnonzero(counts))
-    shares = counts[counts > 0] / len(codes)
+    shares = counts[counts > 0] / len(table.values)
     commonest = int(shares.argmax())
     shares[commonest] += 1 - shares.sum()  # Gaps join the commonest.
     variance = max(float(1 - shares @ shares), 2 * RARE * (1 - RARE) * damp)

@@ -1,6 +1,6 @@
 """A training table with its target and groups, read and checked together."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,22 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.checks import listed
+from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.tables import suspects
-from mistic_lab.tables.cells import BLANK, factorise
-from mistic_lab.tables.copies import find_copies, joined
-from mistic_lab.tables.frames import annotation, as_frame, locate
+from mistic_lab.tables.cells import factorise
+from mistic_lab.tables.copies import find_copies
+from mistic_lab.tables.frames import annotation, as_frame, find_columns
 from mistic_lab.tables.notices import Finding, announce, listing, quote
+from mistic_lab.tables.subjects import (
+    as_groups,
+    copy_notes,
+    grouping_notes,
+    repeated_identifiers,
+    straddling_notes,
+    with_copies,
+)
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import as_column, holds_classes, read_codes
 
 _MOST_CATEGORIES = 256
-# Up to so many groups are sites or batches. A copied row must not make one of two.
-FEW_GROUPS = 20
-# Fewer copies than this share of the rows move no score, and are tied without a word.
-_NOTABLE_COPIES = 0.05
-_SWITCH = "If the rows are independent, pass groups=False."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -145,11 +147,13 @@ def read_training(
         subjects, labels = read_codes("groups", groups)
         holders = suspects.holders(table, groups, subjects) if named else []
         reasons |= dict.fromkeys(holders, "same as groups")
-        note(_straddling(table, [k for k in reasons if reasons[k] == "identifier"], subjects))
-    inferred = [] if labels or independent else _repeated(table, sorted(reasons.keys() - kept))
-    note(_grouping(table, inferred))
+        note(straddling_notes(table, [k for k in reasons if reasons[k] == "identifier"], subjects))
+    inferred = (
+        [] if labels or independent else repeated_identifiers(table, sorted(reasons.keys() - kept))
+    )
+    note(grouping_notes(table, inferred))
     if len(inferred) == 1:
-        subjects, labels = read_codes("groups", _as_groups(table, inferred[0]))
+        subjects, labels = read_codes("groups", as_groups(table, inferred[0]))
     faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
     note(fault for k, fault in faults.items() if k not in excluded)
     reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
@@ -165,8 +169,8 @@ def read_training(
     copies = None if independent or not len(features) else find_copies(table.values, features)
     groups = None if labels is None else np.fromiter(labels, object)[subjects]
     if copies is not None:
-        note(_copied(copies, frame.index[rows], subjects))
-        subjects = _with_copies(subjects, copies, table.values, features)
+        note(copy_notes(copies, frame.index[rows], subjects))
+        subjects = with_copies(subjects, copies, table.values, features)
     return Reading(
         table=table,
         index=frame.index,
@@ -181,22 +185,6 @@ def read_training(
         suspects=reasons,
         findings=tuple(findings),
     )
-
-
-def find_columns(argument: str, wanted: Any, names: Sequence[Hashable]) -> list[int]:
-    """Return the positions of columns that an argument gives by name, or by position."""
-    if wanted is None:
-        return []
-    items, numbered = listed(wanted), any(isinstance(name, int) for name in names)
-    positions = locate(items, names).tolist()
-    for k, item in enumerate(items):
-        if positions[k] < 0 and not numbered and isinstance(item, int | np.integer):
-            positions[k] = int(item) if item < len(names) and not isinstance(item, bool) else -1
-    if unknown := [item for item, position in zip(items, positions, strict=True) if position < 0]:
-        raise ValueError(
-            f"{argument} names {listing(unknown)}, which X lacks. Its columns are {listing(names)}."
-        )
-    return list(dict.fromkeys(positions))
 
 
 def _filled_rows(table: Table, y: pd.Series | None) -> IntArray:
@@ -229,71 +217,6 @@ def _left_out(
     return {k: reason for k, reason in reasons.items() if k not in keep}
 
 
-def _as_groups(table: Table, position: int) -> pd.Series:
-    """Return an identifier's values. A row without one is a group of its own."""
-    values = table.values[:, position]
-    cells = table.cells(position) if position in table.categories else values.astype(object)
-    gaps = np.flatnonzero(np.isnan(values))
-    cells[gaps] = [f"{BLANK} {row}" for row in gaps]
-    return pd.Series(cells, table.frame.index, name=table.names[position])
-
-
-def _repeated(table: Table, identifiers: list[int]) -> list[int]:
-    """Return the identifiers that rows share; of those that group the rows alike, the first."""
-    found: dict[bytes, int] = {}
-    for position in identifiers:
-        codes, distinct = pd.factorize(table.values[:, position])
-        shared = len(distinct) < table.survey.present[position]
-        if shared and not suspects.counts_rows(table.names[position]):
-            found.setdefault(codes.tobytes(), position)
-    return list(found.values())
-
-
-def _grouping(table: Table, repeated: list[int]) -> Iterator[Finding]:
-    names = tuple(table.names[k] for k in repeated)
-    if len(names) == 1:
-        yield Finding(
-            "warning",
-            "groups",
-            names,
-            f"Repeated identifiers mark rows that belong together, so {listing(names)} serves as "
-            f"the groups and is no feature. Pass groups={listing(names)} to confirm it. {_SWITCH}",
-        )
-    elif names:
-        yield Finding(
-            "error",
-            "groups",
-            names,
-            f"Rows share values of several identifiers: {listing(names)}. Name the one whose rows "
-            f"must stay together, as in groups={quote(names[0])}. {_SWITCH}",
-        )
-
-
-def _straddling(table: Table, identifiers: list[int], groups: IntArray) -> Iterator[Finding]:
-    """Point out a patient whose rows the given groups part."""
-    for position in identifiers:
-        if suspects.names_beings(name := table.names[position]):
-            spread = pd.Series(groups).groupby(table.values[:, position]).nunique()
-            if count := int((spread > 1).sum()):
-                message = (
-                    f"{count:,} of the values of {quote(name)} occur in more than one group. If "
-                    f"those rows are one subject's, scores will be too high: "
-                    f"pass groups={quote(name)}."
-                )
-                yield Finding("warning", "groups", (name,), message)
-
-
-def _with_copies(
-    groups: IntArray | None, copies: IntArray, values: FloatArray, features: IntArray
-) -> IntArray:
-    """Join the subjects that share a copied row. Sites stay apart: `make_splits` minds those."""
-    if groups is None or groups.max() < FEW_GROUPS:
-        return copies if groups is None else groups
-    # Repeats within a group are no sign that rows of different groups agree beyond chance.
-    once = np.unique(copies * len(groups) + groups, return_index=True)[1]
-    return groups if find_copies(values[once], features) is None else joined(groups, copies)
-
-
 def _identified(names: list[Hashable]) -> Iterator[Finding]:
     if names:
         yield Finding(
@@ -303,18 +226,3 @@ def _identified(names: list[Hashable]) -> Iterator[Finding]:
             f"Left out as identifiers, because they name or count the rows: {listing(names)}. "
             "Drop such columns from X, or list a real feature in keep=.",
         )
-
-
-def _copied(copies: IntArray, index: pd.Index, groups: IntArray | None) -> Iterator[Finding]:
-    first = np.unique(copies, return_index=True)[1][copies]
-    repeats = first != np.arange(len(copies))
-    apart = repeats if groups is None else groups[first] != groups
-    example = int(repeats.argmax())
-    yield Finding(
-        "warning" if apart.mean() >= _NOTABLE_COPIES else "note",
-        "copied rows",
-        (),
-        f"{repeats.sum():,} of {len(copies):,} rows repeat an earlier row in every feature, as "
-        f"row {quote(index[example])} repeats row {quote(index[first[example]])}. No row is scored "
-        f"by a model that trained on its copy.{'' if groups is not None else ' ' + _SWITCH}",
-    )

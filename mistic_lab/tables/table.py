@@ -10,7 +10,8 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
 from mistic_lab.tables import cells, lookalikes
-from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.frames import require_unique_columns
+from mistic_lab.tables.notices import Finding, quote
 
 # So many of a column's distinct values show what kind it is.
 _EXAMINED = 2000
@@ -79,6 +80,11 @@ class Table:
         codes = np.nan_to_num(self.values[:, position], nan=-1).astype(np.intp)
         return np.fromiter([*self.categories[position], np.nan], dtype=object)[codes]
 
+    def counts(self, position: int) -> IntArray:
+        """Return how many rows hold each category of a column."""
+        codes = self.values[:, position]
+        return np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+
     def take(self, rows: IntArray) -> Self:
         if len(rows) == len(self.values):
             return self
@@ -114,9 +120,7 @@ def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
     >>> table.values.tolist(), table.categories
     ([[1.5, 1.0], [nan, 0.0]], {1: ('f', 'm')})
     """
-    if frame.columns.has_duplicates:
-        twice = listing(frame.columns[frame.columns.duplicated()].unique())
-        raise ValueError(f"X has more than one column named {twice}. Rename or drop the copies.")
+    require_unique_columns(frame)
     values, unread = cells.parse_numbers(frame)
     categories, faults = {}, dict[int, Finding]()
     if unread:

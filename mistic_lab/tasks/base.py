@@ -134,3 +134,9 @@ class Task(ABC):
     def default_positive(self, classes: Sequence[Hashable]) -> int | None:
         """Return the position of the class that sensitivity refers to, unless a user names one."""
         return None
+
+
+def validation_rows(splits: Sequence[Split]) -> tuple[IntArray, IntArray]:
+    """Return all splits' validation rows, one split after another, and each one's split."""
+    sizes = [len(split.test) for split in splits]
+    return np.concatenate([split.test for split in splits]), np.arange(len(splits)).repeat(sizes)

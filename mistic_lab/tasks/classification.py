@@ -18,7 +18,7 @@ from mistic_lab.svm.scoring import ClassScore, Scorer
 from mistic_lab.tables.cells import sorted_order
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.targets import describe, read_labels
-from mistic_lab.tasks.base import Machines, Target, Task
+from mistic_lab.tasks.base import Machines, Target, Task, validation_rows
 from mistic_lab.tasks.scorers import Margin, Separation
 
 
@@ -75,8 +75,7 @@ class Classes(Target):
         """Fold a sigmoid, fitted on held-out values, into each machine."""
         pairs = zip(tuned.members, splits, strict=True)
         values = np.hstack([((m.decision - _level(m)) / _spread(m))[:, s.test] for m, s in pairs])
-        rows = np.concatenate([split.test for split in splits])
-        folds = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+        rows, folds = validation_rows(splits)
         # The sigmoid keeps a user's weights: without them it would move the boundary back.
         class_weight = problem.settings(tuned.consensus.model)["class_weight"]
         class_weight = None if class_weight == "auto" else class_weight

@@ -13,7 +13,7 @@ from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.notices import listing, quote
-from mistic_lab.tasks.base import Target, Task
+from mistic_lab.tasks.base import Target, Task, validation_rows
 
 # Quantiles are kept at these normal scores, which are dense in the tails, where targets lie.
 _KNOTS = np.linspace(-4, 4, 161)
@@ -65,8 +65,7 @@ def held_out_quantiles(
     if not problem.task.calibrated or target.classes is None or len(target.classes) != 2:
         return None
     members = target.finish(problem, splits, tuned, tuned.members)
-    rows = np.concatenate([split.test for split in splits])
-    folds = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+    rows, folds = validation_rows(splits)
     second, quantiles = (target.observed == target.classes[1])[rows], []
     for own in (np.flatnonzero(~second), np.flatnonzero(second)):
         if not len(own):

@@ -18,25 +18,25 @@ from mistic_lab.svm.calibration import best_f1_cutoff
 from mistic_lab.svm.fit import Ensemble, out_of_fold
 from mistic_lab.workbench import arguments, attributes, libsvm
 from mistic_lab.workbench.candidates import Scene, ViewScorer
-from mistic_lab.workbench.state import Model, Searched, State
+from mistic_lab.workbench.state import GreedyRun, Learned, Model
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
     """Each way of ending returns the next state, and changes nothing."""
 
-    before: State
+    before: Learned
     scene: Scene
     search: Search
 
-    def tune(self) -> State:
+    def tune(self) -> Learned:
         return self._kept(outcome.settle(self.search, *self._standing()))
 
-    def resize(self, size: int) -> State:
+    def resize(self, size: int) -> Learned:
         path = self.before.tuned.selection.path
         return self._kept(outcome.resize(self.search, self._rankings(), path, size))
 
-    def adopt(self, searched: Searched, step: Step, knee: int | None = None) -> State:
+    def adopt(self, searched: GreedyRun, step: Step, knee: int | None = None) -> Learned:
         selection = outcome.adopt(self.search, searched.path, step)
         state = self._kept(selection, **searched.names, refined=False)
         if searched is self.before.searched:
@@ -44,7 +44,9 @@ class Call:
         curve = attributes.curve(searched.path)
         return replace(state, searched=searched).showing(**attributes.of_search(curve, knee))
 
-    def anneal(self, name: str, moves: Neighbourhood, schedule: Schedule) -> tuple[State, Verdict]:
+    def anneal(
+        self, name: str, moves: Neighbourhood, schedule: Schedule
+    ) -> tuple[Learned, Verdict]:
         start, rankings, path = self._standing()
         best, verdict, proposals = anneal(moves, start, schedule)
         rows = [attributes.proposal_row(self.search.study, each) for each in proposals]
@@ -52,7 +54,7 @@ class Call:
         state = self._kept(outcome.settle(self.search, best, rankings, path), refined=True)
         return state.showing(**log), verdict
 
-    def unify(self) -> State:
+    def unify(self) -> Learned:
         search, old = self.search, self.before.tuned.selection
         panel, groups = old.panel, old.study.groups
         if (size := self.before.unified_size) and size != groups.size(panel):
@@ -101,7 +103,7 @@ class Call:
             return old.rankings
         return [consensus(old.rankings)] * len(study.teams)
 
-    def _unified(self, selection: Selection, **recipe: Any) -> State:
+    def _unified(self, selection: Selection, **recipe: Any) -> Learned:
         problem, old = selection.study.problem, self.before.model
         rows = np.arange(len(problem.X))
         estimator, fit = libsvm.refit(self.scene.settings["SVM"], problem, selection.unified, rows)
@@ -113,7 +115,7 @@ class Call:
             unified_prediction_features_=fit.columns.copy(),
         )
 
-    def _kept(self, selection: Selection, **recipe: Any) -> State:
+    def _kept(self, selection: Selection, **recipe: Any) -> Learned:
         """Refit the kept models with libsvm, and derive every attribute from them."""
         search, scene = self.search, self.scene
         study, ensemble = selection.study, selection.ensemble

@@ -12,6 +12,8 @@ from mistic_lab.arrays import AnyArray, IntArray, read_only
 from mistic_lab.checks import check_count, check_share
 from mistic_lab.selection.medoids import feature_medoids
 from mistic_lab.svm.problem import Split
+from mistic_lab.tables.frames import require_unique_columns
+from mistic_lab.tables.targets import require_same_order
 from mistic_lab.workbench.inputs import as_matrix, as_vector
 
 
@@ -71,7 +73,9 @@ class cvSet:
         self.feature_names: tuple[Hashable, ...] | None = None
         self.row_labels: pd.Index = pd.RangeIndex(len(self.X))
         if isinstance(X, pd.DataFrame):
-            _check_labels(X, y, groups)
+            require_unique_columns(X)
+            require_same_order("y", y, X.index)
+            require_same_order("groups", groups, X.index)
             self.feature_names, self.row_labels = tuple(X.columns), X.index
         self.train: list[IntArray] = []
         self.test: list[IntArray] = []
@@ -244,12 +248,3 @@ def require_inlier_labels(y: AnyArray) -> None:
     found = pd.unique(y).tolist()
     if 1 not in found or not set(found) <= {1, -1}:
         raise ValueError(f"One-class y must be +1 (inlier) or -1 (outlier); it has {found[:5]}.")
-
-
-def _check_labels(X: pd.DataFrame, y: Any, groups: Any) -> None:
-    if X.columns.has_duplicates:
-        raise ValueError(f"X has two columns named {X.columns[X.columns.duplicated()][0]!r}.")
-    for name, values in (("y", y), ("groups", groups)):
-        labelled = isinstance(values, pd.Series | pd.DataFrame)
-        if labelled and not values.index.equals(X.index) and set(values.index) == set(X.index):
-            raise ValueError(f"{name} has the row labels of X in another order; align them first.")

@@ -132,8 +132,7 @@ class Members:
     def read(self, X: Any, name: str = "X") -> FloatArray:
         """Return a user's rows as float64, with the training table's columns in its order."""
         cv = self.cv
-        if isinstance(X, pd.Series):
-            X = X.to_frame().T
+        X = X.to_frame().T if isinstance(X, pd.Series) else X
         named = isinstance(X, pd.DataFrame) and cv.feature_names is not None
         if named and tuple(X.columns) != cv.feature_names:
             try:

@@ -24,7 +24,7 @@ class NotTunedError(NotFittedError, RuntimeError):  # type: ignore[misc]
 
 
 @dataclass(frozen=True, eq=False)
-class Searched:
+class GreedyRun:
     """A greedy search. ``names`` are its entries in the recipe."""
 
     scene: Scene
@@ -56,7 +56,7 @@ class Model:
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class Learned:
     """An svmSet's model, and its documented ``attributes``, which a user may overwrite.
 
     ``unified_size`` is a size that `find_knee` chose since, for `fit_unified_model`.
@@ -64,7 +64,7 @@ class State:
 
     attributes: dict[str, Any] = field(default_factory=dict)
     model: Model | None = None
-    searched: Searched | None = None
+    searched: GreedyRun | None = None
     unified_size: int | None = None
 
     @property
@@ -73,7 +73,7 @@ class State:
             raise NotTunedError
         return self.model
 
-    def showing(self, **attributes: Any) -> "State":
+    def showing(self, **attributes: Any) -> "Learned":
         return replace(self, attributes=self.attributes | attributes)
 
 

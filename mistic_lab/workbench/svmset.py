@@ -32,7 +32,7 @@ from mistic_lab.workbench.candidates import Scene, ViewScorer, engine_ranker, en
 from mistic_lab.workbench.libsvm import task_of
 from mistic_lab.workbench.members import Members
 from mistic_lab.workbench.reader import Reader
-from mistic_lab.workbench.state import Attribute, NotTunedError, Searched, State
+from mistic_lab.workbench.state import Attribute, GreedyRun, Learned, NotTunedError
 from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet
 
 
@@ -121,7 +121,7 @@ class svmSet(Reader, Door):
     stochastic_best_score_ = Attribute()
     ensemble_stochastic_best_score_ = Attribute()
     # The latest greedy search, which may have been stopped.
-    _latest: Searched | None = None
+    _latest: GreedyRun | None = None
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ class svmSet(Reader, Door):
 
         count, columns = len(cvSet.train), np.arange(cvSet.X.shape[1])
         everything = [columns.copy() for _ in range(max(1, count))]
-        self._state = State(attributes.of_search({}, None)).showing(
+        self._state = Learned(attributes.of_search({}, None)).showing(
             num_models=count,
             models=[],
             features=everything if separate_feature_sets else everything[0],
@@ -473,7 +473,7 @@ class svmSet(Reader, Door):
     def _call(self, kind: str, scene: Scene, ranker: Any = None, **options: Any) -> Iterator[Call]:
         assert scene.study is not None
         chosen = Stepping(ranker=engine_ranker(ranker, scene), **options)
-        with self._channel.run(kind) as run, open_search(scene.study, run, chosen) as search:
+        with self.running(kind) as run, open_search(scene.study, run, chosen) as search:
             yield Call(self._state, scene, search)
 
     def _search(
@@ -491,6 +491,6 @@ class svmSet(Reader, Door):
             try:
                 follower.follow()
             finally:
-                self._latest = searched = Searched(scene, follower.path(), names)
+                self._latest = searched = GreedyRun(scene, follower.path(), names)
             step = searched.path.choose(rule)
             self._state = call.adopt(searched, step, step.event.num_features if knee else None)

@@ -92,15 +92,14 @@ def references_for(result: IntegratedGradientsResult) -> list[str]:
     """Name the references that `against` can measure a result's rows from."""
     if (predictor := result.predictor) is None:
         return []
-    exact = not obstacle(predictor, "probability" if result.output == "probability" else "decision")
+    exact = not obstacle(predictor, _kind_of(result))
     return ["population"] * exact + ["median"] + ["boundary"] * predictor.task.has_classes
 
 
 def against(result: IntegratedGradientsResult, reference: str) -> IntegratedGradientsResult:
     """Explain a result's rows and output again, from one of `references_for`."""
     assert result.predictor is not None
-    kind: OutputKind = "probability" if result.output == "probability" else "decision"
-    table = result.inputs_frame()
+    table, kind = result.inputs_frame(), _kind_of(result)
     return _explain(result.predictor, table, reference, None, kind, result.target, result.toward)
 
 
@@ -242,6 +241,10 @@ def read_output(output: str) -> OutputKind:
     if output not in ("decision", "probability"):
         raise ValueError(f"output must be 'decision' or 'probability', not {output!r}.")
     return "decision" if output == "decision" else "probability"
+
+
+def _kind_of(result: IntegratedGradientsResult) -> OutputKind:
+    return "probability" if result.output == "probability" else "decision"
 
 
 def _name_of(explainer: object) -> str:

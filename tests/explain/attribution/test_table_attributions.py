@@ -4,8 +4,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mistic_lab as ml
-from mistic_lab.explain import mean_abs_attribution, support_table
+from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.explain.attribution.blends import boundary_points
+from mistic_lab.model.support import support_table
 from tests.explain import models
 
 

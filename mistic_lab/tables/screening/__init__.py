@@ -1,0 +1,137 @@
+"""What a statistician looks at before fitting."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import IntArray
+from mistic_lab.tables.cells import BLANK, factorise, parse_numbers, sorted_order
+from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.learning import learn_space
+from mistic_lab.tables.lookalikes import SHORT_LIST
+from mistic_lab.tables.notices import Finding, listing, quietly
+from mistic_lab.tables.reading import Reading, read_training
+from mistic_lab.tables.screening import notes
+from mistic_lab.tables.screening.result import Screening
+from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
+
+__all__ = ["Screening", "screen", "screening_of"]
+
+_LEVELS = ["error", "warning", "note"]
+_WIDE = 100
+# Findings of one kind beyond these are counted.
+_MOST_OF_A_KIND = 8
+
+
+def screen(
+    X: Any, y: Any = None, groups: Any = None, *, keep: Any = None, exclude: Any = None
+) -> Screening:
+    """Show how ``fit`` would read a table, and what deserves a look first.
+
+    What ``fit`` would refuse in a column is listed with everything else, not raised.
+
+    Parameters
+    ----------
+    X, y, groups
+        As for ``fit``. ``y`` counts as a quantity if it has more than ten distinct numbers.
+    keep, exclude : list of column names, optional
+        Columns that are features, or are none, whatever they look like.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"dose": ["1.5", "ND", "2.5"], "smoker": ["x", None, "x"]})
+    >>> result = screen(X, ["ill", "well", "ill"])
+    >>> result.columns["read_as"].tolist(), result.findings["kind"].tolist()
+    (['left out: unreadable', 'yes/no'], ['text among numbers'])
+    """
+    with quietly():
+        return screening_of(read_training(X, y, groups, keep, exclude, tell=lambda finding: None))
+
+
+def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = None) -> Screening:
+    """Add to what reading found the checks that a fit does not wait for."""
+    table, y, findings = read.table, read.y, [*read.findings, *read.unusable()]
+    used = np.delete(np.arange(len(table.names)), list(read.left_out))
+    classes = y is None or (holds_classes(y) if classes is None else classes)
+    columns, counts = _columns(read, scaling, classes), None
+    findings += _first_few(notes.sentinels(columns, table))
+    findings += _first_few(notes.stray_categories(table, used))
+    findings += _first_few(notes.equal_columns(table, used))
+    labels = None if y is None else factorise(y.to_numpy(object))
+    groups = None if read.groups is None else factorise(read.groups)
+    if y is not None and labels is not None:
+        findings += _target_faults(y, classes)
+        if classes:
+            known = {name for each in findings if each.level != "note" for name in each.columns}
+            unknown = used[[table.names[k] not in known for k in used.tolist()]]
+            findings += _first_few(notes.marks(table, unknown, *labels, "target", "class"))
+            counts = _class_counts(labels, groups)
+            findings += notes.lopsided(counts)
+    if groups is not None:
+        findings += _first_few(notes.marks(table, used, *groups, "group", "group"))
+    findings.sort(key=lambda finding: _LEVELS.index(finding.level))
+    skipped = len(read.index) - len(read.rows)
+    summary = (
+        f"{len(read.rows):,} rows{f' in {len(groups[1]):,} groups' if groups else ''}"
+        f"{f', not counting {skipped:,} empty' if skipped else ''}; "
+        f"{len(used):,} of {len(table.names):,} columns can be features."
+    )
+    return Screening(pd.DataFrame(findings, columns=Finding._fields), columns, counts, summary)
+
+
+def _columns(read: Reading, scaling: str, classes: bool) -> pd.DataFrame:
+    table, (low, high, present, _) = read.table, read.table.survey
+    quantity = None
+    if read.y is not None and not classes:
+        numbers = parse_numbers(read.y.to_frame())[0]
+        quantity = numbers[np.isfinite(numbers)]
+    space = learn_space(table, read.left_out, None, scaling, quantity)
+    kinds = {k: f"left out: {reason}" for k, reason in read.left_out.items()}
+    for position, feature in zip(space.positions.tolist(), space.features, strict=True):
+        if isinstance(feature, Numeric):
+            kinds[position] = "number, log axis" if feature.knee else "number"
+        else:
+            kinds[position] = "yes/no" if BLANK in feature.categories else "category"
+    rows = []
+    for position, column in enumerate(table.values.T):
+        ordered = np.sort(column)[: present[position]]
+        distinct = int((ordered[1:] > ordered[:-1]).sum()) + bool(len(ordered))
+        values, sentinel = "", np.nan
+        if position in table.categories:
+            values = listing(table.categories[position], 4)
+        elif len(ordered):
+            values = f"{low[position]:.6g} to {high[position]:.6g}"
+            if distinct > SHORT_LIST and position not in read.left_out:
+                sentinel = notes.sentinel_in(ordered, len(table.names) > _WIDE)
+        rows.append((kinds[position], len(column) - len(ordered), distinct, values, sentinel))
+    index = pd.Index(table.names, name="column", tupleize_cols=False)
+    return pd.DataFrame(rows, index, ["read_as", "gaps", "distinct", "values", "sentinel"])
+
+
+def _class_counts(
+    labels: tuple[IntArray, list[Hashable]], groups: tuple[IntArray, list[Hashable]] | None
+) -> pd.DataFrame:
+    codes, classes = labels
+    of_row, names = groups or (np.zeros_like(codes), ["all rows"])
+    counts = np.zeros((len(names), len(classes)), np.intp)
+    np.add.at(counts, (of_row[codes >= 0], codes[codes >= 0]), 1)
+    index = pd.Index(names, name="group", tupleize_cols=False)
+    return pd.DataFrame(counts, index, classes).iloc[:, sorted_order(classes)]
+
+
+def _target_faults(y: pd.Series, classes: bool) -> Iterator[Finding]:
+    try:
+        (read_labels if classes else read_quantity)(y)
+    except ValueError as error:
+        yield Finding("error", "target", (), str(error))
+
+
+def _first_few(findings: Iterator[Finding]) -> list[Finding]:
+    found = list(findings)
+    if len(found) <= _MOST_OF_A_KIND:
+        return found
+    first, rest = found[: _MOST_OF_A_KIND - 1], found[_MOST_OF_A_KIND - 1 :]
+    names = tuple(name for finding in rest for name in finding.columns)
+    return [*first, rest[0]._replace(columns=names, message=f"Likewise {listing(names)}.")]
