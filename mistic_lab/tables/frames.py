@@ -180,8 +180,10 @@ def find_columns(argument: str, wanted: Any, names: Sequence[Hashable]) -> list[
     items, numbered = listed(wanted), any(isinstance(name, int) for name in names)
     positions = locate(items, names).tolist()
     for k, item in enumerate(items):
-        if positions[k] < 0 and not numbered and isinstance(item, int | np.integer):
-            positions[k] = int(item) if item < len(names) and not isinstance(item, bool) else -1
+        if isinstance(item, bool | np.bool_):  # A mask's cells equal the names 0 and 1.
+            positions[k] = positions[k] if names[positions[k]] is bool(item) else -1
+        elif positions[k] < 0 and not numbered and isinstance(item, int | np.integer):
+            positions[k] = int(item) if item < len(names) else -1
     if unknown := [item for item, position in zip(items, positions, strict=True) if position < 0]:
         raise ValueError(
             f"{argument} names {listing(unknown)}, which X lacks. Its columns are {listing(names)}."

@@ -8,13 +8,12 @@ import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.notices import listing, quote
-from mistic_lab.tables.scaling import RARE, SOFTNESS, learn_scales
+from mistic_lab.tables.notices import quote
+from mistic_lab.tables.scaling import LARGEST, RARE, SOFTNESS, learn_scales
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import describe
 
-_LARGEST = 1e150
 # So many rows fix a robust centre and scale to a hundredth of the scale.
 _ENOUGH_ROWS = 20_000
 # A target this many robust standard deviations out is taken for a mistake.
@@ -60,7 +59,8 @@ def scale_quantity(y: pd.Series, observed: FloatArray) -> tuple[FloatArray, floa
     """
     if not np.ptp(observed):
         raise ValueError(f"{describe('y', y)} is {observed[0]:g} in every row.")
-    _refuse_huge(["y"], np.abs(observed).max(keepdims=True))
+    if np.abs(observed).max() > LARGEST:
+        raise ValueError(f"{describe('y', y)} has values beyond {LARGEST:g}, too large to scale.")
     core = observed.clip(*np.quantile(observed, [0.05, 0.95], method="nearest"))
     # A target that is mostly one value has no core to be far from.
     if len(np.unique(core)) >= 10:
@@ -88,7 +88,6 @@ def _numbers(
     values, names = table.values, [table.names[k] for k in columns.tolist()]
     survey = table.survey
     low, high, whole = survey.low[columns], survey.high[columns], survey.whole[columns]
-    _refuse_huge(names, np.maximum(-low, high))
     rows = np.arange(len(values)) if ordinary is None else np.flatnonzero(ordinary)
     if robust and len(rows) > _ENOUGH_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
@@ -102,13 +101,6 @@ def _numbers(
     typical, knee, centre, scale = learned
     facts = (typical, low, high, centre, np.where(scale > 0, scale, 1.0), whole, knee)
     return map(Numeric, names, *(each.tolist() for each in facts), repeat(SOFTNESS * damp))
-
-
-def _refuse_huge(names: list[Hashable], sizes: FloatArray) -> None:
-    if huge := np.flatnonzero(sizes > _LARGEST).tolist():
-        raise ValueError(
-            f"{listing(names[k] for k in huge)} has values beyond {_LARGEST:g}, too large to scale."
-        )
 
 
 def _category(table: Table, position: int, name: Hashable, damp: bool) -> Categorical:

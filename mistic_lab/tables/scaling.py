@@ -19,6 +19,8 @@ _TAIL = 0.02
 # A column gains nothing from varying in fewer rows than this share.
 RARE = 0.1
 SOFTNESS = 2.0
+# Squares of larger values overflow.
+LARGEST = 1e150
 
 
 def to_axis(values: ArrayLike, knee: ArrayLike) -> FloatArray:

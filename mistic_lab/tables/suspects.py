@@ -113,7 +113,8 @@ def _all_distinct(table: Table, among: BoolArray) -> IntArray:
     if among.any():
         ordered = np.sort(table.values.T[among][:, distinct_rows(table.values)])
         repeats = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)
-        among[among] = repeats <= _MISTYPED * (~np.isnan(ordered)).sum(axis=1)
+        present = (~np.isnan(ordered)).sum(axis=1)
+        among[among] = (repeats <= _MISTYPED * present) & (present >= _ENOUGH_ROWS)
     return np.flatnonzero(among)
 
 

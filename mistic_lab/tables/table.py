@@ -12,6 +12,7 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compile
 from mistic_lab.tables import cells, lookalikes
 from mistic_lab.tables.frames import require_unique_columns
 from mistic_lab.tables.notices import Finding, quote
+from mistic_lab.tables.scaling import LARGEST
 
 # So many of a column's distinct values show what kind it is.
 _EXAMINED = 2000
@@ -147,12 +148,18 @@ def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
             values[:, position] = np.append(np.argsort(order), np.nan)[codes]
             categories[position] = tuple(found[k] for k in order)
     table = Table(frame, named, values, categories, faults)
-    if not (infinite := np.isinf(table.survey.low) | np.isinf(table.survey.high)).any():
+    sizes = np.maximum(-table.survey.low, table.survey.high)
+    if not (sizes > LARGEST).any():
         return table
-    for position in np.flatnonzero(infinite).tolist():
-        message = cells.infinity(frame, position, values)
-        faults[position] = Finding("error", "infinity", (table.names[position],), message)
-    return replace(table, values=np.where(np.isinf(values), np.nan, values))
+    huge = np.abs(values) > LARGEST
+    for position in np.flatnonzero(sizes > LARGEST).tolist():
+        if np.isinf(sizes[position]):
+            kind, message = "infinity", cells.infinity(frame, position, values)
+        else:
+            cell = cells.point_at(frame, position, huge[:, position])
+            kind, message = "too large", f"{cell}, which is too large to scale."
+        faults[position] = Finding("error", kind, (table.names[position],), message)
+    return replace(table, values=np.where(huge, np.nan, values))
 
 
 def _lookalike(

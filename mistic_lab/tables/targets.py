@@ -55,13 +55,13 @@ def without_empty_rows(X: Any, y: Any, *others: Any) -> tuple[Any, ...]:
         return X, y, *others
     frame, named = as_frame(X)
     y = as_column("y", y, frame.index)
-    blank = frame[empty].to_numpy(object)
-    empty[empty] = (cells.factorise(blank.ravel())[0] < 0).reshape(blank.shape).all(axis=1)
+    numbers, texts = cells.parse_numbers(frame[empty])
+    empty[empty] = ~np.any([*~np.isnan(numbers.T), *texts.values()], axis=0)
     rest = (
         as_column("sample_weight", each, frame.index)[~empty] if is_list_like(each) else each
         for each in others
     )
-    return frame[~empty] if named else frame[~empty].to_numpy(), y[~empty], *rest
+    return frame[~empty] if named else frame[~empty].to_numpy(), y[~empty].infer_objects(), *rest
 
 
 def require_same_order(argument: str, values: Any, index: pd.Index | None) -> None:

@@ -162,3 +162,21 @@ def test_column_order_and_empty_rows_change_no_panel(seed):
         assert other.selected_features_ == clean.selected_features_
         assert other.ignored_features_ == clean.ignored_features_
         np.testing.assert_allclose(other.predict_proba(X), clean.predict_proba(X), atol=0.01)
+
+
+def test_score_skips_the_rows_of_gap_words_that_fit_skips():
+    X, y = plain()
+    padded = pd.concat([X, pd.DataFrame("NA", [80], X.columns)]), pd.Series(y).reindex(range(81))
+    model = ml.MisticClassifier(**QUICK).fit(*padded)
+    assert model.score(*padded) == model.score(X, y)
+
+
+def test_a_few_conditions_in_many_replicates_are_no_identifiers():
+    X = pd.DataFrame({"dose": [0, 5, 10, 20] * 20, "hours": [1, 2, 4, 8] * 20})
+    assert read_training(X, RNG.normal(size=80), groups=False).left_out == {}
+
+
+def test_a_mask_does_not_pass_for_the_columns_0_and_1():
+    X = plain()[0].iloc[:, :4].set_axis(range(4), axis=1)
+    with pytest.raises(ValueError, match="keep names False"):
+        read_training(X, keep=[False, False, False, True])

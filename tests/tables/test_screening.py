@@ -101,3 +101,17 @@ def test_names_and_cells_stay_text_in_a_notebook():
     X, y = plain()
     page = ml.screen(X.assign(**{"<img>": np.where(y, "<hr>", "x")}), y)._repr_html_()
     assert "&lt;img&gt;" in page and "<img>" not in page and "<hr>" not in page
+
+
+@pytest.mark.parametrize(
+    ("column", "kind"),
+    [(np.arange(80) * 1e200, "too large"), (pd.Categorical([None] * 80, ["u"]), "keep")],
+)
+def test_a_kept_column_that_cannot_be_encoded_is_listed(column, kind):
+    X, y = plain()
+    assert found(ml.screen(X.assign(odd=column), y, keep=["odd"])) == {("error", kind, "odd")}
+
+
+def test_a_blank_target_is_listed_beside_sites():
+    X, _ = plain()
+    assert found(ml.screen(X, [None] * 80, np.arange(80) // 20)) == {("error", "target")}

@@ -87,8 +87,10 @@ def _columns(read: Reading, scaling: str, classes: bool) -> pd.DataFrame:
     if read.y is not None and not classes:
         numbers = parse_numbers(read.y.to_frame())[0]
         quantity = numbers[np.isfinite(numbers)]
-    space = learn_space(table, read.left_out, None, scaling, quantity)
-    kinds = {k: f"left out: {reason}" for k, reason in read.left_out.items()}
+    # Not even keep can make a feature of a column without values.
+    left_out = dict.fromkeys(np.flatnonzero(present == 0).tolist(), "empty") | read.left_out
+    space = learn_space(table, left_out, None, scaling, quantity)
+    kinds = {k: f"left out: {reason}" for k, reason in left_out.items()}
     for position, feature in zip(space.positions.tolist(), space.features, strict=True):
         if isinstance(feature, Numeric):
             kinds[position] = "number, log axis" if feature.knee else "number"

@@ -114,9 +114,10 @@ def lopsided(counts: pd.DataFrame) -> Iterator[Finding]:
     """Point out a site whose rows are nearly all of one class, unlike the rest."""
     total = counts.sum()
     for name, own in counts.iterrows() if 1 < len(counts) <= FEW_GROUPS else ():
-        label, rest = own.idxmax(), total - own
+        rest = total - own
         if min(own.sum(), rest.sum()) < _ENOUGH_ROWS:
             continue
+        label = own.idxmax()
         share, elsewhere = own[label] / own.sum(), rest[label] / rest.sum()
         if share >= _INSIDE and elsewhere <= 1 - _OUTSIDE:
             message = (
