@@ -70,6 +70,11 @@ def test_on_a_phone_names_stay_readable_and_the_page_does_not_scroll_sideways(re
     assert report.evaluate("document.documentElement.scrollWidth") == 390
     for name in report.locator("#panel tbody th").all():
         assert name.bounding_box()["width"] > 70
+    # The view's header row is gone, so each rate must carry its own name.
+    rates = report.locator(".mistic-models").first.locator("td:nth-child(n + 3)")
+    names = rates.evaluate_all("all => all.map(own => getComputedStyle(own, '::before').content)")
+    assert [name.strip('" ') for name in names] == ["Sensitivity", "Specificity", "PPV", "NPV"]
+    assert len({rate.bounding_box()["y"] for rate in rates.all()}) == 1
 
 
 def test_markup_stays_text(report):

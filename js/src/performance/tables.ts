@@ -58,7 +58,7 @@ export function modelTable(scene: Scene, colours: string[], cut?: Cut, stop: num
       {},
       h("th", { scope: "row" }, rivals && swatch, name),
       h("td", { "data-metric": scene.metric }, score, ahead),
-      ...rates.map((text) => h("td", {}, text)),
+      ...rates.map((text, place) => h("td", { "data-metric": heads[2 + place] }, text)),
     );
   });
   const top = h("tr", {}, ...heads.map((text) => h("th", { scope: "col" }, text)));
