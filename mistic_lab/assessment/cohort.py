@@ -65,6 +65,13 @@ class Cohort:
             return pd.Index(self.groups[held.rows], name="group")
         return self.index[self.positions[held.rows]]
 
+    def counts(self, held: HeldOut, positive: int | None) -> dict[str, int]:
+        """Count the "rows" or "groups" that were scored, and any "positives" among them."""
+        counts = {f"{self.unit}s": len(np.unique(held.rows))}
+        if positive is not None:
+            counts["positives"] = len(np.unique(held.rows[held.observed == positive]))
+        return counts
+
     def positions_of(self, rows: IntArray) -> IntArray:
         """Return where the rows behind some predictions lie in the table that was passed."""
         codes = self._codes if self.unit == "group" else np.arange(len(self.positions))

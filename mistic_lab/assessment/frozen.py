@@ -15,7 +15,13 @@ from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.assessment.provenance import Fingerprint, Frozen
 from mistic_lab.assessment.result import Assessment, Source
-from mistic_lab.assessment.rivals import check_compare, portable, predict_foreign, read_rival
+from mistic_lab.assessment.rivals import (
+    check_compare,
+    portable,
+    predict_foreign,
+    read_rival,
+    spelled,
+)
 from mistic_lab.checks import check_number
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
@@ -93,7 +99,8 @@ def validate(
         stability=None,
         permutation_scores=np.empty(0),
         held_out=cohort.in_units(predict_any(model, X, observed, classes)),
-        rivals={name: cohort.in_units(held) for name, held in others.items()},
+        rivals={name: cohort.in_units(held) for name, (held, _) in others.items()},
+        rival_words={name: words for name, (_, words) in others.items()},
         cohort=cohort,
         origin=Frozen.of(predictor, bool(own and own.same_rows(Fingerprint.of(table, observed)))),
         _panels=(door.fitted_.summary.panel,),
@@ -123,15 +130,18 @@ def _about_groups(finding: Finding) -> None:
         announce(finding)
 
 
-def _rival(name: Hashable, given: Any, ours: Any, X: Any, y: AnyArray, seed: int) -> HeldOut:
-    """Score one value of ``compare``. Unless it is fitted, fit it on our training table first."""
+def _rival(
+    name: Hashable, given: Any, ours: Any, X: Any, y: AnyArray, seed: int
+) -> tuple[HeldOut, str]:
+    """Score one value of ``compare``, and say what it is. If need be, fit it on our table first."""
     fitted = split_pipeline(ours)[1].fitted_
     try:
         with quietly():
             if _is_fitted(given):
                 if not isinstance(given, Door) and isinstance(X, pd.DataFrame):
                     X = X[list(getattr(given, "feature_names_in_", X.columns))]
-                return predict_any(given, X, y, fitted.predictor.classes)
+                words = f"{spelled(given)}, fitted beforehand"
+                return predict_any(given, X, y, fitted.predictor.classes), words
             if (training := fitted.training) is None or not isinstance(ours, MisticEstimator):
                 raise ValueError(
                     "It must be a fitted model here, as a loaded model, a Pipeline or an svmSet "
@@ -151,11 +161,11 @@ def _rival(name: Hashable, given: Any, ours: Any, X: Any, y: AnyArray, seed: int
             groups = training.groups
             if rival.foreign:
                 subjects = None if groups is None else pd.factorize(groups)[0]
-                return predict_foreign(rival, fitted, raw, X, y, subjects)
+                return predict_foreign(rival, fitted, raw, X, y, subjects), rival.words
             steps, model = split_pipeline(rival.model)
             raw = raw if steps is None else steps.fit_transform(raw, training.observed)
             model.fit(raw, training.observed, groups)
-            return predict_any(rival.model, X, y, fitted.predictor.classes)
+            return predict_any(rival.model, X, y, fitted.predictor.classes), rival.words
     except (KeyError, ValueError) as error:
         raise ValueError(f"compare[{quote(name)}] could not score these rows. {error}") from error
 

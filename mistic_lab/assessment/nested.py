@@ -155,6 +155,7 @@ def assess(
             held_out=HeldOut.joined([fold.held_out for fold in folds]),
             _full=theirs.pop(None, None),
             rivals=theirs,
+            rival_words={name: others[name].words for name in theirs},
             cohort=cohort,
             origin=origin,
             _panels=panels,

@@ -55,9 +55,9 @@ class Assessment:
         A validation has none.
     permutation_scores : ndarray
         The headline metric on each shuffle of the target.
-    held_out, rivals, cohort, origin
-        For views: the predictions as arrays, those of the compared models by name, the rows, and
-        what was scored.
+    held_out, rivals, rival_words, cohort, origin
+        For views: the predictions as arrays, those of the compared models by name, what each of
+        these is, the rows, and what was scored.
     """
 
     task: str
@@ -68,6 +68,7 @@ class Assessment:
     permutation_scores: FloatArray
     held_out: HeldOut
     rivals: dict[Hashable, HeldOut]
+    rival_words: dict[Hashable, str]
     cohort: Cohort
     origin: Refitted | Frozen
     _full: HeldOut | None = None
@@ -131,16 +132,17 @@ class Assessment:
     @cached_property
     def compared(self) -> pd.DataFrame | None:
         """The metrics of each model in ``compare``, by name and metric."""
-        return _stacked({name: table for name, (table, _) in self._theirs.items()}, "name")
+        return _stacked({name: self.against(name)[0] for name in self.rivals}, "name")
 
     @cached_property
     def comparison(self) -> pd.DataFrame | None:
         """Our score less theirs, by name and metric, with intervals from paired resamples."""
-        leads = {
-            name: difference(self.metrics, table, self._draws, draws)
-            for name, (table, draws) in self._theirs.items()
-        }
-        return _stacked(leads, "name")
+        return _stacked({name: self.against(name)[1] for name in self.rivals}, "name")
+
+    def against(self, name: Hashable) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return one compared model's metrics, and ours less those."""
+        table, draws = self._theirs[name]
+        return table.copy(), difference(self.metrics, table, self._draws, draws)
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -150,7 +152,11 @@ class Assessment:
         table = pd.DataFrame(columns, self.cohort.labels(held))
         for name, values in {"observed": held.observed, "predicted": held.predicted}.items():
             table[name] = values if self.classes is None else pd.Index(self.classes)[values]
-        return table if self._place is None else table.assign(score=held.scores[:, self._place])
+        return (
+            table
+            if self.positive_place is None
+            else table.assign(score=held.scores[:, self.positive_place])
+        )
 
     @property
     def probabilities(self) -> pd.DataFrame | None:
@@ -166,7 +172,7 @@ class Assessment:
         for number, panel in enumerate(self._panels):
             held = self.held_out.take(self.held_out.folds == number)
             row = {"num_features": len(panel), "score": metrics.score(held)[1], "panel": panel}
-            if held.probabilities.shape[1] == 2 and (place := self._place) is not None:
+            if held.probabilities.shape[1] == 2 and (place := self.positive_place) is not None:
                 moved = self.origin.thresholded
                 row["threshold"] = curves.boundary_of(held, place) if moved else 0.5
             rows.append(row)
@@ -175,7 +181,8 @@ class Assessment:
     def by(self, column: Any) -> pd.DataFrame:
         """Return the metrics within each subgroup, with its ``rows`` and any ``positives``.
 
-        ``column`` has a value for each row that was passed, as ``X["sex"]`` has.
+        ``column`` has a value for each row that was passed, as ``X["sex"]`` has. With
+        ``unit="group"`` both counts are of groups, and the first is named ``groups``.
         """
         if isinstance(column, str):
             raise ValueError(f"A result does not hold the table: pass X[{quote(column)}].")
@@ -191,9 +198,7 @@ class Assessment:
         for code, name in [*enumerate(found), *([(-1, "missing")] if codes.min() < 0 else [])]:
             held = self.held_out.take(codes == code)
             bootstrap = replace(self._bootstrap, units=self.cohort.units(held))
-            counts = {"rows": len(np.unique(held.rows))}
-            if self._place is not None:
-                counts["positives"] = len(np.unique(held.rows[held.observed == self._place]))
+            counts = self.cohort.counts(held, self.positive_place)
             tables[name] = bootstrap.table(held, bootstrap.draw(held)).assign(**counts)
         return _stacked(tables, "subgroup" if values.name is None else values.name)
 
@@ -205,14 +210,16 @@ class Assessment:
         """
         if not self.held_out.probabilities.size:
             raise ValueError(f"A {self.task} model without probabilities has no decision curve.")
-        if self._place is None:
+        if self.positive_place is None:
             raise ValueError("A decision curve needs the positive class; name it with positive=.")
         levels = (
             np.arange(100) / 100 if thresholds is None else np.array(thresholds, float, ndmin=1)
         )
         if not ((levels >= 0) & (levels < 1)).all():
             raise ValueError(f"thresholds must be probabilities below 1; got {quote(thresholds)}.")
-        return curves.net_benefits({"model": self.held_out, **self.rivals}, self._place, levels)
+        return curves.net_benefits(
+            {"model": self.held_out, **self.rivals}, self.positive_place, levels
+        )
 
     def mismatch(self, model: Door) -> str:
         """Say in words why these may not be a fitted model's scores, or return "".
@@ -231,7 +238,8 @@ class Assessment:
         return wording.description(self)
 
     @property
-    def _place(self) -> int | None:
+    def positive_place(self) -> int | None:
+        """Where ``positive`` is in ``classes``."""
         return None if self.positive is None else (self.classes or ()).index(self.positive)
 
     @cached_property
@@ -240,7 +248,7 @@ class Assessment:
         rule = self.origin.settings.get("threshold") if isinstance(self.origin, Refitted) else None
         chosen = not isinstance(rule, float | None)
         return Bootstrap(
-            metrics, units, self._place, self.confidence, self.nested, chosen, self._seed
+            metrics, units, self.positive_place, self.confidence, self.nested, chosen, self._seed
         )
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector, is_regressor
 from sklearn.pipeline import Pipeline
 
 from mistic_lab import plugins
@@ -14,7 +14,7 @@ from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.tables.frames import find_columns
-from mistic_lab.tables.notices import quote
+from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import boundary, for_new_rows
 
@@ -28,6 +28,7 @@ class Rival:
     """An unfitted model. It gets some ``columns``, the fold's ``encoded`` table, or the raw one."""
 
     model: Any
+    words: str = ""
     columns: list[int] | None = None
     encoded: bool = False
 
@@ -56,7 +57,8 @@ def read_rival(name: Hashable, given: Any, ours: MisticEstimator, names: list[Ha
     if not hasattr(given, "fit"):
         if not (columns := find_columns(argument, given, names)):
             raise ValueError(f"{argument} must be an estimator, or name at least one column.")
-        return Rival(clone(ours).set_params(**_NO_SELECTION, **_NO_NAMES), columns)
+        words = f"the same kind of model on just {listing([names[k] for k in columns], 30)}"
+        return Rival(clone(ours).set_params(**_NO_SELECTION, **_NO_NAMES), words, columns)
     if any(
         test(given) != test(ours) for test in (is_classifier, is_regressor, is_outlier_detector)
     ):
@@ -67,7 +69,16 @@ def read_rival(name: Hashable, given: Any, ours: MisticEstimator, names: list[Ha
             if getattr(last, aim) is None:
                 last.set_params(**{aim: getattr(ours, aim)})
     parts = [model, *model.get_params().values()]
-    return Rival(model, encoded=not any(isinstance(p, Pipeline | MisticEstimator) for p in parts))
+    encoded = not any(isinstance(p, Pipeline | MisticEstimator) for p in parts)
+    table = "all features, prepared as for this model" if encoded else "the raw table"
+    return Rival(model, f"{spelled(given)} on {table}", encoded=encoded)
+
+
+def spelled(model: Any) -> str:
+    """Write a model as it was typed, with the parameters that are not its defaults."""
+    return (
+        " ".join(repr(model).split()) if isinstance(model, BaseEstimator) else type(model).__name__
+    )
 
 
 def with_all_features(model: Any) -> Any:

@@ -11,13 +11,16 @@ from mistic_lab.tables.notices import as_html, quote
 if TYPE_CHECKING:
     from mistic_lab.assessment.result import Assessment
 
+_HANDFUL = 10
+
 
 def description(result: "Assessment") -> str:
     """Say what was scored, and how."""
     cohort, folds, groups = result.cohort, len(result.folds), result.num_groups
     rows = f"{result.num_rows:,} row{'s' * (result.num_rows > 1)}"
     rows += "" if groups is None else f" in {groups:,} group{'s' * (groups > 1)}"
-    tied = len(np.unique(cohort.units(result.held_out))) < result.num_rows
+    units = len(np.unique(cohort.units(result.held_out)))
+    tied = units < result.num_rows
     resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
     if isinstance(result.origin, Frozen):
         seen = ", its own training rows, so the scores are optimistic" * result.origin.trained_on
@@ -38,14 +41,20 @@ def description(result: "Assessment") -> str:
             f"{design} {rows}{whole}: {refitted} were repeated {where}.",
             f"{resampled}, and are widened for the variation that refitting adds.",
         ]
+    if tied and groups and units < _HANDFUL:
+        sentences.append("With so few groups, they leave much doubt about the next one.")
     if tied and not groups:
         sentences.append("Copied rows stay together.")
     if cohort.unit == "group":
         sentences.append("Each group's outputs are averaged into one prediction.")
     if result.positive is not None:
         sentences.append(f"The positive class is {quote(result.positive)}.")
-    if result.classes and folds > 1 and result.held_out.pooled:
-        sentences.append("Folds lacked classes, so the AUC pools them, which understates it.")
+    if result.classes and folds > 1:
+        sentences.append(
+            "Folds lacked classes, so the AUC pools them, which understates it."
+            if result.held_out.pooled
+            else "The AUC is computed within each fold, and the other metrics over all folds."
+        )
     return " ".join(sentences)
 
 

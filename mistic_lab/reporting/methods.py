@@ -17,6 +17,7 @@ from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.limits import DIRECTIONS
 from mistic_lab.model.fitted import Fitted, Recipe
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.reporting import evaluation
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.views.labels import count_of, format_label, format_number, format_value
@@ -33,7 +34,8 @@ _WORDS = {
     "Separation": "three parts AUC to one part binormal AUC",
     "Margin": "how far rows lay on their own side of the boundary",
     "ExplainedShare": "R²",
-    "WorthItsSize": "the lowest validation error, with a small penalty for each feature",
+    "WorthItsSize": "the lowest validation error, with a small penalty for each feature and a "
+    "lean toward about eight features, which is stronger the fewer the rows",
     "best_point": "the best validation score",
     "best": "the best validation score",
     "knee": "the knee of the curve of validation scores",
@@ -76,7 +78,7 @@ def paragraphs(
         "Preparation": _data(fitted),
         "Selection": _selection(model),
         "Model": _model(fitted),
-        "Performance": _performance(scores),
+        **evaluation.stages(scores),
         "Explanations": _explanations(shares, limits),
         "Software": [
             f"This report was made with {packages} and Python {platform.python_version()}."
@@ -240,25 +242,6 @@ def boundary_in_words(predictor: Predictor, recipe: Recipe) -> str:
         [(aim, level)] = rule.items()
         return f"{chosen} reach a {aim} of {100 * level:g}%."
     return f"{chosen} maximise Youden's index." if rule == "youden" else f"{text}."
-
-
-def _performance(scores: Sequence[Scores]) -> Iterator[str]:
-    for each in scores:
-        yield f"{each.meaning} {each.caution}".strip()
-        if rivals := each.result.rivals:
-            names = joined(f"“{format_label(name)}”" for name in rivals)
-            same = "folds" if each.result.nested else "rows"
-            yield (
-                f"It was compared with {names} on the same {same}, and each difference has its "
-                "interval from paired resamples."
-            )
-    if scores and (positive := scores[0].result.positive) is not None:
-        yield f"The positive class is {format_label(positive)}."
-    if scores and scores[0].result.probabilities is not None:
-        yield (
-            "Discrimination is measured by the AUC, calibration by its curve, slope and intercept, "
-            "and usefulness by net benefit. The model was not updated on any evaluation rows."
-        )
 
 
 def _explanations(shares: IntegratedGradientsResult, limits: Mapping[str, Any]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from mistic_lab.model.trust import check
 from mistic_lab.reporting import methods, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
 from mistic_lab.reporting.figures import figures
-from mistic_lab.reporting.scores import Scores, assessed, by_subgroup, of_own_rows
+from mistic_lab.reporting.scores import Scores, all_scores, by_subgroup, with_known_groups
 from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.reporting.subject import Subject
 from mistic_lab.views import performance
@@ -43,7 +43,7 @@ Files = dict[str, bytes]
 
 def build_page(
     subject: Subject,
-    assessment: Assessment | None,
+    results: Sequence[Assessment],
     *,
     title: str,
     held_out: bool | None,
@@ -52,9 +52,9 @@ def build_page(
     limits: Mapping[str, Any],
 ) -> tuple[str, Files]:
     """Return the HTML, and its figures and tables by file name."""
+    subject = with_known_groups(subject, results)
     fitted, spoken = subject.model.fitted_, subject.spoken
-    scores = [] if assessment is None else [assessed(subject, assessment)]
-    scores += of_own_rows(subject, held_out, assessment.confidence if assessment else 0.95)
+    scores = all_scores(subject, results, held_out)
     parts = by_subgroup(scores, subgroups)
     shares = explain(spoken, subject.X, reference, target=subject.observed)
     limits = {**limits, "target": _target(subject, shares, limits["target"])}

@@ -1,5 +1,6 @@
 """Every score in a report, each under the name of how it was earned."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,8 @@ class Scores:
         The rows that were scored, with whichever columns are known.
     own : bool
         Whether they are the report's own rows, which it may show one by one.
+    prefix : str
+        What the names of its figures start with.
     """
 
     heading: str
@@ -33,49 +36,86 @@ class Scores:
     caution: str
     table: pd.DataFrame
     own: bool
-
-    @property
-    def prefix(self) -> str:
-        """What the names of its figures start with."""
-        return self.heading.lower().replace(" ", "_").replace("-", "_") + "_" if self.own else ""
+    prefix: str = ""
 
 
-def assessed(subject: Subject, result: Assessment) -> Scores:
+def with_known_groups(subject: Subject, results: Sequence[Assessment]) -> Subject:
+    """Give rows that came without groups those that a result of the same rows has."""
+    for result in results:
+        groups = result.cohort.groups
+        if subject.groups is None and groups is not None and subject.is_scored_by(result):
+            return replace(subject, groups=groups)
+    return subject
+
+
+def all_scores(
+    subject: Subject, results: Sequence[Assessment], held_out: bool | None
+) -> list[Scores]:
+    """List the results, nested ones first, and then the report's own rows. None comes twice."""
+    parts, given = _parts(subject, held_out), sorted(results, key=lambda own: not own.nested)
+    unit = "group" if any(own.cohort.unit == "group" for own in given) else "row"
+    repeats = [own for own in given if not own.nested and subject.is_scored_by(own)]
+    if repeats and len(parts) == 1:
+        own_rows = [_of_part(subject, parts[0], _relabelled(subject, own)) for own in repeats]
+        given = [own for own in given if own not in repeats]
+    else:
+        own_rows = [_of_part(subject, part, subject.score(part.rows, unit)) for part in parts]
+    scores = [*(_assessed(subject, own, own in repeats) for own in given), *own_rows]
+
+    headings = [each.heading for each in scores]
+    confidence = results[0].confidence if results else 0.95
+    for k, each in enumerate(scores):
+        heading = each.heading
+        if headings.count(heading) > 1:
+            heading += f" {headings[: k + 1].count(heading)}"
+        prefix = re.sub(r"\W", "_", f"{heading.lower()} ") if k or each.own else ""
+        result = replace(subject.retold(each.result), confidence=confidence)
+        scores[k] = replace(each, heading=heading, result=result, prefix=prefix)
+    return scores
+
+
+def _assessed(subject: Subject, result: Assessment, holds_training_rows: bool) -> Scores:
     """Take over the result of `assess` or `validate`."""
-    model, meaning = subject.model, ""
-    difference = result.mismatch(model)
+    meaning = ""
     if result.p_value is not None:
         shuffles = count_of(len(result.permutation_scores), "shuffle")
         meaning = f"Against {shuffles} of the target, p = {result.p_value:.2g}."
     if not result.nested and result.kind != TRAINING:
         meaning = "The report has not seen these rows, and cannot check that they were held out."
-    caution = f"These scores may not be those of the model in this report: {difference}."
-    table = _assessed_rows(model.fitted_.training, result)
-    result = subject.retold(result)
+    caution = ""
+    if difference := result.mismatch(subject.model):
+        caution = f"These scores may not be those of the model in this report: {difference}."
+    elif holds_training_rows:
+        meaning, caution = "", "Some of its rows are training rows, so the scores are optimistic."
+    table = _assessed_rows(subject.model.fitted_.training, result)
     meaning = f"{_design(result)} {meaning}".strip()
-    return Scores(result.kind, result, meaning, caution if difference else "", table, False)
+    return Scores(result.kind, result, meaning, caution, table, False)
 
 
-def of_own_rows(subject: Subject, held_out: bool | None, confidence: float) -> list[Scores]:
-    """Score the report's rows, with those that the model has seen apart from the others."""
-    X = subject.frame
+def _parts(subject: Subject, held_out: bool | None) -> list[Part]:
+    """Set the rows that the model has seen apart from the others."""
     if subject.scored is None:
         return []
     if subject.scored.kind == TRAINING:
-        parts = [Part(TRAINING, np.ones(len(X), bool), "")]
-    else:
-        parts = parts_of(subject, held_out)
-    scores = []
-    for part in parts:
-        result = subject.score(part.rows, confidence)
-        share = (
-            ""
-            if part.rows.all()
-            else f"{part.rows.sum():,} of this report's {len(X):,} rows were scored apart. "
-        )
-        meaning = f"{share}{_design(result)} {part.grounds}".strip()
-        scores.append(Scores(part.heading, result, meaning, "", X[part.rows], True))
-    return scores
+        return [Part(TRAINING, np.ones(len(subject.frame), bool), "")]
+    return parts_of(subject, held_out)
+
+
+def _of_part(subject: Subject, part: Part, result: Assessment) -> Scores:
+    X, share = subject.frame, ""
+    if not part.rows.all():
+        share = f"{part.rows.sum():,} of this report's {len(X):,} rows were scored apart. "
+    meaning = f"{share}{_design(result)} {part.grounds}".strip()
+    return Scores(part.heading, result, meaning, "", X[part.rows], True)
+
+
+def _relabelled(subject: Subject, result: Assessment) -> Assessment:
+    """Give a validation of the report's rows their labels, and their groups if it has none."""
+    assert subject.scored is not None
+    ours, theirs = subject.scored.cohort, result.cohort
+    if theirs.groups is not None:
+        ours = replace(theirs, index=ours.index, positions=ours.positions)
+    return replace(result, cohort=ours)
 
 
 def by_subgroup(scores: Sequence[Scores], names: Sequence[Hashable]) -> pd.DataFrame | None:
@@ -99,8 +139,9 @@ def _assessed_rows(training: Training | None, result: Assessment) -> pd.DataFram
     """Return the training table, if the assessment took it in the very same order."""
     if training is None or not (result.nested and training.index.equals(result.cohort.index)):
         return pd.DataFrame()
-    seen = result.predictions
-    observed = pd.Series(training.observed, training.rows).reindex(seen["position"])
-    if (observed.to_numpy() != seen["observed"].to_numpy()).any():
+    seen, observed = result.predictions, pd.Series(training.observed, training.rows)
+    if result.classes is None and result.cohort.unit == "group":
+        observed = observed.groupby(result.cohort.groups).transform("mean")
+    if (observed.reindex(seen["position"]).to_numpy() != seen["observed"].to_numpy()).any():
         return pd.DataFrame()
     return training.as_passed(training.table)

@@ -65,12 +65,31 @@ class Subject:
         ties: Any = False if groups is False else read.groups
         return cls(model, predictor, frame, named, read.rows, read.y, ties)
 
-    def score(self, rows: BoolArray, confidence: float = 0.95) -> Assessment:
-        """Score some of the rows, in the report's labels."""
+    def score(self, rows: BoolArray, unit: str = "row") -> Assessment:
+        """Score some of the rows, in the report's labels: by ``unit``, where they allow it."""
         assert self.y is not None
-        groups = self.groups[rows] if isinstance(self.groups, np.ndarray) else self.groups
-        result = validate(self.model, self.X[rows], self.y[rows], groups, confidence=confidence)
-        return self.retold(result)
+        y, groups = self.y[rows], self.groups
+        if isinstance(groups, np.ndarray):
+            groups = groups[rows]
+        if not isinstance(groups, np.ndarray) or (
+            self.predictor.classes is not None and y.groupby(groups).nunique().max() > 1
+        ):
+            unit = "row"
+        return self.retold(validate(self.model, self.X[rows], y, groups, unit=unit))
+
+    def is_scored_by(self, result: Assessment) -> bool:
+        """Whether a result is of just these rows, in this order."""
+        cohort, theirs = result.cohort, result.held_out
+        if self.scored is None or len(cohort.positions) != len(self.frame):
+            return False
+        if result.nested:
+            labels = cohort.index[cohort.positions]
+            return self.scored.kind == "Training" and labels.equals(self.frame.index)
+        ours = cohort.in_units(self.scored.held_out)
+        return all(
+            np.allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-9, atol=1e-9)
+            for name in ("observed", "predicted", "scores")
+        )
 
     @cached_property
     def scored(self) -> Assessment | None:

@@ -1,6 +1,6 @@
 """A report's tables: their text for the page, and their numbers for a spreadsheet."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,8 +11,9 @@ from mistic_lab.arrays import AnyArray
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.subject import Subject
 from mistic_lab.tables.features import Feature, Numeric
+from mistic_lab.views.assessment import bracket, score_texts
 from mistic_lab.views.evidence import evidence_bars
-from mistic_lab.views.labels import format_label, format_number, sentence_case
+from mistic_lab.views.labels import count_of, format_label, format_number, sentence_case
 
 _RUNNERS_UP = 5
 _MOST_LISTED = 60
@@ -30,9 +31,9 @@ _METRICS = {
     "r2": "R²",
 }
 _HEADLINES = ("roc_auc", "roc_auc_ovr", "r2")
-# A compared model has its own threshold, so only what needs none is set side by side.
-_COMPARED = (*_HEADLINES, "neg_brier_score", "neg_mean_absolute_error")
-_BY_SUBGROUP = (*_HEADLINES, "sensitivity", "specificity", "neg_mean_absolute_error")
+_RATES = ("sensitivity", "specificity")
+_BY_SUBGROUP = (*_HEADLINES, *_RATES, "neg_mean_absolute_error")
+_COMPARED = (*_BY_SUBGROUP, "neg_brier_score")
 
 
 class Cell(NamedTuple):
@@ -60,32 +61,42 @@ def metric_title(metric: str) -> str:
     return _METRICS.get(metric, sentence_case(metric.removeprefix("neg_").replace("_", " ")))
 
 
+def headline(scores: Scores) -> dict[str, Cell]:
+    """Return the main metric and, where a threshold was set, the two rates that it trades."""
+    result = scores.result
+    rates = [name for name in _RATES if result.origin.thresholded and name in result.metrics.index]
+    return {metric_title(name): estimate(result.metrics, name) for name in (result.metric, *rates)}
+
+
 def performance(scores: Sequence[Scores]) -> Listing:
-    """Set each metric's estimates side by side."""
-    tables = [each.result.metrics for each in scores]
+    """Set each metric's estimates side by side, under the number of rows or groups scored."""
+    results = [each.result for each in scores]
+    sizes = [_size(own.cohort.counts(own.held_out, own.positive_place)) for own in results]
+    tables = [own.metrics for own in results]
     lines = [
         Line(metric_title(metric), [estimate(table, metric) for table in tables])
         for metric in dict.fromkeys(name for table in tables for name in table.index)
     ]
-    return Listing(["Metric", *(each.heading for each in scores)], lines)
+    return Listing(["", *(each.heading for each in scores)], [Line("Scored", sizes), *lines])
 
 
 def comparisons(scores: Scores) -> Listing:
-    """List each compared model's scores, and by how much this one's differ."""
-    result, lines = scores.result, []
-    theirs, ahead, full = result.compared, result.comparison, result.baseline
-    for metric in (name for name in _COMPARED if name in result.metrics.index):
-        lines += [Line(metric_title(metric))]
-        lines += [Line("This model", [estimate(result.metrics, metric), Cell("")], True)]
-        if theirs is not None and ahead is not None:
-            for name, own in theirs.groupby(level=0, sort=False):
-                lead = ahead[ahead.index.isin(own.index)]
-                cells = [estimate(table.droplevel(0), metric) for table in (own, lead)]
-                lines.append(Line(format_label(name), cells, True))
-        if full is not None:
-            lines.append(Line("Without feature selection", [estimate(full, metric), Cell()], True))
-    wanted = theirs is not None or full is not None
-    return Listing(["Model", scores.heading, "This model minus it"], lines if wanted else [])
+    """List each compared model's scores, and under them by how much this one's differ."""
+    result = scores.result
+    metrics = [name for name in _COMPARED if name in result.metrics.index]
+
+    def cells(table: pd.DataFrame, signed: bool = False) -> list[Cell]:
+        return [estimate(table, metric, signed) for metric in metrics]
+
+    lines = []
+    for name in result.rivals:
+        theirs, lead = result.against(name)
+        lines += [Line(format_label(name), cells(theirs))]
+        lines += [Line("difference", cells(lead, signed=True), True)]
+    if result.baseline is not None:
+        lines.append(Line("Without feature selection", cells(result.baseline)))
+    ours = [Line("This model", cells(result.metrics))] if lines else []
+    return Listing(["Model", *map(metric_title, metrics)], ours + lines)
 
 
 def subgroups(table: pd.DataFrame) -> Listing:
@@ -95,30 +106,22 @@ def subgroups(table: pd.DataFrame) -> Listing:
     for (kind, column), part in table.groupby(level=["kind", "column"], sort=False):
         lines.append(Line(f"{kind}, by {column}"))
         for name, own in part.groupby(level="subgroup", sort=False):
-            own, first = own.droplevel([0, 1, 2]), own.iloc[0]
-            cases = f"({first['positives']:,.0f} positive)" if "positives" in first else ""
-            cells = [Cell(f"{first['rows']:,.0f}", cases), *(estimate(own, m) for m in metrics)]
-            lines.append(Line(format_label(name), cells, True))
-    return Listing(["Subgroup", "Rows", *map(metric_title, metrics)], lines)
+            own, size = own.droplevel([0, 1, 2]), _size(own.iloc[0].dropna().to_dict())
+            lines.append(
+                Line(format_label(name), [size, *(estimate(own, m) for m in metrics)], True)
+            )
+    return Listing(["Subgroup", "Scored", *map(metric_title, metrics)], lines)
 
 
-def estimate(table: pd.DataFrame, metric: str) -> Cell:
-    """Write a metric with its interval. Losses are shown as positive."""
-    if metric not in table.index:
-        return Cell()
-    values = table.loc[metric, ["estimate", "low", "high"]].to_numpy(float)
-    value, *ends = -values if metric.startswith("neg_") else values
-    if np.isnan(value):
-        return Cell("undefined")
-    size = max(abs(each) for each in [0, *values[np.isfinite(values)]])
-    plain = size < 1e3 and not (0 < size < 0.01)
-    middle, low, high = (
-        f"{each:z.{3 if abs(value) < 10 else 1}f}".replace("-", "−")
-        if plain and np.isfinite(each)
-        else format_number(each)
-        for each in (value, *sorted(ends))
-    )
-    return Cell(middle, "" if np.isnan(ends).any() else f"[{low}, {high}]")
+def _size(counts: Mapping[Any, float]) -> Cell:
+    """Write what `Cohort.counts` returns, with its unit."""
+    unit = "group" if "groups" in counts else "row"
+    cases = f"({counts['positives']:,.0f} positive)" if "positives" in counts else ""
+    return Cell(count_of(int(counts[f"{unit}s"]), unit), cases)
+
+
+def estimate(table: pd.DataFrame, metric: str, signed: bool = False) -> Cell:
+    return Cell(*score_texts(table, metric, signed)) if metric in table.index else Cell()
 
 
 def characteristics(subject: Subject) -> Listing:
@@ -184,7 +187,7 @@ def _quartiles(values: AnyArray | None) -> Cell:
     if values is None or pd.isna(values).all():
         return Cell()
     low, middle, high = map(format_number, np.nanquantile(values.astype(float), [0.25, 0.5, 0.75]))
-    return Cell(middle, f"[{low}, {high}]")
+    return Cell(middle, bracket(low, high))
 
 
 def evidence(subject: Subject) -> pd.DataFrame:
@@ -232,8 +235,10 @@ def score_sheets(scores: Sequence[Scores]) -> dict[str, pd.DataFrame]:
         metrics[each.heading] = result.metrics
         if result.baseline is not None:
             metrics[f"{each.heading}, all features"] = result.baseline
-        if result.compared is not None:
-            differences[each.heading] = result.compared.join(result.comparison, rsuffix=" of lead")
+        if (leads := result.comparison) is not None:
+            differences[each.heading] = pd.concat(
+                [result.compared, leads.add_suffix(" of lead")], axis=1
+            )
     sheets = {"performance": (metrics, ["kind", "metric"]), "comparison": (differences, ["kind"])}
     return {
         name: pd.concat(parts, names=levels) for name, (parts, levels) in sheets.items() if parts

@@ -1,6 +1,6 @@
 """The call that writes a report."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ def report(
     X: Any,
     y: Any = None,
     path: str | PathLike[str] = "report.html",
-    assessment: Assessment | None = None,
+    assessment: Assessment | Sequence[Assessment] | None = None,
     *,
     title: str = "Model report",
     positive: Hashable = None,
@@ -50,9 +50,9 @@ def report(
         Their true labels or values. Rows that the model was fitted on are scored apart.
     path : path
         The file. An older one is replaced only once the new one is complete.
-    assessment : Assessment, optional
-        From `assess` on the model's training table, or from `validate`. Its summaries are shown,
-        and none of its rows.
+    assessment : Assessment or a list of them, optional
+        From `assess` on the model's training table, or from `validate`. Their summaries are shown,
+        and none of their rows. A validation of ``X`` itself supplies the scores of these rows.
     title : str
     positive : label, optional
         The class that every score and explanation refers to: by default the assessment's, or else
@@ -96,24 +96,29 @@ def report(
 
     if not isinstance(model, Door):
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
-    if not isinstance(assessment, Assessment | None):
-        kind = type(assessment).__name__
-        raise TypeError(f"assessment must come from assess or validate, not be a {kind}.")
+    given: Any = () if assessment is None else assessment
+    results = list(given) if isinstance(given, list | tuple) else [given]
+    for result in results:
+        if not isinstance(result, Assessment):
+            raise TypeError(
+                "assessment must come from assess or validate, or be a list of such results; "
+                f"got a {type(result).__name__}."
+            )
     if held_out not in (None, True, False):
         raise ValueError(f"held_out must be True, False or None, not {quote(held_out)}.")
     folder = None if exports is None else Path(exports).expanduser()
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
     path = check_destination(path)
-    if assessment is not None:
-        assessment.mismatch(model)  # It refuses another model's, before any work is done.
-        positive = assessment.positive if positive is None else positive
+    for result in results:
+        result.mismatch(model)  # It refuses another model's, before any work is done.
+        positive = result.positive if positive is None else positive
     limits = {"immutable": immutable, "bounds": bounds, "max_changes": max_changes}
     subject = Subject.read(model, X, y, groups, positive)
     with quietly():
         page, files = build_page(
             subject,
-            assessment,
+            results,
             title=title,
             held_out=None if held_out is None else bool(held_out),
             subgroups=listed(subgroups),

@@ -11,10 +11,12 @@ from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.views.labels import shorten, shorten_all
+from mistic_lab.views.labels import format_number, shorten, shorten_all
 
 _ROWS_PER_BIN = 15
 _CLOSEST_BINS = 0.03
+# Equal rows' probabilities can differ by rounding error, and must still share a bin.
+_TIED_DIGITS = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +64,10 @@ def calibration_curves(assessment: Assessment) -> list[ClassCurve]:
 def reliability(held: HeldOut, place: int) -> tuple[FloatArray, FloatArray]:
     """Return a class's mean probability and its frequency, in bins with equally many rows.
 
-    Bins that would be drawn on top of each other are joined.
+    Ties are never parted, and bins that would be drawn on top of each other are joined.
     """
     truth, said = held.observed == place, held.probabilities[:, place]
+    said = said.round(_TIED_DIGITS)
     bins = int(np.clip(len(said) // _ROWS_PER_BIN, 2, 10))
     edges = np.quantile(said, np.arange(1, bins) / bins)
     own = np.unique(np.searchsorted(edges, said), return_inverse=True)[1]
@@ -80,6 +83,32 @@ def benefit_range(benefits: pd.DataFrame) -> tuple[float, float]:
     """Return a decision curve's axis. Far below treating nobody, the details do not matter."""
     top = max(float(benefits.to_numpy().max()), 0.01)
     return -0.15 * top, 1.05 * top
+
+
+def score_texts(table: pd.DataFrame, metric: str, signed: bool = False) -> tuple[str, str]:
+    """Write a metric, and its interval. Losses are shown as positive."""
+    values = table.loc[metric, ["estimate", "low", "high"]].to_numpy(float)
+    value, *ends = -values if metric.startswith("neg_") else values
+    if np.isnan(value):
+        return "undefined", ""
+    size = max(abs(each) for each in [0, *values[np.isfinite(values)]])
+    plain = size < 1e3 and not 0 < size < 0.01
+    middle, low, high = (
+        f"{each:{'+' * signed}z.{3 if abs(value) < 10 else 1}f}".replace("-", "−")
+        if plain and np.isfinite(each)
+        else format_number(each, signed=signed)
+        for each in (value, *sorted(ends))
+    )
+    return middle, "" if np.isnan(ends).any() else bracket(low, high)
+
+
+def bracket(low: str, high: str) -> str:
+    """Write a range, so that no comma within a number is taken for the one between them.
+
+    >>> bracket("1", "2"), bracket("900", "1,200")
+    ('[1, 2]', '[900 to 1,200]')
+    """
+    return f"[{low} to {high}]" if "," in low + high else f"[{low}, {high}]"
 
 
 def models_of(assessment: Assessment) -> dict[str, HeldOut]:
@@ -101,6 +130,6 @@ def _shown(assessment: Assessment, figure: str) -> list[tuple[str, HeldOut, int]
         raise ValueError(f"These rows are all of one class, so they have no {figure}.")
     if len(classes) > 2:
         return [(class_name(assessment, k), held, k) for k in np.unique(held.observed).tolist()]
-    place = 1 if assessment.positive is None else classes.index(assessment.positive)
+    place = 1 if assessment.positive_place is None else assessment.positive_place
     models = models_of(assessment) if assessment.rivals else {class_name(assessment, place): held}
     return [(name, own, place) for name, own in models.items()]

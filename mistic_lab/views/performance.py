@@ -11,7 +11,13 @@ from mistic_lab.assessment.curves import boundary_of, calls, mean_roc, net_benef
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.views import palette
-from mistic_lab.views.assessment import benefit_range, class_name, models_of, reliability
+from mistic_lab.views.assessment import (
+    benefit_range,
+    class_name,
+    models_of,
+    reliability,
+    score_texts,
+)
 from mistic_lab.views.labels import format_number
 from mistic_lab.views.trace.curves import metric_name
 
@@ -27,8 +33,7 @@ _ROWS_PER_BAND = 20
 def scene(result: Assessment, extra: float | None = None, private: bool = False) -> Json:
     """Describe a result. ``extra`` is one more stop; ``private`` leaves out every single row."""
     models, colours = models_of(result), palette.category_colours(len(result.rivals) + 1)
-    tables = [result.metrics, *(_of(result.compared, name) for name in result.rivals)]
-    ahead = [None, *(_of(result.comparison, name) for name in result.rivals)]
+    pairs = [(result.metrics, None), *map(result.against, result.rivals)]
     metric = metric_name(result.metric.removesuffix("_ovr"))
     return {
         "title": f"{result.kind} {metric} {_interval(result.metrics, result.metric)}",
@@ -39,9 +44,9 @@ def scene(result: Assessment, extra: float | None = None, private: bool = False)
                 "name": name,
                 "colour": colour,
                 "score": _interval(table, result.metric),
-                "lead": "" if lead is None else _interval(lead, result.metric, "+"),
+                "lead": "" if lead is None else _interval(lead, result.metric, signed=True),
             }
-            for name, colour, table, lead in zip(models, colours, tables, ahead, strict=True)
+            for name, colour, (table, lead) in zip(models, colours, pairs, strict=True)
         ],
         "cuts": [_cut(result, place, extra) for place in focus_classes(result)],
         "charts": [] if result.classes else _residual_charts(result, private),
@@ -50,10 +55,8 @@ def scene(result: Assessment, extra: float | None = None, private: bool = False)
 
 def focus_classes(result: Assessment) -> list[int]:
     """Return the classes that can be set against the rest: the positive one, or else each."""
-    classes = result.classes or ()
-    return (
-        list(range(len(classes))) if result.positive is None else [classes.index(result.positive)]
-    )
+    place = result.positive_place
+    return list(range(len(result.classes or ()))) if place is None else [place]
 
 
 def stops(result: Assessment, place: int, extra: float | None) -> tuple[FloatArray, float]:
@@ -148,13 +151,14 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
 def _origin(result: Assessment) -> str:
     """Say what the counts mean while the slider rests."""
     folds, repeats = result.folds, len(result.held_out.rows) > len(np.unique(result.held_out.rows))
-    words = "As assessed"
+    unit = result.cohort.unit
+    words = f"Counts are of {unit}s, as assessed"
     if len(result.held_out.classes) > 2:
         words += ": the likeliest class is called"
     elif "threshold" in folds and folds["threshold"].nunique() > 1:
         low, high = (format_number(100 * v, 2) for v in folds["threshold"].agg(["min", "max"]))
         words += f": each fold chose its own threshold, from {low}% to {high}%"
-    return f"{words}." + " A row counts once for each time that it was held out." * repeats
+    return f"{words}." + f" A {unit} counts once for each time that it was held out." * repeats
 
 
 def _residual_charts(result: Assessment, private: bool) -> list[Json]:
@@ -205,12 +209,5 @@ def _guide(x: Any, y: Any, label: str = "") -> Json:
     return _line(x, y, -1, "guide", label)
 
 
-def _of(table: pd.DataFrame | None, name: Any) -> pd.DataFrame:
-    assert table is not None
-    return table.xs(name, level="name")
-
-
-def _interval(table: pd.DataFrame, metric: str, sign: str = "") -> str:
-    estimate, low, high = table.loc[metric]
-    text = f"{estimate:{sign}.3f} [{low:{sign}.3f}, {high:{sign}.3f}]".replace("-", "−")
-    return "undefined" if np.isnan(estimate) else text.replace(" [nan, nan]", "")
+def _interval(table: pd.DataFrame, metric: str, signed: bool = False) -> str:
+    return " ".join(score_texts(table, metric, signed)).strip()

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 from sklearn.svm import SVC
@@ -186,8 +187,11 @@ def test_the_positive_class_sets_one_direction_everywhere(model, write, tmp_path
 
 
 @pytest.mark.floors
+@pytest.mark.filterwarnings("ignore:Left out as identifiers")
+@pytest.mark.filterwarnings("error::DeprecationWarning:mistic_lab")
 def test_a_supplement_has_counts_gaps_rivals_subgroups_and_doubts(write, tmp_path):
     table = X.assign(sex=["f", "m"] * 40, site=np.repeat(list("wxyz"), 20), same=1.0)
+    table["sample_id"] = [f"S{number}" for number in range(80)]
     table.iloc[[3, 4, 70], 1] = np.nan
     table.iloc[71, 1] = 1e9
     rule = {"sensitivity": 0.9}
@@ -204,13 +208,18 @@ def test_a_supplement_has_counts_gaps_rivals_subgroups_and_doubts(write, tmp_pat
         f"{sick[1]} ({sick[1] / 20:.0%})",
     ]
     assert cells(page, "data", "missing") == ["2 (3%)", "1 (5%)"]
-    assert all(fact in section(page, "data") for fact in ["same (constant)", "patient-071"])
+    assert all(
+        fact in section(page, "data")
+        for fact in ["same (constant)", "sample_id (identifier)", "patient-071"]
+    )
     assert (
         sheet(tmp_path, "predictions").trusted.tolist() == model.check(table[60:]).trusted.tolist()
     )
 
-    lead = assessment.comparison.estimate["<sex>", "roc_auc"]
-    assert cells(page, "performance", "&lt;sex&gt;")[1].startswith(f"{lead:.3f} [")
+    shown = cells(page, "performance", "difference")
+    for text, metric in zip(shown, ["roc_auc", "sensitivity", "specificity"], strict=False):
+        lead = assessment.metrics.estimate[metric] - assessment.compared.estimate["<sex>", metric]
+        assert text.replace("−", "-").startswith(f"{lead:+z.3f} [")
     parts, women = sheet(tmp_path, "subgroups", 4).estimate, table[60:].sex == "f"
     auc = roc_auc_score(Y[60:][women] == "well", model.decision_function(table[60:][women]))
     assert parts["Held-out", "sex", "f", "roc_auc"] == pytest.approx(auc)
@@ -226,10 +235,69 @@ def test_a_supplement_has_counts_gaps_rivals_subgroups_and_doubts(write, tmp_pat
         f"sick from a probability of {model.threshold_:.3g}",
         "a sensitivity of 90%",
         "weighed equally",
+        "about eight features",
+        "within each fold",
+        "“<sex>” is the same kind of model on just 'sex'",
         "median",
         *(f"<code>{name}=" for name in model.get_params()),
     ]:
         assert fact in methods(page)
+
+
+def test_a_nested_result_and_two_validations_stand_side_by_side(model, write, tmp_path):
+    nested = ml.assess(model, X[:60], Y[:60], cv=2, baseline=False)
+    first = ml.validate(model, X[60:70], Y[60:70], confidence=0.8)
+    second = ml.validate(model, X[70:], Y[70:], positive="sick")
+    page = write(model, X[:2], assessment=[first, nested, second])
+    results = {"Nested": nested, "Validation 1": first, "Validation 2": second}
+    assert kinds(tmp_path) == list(results)
+    scores = sheet(tmp_path, "performance", 2)
+    for kind, result in results.items():
+        assert scores.estimate[kind, "neg_log_loss"] == pytest.approx(
+            result.metrics.estimate["neg_log_loss"]
+        )
+    # One sentence gives the level of all intervals.
+    at_80 = ml.validate(model, X[70:], Y[70:], confidence=0.8).metrics.low["accuracy"]
+    assert scores.low["Validation 2", "accuracy"] == pytest.approx(at_80)
+    assert "80% intervals" in page
+    assert len({path.read_bytes() for path in tmp_path.glob("*calibration.svg")}) == 3
+
+
+def test_a_validation_of_the_reports_own_rows_is_shown_once(model, write, tmp_path):
+    rivals = {"new": LogisticRegression(C=0.3), "old": LogisticRegression().fit(X[:60], Y[:60])}
+    result = ml.validate(model, X[60:], Y[60:], compare=rivals)
+    rows = X[60:].assign(half=[0, 1] * 10).reset_index(drop=True)
+    page = write(model, rows, Y[60:].to_numpy(), assessment=result, subgroups="half")
+    assert kinds(tmp_path) == ["Held-out"]
+    assert sheet(tmp_path, "comparison", 3).loc["Held-out"].index.equals(result.comparison.index)
+    assert "“new” is LogisticRegression(C=0.3) on all features" in methods(page)
+    assert "“old” is LogisticRegression(), fitted beforehand" in methods(page)
+
+    page = write(model, X[50:], Y[50:], assessment=ml.validate(model, X[50:], Y[50:]))
+    assert kinds(tmp_path) == ["Validation", "Held-out", "Training"]
+    assert "Some of its rows are training rows" in page
+
+
+@pytest.mark.parametrize("estimator", [ml.MisticClassifier(positive="sick"), ml.MisticRegressor()])
+def test_scores_by_group_count_groups_and_say_so(write, tmp_path, estimator):
+    order = np.argsort(AMOUNT.to_numpy())
+    order = np.concatenate([order[Y.iloc[order] == own][:30] for own in ("sick", "well")])
+    patients, classifies = np.arange(60) // 3, hasattr(estimator, "positive")
+    table = X.iloc[order].assign(sex=np.where(patients % 4, "m", "f"))
+    y = (Y if classifies else AMOUNT).iloc[order]
+    model = clone(estimator).set_params(search="none", cv=2).fit(table, y, patients)
+    result = ml.assess(model, table, y, patients, cv=2, unit="group", baseline=False)
+    page = write(model, table, y, assessment=result, subgroups="sex")
+    assert cells(page, "data", "Groups") == ["20", "20"]
+    assert cells(page, "performance", "Scored") == ["20 groups" + " (10 positive)" * classifies] * 2
+    counts = sheet(tmp_path, "subgroups", 4).groups
+    assert [counts[kind, "sex", "f"].iloc[0] for kind in ("Nested", "Training")] == [5, 5]
+
+
+def test_a_score_that_the_rows_leave_undefined_is_called_so(model, write):
+    cleared = X[60:].index[model.predict(X[60:]) == "well"]
+    page = write(model, X.loc[cleared], Y[cleared], positive="sick")
+    assert cells(page, "performance", "Precision (PPV)") == ["undefined"]
 
 
 def test_an_assessment_of_another_table_is_refused(model, write):
@@ -309,6 +377,7 @@ def test_bad_input_is_named_and_leaves_the_old_report(model, write, tmp_path):
         ((model, X, Y.str.upper()), {}, ValueError, "knows only"),
         ((model, X[["noise"]]), {}, ValueError, "X lacks"),
         ((model, X), {"assessment": 0.9}, TypeError, "must come from assess"),
+        ((model, X), {"assessment": [0.9]}, TypeError, "must come from assess"),
         ((model, X), {"positive": "ill"}, ValueError, "positive must be one of"),
         ((model, X), {"held_out": "yes"}, ValueError, "held_out must be"),
         ((model, X, Y), {"subgroups": "sex"}, ValueError, "subgroups names 'sex'"),

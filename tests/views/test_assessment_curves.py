@@ -24,3 +24,15 @@ def test_nearly_equal_probabilities_share_one_point():
     np.testing.assert_allclose(
         [said, seen], [[0.2, 0.9], [y[:200].mean(), y[200:].mean()]], atol=1e-3
     )
+
+
+def test_probabilities_that_differ_by_rounding_error_are_not_parted():
+    noise = np.random.default_rng(1).integers(-4, 5, 300) * 1e-16
+    y, found = curve(np.repeat([0.1, 0.5, 0.9], [25, 250, 25]) + noise)
+    # Either end may join the middle, which stays whole.
+    cuts = [[25, 275], [25], [275]]
+    assert any(
+        len(found[1]) == len(own) + 1
+        and np.allclose(found[1], [part.mean() for part in np.split(y, own)])
+        for own in cuts
+    )
