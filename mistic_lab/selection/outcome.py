@@ -39,6 +39,8 @@ class Selection:
         The winning candidate, trained on every row.
     path : Path or None
         The last greedy search.
+    searched : Ensemble or None
+        Where a user chose ``panel``, the members whose panels the search chose at that size.
     """
 
     study: Study
@@ -48,6 +50,7 @@ class Selection:
     shared: Ensemble
     unified: Fit
     path: Path | None
+    searched: Ensemble | None = None
 
 
 def finish(
@@ -111,14 +114,15 @@ def impose(search: Search, path: Path, panel: IntArray) -> Selection:
 
     Its validation rows may have had a say in that, so it scores no more than the search did.
     """
-    searched = resize(
+    selection = resize(
         search.beside(search.study), path.rankings, path, search.study.groups.size(panel)
     )
-    if not np.array_equal(searched.panel, panel):
-        own = search.tune(panel)
-        lucky = search.study.per_fold and searched.ensemble.score < own.score
-        searched = settle(search, searched.ensemble if lucky else own, path.rankings, path, panel)
-    return _announced(search, searched)
+    if not np.array_equal(selection.panel, panel):
+        own, searched = search.tune(panel), selection.ensemble
+        lucky = search.study.per_fold and searched.score < own.score
+        selection = settle(search, searched if lucky else own, path.rankings, path, panel)
+        selection = replace(selection, searched=searched)
+    return _announced(search, selection)
 
 
 def settle(
@@ -161,7 +165,8 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
     count = len(study.groups)
     order = consensus(selection.rankings)
     order = order[np.argsort(~np.isin(order, panel), kind="stable")]
-    panels = [study.groups.panel(member.columns) for member in selection.ensemble.members]
+    members = (selection.searched or selection.ensemble).members
+    panels = [study.groups.panel(member.columns) for member in members]
 
     rows = np.flatnonzero(problem.learnable)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]

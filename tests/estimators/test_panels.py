@@ -83,6 +83,15 @@ def test_substitutes_are_the_copies_and_a_swap_costs_what_they_say():
     assert model.score(X, y) - before == pytest.approx(table.score_change.iloc[1], abs=0.04)
 
 
+def test_a_swap_leaves_how_often_the_search_chose_each_feature():
+    X, y = redundant()
+    model = ml.MisticRegressor(max_features=2).fit(X, y)
+    before = model.feature_table_.selection_frequency
+    after = model.swap(model.selected_features_[0], "c").feature_table_.selection_frequency
+    assert after["c"] == 0
+    assert after.to_dict() == before.to_dict()
+
+
 def test_a_panel_set_by_hand_is_no_more_confident_than_the_search():
     X, new = np.random.default_rng(0).normal(size=(2, 60, 500))
     model = ml.MisticClassifier().fit(X, np.arange(60) % 2).set_num_features(9)
