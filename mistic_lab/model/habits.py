@@ -9,16 +9,18 @@ import numpy as np
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.model.fitted import Training
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.region import Region, sample_of
+from mistic_lab.model.region import FEWEST_ROWS, Region, sample_of
 from mistic_lab.tables.cells import read_numbers
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import quietly
 from mistic_lab.tables.scaling import rounded_outward, to_axis
+from mistic_lab.tables.screening.notes import sentinel_in
 
 _MOST_DECIMALS = 6
 _MOST_LEVELS = 5
 _LEVEL_ROWS = 5  # A rarer value could give away whose it is.
 _STRAY_GAP = 0.3  # No column is searched for strays unless one gap is this share of its range.
+_TELLING_VALUES = 20
 _WIDEST_FAMILY = 60
 
 
@@ -34,9 +36,10 @@ def learn_region(predictor: Predictor, training: Training) -> Region | None:
     sample = training.table.iloc[:, panel.positions[list(numbers)]]
     with quietly():
         cells = read_numbers(sample.iloc[sample_of(len(sample), encoded.shape[1])])
-    cores = _cores(list(numbers.values()), cells)
+    codes = _codes(names, cells)
+    cores = _cores(list(numbers.values()), cells, codes)
     for at, item in numbers.items():
-        if item.name in cores:
+        if item.name in cores and item.name not in codes:
             span = panel.spans[at]
             encoded[:, span] = encoded[:, span].clip(*item.to_kernel(cores[item.name]))
     if (region := Region.of(encoded)) is None:
@@ -46,6 +49,7 @@ def learn_region(predictor: Predictor, training: Training) -> Region | None:
         decimals=_decimals(names, cells),
         levels=_levels(names, cells),
         cores=cores,
+        codes=codes,
         dummies=_dummies(training, chosen) if any(map(is_yes_no, panel.features)) else (),
     )
 
@@ -56,21 +60,35 @@ def is_yes_no(feature: Feature) -> bool:
     return feature.categories == (False, True)
 
 
-def _cores(features: list[Numeric], cells: FloatArray) -> dict[Hashable, tuple[float, float]]:
-    """Find the numbers whose outermost values lie beyond a wide gap, and the range of the rest."""
-    knees, *ends = np.reshape([(item.knee, item.low, item.high) for item in features], (-1, 3)).T
-    places = np.sort(to_axis(np.vstack([cells, *ends]), knees), axis=0)
+def _codes(names: tuple[Hashable, ...], cells: FloatArray) -> dict[Hashable, float]:
+    """Find the numbers that have a common code apart from their values, such as 0 for "unknown"."""
+    ordered, found = np.sort(cells, axis=0), {}
+    for at in np.flatnonzero((np.diff(ordered, axis=0) > 0).sum(axis=0) >= _TELLING_VALUES):
+        own = ordered[~np.isnan(ordered[:, at]), at]
+        if np.sum(own == (code := sentinel_in(own, wide=True))) >= FEWEST_ROWS:
+            found[names[at]] = code
+    return found
+
+
+def _cores(
+    features: list[Numeric], cells: FloatArray, codes: dict[Hashable, float]
+) -> dict[Hashable, tuple[float, float]]:
+    """Find the numbers with a code, or with values beyond a wide gap, and the range of the rest."""
+    facts = [(item.knee, codes.get(item.name, np.nan), item.low, item.high) for item in features]
+    knees, code, *ends = np.reshape(facts, (-1, 4)).T
+    cells, coded = np.vstack([cells, *ends]), ~np.isnan(code)
+    places = np.sort(to_axis(np.where(cells == code, np.nan, cells), knees), axis=0)
     gaps, known = np.nan_to_num(np.diff(places, axis=0)), np.sum(~np.isnan(places), axis=0)
     # Ties do not count: most cells of a sparse column are 0, and the others are no strays.
-    telling = (gaps > 0).sum(axis=0) >= 20
+    telling = (gaps > 0).sum(axis=0) >= _TELLING_VALUES
     found = {}
-    for at in np.flatnonzero(telling & (gaps.max(axis=0) > _STRAY_GAP * gaps.sum(axis=0))):
+    for at in np.flatnonzero(coded | telling & (gaps.max(axis=0) > _STRAY_GAP * gaps.sum(axis=0))):
         own, edge = np.unique(places[: known[at], at]), (gaps[:, at] > 0).sum() // 10
         wide = np.flatnonzero(np.diff(own) > 3 * (own[-1 - edge] - own[edge]))
         first, last = max(wide[wide < edge] + 1, default=0), min(wide[wide >= edge], default=-1)
-        if first or last >= 0:
+        if coded[at] or first or last >= 0:
             low, high = features[at].from_axis(own[[first, last]])
-            found[features[at].name] = rounded_outward(low, high, (high - low) / 4)
+            found[features[at].name] = rounded_outward(low, high, (high - low) / 10)
     return found
 
 

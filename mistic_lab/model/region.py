@@ -40,8 +40,10 @@ class Region:
         How many rows it describes.
     decimals, levels : mapping
         By feature: the decimal places that its numbers have, and its values if it has only a few.
+    codes : mapping
+        By feature: a value apart from the others that many rows have, such as 0 for "unknown".
     cores : mapping
-        By feature, for those with a stray value such as 999: round ends of the others' range.
+        By feature, for those with a code or a stray value: round ends of the others' range.
     dummies : tuple of tuple
         Sets of yes/no columns that spell one category, commonest first. Some may lie outside
         the panel.
@@ -60,6 +62,7 @@ class Region:
     count: int = 0
     decimals: Mapping[Hashable, int] = field(default_factory=dict)
     levels: Mapping[Hashable, tuple[float, ...]] = field(default_factory=dict)
+    codes: Mapping[Hashable, float] = field(default_factory=dict)
     cores: Mapping[Hashable, tuple[float, float]] = field(default_factory=dict)
     dummies: tuple[tuple[Hashable, ...], ...] = ()
 
@@ -158,7 +161,7 @@ class Region:
 
 
 def usual_range(feature: Numeric, region: Region | None) -> tuple[float, float]:
-    """Return a number's training range, without its stray values."""
+    """Return a number's training range, without its code and its stray values."""
     return (region.cores if region else {}).get(feature.name, (feature.low, feature.high))
 
 

@@ -58,11 +58,13 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
             found.update(dict.fromkeys(odd.tolist(), f"{FAR}: an unlikely mix of values"))
         # Real values, because an encoding's soft bound hides how far out they are.
         values, features = cells[:, list(numbers)].astype(np.float64), list(numbers.values())
-        facts = [(feature.knee, *usual_range(feature, region)) for feature in features]
-        knee, *ends = np.reshape(facts, (-1, 3)).T
+        codes = region.codes if region else {}
+        facts = [(f.knee, codes.get(f.name, np.nan), *usual_range(f, region)) for f in features]
+        knee, code, *ends = np.reshape(facts, (-1, 4)).T
         places, (low, high) = to_axis(values, knee), to_axis(ends, knee)
         leeway = _leeway(region.count if region else 0, len(space.features))
         beyond = np.maximum(low - places, places - high) > leeway * (high - low)
+        beyond &= values != code
         for row in np.flatnonzero(beyond.any(axis=1)).tolist():
             at = beyond[row].argmax()
             found[row] = f"{FAR}: {quote(features[at].name)} is {values[row, at]:g}"

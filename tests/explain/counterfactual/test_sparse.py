@@ -204,3 +204,17 @@ def test_a_folded_boundary_is_searched_as_well_as_by_brute_force(kernel, gamma):
             own
             <= 1.05 * np.linalg.norm(flipped - model.predictor_.encode([row]), axis=1).min() + 0.01
         )
+
+
+def test_no_answer_lies_between_a_common_code_and_the_real_values():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"chol": rng.normal(240, 30, 500).round(), "age": rng.normal(55, 9, 500)})
+    X.loc[:99, "chol"] = 0
+    y = (X.chol == 0) | (X.age + rng.normal(0, 3, 500) > 65)
+    model = ml.MisticClassifier(search="none").fit(X, y)
+    assert model.check(X).trusted.all()
+    assert not model.check(X[:1].assign(chol=6.1)).trusted.item()
+    for plausible in (True, False):
+        changes = model.counterfactuals(X[:200], immutable="age", plausible=plausible).changes()
+        assert len(changes) > 30
+        assert changes.counterfactual.min() >= X.chol[100:].min() - 10
