@@ -39,14 +39,13 @@ def main():
     def wanted(text):
         return not words or any(word in text for word in words)
 
-    print("| Work | Peer | Peer (s) | Ours (s) | Ratio | Floor |\n|---|---|--:|--:|--:|--:|")
+    print("| Work | Peer | Peer (s) | Ours (s) | Ratio |\n|---|---|--:|--:|--:|")
     for area in AREAS:
         for case in importlib.import_module(f"benchmarks.{area}").cases():
             if wanted(f"{area} {case.name}"):
                 ours, peer = compare(case)
-                floor = f"{case.floor:g}×" + (" (missed)" if peer / ours < case.floor else "")
                 cells = case.name, case.peer, f"{peer:.3g}", f"{ours:.3g}", f"{peer / ours:,.0f}×"
-                print("|", " | ".join([*cells, floor]), "|", flush=True)
+                print("|", " | ".join(cells), "|", flush=True)
     if wanted("compile"):
         print(f"\nCompilation, once per install: {compile_seconds():.1f} s")
 

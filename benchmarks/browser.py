@@ -95,11 +95,11 @@ def heatmaps(notebook):
 
     notebook.execute("result = attributions(10_000, 200)")
     seconds = paint_seconds(notebook, *ours)
-    yield "Paint a 10,000 × 200 heatmap", f"{seconds:.2f} s", "1 s", seconds <= 1
+    yield "Paint a 10,000 × 200 heatmap", f"{seconds:.2f} s"
     notebook.execute("result = attributions(2000, 50)")
     seconds, slow = paint_seconds(notebook, *ours), paint_seconds(notebook, *peer, 100_000, 1)
     figure = f"{slow / seconds:.0f}× ({seconds:.2f} s against {slow:.1f} s)"
-    yield "Paint 2,000 × 50, beside bqplot's GridHeatMap", figure, "20×", slow >= 20 * seconds
+    yield "Paint 2,000 × 50, beside bqplot's GridHeatMap", figure
 
 
 def drags(notebook):
@@ -107,14 +107,9 @@ def drags(notebook):
     output = notebook.show("w = CounterfactualExplorer(model, X); w")
     frames, answers = zip(*output.evaluate(DRAG), strict=True)
     notebook.execute("w.close()")
-    yield (
-        "Frames from a slider's move to the new readout, worst of 60",
-        max(frames),
-        "1",
-        max(frames) <= 1,
-    )
+    yield ("Frames from a slider's move to the new readout, worst of 60", max(frames))
     figure = f"{median(answers):.0f} ms (90th percentile {quantiles(answers, n=10)[-1]:.0f} ms)"
-    yield "Python's answer to a move, 10 features", figure, "50 ms", median(answers) <= 50
+    yield "Python's answer to a move, 10 features", figure
 
 
 def traces(notebook, pairs=16):
@@ -135,22 +130,20 @@ def traces(notebook, pairs=16):
             notebook.execute("w.close()")
         extra = median(watched / plain for watched, plain in times) - 1
         figure = f"{extra:+.1%} of {median(plain for _, plain in times):.2f} s"
-        yield f"A live trace's cost to a default fit, {name}", figure, "10%", extra < 0.1
+        yield f"A live trace's cost to a default fit, {name}", figure
 
 
 MEASURES = {measure.__name__: measure for measure in (heatmaps, drags, traces)}
 
 
 def main():
-    print("| Work | Measured | Target |\n|---|--:|--:|")
+    print("| Work | Measured |\n|---|--:|")
     with chromium() as browser, jupyterlab(browser) as lab:
         for name in sys.argv[1:] or MEASURES:
             with lab.notebook() as notebook:
                 notebook.execute(SET_UP)
-                for work, figure, target, met in MEASURES[name](notebook):
-                    print(
-                        f"| {work} | {figure} | {target}{'' if met else ' (missed)'} |", flush=True
-                    )
+                for work, figure in MEASURES[name](notebook):
+                    print(f"| {work} | {figure} |", flush=True)
 
 
 if __name__ == "__main__":

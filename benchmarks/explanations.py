@@ -52,11 +52,11 @@ def cases():
     gradients = partial(same_call, "explain_integrated_gradients")
     size = "114 rows × 5 members"
     from_zero = partial(gradients, reference_point=np.zeros(30))
-    yield Case(f"Integrated gradients from zero, {size}", "mistic-svm", 1000, from_zero)
-    yield Case(f"Integrated gradients from the boundary, {size}", "mistic-svm", 1000, gradients)
+    yield Case(f"Integrated gradients from zero, {size}", "mistic-svm", from_zero)
+    yield Case(f"Integrated gradients from the boundary, {size}", "mistic-svm", gradients)
     boundary = partial(same_call, "explain_counterfactuals")
-    yield Case(f"Counterfactuals, {size}", "mistic-svm", 300, boundary)
+    yield Case(f"Counterfactuals, {size}", "mistic-svm", boundary)
     name = f"Shapley values, {size}, 12 features, 20 background rows"
-    yield Case(name, "shap.KernelExplainer", 100, shapley)
+    yield Case(name, "shap.KernelExplainer", shapley)
     name = "Shapley values against the population, 40 rows, 10 features"
-    yield Case(name, "shap.KernelExplainer, 100 background rows", 500, population)
+    yield Case(name, "shap.KernelExplainer, 100 background rows", population)

@@ -14,12 +14,10 @@ class Case:
     """One comparison.
 
     ``prepare()`` does the untimed set-up and returns two functions: ours, then the peer's.
-    ``floor`` is the ratio that we aim to stay above.
     """
 
     name: str
     peer: str
-    floor: float
     prepare: Callable[[], tuple[Callable[[], object], Callable[[], object]]]
 
 

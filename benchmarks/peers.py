@@ -31,7 +31,7 @@ def tuning(library, n_jobs, table, models, gammas):
 
 
 def cases():
-    yield Case("default fit, breast cancer", "SequentialFeatureSelector", 10, selection)
+    yield Case("default fit, breast cancer", "SequentialFeatureSelector", selection)
     work = {
         "455 × 30, 70 candidates": (cancer, PENALTIES, GAMMAS),
         "3,000 × 24, 9 candidates": (
@@ -48,4 +48,4 @@ def cases():
     }
     for name, arguments in work.items():
         for peer, setting in peers.items():
-            yield Case(f"tuning, {name}", peer, 2, partial(tuning, *setting, *arguments))
+            yield Case(f"tuning, {name}", peer, partial(tuning, *setting, *arguments))

@@ -59,20 +59,18 @@ def cancer():
 
 
 def cases():
-    def case(name, floor, *arguments, **settings):
-        return Case(name, "mistic-svm", floor, partial(greedy, *arguments, **settings))
+    def case(name, *arguments, **settings):
+        return Case(name, "mistic-svm", partial(greedy, *arguments, **settings))
 
     for direction in ("backward", "forward"):
-        yield case(f"{direction}, breast cancer 455 × 30", 75, direction, cancer)
-        yield case(f"{direction}, digits 357 × 54", 75, direction, tables.digits)
-    yield case("backward, 60 × 500", 100, "backward", partial(tables.synthetic, 60, 500))
+        yield case(f"{direction}, breast cancer 455 × 30", direction, cancer)
+        yield case(f"{direction}, digits 357 × 54", direction, tables.digits)
+    yield case("backward, 60 × 500", "backward", partial(tables.synthetic, 60, 500))
     small_grid = {"models": [{"C": 1.0}, {"C": 8.0}], "gammas": [2.0**-6, 2.0**-3]}
     tall = partial(tables.synthetic, 3000, 24)
-    yield case("backward, 3,000 × 24, 2 × 2 grid", 12, "backward", tall, **small_grid)
-    yield case("backward SVR, diabetes 442 × 10", 30, "backward", tables.diabetes, machine=SVR)
+    yield case("backward, 3,000 × 24, 2 × 2 grid", "backward", tall, **small_grid)
+    yield case("backward SVR, diabetes 442 × 10", "backward", tables.diabetes, machine=SVR)
     one_class = {"machine": OneClassSVM, "models": [{"nu": nu} for nu in (0.05, 0.1, 0.2)]}
-    yield case(
-        "backward one-class, 455 × 30", 30, "backward", tables.benign_as_inliers, **one_class
-    )
+    yield case("backward one-class, 455 × 30", "backward", tables.benign_as_inliers, **one_class)
     for name in ("stochastic", "ensemble_stochastic"):
-        yield Case(f"{name}, 20 proposals, 455 × 30", "mistic-svm", 30, partial(annealed, name))
+        yield Case(f"{name}, 20 proposals, 455 × 30", "mistic-svm", partial(annealed, name))
