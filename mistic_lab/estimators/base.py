@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
 
 from mistic_lab import explain as explanations
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, between_blocks, blocks
+from mistic_lab.arrays import AnyArray, BoolArray, IntArray, between_blocks
 from mistic_lab.checks import check_count
 from mistic_lab.doors import Door
 from mistic_lab.estimators.dataset import read_dataset
@@ -22,10 +22,11 @@ from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
 from mistic_lab.events import RunStarted, StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
-from mistic_lab.model import storage, trust
+from mistic_lab.model import storage
 from mistic_lab.model.compact import compact
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.formula import formula
+from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel, Run
 from mistic_lab.selection import outcome
 from mistic_lab.selection.outcome import Selection
@@ -33,12 +34,10 @@ from mistic_lab.selection.path import Path, best_path, find_step
 from mistic_lab.selection.search import Search, open_search
 from mistic_lab.selection.substitutes import substitutes
 from mistic_lab.tables.frames import same_kind
-from mistic_lab.tables.notices import is_quiet, listing
+from mistic_lab.tables.notices import listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
 from mistic_lab.tasks.threshold import check_threshold, positive_position
-
-_CELLS_AT_ONCE = 1 << 20
 
 Finish = Callable[[Search], Selection]
 
@@ -181,7 +180,7 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> AnyArray:
         """Predict each row. Columns are matched by name, and only the panel's are needed."""
-        return self.predictor_.labels(self._outputs(X))
+        return self.predictor_.labels(checked_outputs(self.predictor_, X))
 
     def transform(self, X: Any) -> Any:
         """Return the panel's columns of ``X`` as they are, in the training table's order."""
@@ -357,26 +356,6 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 "Fit the model again."
             )
         return self._state.search
-
-    def _outputs(self, X: Any) -> FloatArray:
-        predictor = self.predictor_
-        space, table = predictor.space, predictor.space.read(X)
-        outputs, doubts = np.empty((len(table), len(predictor.machines))), {}
-        for rows in blocks(len(table), len(space.owner), _CELLS_AT_ONCE):
-            part = table.iloc[rows]
-            with np.errstate(over="ignore", invalid="ignore"):
-                encoded = space.encode(part)
-                outputs[rows] = predictor.decision(encoded)
-            if not is_quiet():
-                found = trust.doubts(predictor, part, encoded)
-                doubts.update({rows.start + row: reason for row, reason in found.items()})
-        if (faulty := np.any(~np.isfinite(outputs), axis=1)).any():
-            raise ValueError(
-                f"The kernel overflows in row(s) {listing(table.index[faulty])}: the values are "
-                "too far from the training rows. Check their units."
-            )
-        trust.warn_of(doubts, table.index)
-        return outputs
 
     def _get_support_mask(self) -> BoolArray:
         space = self.predictor_.space

@@ -9,7 +9,9 @@ from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.estimators.base import MisticEstimator, State
+from mistic_lab.estimators.defaults import KERNEL
 from mistic_lab.model import storage
+from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel
 from mistic_lab.tables.targets import without_empty_rows
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, Task
@@ -18,7 +20,7 @@ from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, Task
 # The generated constructors only store their arguments, as scikit-learn asks.
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Selecting(MisticEstimator):
-    kernel: Any = "linear+rbf"
+    kernel: Any = KERNEL
     scaling: str = "auto"
     search: Any = "auto"
     max_features: int | None = None
@@ -145,7 +147,7 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
 
         Three or more classes have a column each.
         """
-        outputs = self._outputs(X)
+        outputs = checked_outputs(self.predictor_, X)
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -154,7 +156,7 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Return each row's probability of each of ``classes_``."""
-        return self.predictor_.probabilities(self._outputs(X))
+        return self.predictor_.probabilities(checked_outputs(self.predictor_, X))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -218,7 +220,7 @@ class MisticNoveltyDetector(OutlierMixin, _Selecting):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> FloatArray:
         """Return a value that is positive for ordinary rows and negative for novel ones."""
-        return self._outputs(X)[:, 0]
+        return checked_outputs(self.predictor_, X)[:, 0]
 
     def score_samples(self, X: Any) -> FloatArray:
         """Return how much each row resembles the training rows."""

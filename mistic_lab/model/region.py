@@ -8,6 +8,7 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.svm.centres import Centres
 from mistic_lab.tables.features import Numeric
 
 FEWEST_ROWS = 10  # in a cluster
@@ -182,7 +183,6 @@ def _clusters(rows: FloatArray) -> IntArray:
     centres = np.array([rows[part].mean(axis=0) for part in np.array_split(order, count)])
     for _ in range(8):
         labels = vq(rows, centres, check_finite=False)[0]
-        kept = np.flatnonzero(np.bincount(labels) >= FEWEST_ROWS)
-        members = labels == kept[:, None]
-        used, centres = centres[kept], members @ rows / members.sum(axis=1, keepdims=True)
+        used = centres[np.flatnonzero(np.bincount(labels) >= FEWEST_ROWS)]
+        centres = Centres.of(rows, labels, FEWEST_ROWS).points
     return np.asarray(vq(rows, used)[0], dtype=np.intp)

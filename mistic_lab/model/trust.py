@@ -1,7 +1,7 @@
 """Which rows a model should not be trusted on, and why."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import usual_range
 from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.features import Categorical, Numeric
-from mistic_lab.tables.notices import listing, notify, quietly, quote
+from mistic_lab.tables.notices import is_quiet, listing, notify, quietly, quote
 from mistic_lab.tables.scaling import to_axis
 
 NO_VALUE, FAR, UNSEEN = "no panel value", "far outside the training data", "unseen category"
 # A row with a larger share of its panel missing is little more than the training medians.
 _MOST_MISSING = 0.8
+_CELLS_AT_ONCE = 1 << 20
 
 
 def check(predictor: Predictor, X: Any) -> pd.DataFrame:
@@ -25,11 +26,35 @@ def check(predictor: Predictor, X: Any) -> pd.DataFrame:
     with quietly():
         table = predictor.space.read(X)
     reasons = np.full(len(table), "", dtype=object)
-    for rows in blocks(len(table), len(predictor.space.owner), 1 << 20):
-        part = table.iloc[rows]
-        found = doubts(predictor, part, predictor.space.encode(part))
+    for rows, part, encoded in _in_blocks(predictor, table):
+        found = doubts(predictor, part, encoded)
         reasons[rows][list(found)] = list(found.values())
     return pd.DataFrame({"trusted": reasons == "", "reason": reasons}, index=table.index)
+
+
+def checked_outputs(predictor: Predictor, X: Any) -> FloatArray:
+    """Return the machines' outputs for a user's table, and warn of rows not to be trusted."""
+    table, found = predictor.space.read(X), {}
+    outputs = np.empty((len(table), len(predictor.machines)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for rows, part, encoded in _in_blocks(predictor, table):
+            outputs[rows] = predictor.decision(encoded)
+            own = {} if is_quiet() else doubts(predictor, part, encoded)
+            found.update({rows.start + row: reason for row, reason in own.items()})
+    if (faulty := np.any(~np.isfinite(outputs), axis=1)).any():
+        raise ValueError(
+            f"The kernel overflows in row(s) {listing(table.index[faulty])}: the values are "
+            "too far from the training rows. Check their units."
+        )
+    _warn_of(found, table.index)
+    return outputs
+
+
+def _in_blocks(
+    predictor: Predictor, table: pd.DataFrame
+) -> Iterator[tuple[slice, pd.DataFrame, FloatArray]]:
+    for rows in blocks(len(table), len(predictor.space.owner), _CELLS_AT_ONCE):
+        yield rows, (part := table.iloc[rows]), predictor.space.encode(part)
 
 
 def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> dict[int, str]:
@@ -88,7 +113,7 @@ def _leeway(rows: int, features: int) -> float:
     return max(0.3, 5 / math.sqrt(max(rows, 25))) + max(0, features / 25 - 1)
 
 
-def warn_of(found: Mapping[int, str], labels: pd.Index) -> None:
+def _warn_of(found: Mapping[int, str], labels: pd.Index) -> None:
     """Warn of doubtful rows. Reading the table has warned of unseen categories already."""
     rows = sorted(row for row, reason in found.items() if not reason.startswith(UNSEEN))
     if rows:

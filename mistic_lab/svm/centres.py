@@ -21,11 +21,11 @@ class Centres(NamedTuple):
     sizes: IntArray
 
     @classmethod
-    def of(cls, X: FloatArray, member: IntArray) -> "Centres":
+    def of(cls, X: FloatArray, member: IntArray, least: int = LEAST_ROWS) -> "Centres":
         """Average the rows that share a value of ``member``, where there are enough of them."""
         sizes = np.bincount(member)
         sums = csr_array((np.ones(len(X)), (member, np.arange(len(X))))) @ X
-        kept = sizes >= LEAST_ROWS
+        kept = sizes >= least
         return cls(sums[kept] / sizes[kept, None], sizes[kept])
 
 

@@ -12,7 +12,7 @@ from mistic_lab.arrays import BoolArray, FloatArray, IntArray, compiled
 from mistic_lab.svm.fit import Fit, mean_of_known
 from mistic_lab.svm.problem import Problem
 
-Metrics = dict[str, FloatArray]
+Scored = dict[str, FloatArray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Scorer(Protocol):
         """Return a score for each candidate, or named metrics of which one is ``"score"``."""
 
 
-def evaluate(scorer: Scorer, trial: Trial) -> Metrics:
+def evaluate(scorer: Scorer, trial: Trial) -> Scored:
     """Call a scorer and check its answer."""
     answer = scorer(trial)
     named = answer if isinstance(answer, Mapping) else {"score": answer}
@@ -125,7 +125,7 @@ class ClassScore:
     weight: float = 0.5
     calibration_weight: float = 0.2
 
-    def __call__(self, trial: Trial, /) -> Metrics:
+    def __call__(self, trial: Trial, /) -> Scored:
         area, harmonic = over_outputs(auc, trial), over_outputs(f1, trial)
         score = self.weight * area + (1 - self.weight) * harmonic
         brier = np.full(len(score), np.nan)
@@ -147,7 +147,7 @@ class NoveltyScore:
 
     weight: float = 0.5
 
-    def __call__(self, trial: Trial, /) -> Metrics:
+    def __call__(self, trial: Trial, /) -> Scored:
         blend, inside = ClassScore(self.weight)(trial), (trial.decision[:, 0] > 0).mean(axis=1)
         score = blend["score"] if (trial.truth < 0).any() else inside
         return {"inlier_rate": inside, "f1": blend["f1"], "auc": blend["auc"], "score": score}
@@ -159,7 +159,7 @@ class RegressionScore:
 
     weight: float = 0.5
 
-    def __call__(self, trial: Trial, /) -> Metrics:
+    def __call__(self, trial: Trial, /) -> Scored:
         truth, predicted = trial.truth[0], trial.decision[:, 0]
         squared_error = ((predicted - truth) ** 2).mean(axis=1)
         r2 = 1 - squared_error / (truth.var() or np.nan)

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from mistic_lab import plugins
 from mistic_lab.arrays import BoolArray, FloatArray
-from mistic_lab.svm.scoring import Metrics, Trial, auc, over_outputs
+from mistic_lab.svm.scoring import Scored, Trial, auc, over_outputs
 
 
 def binormal_auc(decision: FloatArray, positive: BoolArray) -> FloatArray:
@@ -27,7 +27,7 @@ class Separation:
 
     prefix: str = ""
 
-    def __call__(self, trial: Trial, /) -> Metrics:
+    def __call__(self, trial: Trial, /) -> Scored:
         area = over_outputs(auc, trial)
         score = 0.75 * area + 0.25 * over_outputs(binormal_auc, trial)
         return {f"{self.prefix}auc": area, "score": score}
@@ -37,7 +37,7 @@ class Separation:
 class Margin:
     """How far rows lie on their own side, up to the margin: a score that one row can have."""
 
-    def __call__(self, trial: Trial, /) -> Metrics:
+    def __call__(self, trial: Trial, /) -> Scored:
         side = np.clip(trial.truth * trial.decision, -1, 1)
         return {"score": (1 + side.mean(axis=(1, 2))) / 2}
 
@@ -46,7 +46,7 @@ class Margin:
 class ExplainedShare:
     """R², against the variance of the whole training target, so that one row can have it."""
 
-    def __call__(self, trial: Trial, /) -> Metrics:
+    def __call__(self, trial: Trial, /) -> Scored:
         return {"score": 1 - ((trial.decision - trial.truth) ** 2).mean(axis=(1, 2))}
 
 

@@ -33,7 +33,7 @@ def test_panels_with_awkward_text_stay_apart_and_on_the_page(layout):
 
 
 def test_dollar_signs_are_written_out(ax):
-    assert b"<!-- $a_$ -->" in render(messy_attributions().summary_plot(ax), "svg")
+    assert b">$a_$</text>" in render(messy_attributions().summary_plot(ax), "svg")
 
 
 def test_a_thousand_names_are_thinned_until_they_fit(ax):

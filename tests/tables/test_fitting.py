@@ -163,7 +163,7 @@ def test_blocks_of_a_long_table_join_up(monkeypatch):
     X, y = clinic()
     model = fit(X, y)
     whole = model.predict_proba(X)
-    monkeypatch.setattr("mistic_lab.estimators.base._CELLS_AT_ONCE", 50)
+    monkeypatch.setattr("mistic_lab.model.trust._CELLS_AT_ONCE", 50)
     np.testing.assert_allclose(model.predict_proba(X), whole, atol=1e-12)
 
 

@@ -1,15 +1,15 @@
 """Each row's nearest point on the boundary, where a category may only blend into another."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray, IntArray, blocks
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.explain.counterfactual.aims import across
 from mistic_lab.explain.counterfactual.boundary import Boundary, Problems
-from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings, shown_decisions
-from mistic_lab.explain.outputs import Output
+from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace
@@ -22,20 +22,9 @@ def boundary_points(predictor: Predictor, encoded: FloatArray, toward: IntArray)
     seem to protect its row.
     """
     space, aim = predictor.space, across(predictor, predictor.decision(encoded), toward)
-    if not any(isinstance(item, Categorical) or item.two_valued for item in space.features):
-        return find_crossings(predictor, encoded, aim)
-    points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
-    for position in np.unique(toward):
-        boundary = _Blending(Output(predictor.machines, aim.kind, position), space)
-        mine = np.flatnonzero(toward == position)
-        for block in blocks(len(mine), encoded.shape[1], 1 << 18):
-            rows = mine[block]
-            problems = boundary.pose(encoded[rows], aim.side[rows])
-            moved, shortfall = boundary.nearest(problems)
-            on_level = np.abs(boundary.gaps(moved, problems)) <= 1e3 * boundary.tolerance
-            found[rows] = (shortfall == 0) & on_level
-            points[rows[found[rows]]] = boundary.blended(moved, problems)[found[rows]]
-    return Crossings(points, shown_decisions(predictor, predictor.decision(points), aim), found)
+    if any(isinstance(item, Categorical) or item.two_valued for item in space.features):
+        return find_crossings(predictor, encoded, aim, None, partial(_Blending, space=space))
+    return find_crossings(predictor, encoded, aim)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +33,9 @@ class _Blending(Boundary):
 
     space: FeatureSpace
 
-    def pose(self, origin: FloatArray, side: FloatArray) -> Problems:
+    def box(self, origin: FloatArray, side: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Let each row's category give way to the one that alone takes it furthest across."""
-        low, high = np.full(origin.shape, -np.inf), np.full(origin.shape, np.inf)
+        low, high = super().box(origin, side)
         for feature, span in zip(self.space.features, self.space.spans, strict=True):
             own = origin[:, span]
             if isinstance(feature, Categorical):
@@ -60,19 +49,19 @@ class _Blending(Boundary):
             elif feature.two_valued:
                 no, yes = feature.to_kernel([feature.low, feature.high])
                 low[:, span], high[:, span] = np.minimum(own, no), np.maximum(own, yes)
-        return Problems(origin, low, high, side, np.zeros(len(origin)))
+        return low, high
 
-    def blended(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
+    def placed(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
         origin: FloatArray = problems.origin[rows]
         return origin + self._balanced(points - origin, problems, rows)
 
     def gaps(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
-        return super().gaps(self.blended(points, problems, rows), problems, rows)
+        return super().gaps(self.placed(points, problems, rows), problems, rows)
 
     def slopes(
         self, points: FloatArray, problems: Problems, rows: Any = ...
     ) -> tuple[FloatArray, FloatArray]:
-        gaps, gradient = super().slopes(self.blended(points, problems, rows), problems, rows)
+        gaps, gradient = super().slopes(self.placed(points, problems, rows), problems, rows)
         return gaps, self._balanced(gradient, problems, rows)
 
     def _balanced(self, moves: FloatArray, problems: Problems, rows: Any) -> FloatArray:

@@ -100,6 +100,14 @@ class Boundary:
             there = _unit(self.output.with_gradient(places + step)[1])[0]
         return bool(np.mean((here * there).sum(axis=1) < 0.5) > 0.25)
 
+    def box(self, origin: FloatArray, side: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return how low and high each row's columns may go, before any user's constraint."""
+        return origin - np.inf, origin + np.inf
+
+    def placed(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
+        """Return the encoded rows that a search's points stand for."""
+        return points
+
     def gaps(self, points: FloatArray, problems: Problems, rows: Any = ...) -> FloatArray:
         """Return by how much points exceed the levels of ``problems[rows]``."""
         return np.asarray(problems.side[rows] * (self.output(points) - problems.level[rows]))

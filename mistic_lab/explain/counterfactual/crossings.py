@@ -1,5 +1,6 @@
 """The nearest points on a boundary: `svmSet`'s counterfactuals, and a reference to explain by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,7 +27,11 @@ class Crossings:
 
 @single_threaded_blas
 def find_crossings(
-    predictor: Predictor, encoded: FloatArray, aim: Aim, constraints: Constraints | None = None
+    predictor: Predictor,
+    encoded: FloatArray,
+    aim: Aim,
+    constraints: Constraints | None = None,
+    boundary_of: Callable[[Output], Boundary] = Boundary,
 ) -> Crossings:
     """Move each row least to fulfil its aim, under a `narrowed` predictor.
 
@@ -36,14 +41,14 @@ def find_crossings(
     levers = constraints and Levers(predictor, constraints, realistic=False)
     points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
     for toward in np.unique(aim.toward):
-        boundary = Boundary(Output(predictor.machines, aim.kind, toward))
+        boundary = boundary_of(Output(predictor.machines, aim.kind, toward))
         search = levers and ConstrainedSearch(boundary, levers)
         mine = np.flatnonzero(aim.toward == toward)
         for block in blocks(len(mine), encoded.shape[1], 1 << 18):
             rows = mine[block]
             origin, side = encoded[rows], aim.side[rows]
-            level, unbounded = aim.level[rows] + 4 * boundary.tolerance * side, origin + np.inf
-            problems = Problems(origin, -unbounded, unbounded, side, level)
+            level = aim.level[rows] + 4 * boundary.tolerance * side
+            problems = Problems(origin, *boundary.box(origin, side), side, level)
             if levers and search:
                 low, high = levers.box(origin)
                 moved, found[rows] = search(replace(problems, low=low, high=high))
@@ -51,7 +56,7 @@ def find_crossings(
                 moved, shortfall = boundary.nearest(problems)
                 on_level = np.abs(boundary.gaps(moved, problems)) <= 1e3 * boundary.tolerance
                 found[rows] = (shortfall == 0) & (on_level | (moved == origin).all(axis=1))
-            points[rows] = np.where(found[rows, None], moved, origin)
+            points[rows] = np.where(found[rows, None], boundary.placed(moved, problems), origin)
     return Crossings(points, shown_decisions(predictor, predictor.decision(points), aim), found)
 
 
