@@ -210,6 +210,16 @@ class RunFinished(Event):
     message: str = ""
 
 
+def shaping_runs(history: Iterable[Event]) -> list[tuple[str, list[Event]]]:
+    """Return the kind and events of each run that made a model what it is, oldest first."""
+    return [
+        (kind, run)
+        for run in by_run(history).values()
+        if isinstance(end := run[-1], RunFinished) and end.status == "done"
+        if (kind := getattr(run[0], "kind", "")) not in ("assess", "threshold")
+    ]
+
+
 def by_run(history: Iterable[Event]) -> dict[str, list[Event]]:
     """Split a log into its runs, oldest first."""
     runs: dict[str, list[Event]] = {}

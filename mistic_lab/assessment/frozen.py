@@ -17,9 +17,9 @@ from mistic_lab.assessment.provenance import Fingerprint, Frozen
 from mistic_lab.assessment.result import Assessment, Source
 from mistic_lab.assessment.rivals import (
     check_compare,
-    portable,
     predict_foreign,
     read_rival,
+    self_contained,
     spelled,
 )
 from mistic_lab.checks import check_number
@@ -148,7 +148,7 @@ def _rival(
                     "has no raw training table to fit it on."
                 )
             rival = read_rival(name, given, ours, training.table.columns.tolist())
-            rival = replace(rival, model=portable(rival.model, seed))
+            rival = replace(rival, model=self_contained(rival.model, seed))
             table, (frame, named) = training.table, as_frame(X)
             if not (named and training.space.named):
                 frame = frame.set_axis(table.columns, axis=1)

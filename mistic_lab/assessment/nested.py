@@ -126,7 +126,7 @@ def assess(
     }
     if baseline:
         others[None] = rivals.Rival(rivals.with_all_features(template))
-    others = {k: replace(v, model=rivals.portable(v.model, seed)) for k, v in others.items()}
+    others = {k: replace(v, model=rivals.self_contained(v.model, seed)) for k, v in others.items()}
     cohort = Cohort(data.index, data.rows, data.subjects, data.groups, unit)
     cohort = cohort.checked(None if classes is None else data.target.observed)
     cv = list(cv) if isinstance(cv, Iterator) else cv
@@ -138,7 +138,9 @@ def assess(
     )
 
     with last.running("assess") as run:
-        job = OuterFolds(rivals.portable(template, seed), others, data, raw, cohort, cv, seed, run)
+        job = OuterFolds(
+            rivals.self_contained(template, seed), others, data, raw, cohort, cv, seed, run
+        )
         tasks = [delayed(job.fold)(*numbered) for numbered in enumerate(splits)]
         folds = sorted(_spread(tasks, run, "folds", n_jobs), key=lambda fold: fold.event.fold)
         tasks = [delayed(job.permutation)(number) for number in range(permutations)]

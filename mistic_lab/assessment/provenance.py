@@ -13,7 +13,7 @@ from mistic_lab.arrays import AnyArray, blocks
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import comparable_settings
-from mistic_lab.events import Event, RunFinished, by_run
+from mistic_lab.events import Event, shaping_runs
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.notices import listing
 
@@ -140,9 +140,4 @@ def _settings(model: MisticEstimator) -> dict[str, Any]:
 
 def changed_by_hand(history: Iterable[Event]) -> bool:
     """Say whether the panel was adopted, resized or set after the last search."""
-    kinds = [
-        getattr(run[0], "kind", "")
-        for run in by_run(history).values()
-        if isinstance(run[-1], RunFinished) and run[-1].status == "done"
-    ]
-    return [kind for kind in kinds if kind not in ("assess", "threshold")][-1:] == ["resize"]
+    return [kind for kind, _ in shaping_runs(history)][-1:] == ["resize"]

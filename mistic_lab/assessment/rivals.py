@@ -13,6 +13,7 @@ from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
+from mistic_lab.svm.calibration import deal
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.held_out import HeldOut
@@ -87,7 +88,7 @@ def with_all_features(model: Any) -> Any:
     return copy
 
 
-def portable(model: Any, seed: int) -> Any:
+def self_contained(model: Any, seed: int) -> Any:
     """Return a clone that fits alike in any process, on the labels that `predict` gives."""
     copy = clone(model)
     unseeded = [k for k, v in copy.get_params().items() if k.endswith("random_state") and v is None]
@@ -127,10 +128,7 @@ def predict_foreign(
         return held
     if not isinstance(rule, float):
         units, second = rows if subjects is None else subjects, labels == held.classes[1]
-        # Whole units are dealt like cards, one class after the other.
-        _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
-        folds = (np.argsort(np.argsort(second[first], kind="stable")) % _INNER_FOLDS)[unit_of]
-        scores = np.empty(len(rows))
+        folds, scores = deal(units, second[None], _INNER_FOLDS), np.empty(len(rows))
         for test in (folds == number for number in np.unique(folds)):
             unseen = known.take(rows[test], axis=0)
             scores[test] = predict(rows[~test], unseen, labels[test]).scores[:, 1]

@@ -12,7 +12,7 @@ import numpy as np
 from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.checks import listed
 from mistic_lab.doors import Door
-from mistic_lab.events import Event, RunFinished, by_run
+from mistic_lab.events import Event, shaping_runs
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.limits import DIRECTIONS
 from mistic_lab.model.fitted import Fitted, Recipe
@@ -56,13 +56,7 @@ _WEIGHTS = {
 
 def finished_history(model: Door) -> list[Event]:
     """Return the events of the runs that shaped the model: not stopped, failed or assessing."""
-    return [
-        event
-        for run in by_run(model.history_).values()
-        if isinstance(end := run[-1], RunFinished) and end.status == "done"
-        if getattr(run[0], "kind", "") != "assess"
-        for event in run
-    ]
+    return [event for _, run in shaping_runs(model.history_) for event in run]
 
 
 def paragraphs(
