@@ -120,8 +120,9 @@ class svmSet(Reader, Door):
     ensemble_stochastic_performance_ = Attribute()
     stochastic_best_score_ = Attribute()
     ensemble_stochastic_best_score_ = Attribute()
-    # The latest greedy search, which may have been stopped.
+    # The latest greedy search, which may have been stopped, and the latest that was not.
     _latest: GreedyRun | None = None
+    _finished: GreedyRun | None = None
 
     def __init__(
         self,
@@ -255,7 +256,8 @@ class svmSet(Reader, Door):
 
     def adopt(self, step: StepCompleted) -> None:
         """Take on the panel of one step of the latest greedy search, even a stopped one."""
-        known = {each.path: each for each in (self._state.searched, self._latest) if each}
+        searches = self._state.searched, self._finished, self._latest
+        known = {each.path: each for each in searches if each}
         path, found = find_step(step, list(known))
         with self._call("resize", known[path].scene) as call:
             self._state = call.adopt(known[path], found)
@@ -494,3 +496,4 @@ class svmSet(Reader, Door):
                 self._latest = searched = GreedyRun(scene, follower.path(), names)
             step = searched.path.choose(rule)
             self._state = call.adopt(searched, step, step.event.num_features if knee else None)
+            self._finished = searched

@@ -107,3 +107,22 @@ def test_many_requests_make_one_draw():
         throttle.ask()
     throttle.ask(soon=True)
     assert done.wait(60) and calls == [1]
+
+
+@pytest.mark.parametrize("door", ["estimator", "svmSet"])
+def test_a_finished_runs_step_is_adopted_after_a_stopped_runs_and_each_has_its_own_status(door):
+    model = classifier() if door == "estimator" else ensemble(X, y)
+    call = (model.fit, X, y) if door == "estimator" else (model.greedy_backward_selection, GRID)
+    trace, reached = SelectionTrace(model), threading.Event()
+    call[0](*call[1:])
+    hold(model, 2, reached.set)
+    trace.start(*call)
+    assert reached.wait(60)
+    trace.stop()
+    with pytest.raises(ml.Stopped):
+        trace.wait()
+    for run, step, state in [(1, 1, "stopped"), (0, 3, "done"), (1, 2, "stopped")]:
+        trace.run, trace.selected_step = run, step
+        assert trace.scene["adoptable"] and trace.scene["status"]["state"] == state
+        trace.adopt()
+        assert set(model.feature_table_.query("selected").index) == set(trace.step.panel)
