@@ -2,13 +2,14 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mistic_lab.tables.notices import in_words
+from mistic_lab.views.labels import format_label
 
 _WIDTH = 88
 
@@ -29,20 +30,76 @@ class Script:
         self.lines.append(line)
 
     def variable(self, name: str, meaning: str) -> str:
-        self.needs[name] = meaning
+        self.needs.setdefault(name, meaning)
         return name
+
+    def grouping(self, groups: Hashable, name: str, meaning: str) -> list[str]:
+        """Write the argument for a column's name, False or None; True is an array of the user's."""
+        value = self.variable(name, meaning) if groups is True else repr(groups)
+        return [] if groups is None else [f"groups={value}"]
 
     def literal(self, name: str, value: Any) -> str:
         text = repr(_plain(value))
         try:
             ast.literal_eval(text)
         except (ValueError, SyntaxError):
-            return self.variable(name, f"your {' '.join(in_words(value).split())}")
+            meaning = f"your {' '.join(in_words(value).split())}"
+            taken = self.needs.get(name, meaning) != meaning
+            return self.variable(f"assessed_{name}" if taken else name, meaning)
         return text
 
     def __str__(self) -> str:
         notes = [f"# {name}: {meaning}" for name, meaning in self.needs.items()]
         return "\n".join([*notes, "import mistic_lab as ml", "", *self.lines])
+
+
+@dataclass(frozen=True, eq=False)
+class Making:
+    """How an estimator was made, at one moment.
+
+    Attributes
+    ----------
+    suffix : str
+        Ends the names of its rows, if they are not those shown.
+    groups : Hashable
+        As `Script.grouping` takes them.
+    panel : tuple
+        Empty before a fit.
+    repeats : bool
+        Whether fitting again finds that panel.
+    """
+
+    kind: type
+    parameters: Mapping[str, Any]
+    suffix: str
+    labelled: bool
+    groups: Hashable
+    panel: tuple[Hashable, ...]
+    repeats: bool
+
+    def rows(self, script: Script, name: str) -> list[str]:
+        """Return the arguments of ``fit``."""
+        rows = [script.variable(f"X{self.suffix}", f"the table that {name} is fitted on")]
+        rows += [script.variable(f"y{self.suffix}", "its target")] if self.labelled else []
+        return rows + script.grouping(self.groups, f"groups{self.suffix}", "its groups")
+
+    def write(self, script: Script, name: str, *, fit: bool = True) -> Script:
+        """Add the lines that make the estimator under ``name``, and fit it."""
+        kind = self.kind.__name__
+        ours = self.kind.__module__.startswith("mistic_lab.")
+        kind = f"ml.{kind}" if ours else script.variable(kind, "your class")
+        script.call(f"{name} = {kind}", **changed_arguments(self.kind, self.parameters))
+        if fit:
+            script.call(f"{name}.fit", *self.rows(script, name))
+            if self.panel and self.repeats:
+                script.lines.append(panel_comment(self.panel))
+            elif self.panel:
+                script.call(f"{name}.set_panel", script.literal("panel", list(self.panel)))
+        return script
+
+
+def panel_comment(panel: tuple[Hashable, ...]) -> str:
+    return f"# Its panel: {', '.join(map(format_label, panel))}"
 
 
 def changed_arguments(function: Callable[..., object], values: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ MEASURES = {
     "contribution": ("Contribution", "How much the feature moves the output from row to row."),
     "mean_abs_attribution": ("Mean |attribution|", "Its average share of a row's output."),
 }
+_PAGE_ROWS, _STRAGGLERS = 12, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,16 @@ def arrange(table: pd.DataFrame, sort_by: str, query: str, panel_only: bool) -> 
     if needle := query.strip().casefold():
         table = table.loc[[needle in format_label(name).casefold() for name in table.index]]
     return table.sort_values(sort_by, ascending=sort_by == "rank", kind="stable")
+
+
+def pages_of(count: int) -> list[range]:
+    """Cut a list into pages. A few rows that are left over join the last one.
+
+    >>> pages_of(13), pages_of(26)
+    ([range(0, 13)], [range(0, 12), range(12, 26)])
+    """
+    starts = range(0, max(count - _STRAGGLERS, min(count, 1)), _PAGE_ROWS)
+    return [range(*ends) for ends in pairwise([*starts, count])]
 
 
 def evidence_bars(table: pd.DataFrame, shown: pd.DataFrame) -> dict[str, Bars]:

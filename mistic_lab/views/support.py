@@ -56,7 +56,7 @@ def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArra
     crowding = np.clip(np.sqrt(120 / max(1, vector.sum())), 0.35, 1)
     size = crowding * (28 + 40 * weight / (weight.max(initial=0) or 1))
     size[~vector] = 14
-    opacity = np.where(selected, 1, 0.2) if selected.any() else np.where(vector, 0.85, 0.45)
+    opacity = np.where(selected, 1, 0.3) if selected.any() else np.where(vector, 0.85, 0.45)
     groups, legend = _classes(points.observed)
     dots = []
     for layer, hollow in (

@@ -4,11 +4,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 import mistic_lab
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
@@ -36,6 +38,44 @@ class Offer:
     calls: Calls = field(default_factory=dict)
     question: str = ""
     answers: Calls = field(default_factory=dict)
+
+
+class Buttons:
+    """A trace's buttons: the user's own, an svmSet's searches, or an estimator's own."""
+
+    def __init__(self, model: object, shown: Rows, grid: Any, own: Calls | None) -> None:
+        self._model, self._shown = model, None if own or shown.X is None else shown
+        self._offer, self._offered_for = Offer(dict(own or {})), object()
+        self._labels: WeakKeyDictionary[Assessment, str] = WeakKeyDictionary()
+        if not own and isinstance(model, mistic_lab.svmSet):
+            self._offer = svmset_offer(model, shown.X, grid)
+
+    @property
+    def offer(self) -> Offer:
+        fitted = getattr(self._model, "fitted_", None)
+        stale = self._offered_for is not (training := fitted and (fitted.training or fitted))
+        if stale and self._shown is not None and isinstance(self._model, MisticEstimator):
+            self._offer, self._offered_for = estimator_offer(self._model, self._shown), training
+        return self._offer
+
+    def asks(self, label: str) -> bool:
+        return bool(self.offer.question) and label == next(iter(self.offer.calls))
+
+    def call(self, label: str) -> Callable[[], object] | None:
+        """Return what a button runs; None if it has gone since it was clicked."""
+        if (call := self.offer.calls.get(label, self.offer.answers.get(label))) is None:
+            return None
+
+        def run() -> object:
+            if isinstance(result := call(), Assessment) and self._shown is not None:
+                self._labels[result] = label
+            return result
+
+        return run
+
+    def label_of(self, result: Assessment) -> str:
+        """Name the built-in button that gave a result; "" if none did."""
+        return self._labels.get(result, "")
 
 
 def own_rows(model: MisticEstimator) -> Rows:

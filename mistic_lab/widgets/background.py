@@ -99,6 +99,63 @@ class Job(threading.Thread):
             self._model.stop()
 
 
+class Runner:
+    """A view's runs in the background, one at a time. ``ended`` is given each job.
+
+    Attributes
+    ----------
+    job : Job or None
+        The last one that was started or joined.
+    warnings : list of str
+        That job's, once it has ended and until the model runs again.
+    """
+
+    def __init__(self, ended: Callable[[Job], None]) -> None:
+        self.job: Job | None = None
+        self.warnings: list[str] = []
+        self._own: Job | None = None
+        self._ended = ended
+
+    @property
+    def working(self) -> bool:
+        return self.job is not None and self.job.running
+
+    def start(self, model: Observable, call: Callable[[], Any]) -> None:
+        if model.busy or self.working:
+            raise RuntimeError("This model is busy with another run; wait, or call stop().")
+        self.warnings = []
+        self.job = self._own = Job(model, call, self._end)
+
+    def join(self) -> None:
+        """From inside a run: follow its job, which another view may have started."""
+        if not isinstance(job := threading.current_thread(), Job):
+            self.warnings = []
+        elif self._end not in job.listeners:
+            self.job, self.warnings = job, []
+            job.listeners.append(self._end)
+
+    def stop(self) -> None:
+        if self.job is not None:
+            self.job.stop()
+
+    def close(self) -> None:
+        """Stop a job that was started here, but not one that was joined."""
+        if self._own is not None:
+            self._own.stop()
+
+    def wait(self, timeout: float | None) -> Any:
+        """Return the last job's result, or raise its error. An interrupt stops the job."""
+        try:
+            return self.job and self.job.future.result(timeout)
+        except KeyboardInterrupt:
+            self.stop()
+            raise
+
+    def _end(self, job: Job) -> None:
+        self.warnings = job.warnings
+        self._ended(job)
+
+
 class Throttle:
     """Runs ``action`` in a timer thread, after being asked, and seldom enough to cost little."""
 

@@ -12,15 +12,13 @@ from matplotlib.figure import Figure
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.plots.style import plain, tidy
-from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars, group_names
+from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars, group_names, pages_of
 from mistic_lab.views.labels import count_of, format_label, shorten_all
 from mistic_lab.views.palette import BLUE, GREY
 from mistic_lab.views.steering import Steering, substitute_lines
 from mistic_lab.widgets.actions import own_rows
-from mistic_lab.widgets.background import Job
+from mistic_lab.widgets.background import Job, Runner
 from mistic_lab.widgets.base import Widget, require_door
-
-PAGE_ROWS = 12
 
 
 class EvidenceView(Widget):
@@ -74,7 +72,7 @@ class EvidenceView(Widget):
         self._table = model.copy() if isinstance(model, pd.DataFrame) else model.feature_table_
         if missing := [name for name in ("selected", "rank", *MEASURES) if name not in self._table]:
             raise ValueError(f"This is not a feature_table_: it lacks the columns {missing}.")
-        self._job: Job | None = None
+        self._runner = Runner(self._job_ended)
         self._steering = Steering()
         self._read()
         with self._lock:  # Or substitutes that are found before the view opens would go undrawn.
@@ -112,11 +110,10 @@ class EvidenceView(Widget):
 
     def wait(self, timeout: float | None = None) -> None:
         """Wait for the last refit or swap, and raise its error."""
-        if self._job is not None:
-            self._job.future.result(timeout)
+        self._runner.wait(timeout)
 
     def figure(self) -> Figure:
-        shown = self._page_of(self.table)[1]
+        shown = self.table.iloc[self._page_of(self.table)[1]]
         figure = Figure(figsize=(6.4, 0.7 + 0.22 * len(shown)), layout="constrained")
         axes = figure.subplots(1, len(MEASURES), sharey=True)
         rows, colours = np.arange(len(shown)), np.where(shown["selected"], BLUE, GREY).tolist()
@@ -143,9 +140,7 @@ class EvidenceView(Widget):
         return self.model
 
     def _start(self, call: Callable[[], object]) -> None:
-        if self.busy:
-            raise RuntimeError("This model is busy with another run; wait, or call stop().")
-        self._job = Job(self._estimator(), call, self._job_ended)
+        self._runner.start(self._estimator(), call)
         self._redraw()
 
     def _job_ended(self, job: Job) -> None:
@@ -183,17 +178,19 @@ class EvidenceView(Widget):
 
     def _turn_to(self, name: Hashable) -> None:
         if name in (names := self.table.index.tolist()):
-            self.page = names.index(name) // PAGE_ROWS
+            at = names.index(name)
+            self.page = next(n for n, rows in enumerate(pages_of(len(names))) if at in rows)
 
-    def _page_of(self, table: pd.DataFrame) -> tuple[int, pd.DataFrame]:
-        page = min(self.page, max(0, len(table) - 1) // PAGE_ROWS)
-        return page, table.iloc[page * PAGE_ROWS : (page + 1) * PAGE_ROWS]
+    def _page_of(self, table: pd.DataFrame) -> tuple[int, range]:
+        pages = pages_of(len(table)) or [range(0)]
+        page = min(self.page, len(pages) - 1)
+        return page, pages[page]
 
     def _draw(self) -> dict[str, Any]:
-        table = self.table
-        page, shown = self._page_of(table)
-        names, first = shown.index.tolist(), page * PAGE_ROWS
-        steering, working = self._steering, self._job is not None and self._job.running
+        table, steering = self.table, self._steering
+        page, rows = self._page_of(table)
+        shown = table.iloc[rows]
+        names = shown.index.tolist()
         features = count_of(len(self._table) - len(steering.ignored), "feature")
         in_panel = self._table["selected"].sum()
         return {
@@ -209,17 +206,17 @@ class EvidenceView(Widget):
             "selected": names.index(self.selected_feature)
             if self.selected_feature in names
             else None,
-            "range": f"{first + 1:,}–{first + len(shown):,} of {len(table):,}",
+            "range": f"{rows.start + 1:,}–{rows.stop:,} of {len(table):,}",
             "page": page,
-            "pages": -(-len(table) // PAGE_ROWS),
+            "pages": len(pages_of(len(table))),
             "sortBy": self.sort_by,
             "query": self.query,
             "panelOnly": self.panel_only,
             "steerable": steering.possible,
-            "working": working,
+            "working": self._runner.working,
             "detail": self._detail() if steering.possible else None,
             "pending": steering.describe_changes(self.keep, self.exclude),
-            "warnings": self._job.warnings if self._job and self._parent is None else [],
+            "warnings": self._runner.warnings if self._parent is None else [],
         }
 
     def _detail(self) -> dict[str, Any] | None:
@@ -265,8 +262,8 @@ class EvidenceView(Widget):
 
     def _on_move(self, by: int) -> None:
         names = self.table.index.tolist()
-        first = self._page_of(self.table)[0] * PAGE_ROWS
-        visible = self.selected_feature in names[first : first + PAGE_ROWS]
-        target = names.index(self.selected_feature) + by if visible else first
+        rows = self._page_of(self.table)[1]
+        visible = self.selected_feature in names[rows.start : rows.stop]
+        target = names.index(self.selected_feature) + by if visible else rows.start
         if 0 <= target < len(names):
             self.selected_feature = names[target]

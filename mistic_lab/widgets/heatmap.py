@@ -1,8 +1,9 @@
 """The clickable heatmap of attributions."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,6 @@ from mistic_lab.doors import Door
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.explain.attribution.attributing import against, references_for
 from mistic_lab.explain.records import row_position
-from mistic_lab.plots.style import detached_axes
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
 from mistic_lab.views.attribution.order import feature_position, largest_first
 from mistic_lab.widgets.base import Widget
@@ -101,11 +101,21 @@ class AttributionHeatmap(Widget):
         return self.result.to_frame().iloc[self.selected_rows]
 
     def figure(self) -> Figure:
-        ax = detached_axes(7, 4.6)
-        rows = row_orders(self.result).get(self.order)
-        plots.heatmap(self.result, ax, cluster=rows is None, rows=rows)
-        assert isinstance(ax.figure, Figure)
-        return ax.figure
+        result, row, feature = self.result, self.selected_sample, self.selected_feature
+        details: list[Callable[..., object]] = []
+        if row is not None and result.found[row]:
+            details.append(partial(plots.waterfall, result, row))
+        if feature is not None:
+            details.append(partial(plots.interaction_plot, result, feature))
+        heights = [4.6, *[3.2] * len(details)]
+        figure = Figure(figsize=(7, sum(heights)), layout="constrained")
+        parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
+        cells, *others = (part.add_subplot() for part in parts)
+        rows = row_orders(result).get(self.order)
+        plots.heatmap(result, cells, cluster=rows is None, rows=rows)
+        for draw, ax in zip(details, others, strict=True):
+            draw(ax=ax)
+        return figure
 
     def offline(self) -> tuple[str, dict[str, Any]]:
         state = self.front.get_state(self.trait_names(front=True))

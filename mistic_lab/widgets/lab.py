@@ -134,12 +134,11 @@ class Lab(Widget):
     @property
     def code(self) -> str:
         """The Python that reproduces the model, its assessment and the explorer's constraints."""
-        trace, explorer = self.views.get("selection"), self.views.get("counterfactuals")
-        script = self._session.script(trace.button_of(self.assessment) if trace else "")
+        script, explorer = self._session.script(self.assessment), self.views.get("counterfactuals")
         if isinstance(explorer, CounterfactualExplorer):
             limits = changed_arguments(explain.counterfactuals, explorer.constraints)
             if self._session.settings.get("counterfactuals") or self.selected_sample is not None:
-                script.needs.setdefault("X", "the rows shown")
+                script.variable("X", "the rows shown")
                 at = explorer.selected_sample
                 start, model = "model.counterfactuals", []
                 if not hasattr(self.model, "counterfactuals"):
@@ -167,9 +166,12 @@ class Lab(Widget):
     def _show_assessment(self) -> None:
         with self._lock:
             card, result = self._cards["performance"], self.assessment
+            replaced = getattr(card.view, "result", None) is not result
+            if replaced and card.view is not None:
+                card.view.release()
             if result is not None:
                 self._places["performance"] = self._session.positions_of(result)
-            if getattr(card.view, "result", None) is not result:
+            if replaced:
                 build = partial(PerformanceView, result, self.model) if result else None
                 self._fill("performance", build)
             card.notice = self._mismatch()
@@ -201,9 +203,14 @@ class Lab(Widget):
         for trait in filter(view.has_trait, SHARED):
             view.observe(partial(self._take, name), trait)
         if isinstance(view, SelectionTrace):
-            view.observe(lambda change: setattr(self, "assessment", change.new), "assessment")
+            view.observe(self._take_assessment, "assessment")
         if view.has_trait("outside"):
             view.observe(self._veil, "outside")
+
+    def _take_assessment(self, change: Any) -> None:
+        if change.new is not None:
+            self._session.note(change.new, change.owner.buttons.label_of(change.new))
+        self.assessment = change.new
 
     def _keep(self, name: str, change: Any) -> None:
         self._session.settings.setdefault(name, {})[change.name] = change.new
@@ -220,14 +227,19 @@ class Lab(Widget):
 
     def _take(self, name: str, change: Any) -> None:
         if not self._sharing:
-            value, places = change.new, self._places.get(name)
-            if places is not None and change.name == "selected_rows":
-                value = [row for row in places[value].tolist() if row >= 0]
+            value = (
+                self._own_rows(name, change.new) if change.name == "selected_rows" else change.new
+            )
             self._source = name
             try:
                 setattr(self, change.name, value)
             finally:
                 self._source = ""
+
+    def _own_rows(self, name: str, rows: Any) -> Any:
+        """Return where a view's rows are in ``X``, without those that it lacks."""
+        places = self._places.get(name)
+        return rows if places is None else [row for row in places[rows].tolist() if row >= 0]
 
     @traitlets.observe(*SHARED)
     def _spread(self, change: Any) -> None:
@@ -240,6 +252,8 @@ class Lab(Widget):
                 if name != self._source and card.view is not None and card.view.has_trait(trait):
                     value, places = getattr(self, trait), self._places.get(name)
                     if places is not None and trait == "selected_rows":
+                        if self._own_rows(name, card.view.selected_rows) == value:
+                            continue  # It may hold more, which X lacks.
                         value = np.flatnonzero(np.isin(places, value)).tolist()
                     with card.showing_errors():
                         _offer(card.view, trait, value)

@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 import traitlets
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from mistic_lab import plots
+from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
 from mistic_lab.estimators import MisticClassifier
+from mistic_lab.plots.style import plain
 from mistic_lab.views import performance
+from mistic_lab.views.labels import format_percent, shorten
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 
 
@@ -59,13 +63,14 @@ class PerformanceView(Widget):
         self.model = result.model if model is None else require_door(model)
         self._places = performance.focus_classes(result)
         self.selectable, self._own = not private, True
+        self._weights = self._model_weights()
         self._read_model()
         super().__init__(**traits)
         self.observe(self._select, ["threshold", "cell", "focus", "picked"])
         self.observe(self._let_go, "selected_rows")
         self._select()
         if self.model is not None and not private:
-            self.follow(self.model, self._read_model)
+            self.follow(self.model, self._model_changed)
 
     def adopt(self) -> None:
         """Give the model the slider's threshold; an unfitted one uses it from its next fit."""
@@ -82,14 +87,19 @@ class PerformanceView(Widget):
             model.set_params(threshold=self.threshold)
         self._read_model()
 
+    def release(self) -> None:
+        """Let go of the pressed count or point, and of the rows that it selected."""
+        self.cell, self.picked = "", None
+
     def figure(self) -> Figure:
         result = self.result
-        figure = Figure(figsize=(9.6, 3.3), layout="constrained")
+        figure = Figure(figsize=(9.6, 3.3 if result.classes is None else 4.2), layout="constrained")
         figure.suptitle(self.scene["title"], x=0.01, ha="left", size="medium", weight="bold")
         if result.classes is None:
             plots.residual_plot(result, figure.add_subplot())
             return figure
-        axes = figure.subplots(1, 3)
+        grid = figure.add_gridspec(2, 3, height_ratios=(3.3, 1))
+        axes = [figure.add_subplot(grid[0, column]) for column in range(3)]
         drawers = plots.roc_plot, plots.calibration_plot, plots.decision_curve_plot
         for ax, draw in zip(axes, drawers, strict=True):
             try:
@@ -101,6 +111,10 @@ class PerformanceView(Widget):
         for ax in axes[1:]:
             if ax.axison:
                 ax.axvline(level, color="black", linewidth=0.8)
+        below = figure.add_subplot(grid[1, :], xticks=[], yticks=[], frame_on=False)
+        cells = [list(map(plain, line)) for line in self._counts()]
+        table = below.table(cells, cellLoc="center", edges="open", bbox=Bbox.unit())
+        table.auto_set_font_size(False)
         return figure
 
     def offline(self) -> tuple[str, dict[str, Any]]:
@@ -109,6 +123,34 @@ class PerformanceView(Widget):
 
     def _draw(self) -> dict[str, Any]:
         return performance.scene(self.result, self.threshold, self._private)
+
+    def _counts(self) -> list[list[str]]:
+        """Return the confusion table at the slider, with the share of each class called right."""
+        cut, held = self.scene["cuts"][self.focus], self.result.held_out
+        level = self.threshold
+        rule = (
+            "As assessed" if level is None else f"From {cut['texts'][cut['levels'].index(level)]}"
+        )
+        names = [shorten(cut[key], 20) for key in ("name", "other")]
+        lines = [[rule, *(f"Called {name}" for name in names), ""]]
+        for k, cells in enumerate([("hits", "misses"), ("alarms", "cleared")]):
+            place = self._places[self.focus]
+            counts = [int(performance.in_cell(held, place, level, cell).sum()) for cell in cells]
+            share = format_percent(counts[k] / sum(counts)) if any(counts) else "undefined"
+            rate = f"{shorten(cut['rates'][k], 24)} {share}"
+            lines.append([f"Is {names[k]}", *(f"{count:,}" for count in counts), rate])
+        return lines
+
+    def _model_weights(self) -> str:
+        fitted = getattr(self.model, "fitted_", None)
+        return "" if fitted is None else Frozen.of(fitted.predictor).key
+
+    def _model_changed(self) -> None:
+        # The rows that one model missed say nothing of the next. A new threshold retrains nothing.
+        before, self._weights = self._weights, self._model_weights()
+        if before not in ("", self._weights):
+            self.release()
+        self._read_model()
 
     def _read_model(self) -> None:
         model, result = self.model, self.result
@@ -144,7 +186,7 @@ class PerformanceView(Widget):
         """Release the pressed count once another view has selected other rows."""
         if change.new != self._rows():
             self._own = False
-            self.cell, self.picked = "", None
+            self.release()
             self._own = True
 
     def _on_adopt(self, threshold: float) -> None:

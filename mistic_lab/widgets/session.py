@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,8 @@ from mistic_lab.model.identity import training_positions
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.screening import Screening, screen
 from mistic_lab.tables.targets import require_same_order
-from mistic_lab.views.code import Script, changed_arguments
-from mistic_lab.views.labels import count_of, format_label, format_value, shorten
+from mistic_lab.views.code import Making, Script, panel_comment
+from mistic_lab.views.labels import count_of, format_value, shorten
 from mistic_lab.views.trace.curves import read_curves
 from mistic_lab.widgets.actions import Rows, groups_argument
 
@@ -46,6 +47,7 @@ class Session:
         if y is not None and len(y) != len(self.frame):
             raise ValueError(f"X has {len(self.frame):,} rows, but y has {len(y):,}.")
         require_same_order("y", y, self.frame.index)
+        self._assessed: WeakKeyDictionary[Assessment, tuple[str, Making]] = WeakKeyDictionary()
         self.read_model()
 
     def read_model(self) -> None:
@@ -123,40 +125,53 @@ class Session:
                 return places
         return np.arange(len(places)) if is_of(self.frame.index, self.shown.y) else places
 
-    def script(self, pressed: str) -> Script:
-        """Write how the model was made, and the assessment that the button ``pressed`` gave."""
-        script, fitted = Script(), self.fitted
+    def note(self, result: Assessment, pressed: str) -> None:
+        """Remember the model that a button has just scored, since it may change afterwards."""
+        if pressed and isinstance(self.model, MisticEstimator):
+            # Assess refits from the present settings; Validate scores what was fitted.
+            self._assessed[result] = pressed, self._making(self.model, pressed == "Assess")
+
+    def script(self, result: Assessment | None) -> Script:
+        """Write how the model was made, and how a button made ``result``."""
         if not isinstance(self.model, MisticEstimator):
             return self._svmset_script()
-        kind, suffix = type(self.model), "" if self.shows_training_table else "_train"
-        labelled = self.shown.y is not None or not self.model.task.one_class
-        rows = [script.variable(f"X{suffix}", "the table that the model is fitted on")]
-        rows += [script.variable(f"y{suffix}", "its target")] if labelled else []
-        groups: Hashable = self.shown.groups if fitted is None else groups_argument(fitted)
-        if isinstance(groups, str | bool):
-            rows.append(f"groups={groups!r}")
-        elif (groups if fitted is None else fitted.summary.recipe.groups) is not None:
-            rows.append(f"groups={script.variable(f'groups{suffix}', 'its groups')}")
-        ours = kind.__module__.startswith("mistic_lab.")
-        name = f"ml.{kind.__name__}" if ours else script.variable(kind.__name__, "your class")
-        script.call(f"model = {name}", **changed_arguments(kind, self.parameters))
-        script.call("model.fit", *rows)
-        seeded = isinstance(self.parameters["random_state"], int | np.integer)
-        if fitted is not None and (changed_by_hand(self.model.history_) or not seeded):
-            script.call("model.set_panel", script.literal("panel", list(fitted.summary.panel)))
-        elif fitted is not None:
-            script.lines.append(_panel_comment(fitted))
-        if pressed == "Assess":
-            script.call("result = ml.assess", "model", *rows)
-        elif pressed == "Validate":
-            shown = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
-            groups = groups if self.shown.groups is None else self.shown.groups
-            if isinstance(groups, str | bool):
-                shown.append(f"groups={groups!r}")
-            elif groups is not None:
-                shown.append(f"groups={script.variable('groups', 'their groups')}")
-            script.call("result = ml.validate", "model", *shown)
+        now = self._making(self.model, self.fitted is None)
+        script, name = now.write(Script(), "model"), "model"
+        if result is None or result not in self._assessed:
+            return script
+        pressed, then = self._assessed[result]
+        fit = pressed == "Validate"
+        if len({str(each.write(Script(), name, fit=fit)) for each in (now, then)}) > 1:
+            script.lines.append("# The model as it was when it was assessed:")
+            then.write(script, name := "assessed", fit=fit)
+        if fit:
+            rows = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
+            groups = then.groups if self.shown.groups is None else _written(self.shown.groups)
+            # The training table's array is of no use for other rows.
+            if groups is not True or self.shown.groups is not None:
+                rows += script.grouping(groups, "groups", "their groups")
+            script.call("result = ml.validate", name, *rows)
+        else:
+            script.call("result = ml.assess", name, *then.rows(script, name))
         return script
+
+    def _making(self, model: MisticEstimator, anew: bool) -> Making:
+        parameters, fitted = model.get_params(deep=False) if anew else self.parameters, self.fitted
+        groups = None if fitted is None else groups_argument(fitted)
+        if self.shown.groups is not None and anew and self.shows_training_table:
+            groups = _written(self.shown.groups)
+        elif groups is None and fitted is not None and fitted.summary.recipe.groups is not None:
+            groups = True
+        seeded = isinstance(parameters["random_state"], int | np.integer)
+        return Making(
+            type(model),
+            parameters,
+            suffix="" if self.shows_training_table else "_train",
+            labelled=self.shown.y is not None or not model.task.one_class,
+            groups=groups,
+            panel=() if fitted is None else tuple(fitted.summary.panel),
+            repeats=seeded and not changed_by_hand(model.history_),
+        )
 
     def _svmset_script(self) -> Script:
         script = Script({"model": "your svmSet, after the search that the trace marks"})
@@ -170,9 +185,9 @@ class Session:
                 script.lines.append(f"steps = {steps}")
                 script.call("model.adopt", f"steps[{step - len(curve.points)}]")
         if self.fitted is not None:
-            script.lines.append(_panel_comment(self.fitted))
+            script.lines.append(panel_comment(tuple(self.fitted.summary.panel)))
         return script
 
 
-def _panel_comment(fitted: Fitted) -> str:
-    return f"# Its panel: {', '.join(map(format_label, fitted.summary.panel))}"
+def _written(groups: Any) -> Hashable:
+    return groups if isinstance(groups, str | bool) else True

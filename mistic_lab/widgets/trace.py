@@ -1,6 +1,5 @@
 """Watching a selection."""
 
-import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -11,7 +10,6 @@ from matplotlib.figure import Figure
 from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
-from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Event, RunFinished, StepCompleted
 from mistic_lab.plots.selection import draw_curve
 from mistic_lab.plots.style import detached_axes
@@ -22,7 +20,9 @@ from mistic_lab.views.trace.curves import (
     Curve,
     Point,
     curve_names,
+    keeps_steps,
     latest_search,
+    measured,
     metric_name,
     read_curves,
 )
@@ -34,11 +34,10 @@ from mistic_lab.views.trace.scene import (
     run_status,
     shown_status,
 )
-from mistic_lab.widgets.actions import Offer, Rows, estimator_offer, svmset_offer
-from mistic_lab.widgets.background import Job, Throttle
+from mistic_lab.widgets.actions import Buttons, Rows
+from mistic_lab.widgets.background import Job, Runner, Throttle
 from mistic_lab.widgets.base import Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
-from mistic_lab.workbench.svmset import svmSet
 
 Source = Observable | Iterable[Event]
 
@@ -121,30 +120,23 @@ class SelectionTrace(Widget):
     ) -> None:
         self._sources = [s if isinstance(s, Observable) else _Replay(s) for s in (*compare, model)]
         self.model = self._sources[-1]
-        self._rows = None if actions or X is None else Rows(X, y, groups)
-        self._offer, self._offered_for = Offer(dict(actions or {})), object()
-        if not actions and isinstance(self.model, svmSet):
-            self._offer = svmset_offer(self.model, X, parameter_grid)
-        # A job that another view starts is shown, and can be stopped, here too.
-        self._job: Job | None = None
-        self._own_job: Job | None = None
-        self._warnings: list[str] = []
+        self.buttons = Buttons(self.model, Rows(X, y, groups), parameter_grid, actions)
+        self._runner = Runner(self._job_ended)
         self._shown = ""
         self._keyed: tuple[object, str] = None, ""
-        self._pressed: dict[str, Job | None] = {}
         self._chart = LiveChart()
         self._throttle = Throttle(self._catch_up)
         self.set_trait("status", run_status(self.model.history_).state)
         super().__init__(self._chart.figure, **{"overlay": len(self._sources) > 1} | traits)
         self.on_close(self._throttle.cancel)
-        self.on_close(lambda: self._own_job.stop() if self._own_job else None)
+        self.on_close(self._runner.close)
         for source in self._sources:
             self.on_close(source.subscribe(self._notice))
 
     @property
     def busy(self) -> bool:
         """Whether the model, or a call that was started in the background, is at work."""
-        return self.model.busy or self._working
+        return self.model.busy or self._runner.working
 
     @property
     def step(self) -> Point | None:
@@ -164,36 +156,25 @@ class SelectionTrace(Widget):
 
     def start(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
         """Run ``function(*args, **kwargs)``, such as ``model.fit``, in the background."""
-        if self.busy:
-            raise RuntimeError("This model is busy with another run; wait, or call stop().")
-        self.error, self._warnings, self._asking = "", [], False
-        call = partial(function, *args, **kwargs)
-        self._job = self._own_job = Job(self.model, call, self._job_ended)
+        if not self.busy:
+            self.error, self._asking = "", False
+        self._runner.start(self.model, partial(function, *args, **kwargs))
         self.run = None
         self._redraw()
 
     def stop(self) -> None:
         """End the run. The model stays as it was, and the finished steps can be adopted."""
-        if self._job is not None:
-            self._job.stop()
+        self._runner.stop()
         self.model.stop()
 
     def wait(self, timeout: float | None = None) -> Any:
         """Wait for the last background run, and return its result or raise its error."""
-        if self._job is None:
+        if self._runner.job is None:
             raise RuntimeError("Nothing has been started from this trace.")
         try:
-            return self._job.future.result(timeout)
-        except KeyboardInterrupt:
-            self.stop()
-            raise
+            return self._runner.wait(timeout)
         finally:
             self._redraw()
-
-    def button_of(self, result: object) -> str:
-        """Name the built-in button that gave a result; "" if none did."""
-        gave = (label for label, job in self._pressed.items() if job and job.result is result)
-        return next(gave, "") if self._rows and result is not None else ""
 
     def figure(self) -> Figure:
         ax = detached_axes(6.4, 3.6)
@@ -207,10 +188,6 @@ class SelectionTrace(Widget):
                 ax.figure.supxlabel(" ".join(assessed.values()), fontsize="small", wrap=True)
         return ax.get_figure(root=True)  # type: ignore[return-value]
 
-    @property
-    def _working(self) -> bool:
-        return self._job is not None and self._job.running
-
     def _curves(self) -> list[Curve]:
         return [curve for source in self._sources for curve in read_curves(source.history_)]
 
@@ -223,13 +200,6 @@ class SelectionTrace(Widget):
             self._shown = focus.key
             self.selected_step = None
         return focus
-
-    def _current_offer(self) -> Offer:
-        fitted = getattr(self.model, "fitted_", None)
-        stale = self._offered_for is not (training := fitted and (fitted.training or fitted))
-        if stale and self._rows is not None and isinstance(self.model, MisticEstimator):
-            self._offer, self._offered_for = estimator_offer(self.model, self._rows), training
-        return self._offer
 
     def _assessed(self) -> dict[str, str] | None:
         return assessment_scene(self.model.history_, self._key)
@@ -271,15 +241,10 @@ class SelectionTrace(Widget):
 
     def _notice(self, event: Event) -> None:
         # This runs inside the fit, so it leaves the drawing to another thread.
-        finished, job = isinstance(event, RunFinished), threading.current_thread()
-        if not isinstance(job, Job):
-            self._warnings = []
-        elif self._job_ended not in job.listeners:
-            self._job, self._warnings = job, []
-            job.listeners.append(self._job_ended)
+        self._runner.join()
         if (status := getattr(event, "status", "running")) != self.status:
             self.set_trait("status", status)
-        self._throttle.ask(soon=finished)
+        self._throttle.ask(soon=isinstance(event, RunFinished))
 
     def _catch_up(self) -> None:
         try:
@@ -292,12 +257,11 @@ class SelectionTrace(Widget):
             self.show_error(job.error)
         elif isinstance(job.result, Assessment):
             self.assessment = job.result
-        self._warnings = job.warnings
         self._throttle.ask(soon=True)
 
     def _draw(self) -> dict[str, Any]:
         # Read first, so that a run which ends meanwhile is drawn once more.
-        busy, curves, offer = self.busy, self._curves(), self._current_offer()
+        busy, curves, offer = self.busy, self._curves(), self.buttons.offer
         focus, fitted = self._focus(curves), getattr(self.model, "fitted_", None)
         histories = [source.history_ for source in self._sources]
         unmarked = fitted is not None and focus is not None and focus.held is None
@@ -306,12 +270,12 @@ class SelectionTrace(Widget):
             "status": vars(shown_status(histories, focus, following=self.run is None)),
             "busy": busy,
             # A click cannot reach the kernel while a cell runs, so only a job can be stopped.
-            "stoppable": self._working,
+            "stoppable": self._runner.working,
             "actions": list(offer.calls),
             "question": {"text": offer.question, "answers": list(offer.answers)}
             if asking
             else None,
-            "warnings": self._warnings,
+            "warnings": self._runner.warnings,
             "assessed": self._assessed(),
             "holds": describe_model_panel(fitted.summary.panel) if fitted and unmarked else "",
             "runs": curve_names(curves),
@@ -324,7 +288,7 @@ class SelectionTrace(Widget):
         metric, feature = self._metric_of(focus), self.selected_feature
         chart = trace_chart(focus, metric, self._overlaid(curves, focus))
         row = None if feature is None else self._map_names().get(feature, str(feature))
-        metrics = self._measured(curves, focus).metrics
+        metrics = measured(curves, focus).metrics
         return scene | {
             "chart": self._chart.show(chart),
             "curve": curve_scene(focus, metric, chart, self.selected_step, row),
@@ -334,28 +298,17 @@ class SelectionTrace(Widget):
             "adoptable": not busy and self._adoptable(focus),
         }
 
-    @staticmethod
-    def _measured(curves: list[Curve], focus: Curve) -> Curve:
-        """Annealing has one score, so its metrics are those of the search that it went on from."""
-        before = [curve for curve in curves[: curves.index(focus)] if curve.family == "greedy"]
-        return before[-1] if focus.family == "annealed" and before else focus
-
     def _adoptable(self, focus: Curve) -> bool:
-        """A model keeps the steps of its latest greedy search, and of the one that it came from."""
-        own = [curve for curve in read_curves(self.model.history_) if curve.family == "greedy"]
-        kept = own[-1:] + [curve for curve in own if curve.status == "done"][-1:]
-        among = focus.key in [curve.key for curve in own if curve.held or curve in kept]
         fitted = getattr(self.model, "fitted_", None)
         loaded = fitted is not None and fitted.training is None
-        return among and isinstance(self.model, Door) and not loaded
+        changeable = isinstance(self.model, Door) and not loaded
+        return changeable and keeps_steps(self.model.history_, focus)
 
     def _on_act(self, label: str) -> None:
-        offer = self._current_offer()
-        if offer.question and label == next(iter(offer.calls)):
+        if self.buttons.asks(label):
             self._asking = True
-        elif not self._working and (call := offer.calls.get(label, offer.answers.get(label))):
+        elif not self._runner.working and (call := self.buttons.call(label)):
             self.start(call)
-            self._pressed[label] = self._job
 
     def _on_run(self, index: int) -> None:
         curves = self._curves()
@@ -364,7 +317,7 @@ class SelectionTrace(Widget):
     def _on_metric(self, metric: str) -> None:
         curves = self._curves()
         if (focus := self._focus(curves)) is not None:
-            self._on_run(curves.index(self._measured(curves, focus)))
+            self._on_run(curves.index(measured(curves, focus)))
         self.metric = metric
 
     def _on_select(self, curve: str, index: int | None) -> None:

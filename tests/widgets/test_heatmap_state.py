@@ -138,6 +138,15 @@ def test_pictures_follow_the_order(order, red_on_top):
     assert (view.figure().axes[0].images[0].get_array()[0, 0] > 0) == red_on_top
 
 
+def test_the_picture_holds_the_open_waterfall_and_dependence_plot():
+    result = attributions(3, ("a", "b"), values=[[1, 2], [-4, 3], [0, 5]])
+    axes = AttributionHeatmap(result, selected_sample=1, selected_feature="b").figure().axes
+    (waterfall,) = (ax for ax in axes if ax.get_title() == "Row 1")
+    (dependence,) = (ax for ax in axes if ax.get_xlabel() == "b")
+    assert [bar.get_width() for bar in waterfall.patches] == [-4, 3]
+    assert sorted(dependence.collections[0].get_offsets()[:, 1]) == [2, 3, 5]
+
+
 def test_closed_widgets_are_freed():
     views = [AttributionHeatmap(attributions()) for _ in range(20)]
     alive = weakref.WeakSet(views)

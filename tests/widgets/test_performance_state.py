@@ -38,6 +38,17 @@ def test_a_count_selects_its_rows_until_another_view_selects_others(model):
         view.threshold = 30
 
 
+def test_the_picture_holds_the_counts_and_rates_at_the_slider(model):
+    view = PerformanceView(ml.validate(model, X, y), threshold=0.3)
+    called = model.predict_proba(X)[:, 0] >= 0.3
+    matrix = confusion_matrix(y == "disease", called, labels=[True, False])
+    (table,) = view.figure().axes[-1].tables
+    for row, rate in enumerate(["Sensitivity", "Specificity"]):
+        share = matrix[row, row] / matrix[row].sum()
+        texts = [table[row + 1, column].get_text().get_text() for column in (1, 2, 3)]
+        assert texts == [*map(str, matrix[row]), f"{rate} {share:.1%}"]
+
+
 def test_adopting_sets_the_threshold_of_the_assessed_model_fitted_or_not(model):
     unfitted = ml.MisticClassifier(**model.get_params())
     for own in (model, unfitted):

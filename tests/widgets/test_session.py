@@ -264,3 +264,36 @@ def test_a_selected_feature_lists_the_models_substitutes():
     view._search.future.result(120)
     expected = model.substitutes().query("feature == 'a'")["substitute"].tolist()
     assert [line["name"] for line in view.scene["detail"]["substitutes"]] == expected == ["like a"]
+
+
+@pytest.mark.parametrize("button", ["Assess", "Validate"])
+def test_the_copied_code_repeats_the_assessment_that_ran_whatever_came_after(button):
+    model = classifier(positive="sick", cv=KFold(3)).fit(X[:80], y[:80])
+    lab = Lab(model, X[80:], y[80:], panels=[])
+    model.set_params(max_features=1)  # Assess uses this at once, and Validate does not.
+    expected = press(lab.views["selection"], button).metrics
+    given = {"X_train": X[:80], "y_train": y[:80], "X": X[80:], "y": y[80:]}
+    for change in (
+        lambda: model.set_threshold(0.2),
+        lambda: model.set_params(max_features=None, exclude=["a"], cv=KFold(4)).fit(X[:80], y[:80]),
+    ):
+        change()
+        copied = run_code(lab, **given, cv=model.cv, assessed_cv=KFold(3))
+        pd.testing.assert_frame_equal(copied["result"].metrics, expected)
+    assert copied["model"].predict_proba(X) == pytest.approx(model.predict_proba(X))
+
+
+@pytest.mark.parametrize("shown", [slice(None), slice(None, None, 2)])
+def test_a_counts_rows_are_let_go_with_its_model_or_assessment_but_other_rows_stay(shown):
+    model = classifier(positive="sick").fit(X, y)
+    lab = Lab(model, X[shown], y[shown], panels="attributions")
+    first, second = (ml.assess(model, X, y, cv=cv, baseline=False) for cv in (2, 3))
+    lab.assessment = first
+    for change in (lambda: model.set_panel(["a"]), lambda: setattr(lab, "assessment", second)):
+        lab.views["performance"].cell = "hits"
+        model.set_threshold(0.4)
+        assert lab.views["performance"].cell and lab.views["attributions"].selected_rows
+        change()
+        assert not lab.views["performance"].cell and not lab.views["attributions"].selected_rows
+    lab.selected_rows, lab.assessment = [1, 2], first
+    assert model.set_panel(["b"]) and lab.views["attributions"].selected_rows == [1, 2]

@@ -120,7 +120,7 @@ class Dial:
 
     def describe(self) -> dict[str, Any]:
         stops = [] if self.options else self.stops.tolist()
-        marked = sorted({0, len(stops) // 2, len(stops) - 1}) if stops else []
+        marked = range(len(stops)) if len(stops) <= 5 else (0, len(stops) // 2, len(stops) - 1)
         return {
             "name": format_label(self.feature.name),
             "options": [format_label(option) for option in self.options],

@@ -204,6 +204,19 @@ def latest_search(curves: Sequence[Curve]) -> Curve:
     return ([curve for curve in curves if curve.family != "assessment"] or curves)[-1]
 
 
+def measured(curves: Sequence[Curve], focus: Curve) -> Curve:
+    """Annealing has one score, so its metrics are those of the search that it went on from."""
+    before = [curve for curve in curves[: curves.index(focus)] if curve.family == "greedy"]
+    return before[-1] if focus.family == "annealed" and before else focus
+
+
+def keeps_steps(history: Iterable[Event], focus: Curve) -> bool:
+    """A model keeps the steps of its latest greedy search, and of the one that it came from."""
+    own = [curve for curve in read_curves(history) if curve.family == "greedy"]
+    kept = own[-1:] + [curve for curve in own if curve.status == "done"][-1:]
+    return focus.key in [curve.key for curve in own if curve.held or curve in kept]
+
+
 def curve_names(curves: Iterable[Curve]) -> list[str]:
     """Number curves, so that repeats of one search can be told apart."""
     return [f"{number}. {curve.heading}" for number, curve in enumerate(curves, 1)]
