@@ -101,12 +101,11 @@ class Widget(_Box):
         except Exception:
             close_tree(parts)
             raise
-        sent = tuple(self.trait_names(front=True))
-        self.front = _front_class(self.front_end, sent)(self, {n: self._as_json(n) for n in sent})
+        self.front = self._new_front()
         classes = ("mistic", "mistic-frame", f"mistic-{self.front_end}-frame", self._picture.name)
         super().__init__(children=(self.front, *parts), _dom_classes=classes)
         self.on_close(self._picture.close)
-        self.observe(lambda change: self._mirror(change.name), list(sent))
+        self.observe(lambda change: self._mirror(change.name), self.trait_names(front=True))
         for name in self.trait_names(drawn=True):
             self.observe(self._redraw, name)
 
@@ -195,6 +194,10 @@ class Widget(_Box):
             if self.comm is not None:
                 self.scene = jsonable(self._draw())
 
+    def _new_front(self) -> "Front":
+        sent = tuple(self.trait_names(front=True))
+        return _front_class(self.front_end, sent)(self, {n: self._as_json(n) for n in sent})
+
     def _as_json(self, name: str) -> Any:
         convert, value = self.trait_metadata(name, "to_json"), getattr(self, name)
         return convert(value, self) if convert else value
@@ -222,6 +225,12 @@ class Widget(_Box):
             convert = self.trait_metadata(name, "from_json")
             setattr(self, name, convert(value, self) if convert else value)
 
+    def _on_renew(self) -> None:
+        """Replace a front that started too late: anywidget drops every message to it, for good."""
+        old, self.front = self.front, self._new_front()
+        self.set_trait("children", (self.front, *self.children[1:]))
+        close_tree(old)
+
     def _live_bundle(self) -> dict[str, Any]:
         view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
         return {"text/plain": repr(self), "application/vnd.jupyter.widget-view+json": view}
@@ -244,6 +253,8 @@ class Front(anywidget.AnyWidget):  # type: ignore[misc]
 
     # Counts the actions answered, so that the browser can show when it is waiting.
     _answered = traitlets.Int().tag(sync=True)
+    # Counts the displays that have opened, so that each can tell whether it hears Python.
+    _greeted = traitlets.Int().tag(sync=True)
 
     def __init__(self, owner: Widget, state: dict[str, Any]) -> None:
         self._owner = owner
@@ -259,6 +270,7 @@ class Front(anywidget.AnyWidget):  # type: ignore[misc]
         arguments, owner = dict(content), self._owner
         if (action := arguments.pop("action")) == "watch":
             owner._picture.watched = True
+            self._greeted += 1
             return
         with owner._lock, owner.showing_errors():
             getattr(owner, f"_on_{action}")(**arguments)

@@ -254,3 +254,15 @@ def test_the_path_slider_needs_no_kernel(page):
     expect(figure(page, "prediction")).not_to_have_text(before)
     now, goal = page.locator("tbody tr").first.locator("td").all_inner_texts()[1:3]
     assert now == goal
+
+
+def test_category_names_are_whole_and_on_one_line(notebook):
+    notebook.execute(
+        "names = ['asymptomatic', 'atypical', 'non_anginal', 'typical']\n"
+        "pain = pd.DataFrame({'pain': names * 20, 'age': np.arange(80) % 7})\n"
+        "by_pain = ml.MisticClassifier(search='none').fit(pain, pain.pain == names[0])"
+    )
+    labels = show(notebook, "by_pain, pain").locator(".mistic-option-name")
+    expect(labels).to_have_text(notebook.evaluate("names"))
+    fits = "all => all.every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight < 20)"
+    assert labels.evaluate_all(fits)

@@ -148,7 +148,7 @@ def test_zoom_and_scroll_reach_the_last_cell_of_a_large_result(notebook, show):
     expect(output.get_by_role("button", name="g0", exact=True)).to_be_visible()
     Cells(output, 20, 30).click(19, 29)
     notebook.until("w.selected_sample, w.selected_feature", [2999, "g0"])
-    output.get_by_role("button", name="Fit").click()
+    output.get_by_role("button", name="Show all").click()
     expect(output.get_by_role("button", name="g199", exact=True)).to_be_visible()
 
 

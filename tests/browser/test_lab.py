@@ -45,7 +45,7 @@ def test_brushing_and_keys_select_support_vectors(doors):
         "w.selection.equals(model.support_vectors_.query('position in @w.selected_rows'))"
     )
     expect(output.locator(".summary")).to_contain_text(f"{cut} rows selected")
-    faded = output.locator(".bqplot .object_grp .dot[style*='opacity: 0.2']")
+    faded = output.locator(".bqplot .object_grp .dot[style*='opacity: 0.3']")
     expect(faded).to_have_count(80 - cut)
 
     order = doors.evaluate("X['a'][model.support_vectors_.index].sort_values().index")
@@ -85,6 +85,7 @@ def test_a_ban_and_a_swap_by_clicking_are_in_the_copied_code(doors):
     expect(output.locator(".listing pre")).to_contain_text("like a")
     output.get_by_role("button", name="Copy as code").click()
     expect(output.get_by_text("Copied.")).to_be_visible()
+    expect(output.locator(".listing pre")).to_have_css("word-break", "normal")
     code = doors.page.evaluate("navigator.clipboard.readText()")
     doors.execute(f"clicked = model\n{code}")
     assert doors.evaluate("np.allclose(clicked.predict_proba(X), model.predict_proba(X))")

@@ -6,6 +6,8 @@ import nbformat
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 
+from tests.browser.charts import dots
+
 SET_UP = """
 from base64 import b64encode
 from mistic_lab.widgets import *
@@ -66,10 +68,33 @@ def test_a_notebook_run_without_a_browser_stores_the_final_state(tmp_path):
 
 
 def test_a_click_that_python_has_not_answered_says_so(doors, lab):
-    output = doors.show("w = EvidenceView(classifier().fit(X, y)); w")
+    output = doors.show("w = EvidenceView(classifier().fit(X, y)); first = w.front; w")
     doors.start("while not Path('answer').exists(): time.sleep(0.05)")
     output.get_by_label("Panel only").check()
     expect(output.get_by_text("Waiting for Python")).to_be_visible()
     (lab.folder / "answer").touch()
     expect(output.get_by_text("Waiting for Python")).to_be_hidden()
-    assert doors.evaluate("w.panel_only")
+    assert doors.evaluate("w.panel_only and w.front is first")
+
+
+def test_a_view_that_starts_too_late_for_anywidget_recovers(doors):
+    doors.page.evaluate(
+        """() => {
+            const timeout = AbortSignal.timeout, report = console.error, late = /Failed to init/;
+            AbortSignal.timeout = () => {
+                AbortSignal.timeout = timeout;
+                const clock = new AbortController();
+                queueMicrotask(() => clock.abort());
+                window.missed = true;
+                return clock.signal;
+            };
+            addEventListener("unhandledrejection", e => late.test(e.reason) && e.preventDefault());
+            console.error = (...parts) => late.test(parts) || report(...parts);
+        }"""
+    )
+    output = doors.show("w = SupportVectorView(classifier().fit(X, y), X, y); w")
+    assert doors.page.evaluate("window.missed")
+    for row in (3, 4):
+        doors.execute(f"w.selected_sample = {row}")
+        expect(output.locator(".summary")).to_contain_text(f"Row {row}")
+    expect(dots(output)).to_have_count(80)

@@ -111,13 +111,9 @@ export function categoryControl(dial: Dial, marks: Marks, actions: Actions): Con
         { class: "mistic-option-face", style: `--base:${edges[1]}%` },
         h("span", { class: "mistic-option-bar", style }),
         !isAllowed(at) && h("span", { class: "mistic-barred" }),
-      ),
-      h(
-        "div",
-        { class: "mistic-option-name" },
         ...keys.map((key) => key && h("span", { class: `mistic-key mistic-key-${key}` })),
-        option,
       ),
+      h("div", { class: "mistic-option-name" }, option),
     );
   }
   return {

@@ -20,7 +20,7 @@ export default defineWidget<State>("heatmap", (view) => {
   const reference = dropdown("Against", (index) => view.set({ reference: references()[index] }));
   const closer = button("+", () => zoom(2), { "aria-label": "Zoom in" });
   const farther = button("−", () => zoom(1 / 2), { "aria-label": "Zoom out" });
-  const whole = button("Fit", () => zoom(0));
+  const whole = button("Show all", () => zoom(0));
   const clear = button("Clear", () => view.set(NOTHING));
   const title = h("div", { class: "mistic-heatmap-title" });
   const key = h("div", { class: "mistic-heatmap-legend" });

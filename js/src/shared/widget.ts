@@ -6,9 +6,13 @@ export interface Model<State> {
   get<Name extends keyof State>(name: Name): State[Name];
   set<Name extends keyof State>(name: Name, value: State[Name]): void;
   save_changes(): void;
-  send(content: unknown): void;
+  send(content: unknown, callbacks?: { iopub: { status(message: Status): void } }): void;
   on(event: string, callback: () => void): void;
   off(event: string, callback: () => void): void;
+}
+
+interface Status {
+  content: { execution_state: string };
 }
 
 /** One display of a widget. */
@@ -31,6 +35,8 @@ interface Common {
   error: string;
   /** How many actions Python has answered; absent in a page without a kernel. */
   _answered?: number;
+  /** How many displays Python has heard of. */
+  _greeted?: number;
 }
 
 /** Milliseconds without an answer, after which a view says that it is waiting. */
@@ -96,11 +102,27 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
       timer = undefined;
       waiting.hidden = true;
     });
-    model.send({ action: "watch" });
+    greet(model, removal.signal);
     draw(view as View<State>);
     return () => removal.abort();
   }
   return { render };
+}
+
+/**
+ * Tell Python of a new display, and ask for another model if this one misses the reply.
+ * anywidget still draws a model that took over two seconds to start, but never updates it.
+ */
+function greet(model: Pick<Model<Common>, "get" | "send">, removed: AbortSignal): void {
+  const before = model.get("_greeted");
+  function check(): void {
+    if (!removed.aborted && model.get("_greeted") === before) model.send({ action: "renew" });
+  }
+  // The kernel turns idle after its reply, however long it was busy before.
+  function status({ content }: Status): void {
+    if (content.execution_state === "idle") setTimeout(check, PATIENCE);
+  }
+  model.send({ action: "watch" }, { iopub: { status } });
 }
 
 /** JupyterLab would take arrows and letters as notebook commands. */
