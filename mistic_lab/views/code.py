@@ -79,7 +79,7 @@ class Making:
 
     def rows(self, script: Script, name: str) -> list[str]:
         """Return the arguments of ``fit``."""
-        rows = [script.variable(f"X{self.suffix}", f"the table that {name} is fitted on")]
+        rows = [script.variable(f"X{self.suffix}", f"the table that `{name}` is fitted on")]
         rows += [script.variable(f"y{self.suffix}", "its target")] if self.labelled else []
         return rows + script.grouping(self.groups, f"groups{self.suffix}", "its groups")
 

@@ -113,8 +113,10 @@ class PerformanceView(Widget):
                 ax.axvline(level, color="black", linewidth=0.8)
         below = figure.add_subplot(grid[1, :], xticks=[], yticks=[], frame_on=False)
         cells = [list(map(plain, line)) for line in self._counts()]
-        table = below.table(cells, cellLoc="center", edges="open", bbox=Bbox.unit())
+        table = below.table(cells, cellLoc="center", edges="horizontal", bbox=Bbox.unit())
         table.auto_set_font_size(False)
+        for cell in table.get_children():
+            cell.set(edgecolor="0.8")
         return figure
 
     def offline(self) -> tuple[str, dict[str, Any]]:

@@ -179,6 +179,8 @@ def test_a_lab_fits_its_column_in_both_themes_and_shows_a_panels_error(doors):
     brightness = {}
     for theme in ("dark", "light"):
         doors.set_theme(theme)
+        marks = output.locator(".bqplot g[clip-path]").first
+        assert marks.evaluate("g => getComputedStyle(g).filter != 'none'") == (theme == "dark")
         fill = label.evaluate("label => getComputedStyle(label).fill")
         brightness[theme] = int(fill.partition("(")[2].partition(",")[0])
     assert brightness["light"] < 80 and brightness["dark"] > 180

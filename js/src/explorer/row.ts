@@ -26,7 +26,7 @@ export function featureRow(
     },
     svg("svg", { viewBox: "0 0 16 16", width: 15, height: 15 }, shackle, body),
   );
-  const change = h("div", { class: "mistic-note mistic-clip" });
+  const change = h("div", { class: "mistic-note mistic-change" });
   const name = h("div", { class: "mistic-name" }, clippedName(first.name));
   control.bounds.classList.add("mistic-bounds");
   const way = dropdown(`${first.name} may go`, (at) => actions.bound(DIRECTIONS[at]!));
