@@ -263,10 +263,11 @@ class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
         storage.write(path, self.fitted_, packed_settings(settled_params(self)), self.history_)
 
     def compact(self, tolerance: float = 0.03) -> Self:
-        """Return a stand-in for this model that holds no training row, so it can be published.
+        """Return a close copy of this model that holds no training row, so it can be published.
 
-        It rests on as few centres as meet ``tolerance``, or else on the set that came closest.
-        No row makes up more than a fifth of a centre. See ``deviation_`` for how close it is.
+        It rests on as few centres as meet ``tolerance``, or else, with a warning, on the set that
+        came closest. No row or subject makes up more than a fifth of a centre. See ``deviation_``
+        for how close it is.
 
         Parameters
         ----------

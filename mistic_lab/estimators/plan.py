@@ -120,6 +120,7 @@ class Plan:
             *(self.space, study.problem.X[: len(data.rows)]),
             partial(screening_of, data, self.recipe.scaling, data.task.has_classes),
             data.independent,
+            data.subjects,
         )
         names = data.table.names
         ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}

@@ -112,6 +112,8 @@ class Training:
         Screens the table as it was read. An `svmSet` reads none.
     independent : bool
         Whether ``groups=False`` was given.
+    subjects : ndarray of int, or None
+        A number for each row, which the rows of a group and the copies of a row share.
     """
 
     table: pd.DataFrame
@@ -123,6 +125,7 @@ class Training:
     encoded: FloatArray
     screen: Callable[[], Screening] | None = None
     independent: bool = False
+    subjects: IntArray | None = None
 
     def as_passed(self, part: Any) -> Any:
         """Lay a Series or table of these rows out as ``fit`` got them, the empty ones too."""

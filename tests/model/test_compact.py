@@ -152,3 +152,39 @@ def test_what_cannot_be_done_says_why():
         model.compact()
     with pytest.raises(ValueError, match="tolerance"):
         model.compact(5)
+
+
+@pytest.mark.slow
+def test_no_patient_with_many_rows_has_more_than_a_fifth_or_sets_a_range():
+    X, signal = cohort(40)
+    X.iloc[0, 1] = 260
+    patient, rng = np.repeat(np.arange(40), 6), np.random.default_rng(0)
+    X = X.iloc[patient, :2].reset_index(drop=True) * rng.normal(1, 0.002, (240, 2))
+    model = ml.MisticClassifier(search="none").fit(X, signal[patient] > 0, patient)
+    small = model.compact(tolerance=0.2).predictor_
+    assert small.space.features[1].high <= 200
+    rows = model.predictor_.encode(X)[:, small.machines[0].columns].T
+    shares = 1.0 * (patient == np.arange(40)[:, None])
+    for centre in small.machines[0].support:
+        limits = np.append(np.append(centre, -centre) + 0.0051, np.full(40, 0.2))
+        sides = np.vstack([rows, -rows, shares]), limits
+        assert linprog(np.zeros(240), *sides, np.ones((1, 240)), [1]).success
+
+
+@pytest.mark.slow
+def test_a_missed_tolerance_is_announced():
+    X, signal = cohort(40)
+    model = ml.MisticClassifier(search="none", grid={"C": 100, "gamma": 5}).fit(X, signal > 0)
+    with pytest.warns(UserWarning, match="strays from the original") as caught:
+        assert model.compact().deviation_ > 0.03
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.slow
+def test_a_tall_model_that_cannot_be_imitated_keeps_its_own_centres(monkeypatch):
+    monkeypatch.setattr("mistic_lab.model.compact.imitation._MOST", 6)
+    X = np.random.default_rng(0).normal(size=(4100, 2))
+    model = ml.MisticClassifier(search="none").fit(X, np.sin(3 * X).prod(axis=1) > 0)
+    small = model.compact()
+    assert np.abs(small.predict_proba(X) - model.predict_proba(X)).max() < 0.03
+    assert small.support_vectors_.rows.min() >= 5

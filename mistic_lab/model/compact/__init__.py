@@ -33,9 +33,13 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
         raise ValueError(f"compact needs {2 * LEAST_ROWS} training rows or more, to hide each one.")
     with quietly():
         table = original.space.read(training.table)
-    machines, deviation = imitate(original, encoded[order[:_MOST_ROWS]], tolerance)
-    small = rounded(replace(original, machines=machines, members=()), table)
-    some = table.iloc[order[:_MOST_ROWS]]
+    subjects, order = training.subjects, order[:_MOST_ROWS]
+    # So few groups are sites, and what must stay hidden is each row.
+    if subjects is None or subjects.max() < 2 * LEAST_ROWS - 1:
+        subjects = np.arange(len(table))
+    machines, deviation = imitate(original, encoded[order], subjects[order], tolerance)
+    small = rounded(replace(original, machines=machines, members=()), table, subjects)
+    some = table.iloc[order]
     before, after = (
         shown(each, each.decision(each.space.encode(some))) for each in (original, small)
     )

@@ -1,13 +1,15 @@
 """Machines over a few centres that give nearly the outputs of others.
 
-A centre is the mean of five parts, each a weighted mean of different rows. No row then makes up
-more than a fifth of it. The weights are tuned, the coefficients follow by least squares, and the
-centres are doubled until the outputs agree.
+A centre is the mean of five parts, each a weighted mean of different subjects' rows. Nobody then
+makes up more than a fifth of it. The weights are tuned, the coefficients follow by least squares,
+and the centres are doubled until the outputs agree.
 """
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
@@ -31,14 +33,16 @@ def shown(predictor: Predictor, decision: FloatArray) -> FloatArray:
     return predictor.probabilities(decision) if predictor.has_probability else decision
 
 
-def imitate(original: Predictor, rows: FloatArray, tolerance: float) -> tuple[Machines, float]:
+def imitate(
+    original: Predictor, rows: FloatArray, subjects: IntArray, tolerance: float
+) -> tuple[Machines, float]:
     """Return new machines, and their largest deviation on made-up rows that they never saw.
 
-    ``rows`` are encoded training rows in random order.
+    ``rows`` are encoded training rows in random order, and ``subjects`` says whose they are.
     """
     if original.machines[0].kernel.linear:
         return tuple(_straight(machine, rows) for machine in original.machines), 0.0
-    imitator = _Imitator(original, rows[:_ROWS])
+    imitator = _Imitator(original, rows[:_ROWS], subjects[:_ROWS])
     unseen = imitator.look_alikes(_CHECKS)
     checks = np.vstack([unseen, imitator.rows])
     wanted = shown(original, original.decision(checks))
@@ -49,12 +53,24 @@ def imitate(original: Predictor, rows: FloatArray, tolerance: float) -> tuple[Ma
         gaps = np.abs(
             shown(original, replace(original, machines=machines).decision(checks)) - wanted
         )
-        tried.append((gaps.max(), machines))
-        if gaps.max() <= allowed or count >= most:
-            deviation, machines = min(tried, key=lambda each: each[0])
-            return machines, float(deviation)
+        if gaps.max() <= allowed:
+            return machines, float(gaps.max())
+        tried.append((float(gaps.max()), machines))
+        if count >= most:
+            break
         # A large gap will not close in one doubling.
         count *= 4 if gaps.max() > 8 * allowed else 2
+    # A tall table's own centres are means of five rows, but may all be of one subject.
+    if original.has_centres and len(np.unique(subjects)) == len(subjects):
+        return original.machines, 0.0
+    deviation, machines = min(tried, key=lambda each: each[0])
+    warnings.warn(
+        f"The compact model strays from the original by up to {deviation:.2g}, where "
+        f"{allowed:.2g} was wanted. The original follows single rows or subjects, which its "
+        "centres must hide. Validate it before you publish it, or fit fewer features.",
+        stacklevel=5,
+    )
+    return machines, deviation
 
 
 def _straight(machine: Machine, rows: FloatArray) -> Machine:
@@ -82,9 +98,9 @@ def _over(
 class _Imitator:
     """Fits the original's outputs on its training rows, and on made-up rows among them."""
 
-    def __init__(self, original: Predictor, rows: FloatArray) -> None:
+    def __init__(self, original: Predictor, rows: FloatArray, subjects: IntArray) -> None:
         self._original, self._first, self.rows = original, original.machines[0], rows
-        self._rng = np.random.default_rng(0)
+        self._subjects, self._rng = subjects, np.random.default_rng(0)
         self._near = np.argsort(euclidean_distances(rows, squared=True), axis=1, kind="stable")
         probes = np.vstack([rows, self.look_alikes(_PROBES - len(rows))])
         outputs, self._weight = original.decision(probes), np.ones((len(probes), 1))
@@ -116,8 +132,7 @@ class _Imitator:
     def machines(self, count: int) -> Machines:
         """Return the best machines found over ``count`` centres."""
         depth = min(len(self.rows) // LEAST_ROWS, _ROWS_A_PART)
-        members = self._near[self._starts[:count], : depth * LEAST_ROWS]
-        parts = self._points[members.reshape(count, depth, LEAST_ROWS)] / LEAST_ROWS
+        parts = self._points[self._members(self._starts[:count], depth)] / LEAST_ROWS
 
         def placed(logits: FloatArray) -> tuple[FloatArray, FloatArray]:
             shares = softmax(logits.reshape(parts.shape[:3]), axis=1)
@@ -148,6 +163,15 @@ class _Imitator:
         each = zip(self._original.machines, coef[:count].T, intercepts, strict=True)
         return tuple(_over(machine, centres, own.copy(), b, sizes) for machine, own, b in each)
 
+    def _members(self, starts: IntArray, depth: int) -> IntArray:
+        """Return each start's nearest rows, as (starts, depth, parts). A subject has one part."""
+        members = np.empty((len(starts), depth, LEAST_ROWS), np.intp)
+        for own, near in zip(members, self._near[starts], strict=True):
+            part_of = pd.factorize(self._subjects[near])[0] % LEAST_ROWS
+            for part in range(LEAST_ROWS):
+                own[:, part] = np.resize(near[part_of == part], depth)
+        return members
+
     def _design(self, centres: FloatArray) -> FloatArray:
         values = self._first.kernel.values(self._probes, centres, **self._first.params)
         design = np.ones((len(values), len(centres) + self._constant))
@@ -166,7 +190,7 @@ class _Imitator:
     def _most_useful(self, count: int) -> IntArray:
         """Choose rows one at a time, by how much their neighbourhood's mean lowers the error."""
         rows = min(len(self.rows), 3 * _MOST)
-        design = self._design(self._points[self._near[:rows, :LEAST_ROWS]].mean(axis=1))
+        design = self._design(self._points[self._members(np.arange(rows), 1)[:, 0]].mean(axis=1))
         gram, score, chosen = design.T @ design, design.T @ self._wanted, list[int]()
         floor = 1e-10 * gram.diagonal() + 1e-300
         while len(chosen) < count + self._constant:

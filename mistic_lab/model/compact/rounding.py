@@ -1,4 +1,4 @@
-"""A predictor's summaries, made too coarse to give away any one row's value."""
+"""A predictor's summaries, made too coarse to give away any one subject's value."""
 
 import math
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray
+from mistic_lab.arrays import IntArray
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region
@@ -16,11 +16,11 @@ from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.space import FeatureSpace
 
 
-def rounded(predictor: Predictor, table: pd.DataFrame) -> Predictor:
+def rounded(predictor: Predictor, table: pd.DataFrame, subjects: IntArray) -> Predictor:
     """Round what describes the training rows. ``table`` holds them, as the space reads them."""
     space, region, marginals = predictor.space, predictor.region, predictor.marginals
     features = (
-        _numeric(item, table.iloc[:, k].dropna().to_numpy()) if isinstance(item, Numeric) else item
+        _numeric(item, table.iloc[:, k].set_axis(subjects)) if isinstance(item, Numeric) else item
         for k, item in enumerate(space.features)
     )
     space = replace(space, features=tuple(features))
@@ -32,12 +32,14 @@ def rounded(predictor: Predictor, table: pd.DataFrame) -> Predictor:
     )
 
 
-def _numeric(feature: Numeric, values: FloatArray) -> Numeric:
-    """Give a feature the range that five rows reach at each end, widened to round numbers."""
-    ordered, depth = np.sort(values), min(LEAST_ROWS, (len(values) + 1) // 2)
-    low, high = ordered[depth - 1], ordered[-depth]
+def _numeric(feature: Numeric, by_subject: pd.Series) -> Numeric:
+    """Give a feature the range that five subjects reach at each end, widened to round numbers."""
+    own = by_subject.dropna().groupby(level=0, sort=False)
+    lows, highs = np.sort(own.min()), np.sort(own.max())
+    depth = min(LEAST_ROWS, (len(lows) + 1) // 2)
+    low, high = lows[depth - 1], highs[-depth]
     if low == high:
-        low, high = min(low, ordered[0]), max(high, ordered[-1])
+        low, high = lows[0], highs[-1]
     low, high = rounded_outward(low, high, max((high - low) / 3 or 1, feature.integer))
     # A median may be one row's cell. It keeps three digits, of itself or of the spread around it.
     spread = np.diff(feature.from_kernel(feature.to_kernel(feature.typical) + np.arange(2)))[0]
