@@ -126,6 +126,7 @@ def _evidence(
     if len(groups) < len(table):
         table["group"] = groups.label(group_of)
     if ignored:
-        blank = {"selected": False, "rank": len(groups) + 1, "selection_frequency": 0.0}
+        never = 0 * table["selection_frequency"].iloc[0]  # Or NaN, like the others.
+        blank = {"selected": False, "rank": len(groups) + 1, "selection_frequency": never}
         table = pd.concat([table, pd.DataFrame(blank, pd.Index(ignored, tupleize_cols=False))])
     return table.sort_values("rank", kind="stable").rename_axis("feature")

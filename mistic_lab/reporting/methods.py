@@ -196,6 +196,11 @@ def _model(fitted: Fitted) -> Iterator[str]:
         f"Tuning compared {count_of(recipe.candidates, 'parameter setting')} on "
         f"{count_of(recipe.splits, 'validation split')}, scored by {_words(recipe.scoring)}."
     )
+    if recipe.search_rows:
+        yield (
+            "The parameters were then tuned again on a larger sample, and the model was trained on "
+            "all rows by a reduced-set solver with a smoothed loss."
+        )
     if 2 * recipe.rows_per_split < recipe.rows and not recipe.search_rows:
         yield f"Each split trained on at most {count_of(recipe.rows_per_split, 'row')}."
     if recipe.synthetic_outliers:
@@ -211,7 +216,7 @@ def _model(fitted: Fitted) -> Iterator[str]:
         yield _WEIGHTS.get(str(weights), "")
     if predictor.has_centres:
         centres = count_of(len(predictor.machines[0].coef), "centre")
-        yield f"It rests on {centres}, which are means of training rows and not patients."
+        yield f"It rests on {centres}, each the mean of five training rows or more."
     if summary.deviation is not None:
         most = format_number(summary.deviation, 2)
         output = "probabilities" if predictor.has_probability else "outputs"

@@ -167,6 +167,8 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
     order = order[np.argsort(~np.isin(order, panel), kind="stable")]
     members = (selection.searched or selection.ensemble).members
     panels = [study.groups.panel(member.columns) for member in members]
+    # Members that shared one search agree by construction, which is no evidence.
+    searches = len(panels) if study.per_fold or study.separate_features else np.nan
 
     rows = np.flatnonzero(problem.learnable)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
@@ -179,8 +181,7 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
         {
             "selected": np.isin(np.arange(count), panel),
             "rank": np.argsort(order) + 1,
-            "selection_frequency": np.bincount(np.concatenate(panels), minlength=count)
-            / len(panels),
+            "selection_frequency": np.bincount(np.concatenate(panels), minlength=count) / searches,
             "importance": importance,
             "contribution": contribution,
         }

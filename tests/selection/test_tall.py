@@ -32,6 +32,7 @@ def test_all_rows_find_the_product_and_the_weak_column_that_the_sample_cannot():
     (X, y, _), (new, truth, log_odds) = cohort(12_000, 40), cohort(8000, 40, seed=1)
     model = ml.MisticClassifier().fit(X, y)
     assert {0, 1, 2, 3} <= set(model.get_support(True)) and model.recipe_["search_rows"] < 320
+    assert model.feature_table_.selection_frequency.isna().all()
     risk = model.predict_proba(new)[:, 1]
     assert roc_auc_score(truth, risk) > roc_auc_score(truth, log_odds) - 0.012
     assert np.abs(risk - expit(log_odds)).mean() < 0.06

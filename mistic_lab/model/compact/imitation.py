@@ -24,7 +24,7 @@ from mistic_lab.tasks.base import Machines
 _FEWEST, _MOST = 6, 300
 _ROWS, _PROBES, _CHECKS = 1500, 12_000, 500
 _ROWS_A_PART, _NEIGHBOURS = 30, 20
-_STEPS = 60
+_STEPS, _LAST_STEPS = 60, 150
 _RIDGE = 1e-8
 
 
@@ -47,9 +47,9 @@ def imitate(
     checks = np.vstack([unseen, imitator.rows])
     wanted = shown(original, original.decision(checks))
     allowed = tolerance * (1.0 if original.has_probability else wanted.std())
-    most, count, tried = min(_MOST, len(rows) // 2), _FEWEST, []
+    most, count, tried = min(_MOST, len(rows)), _FEWEST, []
     while True:
-        machines = imitator.machines(min(count, most))
+        machines = imitator.machines(min(count, most), _STEPS if count < most else _LAST_STEPS)
         gaps = np.abs(
             shown(original, replace(original, machines=machines).decision(checks)) - wanted
         )
@@ -114,7 +114,7 @@ class _Imitator:
         self._wanted = (outputs - self._intercepts) * self._weight
         self._points = rows.take(self._first.columns, axis=1)
         self._probes = probes.take(self._first.columns, axis=1)
-        self._starts = self._most_useful(min(_MOST, len(rows) // 2))
+        self._starts = self._most_useful(min(_MOST, len(rows)))
 
     def look_alikes(self, count: int) -> FloatArray:
         """Make up rows: each takes some features from a neighbour, and a few from anybody."""
@@ -129,7 +129,7 @@ class _Imitator:
         jitter = numeric * rng.normal(0, 0.25, made.shape) * (rows[near] - rows[own])
         return np.asarray(made + jitter)
 
-    def machines(self, count: int) -> Machines:
+    def machines(self, count: int, steps: int) -> Machines:
         """Return the best machines found over ``count`` centres."""
         depth = min(len(self.rows) // LEAST_ROWS, _ROWS_A_PART)
         parts = self._points[self._members(self._starts[:count], depth)] / LEAST_ROWS
@@ -154,7 +154,7 @@ class _Imitator:
 
         # Each centre starts near the mean of five neighbours.
         start = np.broadcast_to(-2 * np.log1p(np.arange(depth))[:, None], parts.shape[:3]).ravel()
-        found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxfun": _STEPS})
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxfun": steps})
         shares, centres = placed(found.x)
         centres = centres.round(2)
         coef = self._solved(centres)[0]
