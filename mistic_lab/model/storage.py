@@ -40,7 +40,12 @@ def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequenc
     Every field of the predictor, the summary and the events is written, to any depth.
     """
     entries: dict[str, bytes] = {}
-    kernel = _registered_name(state.predictor.machines[0].kernel)
+    predictor = replace(state.predictor, members=())
+    kernel = _registered_name(predictor.machines[0].kernel)
+    # Without a region, as from a version-1 file, the rows still say where counterfactuals may lie.
+    if predictor.machines[0].kernel.linear and predictor.region is not None:
+        folded = (machine.folded(state.summary.recipe.rows) for machine in predictor.machines)
+        predictor = replace(predictor, machines=tuple(folded))
 
     def apart(value: Any) -> Any:
         match value:
@@ -63,7 +68,7 @@ def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequenc
         "version": VERSION,
         "written_by": version("mistic-lab"),
         "kernel": kernel,
-        "predictor": pack(replace(state.predictor, members=()), apart),
+        "predictor": pack(predictor, apart),
         "summary": pack(state.summary, apart),
         "evidence": pack(state.evidence),
         "parameters": {**params, "kernel": kernel},

@@ -214,7 +214,7 @@ def _model(fitted: Fitted) -> Iterator[str]:
         yield f"The class weights were {joined(each)}."
     else:
         yield _WEIGHTS.get(str(weights), "")
-    if predictor.has_centres:
+    if predictor.has_centres and not predictor.machines[0].kernel.linear:
         centres = count_of(len(predictor.machines[0].coef), "centre")
         yield f"It rests on {centres}, each the mean of five training rows or more."
     if summary.deviation is not None:

@@ -58,6 +58,8 @@ class Machine:
 
     def decision(self, X: FloatArray) -> FloatArray:
         """Return f at each row."""
+        if self.kernel.linear:
+            return np.asarray(X[:, self.columns] @ (self.coef @ self.support) + self.intercept)
         out = np.empty(len(X))
         for rows in blocks(len(X), len(self.coef), 1 << 18):
             panel = X[rows][:, self.columns]
@@ -73,6 +75,19 @@ class Machine:
         """Return the machine that outputs ``slope * f + offset``, without a calibration."""
         intercept = slope * self.intercept + offset
         return replace(self, coef=slope * self.coef, intercept=intercept, calibration=None)
+
+    def over(self, points: FloatArray, coef: FloatArray, sizes: int | IntArray) -> Self:
+        """Return the machine that rests on ``points``, which are no training rows."""
+        no_rows, sizes = np.empty(0, np.intp), np.zeros(len(coef), np.intp) + sizes
+        free = np.zeros(len(coef), bool)
+        return replace(self, support=points, coef=coef, rows=no_rows, at_bound=free, sizes=sizes)
+
+    def folded(self, num_rows: int) -> Self:
+        """Return a linear machine over two points, on either side of the origin."""
+        slopes, sides = self.coef @ self.support, np.array([1.0, -1.0])
+        # A power of two, so that no output changes by a bit.
+        size = 2.0 ** np.frexp(np.linalg.norm(slopes))[1]
+        return self.over(np.outer(sides, slopes) / size, sides * size / 2, num_rows)
 
     def within(self, columns: IntArray) -> Self:
         """Return the same machine for matrices that hold only the sorted ``columns``."""

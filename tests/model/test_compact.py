@@ -188,3 +188,18 @@ def test_a_tall_model_that_cannot_be_imitated_keeps_its_own_centres(monkeypatch)
     small = model.compact()
     assert np.abs(small.predict_proba(X) - model.predict_proba(X)).max() < 0.03
     assert small.support_vectors_.rows.min() >= 5
+
+
+def test_a_linear_models_file_holds_no_row_and_gives_the_same_outputs(tmp_path):
+    X, signal = cohort()
+    model = ml.MisticClassifier(kernel="linear", search="none").fit(X, signal > 0)
+    model.save(tmp_path / "m")
+    loaded, vectors = ml.load(tmp_path / "m"), model.predictor_.machines[0].support
+    inner = vectors[:, :2][np.abs(vectors[:, :2]).max(axis=1) < 1]
+    assert len(inner) > 10
+    assert not np.isin(inner, numbers_in(tmp_path / "m")[1]).all(axis=1).any()
+    np.testing.assert_array_equal(loaded.decision_function(NEW), model.decision_function(NEW))
+    np.testing.assert_allclose(loaded.explain(NEW).values, model.explain(NEW).values, atol=1e-9)
+    ours, theirs = (each.counterfactuals(NEW) for each in (loaded, model))
+    assert ours.found.all()
+    assert ours.distances.mean() == pytest.approx(theirs.distances.mean(), rel=0.03)

@@ -17,7 +17,6 @@ from sklearn.metrics.pairwise import euclidean_distances
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.centres import LEAST_ROWS
-from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tasks.base import Machines
 
@@ -41,7 +40,7 @@ def imitate(
     ``rows`` are encoded training rows in random order, and ``subjects`` says whose they are.
     """
     if original.machines[0].kernel.linear:
-        return tuple(_straight(machine, rows) for machine in original.machines), 0.0
+        return tuple(machine.folded(len(rows)) for machine in original.machines), 0.0
     imitator = _Imitator(original, rows[:_ROWS], subjects[:_ROWS])
     unseen = imitator.look_alikes(_CHECKS)
     checks = np.vstack([unseen, imitator.rows])
@@ -71,28 +70,6 @@ def imitate(
         stacklevel=5,
     )
     return machines, deviation
-
-
-def _straight(machine: Machine, rows: FloatArray) -> Machine:
-    """Return a linear machine over two points, a short step either side of the rows' mean."""
-    slopes, mean = machine.coef @ machine.support, rows[:, machine.columns].mean(axis=0).round(2)
-    size = 10 * float(np.linalg.norm(slopes)) or 1.0
-    points = mean + np.outer([1, -1], slopes) / size
-    return _over(machine, points, np.array([size, -size]) / 2, machine.intercept, len(rows))
-
-
-def _over(
-    machine: Machine, points: FloatArray, coef: FloatArray, intercept: float, sizes: int | IntArray
-) -> Machine:
-    return replace(
-        machine,
-        support=points,
-        coef=coef,
-        intercept=float(intercept),
-        rows=np.empty(0, np.intp),
-        at_bound=np.zeros(len(coef), bool),
-        sizes=np.zeros(len(coef), np.intp) + sizes,
-    )
 
 
 class _Imitator:
@@ -161,7 +138,10 @@ class _Imitator:
         intercepts = self._intercepts + coef[count:].sum(axis=0)
         sizes = np.round(LEAST_ROWS**2 / (shares**2).sum(axis=(1, 2))).astype(np.intp)
         each = zip(self._original.machines, coef[:count].T, intercepts, strict=True)
-        return tuple(_over(machine, centres, own.copy(), b, sizes) for machine, own, b in each)
+        return tuple(
+            replace(machine.over(centres, own.copy(), sizes), intercept=float(b))
+            for machine, own, b in each
+        )
 
     def _members(self, starts: IntArray, depth: int) -> IntArray:
         """Return each start's nearest rows, as (starts, depth, parts). A subject has one part."""
