@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from mistic_lab.events import Event
@@ -18,6 +18,8 @@ CLAIM_SECONDS = 2
 class Job(threading.Thread):
     """A call on a model, in a thread. It has claimed the model, or ended, once this returns.
 
+    A call that opens no run has no ``model`` to claim, and is not waited for.
+
     Attributes
     ----------
     listeners : list of callable
@@ -27,11 +29,7 @@ class Job(threading.Thread):
     """
 
     def __init__(
-        self,
-        model: Observable,
-        call: Callable[[], Any],
-        ended: Callable[["Job"], None],
-        patience: float | None = None,
+        self, model: Observable | None, call: Callable[[], Any], ended: Callable[["Job"], None]
     ) -> None:
         # A daemon, so that a forgotten run cannot keep the kernel from shutting down.
         super().__init__(daemon=True)
@@ -43,7 +41,7 @@ class Job(threading.Thread):
         self._model, self._call, self._stopping = model, call, False
         self._begun = threading.Event()
         self.start()
-        self._begun.wait(CLAIM_SECONDS if patience is None else patience)
+        self._begun.wait(0 if model is None else CLAIM_SECONDS)
 
     @property
     def error(self) -> BaseException | None:
@@ -52,13 +50,14 @@ class Job(threading.Thread):
 
     def stop(self) -> None:
         """End the job's current run, or its next one."""
-        if self.running:
+        if self.running and self._model is not None:
             self._stopping = True
             self._model.stop()
 
     def run(self) -> None:
         try:
-            with self._model.subscribe(self._notice), self._keeping_warnings():
+            heard = nullcontext() if self._model is None else self._model.subscribe(self._notice)
+            with heard, self._keeping_warnings():
                 self.result = self._call()
         except BaseException as error:
             self.failure = error
@@ -96,7 +95,7 @@ class Job(threading.Thread):
     def _notice(self, event: Event) -> None:
         self._begun.set()
         if self._stopping:
-            self._model.stop()
+            self.stop()
 
 
 class Runner:

@@ -151,8 +151,7 @@ class EvidenceView(Widget):
     def _substitutes(self) -> pd.DataFrame | None:
         """Return the model's substitutes once a thread has found them, so that no click waits."""
         if self._search is None:
-            model = self._estimator()
-            self._search = Job(model, model.substitutes, self._job_ended, patience=0)
+            self._search = Job(None, self._estimator().substitutes, self._job_ended)
         return pd.DataFrame(columns=["feature"]) if self._search.error else self._search.result
 
     @traitlets.validate("keep", "exclude")
