@@ -92,9 +92,9 @@ def test_a_novelty_detector_is_refitted_on_its_own_labels():
 
 def test_the_fit_stays_in_front_of_its_assessment_which_says_when_it_no_longer_applies():
     model = classifier(positive="sick").fit(X, y)
-    result, trace = ml.assess(model, X, y), SelectionTrace(model)
+    result, trace = ml.assess(model, X, y, confidence=0.999), SelectionTrace(model)
     estimate, low, high = result.metrics.iloc[0]
-    text = f"Held-out AUC {estimate:.3f} (95% interval {low:.3f} to {high:.3f}), on 120 rows."
+    text = f"Held-out AUC {estimate:.3f} (99.9% interval {low:.3f} to {high:.3f}), on 120 rows."
     assert trace.scene["assessed"] == {"text": text, "caution": ""}
     assert trace.scene["curve"]["flag"] and trace.scene["status"]["text"].startswith("Took")
     trace.run = 1

@@ -100,7 +100,7 @@ def _folds(curve: Curve, scores: FloatArray, colour: str) -> _Layers:
         return [], dots, legend
     level, low, high = np.outer([verdict.estimate, verdict.low, verdict.high], [1, 1])
     line = Line(np.array([0.6, curve.x.max() + 0.4]), level, colour, 0.6, low, high)
-    interval = Key(f"{verdict.confidence:.0%} interval", colour, "band")
+    interval = Key(f"{verdict.confidence * 100:g}% interval", colour, "band")
     return [line], dots, [*legend, Key("All folds", colour, "line"), interval]
 
 

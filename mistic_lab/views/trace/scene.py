@@ -170,7 +170,8 @@ def describe_parameters(point: Point) -> str:
 
 def describe_verdict(verdict: Assessed) -> str:
     """State an assessment's result with its interval."""
-    interval = f"{verdict.confidence:.0%} interval {_score(verdict.low)} to {_score(verdict.high)}"
+    ends = f"{_score(verdict.low)} to {_score(verdict.high)}"
+    interval = f"{verdict.confidence * 100:g}% interval {ends}"
     return f"Held-out {metric_name(verdict.metric)} {_score(verdict.estimate)} ({interval})"
 
 
