@@ -13,8 +13,7 @@ from mistic_lab.plots.panel import Panel
 from mistic_lab.plots.style import GUIDE, axes_or_new, list_height, plain, tidy
 from mistic_lab.views import assessment as curves
 from mistic_lab.views import palette
-from mistic_lab.views.labels import count_of, format_label
-from mistic_lab.views.trace.curves import metric_name
+from mistic_lab.views.labels import count_of, format_label, metric_name
 
 _SQUARE = (4.4, 4.2)
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}

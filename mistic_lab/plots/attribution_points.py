@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import Colormap
-from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.checks import check_number
@@ -18,6 +17,7 @@ from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, pla
 from mistic_lab.tables.scaling import from_axis, to_axis
 from mistic_lab.views import palette
 from mistic_lab.views.attribution import order as attributions
+from mistic_lab.views.chart import round_ticks
 from mistic_lab.views.labels import format_label, format_number, shorten
 from mistic_lab.views.scales import Scale
 
@@ -161,8 +161,7 @@ def interaction_plot(
         ax.axvline(border, **GUIDE, linestyle=":")
         ax.text(middle, 1, "imputed", transform=ax.get_xaxis_transform(), **_ABOVE)
         if not knee:
-            locator = MaxNLocator(max(2, int(panel.width)), steps=[1, 2, 5, 10])
-            ax.set_xticks([tick for tick in locator.tick_values(low, high) if low <= tick <= high])
+            ax.set_xticks(round_ticks(low, high, max(2, int(panel.width))))
     ax.axhline(0, **GUIDE)
     ax.set_xlabel(panel.wrapped(shorten(result.feature_names[first], 80)))
     ax.set_ylabel(panel.wrapped(f"Attribution to the {result.description}", 0.75 * panel.height))

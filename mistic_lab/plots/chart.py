@@ -8,10 +8,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from mistic_lab.plots.style import plain, tidy
-from mistic_lab.views.chart import Chart, Key
+from mistic_lab.views.chart import BAND_OPACITY, Chart, Key
 from mistic_lab.views.labels import shorten, shorten_all
-
-_BAND_OPACITY = 0.16
 
 
 def draw_chart(chart: Chart, ax: Axes) -> Axes:
@@ -21,7 +19,7 @@ def draw_chart(chart: Chart, ax: Axes) -> Axes:
     for line in chart.lines:
         if line.low is not None and line.high is not None:
             ax.fill_between(
-                line.x, line.low, line.high, color=line.colour, alpha=_BAND_OPACITY, lw=0
+                line.x, line.low, line.high, color=line.colour, alpha=BAND_OPACITY, lw=0
             )
         ax.plot(line.x, line.y, color=line.colour, alpha=line.opacity, linewidth=1.5)
     for dots in (dots for dots in chart.dots if dots.x.size):
@@ -52,7 +50,7 @@ def legend_handles(chart: Chart) -> list[Artist]:
 def _handle(key: Key) -> Artist:
     label = plain(shorten(key.label))
     if key.shape == "band":
-        return Patch(color=key.colour, alpha=_BAND_OPACITY, linewidth=0, label=label)
+        return Patch(color=key.colour, alpha=BAND_OPACITY, linewidth=0, label=label)
     if key.shape in ("line", "dashed"):
         return Line2D(
             [], [], color=key.colour, ls="-" if key.shape == "line" else "--", label=label

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import AsinhNorm, Colormap, ListedColormap
-from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.plots.style import Options, merged, plain
 from mistic_lab.views import palette
+from mistic_lab.views.chart import round_ticks
 from mistic_lab.views.labels import format_number, shorten_all
 from mistic_lab.views.scales import Scale
 
@@ -75,8 +75,6 @@ def colour_bar(
         bar.ax.tick_params(length=0)
     elif bar.ax.get_yscale() == "linear":
         low, high = bar.ax.get_ylim()
-        inner = low + 0.06 * (high - low), high - 0.06 * (high - low)
-        ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*inner)
-        kept = [tick for tick in ticks if inner[0] <= tick <= inner[1]]
-        bar.set_ticks(kept, labels=[format_number(tick, 6) for tick in kept])
+        ticks = round_ticks(low + 0.06 * (high - low), high - 0.06 * (high - low), 5)
+        bar.set_ticks(ticks, labels=[format_number(tick, 6) for tick in ticks])
     return bar

@@ -12,9 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.figure import Figure
 
+from mistic_lab.views.palette import GREY
+
 Options = Mapping[str, Any] | None
 
-GUIDE: dict[str, Any] = {"color": "#8a8a8a", "linewidth": 0.8, "zorder": 0.5}
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "zorder": 0.5}
 
 
 def plain(text: object) -> str:

@@ -13,22 +13,24 @@ from mistic_lab.reporting.subject import Subject
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.views.assessment import bracket, score_texts
 from mistic_lab.views.evidence import evidence_bars
-from mistic_lab.views.labels import count_of, format_label, format_number, sentence_case
+from mistic_lab.views.labels import (
+    count_of,
+    format_label,
+    format_number,
+    metric_name,
+    sentence_case,
+)
 
 _RUNNERS_UP = 5
 _MOST_LISTED = 60
 _MOST_CATEGORIES = 8
 _NEARLY = {"0%": "< 1%", "100%": "> 99%"}
-_METRICS = {
-    "roc_auc": "AUC",
+_TITLES = {
     "roc_auc_ovr": "AUC, mean over classes",
     "precision": "Precision (PPV)",
     "npv": "NPV",
-    "f1": "F1",
     "f1_macro": "F1, mean over classes",
     "matthews_corrcoef": "Matthews correlation",
-    "neg_brier_score": "Brier score",
-    "r2": "R²",
 }
 _HEADLINES = ("roc_auc", "roc_auc_ovr", "r2")
 _RATES = ("sensitivity", "specificity")
@@ -58,7 +60,7 @@ class Listing:
 def metric_title(metric: str) -> str:
     if metric.startswith("recall_"):
         return f"Recall of {metric.removeprefix('recall_')}"
-    return _METRICS.get(metric, sentence_case(metric.removeprefix("neg_").replace("_", " ")))
+    return _TITLES.get(metric, sentence_case(metric_name(metric.removeprefix("neg_"))))
 
 
 def headline(scores: Scores) -> dict[str, Cell]:

@@ -11,7 +11,7 @@ from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.views.labels import format_number, shorten, shorten_all
+from mistic_lab.views.labels import format_fixed, format_number, shorten, shorten_all
 
 _ROWS_PER_BIN = 15
 _CLOSEST_BINS = 0.03
@@ -94,7 +94,7 @@ def score_texts(table: pd.DataFrame, metric: str, signed: bool = False) -> tuple
     size = max(abs(each) for each in [0, *values[np.isfinite(values)]])
     plain = size < 1e3 and not 0 < size < 0.01
     middle, low, high = (
-        f"{each:{'+' * signed}z.{3 if abs(value) < 10 else 1}f}".replace("-", "−")
+        format_fixed(each, 3 if abs(value) < 10 else 1, signed=signed)
         if plain and np.isfinite(each)
         else format_number(each, signed=signed)
         for each in (value, *sorted(ends))

@@ -9,8 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.tables.scaling import from_axis, to_axis
-from mistic_lab.views.labels import format_number
+from mistic_lab.views.labels import format_fixed, format_number
 
+BAND_OPACITY = 0.16
 _WIDE_RATIO = 40
 
 
@@ -43,11 +44,9 @@ class Axis:
             room = (high - low) * (0.04 if whole else 0.07)
         least = 1 if whole and low >= 1 else -np.inf
         low, high = low - room, high + room
-        steps = MaxNLocator(8 if whole else 6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
-        candidates = steps.tick_values(low, high)
-        ticks = tuple(float(tick) for tick in candidates if low <= tick <= high)
-        ticks = tuple(dict.fromkeys(max(tick, least) for tick in ticks))
-        return cls(label, low, high, ticks, _tick_names(ticks, candidates[1] - candidates[0]))
+        even = round_ticks(low, high, 8 if whole else 6, whole=whole)
+        ticks = tuple(dict.fromkeys(max(tick, least) for tick in even))
+        return cls(label, low, high, ticks, _tick_names(ticks, min(np.diff(even), default=1)))
 
     @classmethod
     def of_feature(cls, label: str, values: FloatArray, knee: float, apart: float = 0.09) -> Self:
@@ -112,13 +111,20 @@ class Axis:
         return shares
 
 
+def round_ticks(low: float, high: float, count: int, *, whole: bool = False) -> list[float]:
+    """Return evenly spaced round numbers within the limits, at most ``count`` steps of them."""
+    locator = MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
+    slack = 1e-9 * (high - low)
+    return [float(at) for at in locator.tick_values(low, high) if low - slack <= at <= high + slack]
+
+
 def _tick_names(ticks: Sequence[float], step: float) -> tuple[str, ...]:
     last_digit = int(np.floor(np.log10(step) + 1e-9))
     largest = max(map(abs, ticks), default=0.0)
     if last_digit < -5 or largest >= 1e6:
         digits = int(np.log10(max(largest, step) / step)) + 2
         return tuple(format_number(tick, digits) for tick in ticks)
-    return tuple(f"{tick:z,.{max(0, -last_digit)}f}".replace("-", "−") for tick in ticks)
+    return tuple(format_fixed(tick, max(0, -last_digit)) for tick in ticks)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.views.labels import format_label, format_number
+from mistic_lab.views.labels import format_fixed, format_label, format_number
 
 # Each column's heading, and what it measures.
 MEASURES = {
@@ -79,5 +79,4 @@ def _text(value: float, largest: float, share: bool) -> str:
         return f"{value:.0%}"
     if not 0.01 <= largest < 1e4:
         return format_number(value, 2)
-    decimals = min(3, max(0, 2 - int(np.floor(np.log10(largest)))))
-    return f"{value:z,.{decimals}f}".replace("-", "−")
+    return format_fixed(value, min(3, max(0, 2 - int(np.floor(np.log10(largest))))))

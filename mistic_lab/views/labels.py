@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 NAME_LIMIT = 28
+_METRICS = {"auc": "AUC", "f1": "F1", "roc_auc": "AUC", "r2": "R²", "rmse": "RMSE"}
 # Python rounds a tie to even and a browser rounds it up. Nudged by this, no number is a tie.
 _NUDGE = 1 + 2**-52
 
@@ -30,6 +31,15 @@ def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str
         text = f"{size:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
     sign = "−" if value < 0 else "+" if signed and value > 0 else ""
     return sign + text.replace("-", "−").replace("inf", "∞")
+
+
+def format_fixed(value: float, decimals: int, *, signed: bool = False) -> str:
+    """Write a number with so many decimals, and zero without a minus.
+
+    >>> format_fixed(-1234.56, 1), format_fixed(-0.0001, 3, signed=True)
+    ('−1,234.6', '+0.000')
+    """
+    return f"{value:{'+' * signed}z,.{decimals}f}".replace("-", "−")
 
 
 def format_percent(share: float) -> str:
@@ -98,6 +108,11 @@ def shorten_all(names: Iterable[object], limit: int = NAME_LIMIT) -> list[str]:
             seen[cut] += 1
             short[text] = f"{cut} ({seen[cut]})"
     return [short[text] for text in full]
+
+
+def metric_name(metric: str) -> str:
+    """Name a metric within a sentence."""
+    return _METRICS.get(metric.lower(), metric.replace("_", " "))
 
 
 def sentence_case(text: str) -> str:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.assessment.curves import boundary_of, calls, mean_roc, net_benefits, risks
@@ -18,8 +17,8 @@ from mistic_lab.views.assessment import (
     reliability,
     score_texts,
 )
-from mistic_lab.views.labels import format_number
-from mistic_lab.views.trace.curves import metric_name
+from mistic_lab.views.chart import round_ticks
+from mistic_lab.views.labels import format_number, metric_name
 
 Json = dict[str, Any]
 
@@ -195,8 +194,7 @@ def _chart(title: str, x: Json, y: Json, lines: list[Json]) -> Json:
 
 def _axis(title: str, span: tuple[float, float]) -> Json:
     low, high = span
-    values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
-    ticks = [[v, format_number(round(v, 12), 4)] for v in values if low - 1e-9 <= v <= high + 1e-9]
+    ticks = [[v, format_number(round(v, 12), 4)] for v in round_ticks(low, high, 5)]
     return {"title": title, "low": low, "high": high, "ticks": ticks}
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.views.labels import format_label, shorten
+from mistic_lab.views.labels import format_fixed, format_label, shorten
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def substitute_lines(table: pd.DataFrame, name: Hashable, group: str) -> list[di
     return [
         {
             "name": format_label(row["substitute"]),
-            "correlation": f"{row['correlation']:z.2f}".replace("-", "−"),
-            "change": f"{row['score_change']:+z.3f}".replace("-", "−"),
+            "correlation": format_fixed(row["correlation"], 2),
+            "change": format_fixed(row["score_change"], 3, signed=True),
         }
         for row in table.to_dict("records")
         if row["feature"] in (name, group)

@@ -8,7 +8,7 @@ import bqplot
 import numpy as np
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.views.chart import Axis, Chart, Dots, Line
+from mistic_lab.views.chart import BAND_OPACITY, Axis, Chart, Dots, Line
 from mistic_lab.views.labels import shorten, shorten_all
 
 # Everything is drawn on fixed scales from 0 to this, so that a log or category axis needs no
@@ -58,7 +58,7 @@ class LiveChart:
             ]
             fills = [band.colour for band in bands]
             self._set_lines(
-                self._bands, bands, fill_colors=fills, fill_opacities=[0.16] * len(bands)
+                self._bands, bands, fill_colors=fills, fill_opacities=[BAND_OPACITY] * len(bands)
             )
             self._set_lines(self._guides, chart.guides)
             self._set_lines(self._lines, lines)

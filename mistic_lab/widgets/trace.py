@@ -16,6 +16,7 @@ from mistic_lab.plots.style import detached_axes
 from mistic_lab.runs import Observable
 from mistic_lab.views.chart import Chart
 from mistic_lab.views.evidence import group_names
+from mistic_lab.views.labels import metric_name
 from mistic_lab.views.trace.curves import (
     Curve,
     Point,
@@ -23,7 +24,6 @@ from mistic_lab.views.trace.curves import (
     keeps_steps,
     latest_search,
     measured,
-    metric_name,
     read_curves,
 )
 from mistic_lab.views.trace.drawing import comparable, trace_chart

@@ -20,6 +20,7 @@ from mistic_lab.events import (
     RunStarted,
     StepCompleted,
 )
+from mistic_lab.views.labels import metric_name
 
 Point = StepCompleted | MoveProposed | FoldCompleted
 Family = Literal["greedy", "annealed", "assessment"]
@@ -42,7 +43,6 @@ _TITLES = {
     "threshold": "Changing the threshold",
 }
 _KEEPING_THE_PANEL = ("assess", "threshold", "tune")
-_METRICS = {"auc": "AUC", "f1": "F1", "roc_auc": "AUC", "r2": "R²", "rmse": "RMSE"}
 
 
 def run_title(kind: str) -> str:
@@ -53,11 +53,6 @@ def run_title(kind: str) -> str:
 def path_name(path: str) -> str:
     """Name one of a search's paths for a reader."""
     return f"{path.capitalize()} path"
-
-
-def metric_name(metric: str) -> str:
-    """Name a metric for a reader."""
-    return _METRICS.get(metric.lower(), metric.replace("_", " "))
 
 
 @dataclass(eq=False)

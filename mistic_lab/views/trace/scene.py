@@ -20,14 +20,16 @@ from mistic_lab.events import (
     StepCompleted,
 )
 from mistic_lab.views.chart import Chart
-from mistic_lab.views.labels import count_of, format_label, format_number, format_value, shorten
-from mistic_lab.views.trace.curves import (
-    Curve,
-    Point,
+from mistic_lab.views.labels import (
+    count_of,
+    format_fixed,
+    format_label,
+    format_number,
+    format_value,
     metric_name,
-    path_name,
-    run_title,
+    shorten,
 )
+from mistic_lab.views.trace.curves import Curve, Point, path_name, run_title
 from mistic_lab.views.trace.drawing import held_caption
 
 MAP_ROWS = 60
@@ -108,7 +110,7 @@ def _duration(seconds: float) -> str:
 def _score(value: float) -> str:
     if not isfinite(value):
         return "undefined"
-    return f"{value:.3f}".replace("-", "−") if 0.01 <= abs(value) < 10 else format_number(value)
+    return format_fixed(value, 3) if 0.01 <= abs(value) < 10 else format_number(value)
 
 
 def _listed(names: Sequence[str], limit: int) -> str:
