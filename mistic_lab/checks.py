@@ -23,6 +23,14 @@ def check_number(name: str, value: object, least: float, most: float = math.inf)
     raise ValueError(f"{name} must be a number {_span(least, most)}, not {value!r}.")
 
 
+def check_position(name: str, value: Any, count: int, error: type[Exception] = IndexError) -> int:
+    """Return a position among ``count`` things. A negative one counts from the end."""
+    if isinstance(value, Integral) and -count <= int(value) < count:
+        return int(value) % count
+    limit = _span(0, count - 1) if count else "None, as there is nothing to choose"
+    raise error(f"{name} must be {limit}, not {value!r}.")
+
+
 def check_share(name: str, value: object) -> float:
     """Return a weight or probability."""
     return check_number(name, value, 0, 1)

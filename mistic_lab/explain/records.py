@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from numbers import Integral
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -120,10 +119,3 @@ def per_row(name: str, values: Any, num_rows: int) -> AnyArray | None:
         return None
     require_shape(name, values, (num_rows,))
     return np.asarray(values)
-
-
-def row_position(position: Any, num_rows: int) -> int:
-    """Check a row's position, which may count from the end."""
-    if not isinstance(position, Integral) or not -num_rows <= int(position) < num_rows:
-        raise IndexError(f"Expected a row position from 0 to {num_rows - 1}, not {position!r}.")
-    return int(position) % num_rows

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from mistic_lab.checks import check_position
 from mistic_lab.explain import IntegratedGradientsResult
-from mistic_lab.explain.records import row_position
 from mistic_lab.plots.panel import Panel, characters, room_of
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
@@ -35,7 +35,7 @@ def waterfall(
         Handed to ``barh``.
     """
     limit = NAME_LIMIT if ax is None else max(characters(0.34 * room_of(ax)[0]), 10)
-    row = row_position(sample_index, len(result.values))
+    row = check_position("sample_index", sample_index, len(result.values))
     title = f"Row {shorten(result.row_labels[row])}"
     if not result.found[row]:
         raise ValueError(f"{title} has no attributions: {result.status[row]}.")

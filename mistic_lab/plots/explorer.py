@@ -50,7 +50,7 @@ def response_curves(
 
     verdict = about["states"][here["state"][0]]["name"]
     verdict = format_number(here["output"][0], 4) if path["gauge"]["regression"] else verdict
-    note = "; no counterfactual found" if path["notice"].startswith("No") else ""
+    note = "; no counterfactual found" if path["failed"] else ""
     title = f"Row {shorten(path['label'])}: predicted {shorten(verdict)}{note}"
     figure.suptitle(plain(title), fontsize=11)
     figure.supylabel(plain(shorten(path["gauge"]["output"])), fontsize=9)

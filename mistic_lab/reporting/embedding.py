@@ -16,7 +16,7 @@ _VIEW = Markup(
 
 def live_view(name: str, state: Mapping[str, Any], group: str = "") -> Markup:
     """Embed a widget's bundle with its state. Views of one ``group`` share their selected row."""
-    view = {"script": _built(f"{name}.js"), "style": _built(f"{name}.css"), "state": state}
+    view = {"script": built(f"{name}.js"), "style": built(f"{name}.css"), "state": state}
     text = htmlsafe_json_dumps(
         view, default=lambda raw: {"__base64__": _base64(raw)}, allow_nan=False
     )
@@ -25,7 +25,7 @@ def live_view(name: str, state: Mapping[str, Any], group: str = "") -> Markup:
 
 def view_loader() -> Markup:
     """Return the script that starts a page's `live_view` elements."""
-    return Markup(f'<script type="module">{_built("page.js")}</script>')
+    return Markup(f'<script type="module">{built("page.js")}</script>')
 
 
 def data_url(content: bytes, media_type: str) -> str:
@@ -33,7 +33,8 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{_base64(content)}"
 
 
-def _built(name: str) -> str:
+def built(name: str) -> str:
+    """Return the text of a file that ``js/build.mjs`` made."""
     return (files("mistic_lab") / "widgets" / "static" / name).read_text("utf-8")
 
 

@@ -50,8 +50,6 @@ class Subject:
         # Only the panel's columns have to be fit for use, and the model reads those itself.
         read = read_training(X, y, groups, tell=lambda finding: None)
         frame, named = read.table.frame, read.table.named
-        if not len(frame):
-            raise ValueError("X has no row with values.")
         if (cells := len(frame) * len(predictor.space.features)) > MAX_CELLS:
             raise ValueError(f"A report takes {MAX_CELLS:,} cells, not {cells:,}; pass a sample.")
         if positive is not None:

@@ -12,7 +12,7 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Categorical
-from mistic_lab.tables.targets import require_same_order
+from mistic_lab.tables.targets import as_column
 from mistic_lab.views.labels import format_label, shorten
 from mistic_lab.views.scales import Scale
 
@@ -93,9 +93,8 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
 
     rows = space.decode(support[:0]) if X is None else space.read(X)
     given = support[:0] if X is None else space.encode(rows)
-    if y is not None and len(y) != len(given):
-        raise ValueError(f"X has {len(given):,} rows, but y has {len(y):,}.")
-    require_same_order("y", y, rows.index)
+    if y is not None:
+        as_column("y", y, rows.index)  # It refuses a y of other rows.
     places = np.full(len(table), -1)
     if X is not None and not centres:
         places = _find(fitted, machine, X, rows.index, given[:, machine.columns])

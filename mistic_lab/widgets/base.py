@@ -1,11 +1,9 @@
 """The base of every widget: a box of our own front end and any other widgets, such as a chart."""
 
-import operator
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import anywidget
@@ -14,9 +12,11 @@ import traitlets
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from mistic_lab.checks import check_position
 from mistic_lab.doors import Door
 from mistic_lab.events import Event, RunFinished, RunStarted, jsonable
 from mistic_lab.plots.style import render
+from mistic_lab.reporting.embedding import built
 from mistic_lab.widgets.picture import Picture
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ def bundle(name: str) -> tuple[str, str]:
 
     They are text because anywidget never frees a widget whose script is a path.
     """
-    static = files("mistic_lab.widgets") / "static"
-    return (static / f"{name}.js").read_text("utf-8"), (static / f"{name}.css").read_text("utf-8")
+    return built(f"{name}.js"), built(f"{name}.css")
 
 
 def require_door(model: object) -> Door:
@@ -43,11 +42,8 @@ def require_door(model: object) -> Door:
 
 
 def checked_position(name: str, position: int | None, count: int) -> int | None:
-    """Validate a trait that points into ``count`` things. Negative counts from the end."""
-    if position is not None and not -count <= position < count:
-        limit = f"from 0 to {count - 1}" if count else "None, as there is nothing to choose"
-        raise traitlets.TraitError(f"{name} must be {limit}; got {position}.")
-    return None if position is None else operator.index(position) % count
+    """Validate a trait that points into ``count`` things."""
+    return None if position is None else check_position(name, position, count, traitlets.TraitError)
 
 
 def close_tree(widget: Any) -> None:

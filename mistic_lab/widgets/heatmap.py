@@ -11,10 +11,10 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab import plots
+from mistic_lab.checks import check_position
 from mistic_lab.doors import Door
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.explain.attribution.attributing import against, references_for
-from mistic_lab.explain.records import row_position
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
 from mistic_lab.views.attribution.order import feature_position, largest_first
 from mistic_lab.widgets.base import Widget
@@ -143,11 +143,13 @@ class AttributionHeatmap(Widget):
     @traitlets.validate("selected_sample")
     def _check_sample(self, proposal: Any) -> int | None:
         row = proposal.value
-        return None if row is None else row_position(row, len(self.result.values))
+        count = len(self.result.values)
+        return None if row is None else check_position("selected_sample", row, count)
 
     @traitlets.validate("selected_rows")
     def _check_rows(self, proposal: Any) -> list[int]:
-        rows = (row_position(row, len(self.result.values)) for row in proposal.value)
+        count = len(self.result.values)
+        rows = (check_position("selected_rows", row, count) for row in proposal.value)
         return list(dict.fromkeys(rows))
 
     @traitlets.validate("selected_feature")
@@ -186,7 +188,7 @@ def _column_names(result: IntegratedGradientsResult) -> list[Hashable]:
 def _explained(source: Any, X: Any, y: Any) -> IntegratedGradientsResult:
     if isinstance(source, IntegratedGradientsResult) and X is None:
         return source if y is None else replace(source, target=y)
-    if X is None or not hasattr(type(source), "predictor_"):
+    if X is None or not isinstance(source, Door):
         raise TypeError(
             "AttributionHeatmap takes the result of explain(X), or a fitted model and rows; "
             f"not a {type(source).__name__} {'without' if X is None else 'with'} rows."

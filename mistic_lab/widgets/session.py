@@ -19,7 +19,7 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.screening import Screening, screen
-from mistic_lab.tables.targets import require_same_order
+from mistic_lab.tables.targets import as_column
 from mistic_lab.views.code import Making, Script, panel_comment
 from mistic_lab.views.labels import count_of, format_value, shorten
 from mistic_lab.views.trace.curves import read_curves
@@ -43,10 +43,9 @@ class Session:
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.frame, y = as_frame(self.shown.X)[0], self.shown.y
-        if y is not None and len(y) != len(self.frame):
-            raise ValueError(f"X has {len(self.frame):,} rows, but y has {len(y):,}.")
-        require_same_order("y", y, self.frame.index)
+        self.frame = as_frame(self.shown.X)[0]
+        if self.shown.y is not None:
+            as_column("y", self.shown.y, self.frame.index)  # It refuses a y of other rows.
         self._assessed: WeakKeyDictionary[Assessment, tuple[str, Making]] = WeakKeyDictionary()
         self.read_model()
 
@@ -107,7 +106,7 @@ class Session:
     def positions_of(self, result: Assessment) -> IntArray:
         """Return where each row of the table that was assessed is shown, or -1."""
         scored = result.predictions
-        at = scored["position"].to_numpy() if "position" in scored else np.empty(0, np.intp)
+        at = scored["position"].to_numpy()
         places = np.full(at.max(initial=-1) + 1, -1)
 
         def is_of(labels: pd.Index, observed: Any) -> bool:

@@ -35,6 +35,7 @@ export interface Path extends Curve {
   label: string;
   goal: string;
   notice: string;
+  failed: boolean;
 }
 
 /** A feature that changes, with its cell at each step of the path. */

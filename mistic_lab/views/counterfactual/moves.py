@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistic_lab.arrays import FloatArray
+from mistic_lab.checks import check_position
 from mistic_lab.explain import BoundaryCounterfactualResult
-from mistic_lab.explain.records import row_position
 from mistic_lab.views.attribution.order import largest_first
 from mistic_lab.views.labels import count_of, format_label, format_value, shorten
 
@@ -49,7 +49,7 @@ def row_moves(
     max_features: int | None,
 ) -> Moves:
     """Return one row's largest moves; in real units only if all features share a scale."""
-    row = row_position(sample_index, len(result.inputs))
+    row = check_position("sample_index", sample_index, len(result.inputs))
     title = f"Row {shorten(result.row_labels[row])}"
     changes = result.over_models(result.scaled_deltas, model_index)[row]
     if np.isnan(changes).all():

@@ -67,6 +67,7 @@ class Way:
             if gauge.predictor.classes is None
             else goal,
             "notice": notices.get(status, f"No counterfactual was found{reason}."),
+            "failed": status not in notices,
         }
 
 
