@@ -94,7 +94,7 @@ def validate(
     return Assessment(
         task=predictor.task.name,
         classes=None if classes is None else tuple(classes.tolist()),
-        positive=None if classes is None or place is None else classes.tolist()[place],
+        positive_place=place,
         confidence=confidence,
         stability=None,
         permutation_scores=np.empty(0),

@@ -150,7 +150,7 @@ def assess(
         result = Assessment(
             task=data.task.name,
             classes=None if classes is None else tuple(classes.tolist()),
-            positive=None if classes is None or place is None else classes.tolist()[place],
+            positive_place=place,
             confidence=confidence,
             stability=stability_table(data, panels),
             permutation_scores=np.array([score for _, score in shuffled]),

@@ -45,8 +45,8 @@ class Assessment:
     task : {"classification", "regression", "novelty"}
     classes : tuple or None
         The sorted labels.
-    positive : label or None
-        The class that sensitivity, specificity and their like refer to.
+    positive_place : int or None
+        Where ``positive`` is in ``classes``.
     confidence : float
         The level of the intervals.
     stability : DataFrame or None
@@ -62,7 +62,7 @@ class Assessment:
 
     task: str
     classes: tuple[Hashable, ...] | None
-    positive: Hashable
+    positive_place: int | None
     confidence: float
     stability: pd.DataFrame | None
     permutation_scores: FloatArray
@@ -238,9 +238,9 @@ class Assessment:
         return wording.description(self)
 
     @property
-    def positive_place(self) -> int | None:
-        """Where ``positive`` is in ``classes``."""
-        return None if self.positive is None else (self.classes or ()).index(self.positive)
+    def positive(self) -> Hashable:
+        """The class that sensitivity, specificity and their like refer to, or None."""
+        return None if self.positive_place is None else (self.classes or ())[self.positive_place]
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:

@@ -132,7 +132,7 @@ def by_subgroup(scores: Sequence[Scores], names: Sequence[Hashable]) -> pd.DataF
 
 def _design(result: Assessment) -> str:
     """Describe a result, but for its positive class, which the page names once for all."""
-    return replace(result, positive=None).description
+    return replace(result, positive_place=None).description
 
 
 def _assessed_rows(training: Training | None, result: Assessment) -> pd.DataFrame:

@@ -110,11 +110,6 @@ class Subject:
         known = self.predictor.classes is not None
         return replace(self.predictor, classes=class_names(self.model)) if known else self.predictor
 
-    @property
-    def positive(self) -> Hashable:
-        classes, place = self.spoken.classes, self.spoken.positive
-        return None if classes is None or place is None else classes.tolist()[place]
-
     @cached_property
     def observed(self) -> AnyArray | None:
         """The rows' truth, in the labels of `spoken`."""
@@ -124,7 +119,7 @@ class Subject:
         """Have a result use the report's labels and positive class."""
         if (classes := self.spoken.classes) is None:
             return result
-        return replace(result, classes=tuple(classes.tolist()), positive=self.positive)
+        return replace(result, classes=tuple(classes.tolist()), positive_place=self.spoken.positive)
 
 
 def class_names(model: Door) -> AnyArray:
