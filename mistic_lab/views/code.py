@@ -3,14 +3,15 @@
 import ast
 import inspect
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from mistic_lab.tables.notices import in_words
 from mistic_lab.views.labels import format_label
 
+_EARLIER = "_assessed"
 _WIDTH = 88
 
 
@@ -60,13 +61,15 @@ class Making:
     Attributes
     ----------
     suffix : str
-        Ends the names of its rows, if they are not those shown.
+        Ends the names of its rows: "" for those shown, and another for each other table.
     groups : Hashable
         As `Script.grouping` takes them.
     panel : tuple
         Empty before a fit.
     repeats : bool
         Whether fitting again finds that panel.
+    training : tuple
+        The table, target and groups that it was fitted on, if they are not those shown.
     """
 
     kind: type
@@ -76,10 +79,18 @@ class Making:
     groups: Hashable
     panel: tuple[Hashable, ...]
     repeats: bool
+    training: tuple[Any, ...]
+
+    def apart_from(self, later: Self) -> Self:
+        """Rename the rows, if a later model's other rows would go by the same names."""
+        pairs = zip(self.training, later.training, strict=False)
+        return self if all(a.equals(b) for a, b in pairs) else replace(self, suffix=_EARLIER)
 
     def rows(self, script: Script, name: str) -> list[str]:
         """Return the arguments of ``fit``."""
-        rows = [script.variable(f"X{self.suffix}", f"the table that `{name}` is fitted on")]
+        earlier = self.suffix == _EARLIER
+        fitted = "the model had when it was assessed" if earlier else f"`{name}` is fitted on"
+        rows = [script.variable(f"X{self.suffix}", f"the table that {fitted}")]
         rows += [script.variable(f"y{self.suffix}", "its target")] if self.labelled else []
         return rows + script.grouping(self.groups, f"groups{self.suffix}", "its groups")
 

@@ -139,7 +139,7 @@ class Session:
         if result is None or result not in self._assessed:
             return script
         pressed, then = self._assessed[result]
-        fit = pressed == "Validate"
+        then, fit = then.apart_from(now), pressed == "Validate"
         if len({str(each.write(Script(), name, fit=fit)) for each in (now, then)}) > 1:
             script.lines.append("# The model as it was when it was assessed:")
             then.write(script, name := "assessed", fit=fit)
@@ -162,14 +162,16 @@ class Session:
         elif groups is None and fitted is not None and fitted.summary.recipe.groups is not None:
             groups = True
         seeded = isinstance(parameters["random_state"], int | np.integer)
+        own = None if fitted is None or self.shows_training_table else fitted.training
         return Making(
             type(model),
             parameters,
-            suffix="" if self.shows_training_table else "_train",
+            suffix="" if own is None else "_train",
             labelled=self.shown.y is not None or not model.task.one_class,
             groups=groups,
             panel=() if fitted is None else tuple(fitted.summary.panel),
             repeats=seeded and not changed_by_hand(model.history_),
+            training=(own.table, pd.Series(own.observed), pd.Series(own.groups)) if own else (),
         )
 
     def _svmset_script(self) -> Script:

@@ -283,6 +283,18 @@ def test_the_copied_code_repeats_the_assessment_that_ran_whatever_came_after(but
     assert copied["model"].predict_proba(X) == pytest.approx(model.predict_proba(X))
 
 
+@pytest.mark.parametrize("button", ["Assess", "Validate"])
+def test_the_copied_code_tells_two_training_tables_apart(button):
+    model = classifier(positive="sick").fit(X[:60], y[:60])
+    lab = Lab(model, X[90:], y[90:], panels=[])
+    expected = press(lab.views["selection"], button).metrics
+    model.fit(X[20:90], y[20:90])
+    tables = {"X_train": X[20:90], "y_train": y[20:90], "X_assessed": X[:60], "y_assessed": y[:60]}
+    copied = run_code(lab, **tables, X=X[90:], y=y[90:])
+    pd.testing.assert_frame_equal(copied["result"].metrics, expected)
+    assert copied["model"].predict_proba(X) == pytest.approx(model.predict_proba(X))
+
+
 @pytest.mark.parametrize("shown", [slice(None), slice(None, None, 2)])
 def test_a_counts_rows_are_let_go_with_its_model_or_assessment_but_other_rows_stay(shown):
     model = classifier(positive="sick").fit(X, y)
