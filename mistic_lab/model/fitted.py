@@ -33,7 +33,7 @@ class Recipe:
     rows, features, groups : int
         The size of the training table; ``groups`` is None without groups.
     search_rows : int or None
-        For a tall table, the size of the sample that the search ran on.
+        For a large table, the size of the sample that the search ran on.
     machine : dict
         Machine parameters that hold for the whole grid, such as ``class_weight`` and ``nu``.
     threshold : float, dict, str or None
