@@ -17,7 +17,7 @@ from mistic_lab.reporting.embedding import view_loader
 from mistic_lab.tables.notices import listing
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
-Output = dict[str, Any]
+CellOutput = dict[str, Any]
 
 # nbconvert's own page, without the blocks that fetch scripts.
 _TEMPLATE = """{% extends "lab/index.html.j2" %}

@@ -11,7 +11,7 @@ from typing import Any
 import ipywidgets
 from markupsafe import Markup
 
-from mistic_lab.export.notebook import WIDGET, Output
+from mistic_lab.export.notebook import WIDGET, CellOutput
 from mistic_lab.reporting.embedding import live_view
 from mistic_lab.views.labels import sentence_case
 from mistic_lab.widgets import Lab
@@ -25,7 +25,7 @@ def save(source: str) -> None:
     path.write_text(json.dumps(cells, default=lambda raw: b64encode(raw).decode()), "utf-8")
 
 
-def outputs_of(widget: Any, group: str = "") -> Iterator[Output]:
+def outputs_of(widget: Any, group: str = "") -> Iterator[CellOutput]:
     """Show a widget live if it can do without Python, and else as a picture or as text.
 
     Live views of one ``group`` share their selected row.
@@ -59,7 +59,7 @@ def outputs_of(widget: Any, group: str = "") -> Iterator[Output]:
         yield _shown("text/plain", _in_words(widget))
 
 
-def _unwrapped(outputs: list[Output]) -> Iterator[Output]:
+def _unwrapped(outputs: list[CellOutput]) -> Iterator[CellOutput]:
     """Replace each open widget, and the picture that follows it. A closed one keeps its picture."""
     replaced = False
     for output in outputs:
@@ -80,9 +80,9 @@ def _in_words(control: Any) -> str:
     return text or f"{type(control).__name__} (needs a running notebook)"
 
 
-def _heading(text: str) -> Output:
+def _heading(text: str) -> CellOutput:
     return _shown("text/html", Markup("<h4>{}</h4>").format(text))
 
 
-def _shown(media_type: str, content: str | bytes) -> Output:
+def _shown(media_type: str, content: str | bytes) -> CellOutput:
     return {"output_type": "display_data", "data": {media_type: content}, "metadata": {}}

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.checks import check_count
 from mistic_lab.plots.colours import points
-from mistic_lab.plots.panel import Panel
+from mistic_lab.plots.layout import Layout
 from mistic_lab.plots.style import GUIDE, axes_or_new, list_height, plain, tidy
 from mistic_lab.views import assessment as curves
 from mistic_lab.views import palette
@@ -87,12 +87,12 @@ def stability_plot(assessment: Assessment, ax: Axes | None = None, max_features:
     if (extra := shown["with_stand_ins"] - own).any():
         ax.barh(lines, extra, 0.66, own, color=palette.SKY, label="A correlated stand-in")
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0, **_LEGEND)
-    panel = Panel(ax)
-    panel.name_ticks("y", list(map(format_label, shown.index)), 0.85 * panel.height)
+    layout = Layout(ax)
+    layout.name_ticks("y", list(map(format_label, shown.index)), 0.85 * layout.height)
     cut = f" (top {len(shown)})" if len(shown) < len(chosen) else ""
-    ax.set(xlim=(0, 1), xlabel=panel.wrapped(f"Share of folds{cut}"))
+    ax.set(xlim=(0, 1), xlabel=layout.wrapped(f"Share of folds{cut}"))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    return panel.fit()
+    return layout.fit()
 
 
 def permutation_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:

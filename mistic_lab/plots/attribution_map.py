@@ -10,7 +10,7 @@ from matplotlib.colors import Colormap
 from mistic_lab.arrays import BoolArray, IntArray
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, overridden
-from mistic_lab.plots.panel import Panel, line_height
+from mistic_lab.plots.layout import Layout, line_height
 from mistic_lab.plots.style import Options, axes_or_new, plain
 from mistic_lab.views.attribution import order as attributions
 from mistic_lab.views.attribution.clustering import Clustering, cluster_rows
@@ -91,7 +91,7 @@ def heatmap(
     ax = axes_or_new(ax, min(4.5 + 0.22 * len(columns), 11) + cluster, 5.2)
     before = [dendrogram_width, dendrogram_pad] if cluster else []
     before += [] if labels is None else [target_strip_width, strip_pad]
-    panel = Panel(ax, before, [colorbar_pad, colorbar_width], colorbar_gap)
+    layout = Layout(ax, before, [colorbar_pad, colorbar_width], colorbar_gap)
     limit = attributions.colour_limit(values, center)
     look = {"cmap": cmap, "vmin": center - limit, "vmax": center + limit, "aspect": "auto"}
     look |= {"interpolation": "nearest", "interpolation_stage": "data"}
@@ -102,36 +102,36 @@ def heatmap(
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     ax.set_yticks([])
-    if len(rows) * line_height() < 0.7 * panel.height:
+    if len(rows) * line_height() < 0.7 * layout.height:
         names = [plain(name) for name in shorten_all(result.row_labels[rows], 14)]
         ax.set_yticks(range(len(rows)), names, fontsize="small")
         ax.yaxis.tick_right()
-        panel.clear_right_labels()
+        layout.clear_right_labels()
     names = [format_label(result.feature_names[column]) for column in columns]
-    panel.name_ticks("x", names, max(panel.width - sum(before) - 2, 0.3 * panel.width))
+    layout.name_ticks("x", names, max(layout.width - sum(before) - 2, 0.3 * layout.width))
     words = f"Attributions to the {result.description}, against {result.reference_words}"
-    title = panel.wrapped(words, 0.8 * panel.width)
+    title = layout.wrapped(words, 0.8 * layout.width)
     ax.set_title(title, fontsize="medium")
 
-    bar = panel.beside(2, "attribution bar", "whole" if labels is None else "upper")
+    bar = layout.beside(2, "attribution bar", "whole" if labels is None else "upper")
     colour_bar(cells, bar, "Attribution", options=attribution_colorbar_kwargs)
     leftmost = ax
     if labels is not None:
-        leftmost = panel.beside(-2, "target strip", bare=True)
+        leftmost = layout.beside(-2, "target strip", bare=True)
         shades = {"aspect": "auto", "interpolation": "nearest", **colouring(labels, target_cmap)}
         strip = leftmost.imshow(labels.numbers[rows, None], **shades)
-        bar = panel.beside(2, "target bar", "lower")
+        bar = layout.beside(2, "target bar", "lower")
         colour_bar(strip, bar, "Target", labels.categories, target_colorbar_kwargs)
     if tree is not None:
-        leftmost = panel.beside(-len(before), "dendrogram", bare=True)
+        leftmost = layout.beside(-len(before), "dendrogram", bare=True)
         coloured = any("color" in option for option in tree_options)
         _draw_tree(leftmost, tree, tree.colours if coloured else "0.35", dendrogram_linewidth)
     note = attributions.failure_note(result) or count_of(len(rows), "row")
     if (gaps := result.imputed[np.ix_(rows, columns)]).any():
         note += "; dots mark imputed cells"
-        _mark(ax, gaps, 72 * 0.7 * min(panel.height / len(rows), panel.width / len(columns)))
-    leftmost.set_ylabel(panel.wrapped(note, 0.5 * panel.height))
-    return panel.fit()
+        _mark(ax, gaps, 72 * 0.7 * min(layout.height / len(rows), layout.width / len(columns)))
+    leftmost.set_ylabel(layout.wrapped(note, 0.5 * layout.height))
+    return layout.fit()
 
 
 def _mark(ax: Axes, cells: BoolArray, cell_points: float) -> None:

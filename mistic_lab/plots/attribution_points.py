@@ -12,7 +12,7 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.checks import check_number
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, points
-from mistic_lab.plots.panel import Panel, characters, line_height
+from mistic_lab.plots.layout import Layout, characters, line_height
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, plain, tidy
 from mistic_lab.tables.scaling import from_axis, to_axis
 from mistic_lab.views import palette
@@ -63,27 +63,27 @@ def summary_plot(
     heights = np.arange(len(columns))[:, None] + spread
 
     ax = tidy(axes_or_new(ax, 6.5, list_height(len(columns) * 5 // 4)))
-    panel = Panel(ax, after=_BAR)
+    layout = Layout(ax, after=_BAR)
     numeric = np.array([not scale.categories for scale in scales])
     if numeric.any():
         shades = np.concatenate([scale.shades() for scale in scales if not scale.categories])
         look = {"c": shades, **colouring(Scale(np.array([0.0, 1.0])), cmap)}
         drawn = points(ax, values[numeric].ravel(), heights[numeric].ravel(), look, scatter_kwargs)
         if drawn.get_array() is not None:
-            bar = colour_bar(drawn, panel.beside(2, "value bar"), "")
+            bar = colour_bar(drawn, layout.beside(2, "value bar"), "")
             bar.set_ticks(bar.ax.get_ylim(), labels=["Low", "High"])
             bar.set_label("Feature value", labelpad=-18)
             bar.ax.tick_params(length=0)
-    named = 0.75 * panel.height / len(columns) > 1.3 * line_height()
+    named = 0.75 * layout.height / len(columns) > 1.3 * line_height()
     for line in np.flatnonzero(~numeric):
         _category_strip(ax, values[line], heights[line], scales[line], named, scatter_kwargs)
 
     ax.axvline(0, **GUIDE)
     names = [format_label(result.feature_names[column]) for column in columns]
-    panel.name_ticks("y", names, 0.85 * panel.height)
-    ax.set_xlabel(panel.wrapped(f"Attribution to the {result.description}"))
-    ax.set_title(panel.wrapped(attributions.caption(result)), fontsize="small")
-    return panel.fit()
+    layout.name_ticks("y", names, 0.85 * layout.height)
+    ax.set_xlabel(layout.wrapped(f"Attribution to the {result.description}"))
+    ax.set_title(layout.wrapped(attributions.caption(result)), fontsize="small")
+    return layout.fit()
 
 
 def _category_strip(
@@ -133,7 +133,7 @@ def interaction_plot(
     pair = attributions.input_scales(result, [first, second or 0])
     across, shades = (scale.take(found) for scale in pair)
     ax = tidy(axes_or_new(ax, 6, 4))
-    panel = Panel(ax, after=() if second is None else _BAR)
+    layout = Layout(ax, after=() if second is None else _BAR)
 
     # Places are on the feature's own axis, which is log-like if the feature is skewed.
     knee, count, gaps = across.knee, len(across.categories), np.isnan(across.numbers)
@@ -144,29 +144,29 @@ def interaction_plot(
     x += spread * (~gaps & bool(count))
     if knee:
         ax.set_xscale("asinh", linear_width=knee)
-        _log_ticks(ax.xaxis, across, panel.width)
+        _log_ticks(ax.xaxis, across, layout.width)
     look = {} if second is None else {"c": shades.numbers, **colouring(shades, cmap)}
     drawn = points(ax, x, result.values[found, first], look, scatter_kwargs)
     if second is not None and drawn.get_array() is not None:
-        label = shorten(result.feature_names[second], max(characters(0.6 * panel.height), 10))
-        bar = colour_bar(drawn, panel.beside(2, "value bar"), label, shades.categories)
+        label = shorten(result.feature_names[second], max(characters(0.6 * layout.height), 10))
+        bar = colour_bar(drawn, layout.beside(2, "value bar"), label, shades.categories)
         if bar.ax.get_yscale() == "asinh":
-            _log_ticks(bar.ax.yaxis, shades, panel.height)
+            _log_ticks(bar.ax.yaxis, shades, layout.height)
 
     if across.categories:
         names = [*across.categories, *["imputed"] * bool(gaps.any())]
-        panel.name_ticks("x", names, 0.7 * panel.width)
+        layout.name_ticks("x", names, 0.7 * layout.width)
     elif gaps.any():
         border, middle = from_axis([high + step / 2, high + step], knee)
         ax.axvline(border, **GUIDE, linestyle=":")
         ax.text(middle, 1, "imputed", transform=ax.get_xaxis_transform(), **_ABOVE)
         if not knee:
-            ax.set_xticks(round_ticks(low, high, max(2, int(panel.width))))
+            ax.set_xticks(round_ticks(low, high, max(2, int(layout.width))))
     ax.axhline(0, **GUIDE)
-    ax.set_xlabel(panel.wrapped(shorten(result.feature_names[first], 80)))
-    ax.set_ylabel(panel.wrapped(f"Attribution to the {result.description}", 0.75 * panel.height))
-    ax.set_title(panel.wrapped(attributions.caption(result)), fontsize="small", pad=14)
-    return panel.fit()
+    ax.set_xlabel(layout.wrapped(shorten(result.feature_names[first], 80)))
+    ax.set_ylabel(layout.wrapped(f"Attribution to the {result.description}", 0.75 * layout.height))
+    ax.set_title(layout.wrapped(attributions.caption(result)), fontsize="small", pad=14)
+    return layout.fit()
 
 
 def _log_ticks(axis: Axis, scale: Scale, inches: float) -> None:

@@ -6,7 +6,7 @@ from matplotlib.patches import Rectangle
 
 from mistic_lab.checks import check_position
 from mistic_lab.explain import IntegratedGradientsResult
-from mistic_lab.plots.panel import Panel, characters, room_of
+from mistic_lab.plots.layout import Layout, characters, room_of
 from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
 from mistic_lab.views.attribution.order import stand_ins
@@ -49,7 +49,7 @@ def waterfall(
         name = shorten(result.feature_names[column], limit)
         names.append(f"{name} = {shorten(format_value(cell), limit)}{mark}")
     ax = tidy(axes_or_new(ax, 6.5, list_height(len(levels) + 1)))
-    panel = Panel(ax)
+    layout = Layout(ax)
 
     lines = np.arange(len(levels))
     colours = np.where(changes > 0, palette.POSITIVE, palette.NEGATIVE)
@@ -62,8 +62,8 @@ def waterfall(
 
     numbers = [format_number(change, signed=True) for change in changes]
     labels = [STARTS[result.reference], *names, *steps.rest, "Output"]
-    panel.name_ticks("y", labels, 0.85 * panel.height, cut=False)
-    panel.captions([format_number(levels[0]), *numbers, format_number(levels[-1])])
-    ax.set_xlabel(panel.wrapped(sentence_case(result.description)))
-    ax.set_title(panel.wrapped(title), fontsize="medium")
-    return panel.fit()
+    layout.name_ticks("y", labels, 0.85 * layout.height, cut=False)
+    layout.captions([format_number(levels[0]), *numbers, format_number(levels[-1])])
+    ax.set_xlabel(layout.wrapped(sentence_case(result.description)))
+    ax.set_title(layout.wrapped(title), fontsize="medium")
+    return layout.fit()

@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 
 from mistic_lab.explain import BoundaryCounterfactualResult
 from mistic_lab.plots.colours import points
-from mistic_lab.plots.panel import Panel
+from mistic_lab.plots.layout import Layout
 from mistic_lab.plots.style import Options, axes_or_new, list_height, merged, tidy
 from mistic_lab.views import palette
 from mistic_lab.views.counterfactual.moves import Moves, mean_moves, row_moves
@@ -78,17 +78,17 @@ def counterfactual_sample_plot(
     moved = {"c": palette.ORANGE, "s": 26, "alpha": 1, "marker": "D", "label": "Counterfactual"}
     points(ax, moves.starts, lines, observed, original_kwargs)
     points(ax, moves.ends, lines, moved, counterfactual_kwargs)
-    panel = _labelled(ax, moves)
-    panel.captions(moves.captions)
+    layout = _labelled(ax, moves)
+    layout.captions(moves.captions)
     tight = {"handletextpad": 0, "columnspacing": 0.6, "borderaxespad": 0, "borderpad": 0.1}
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, **tight)
-    ax.set_title(panel.wrapped(moves.title), fontsize="medium", pad=20)
-    return panel.fit()
+    ax.set_title(layout.wrapped(moves.title), fontsize="medium", pad=20)
+    return layout.fit()
 
 
-def _labelled(ax: Axes, moves: Moves) -> Panel:
-    panel = Panel(tidy(ax))
-    panel.name_ticks("y", moves.names, 0.85 * panel.height)
-    ax.set_xlabel(panel.wrapped(moves.axis))
-    ax.set_title(panel.wrapped(moves.title), fontsize="small")
-    return panel
+def _labelled(ax: Axes, moves: Moves) -> Layout:
+    layout = Layout(tidy(ax))
+    layout.name_ticks("y", moves.names, 0.85 * layout.height)
+    ax.set_xlabel(layout.wrapped(moves.axis))
+    ax.set_title(layout.wrapped(moves.title), fontsize="small")
+    return layout

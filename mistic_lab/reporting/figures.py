@@ -11,7 +11,7 @@ from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.style import detached_axes, list_height, render
 from mistic_lab.reporting.methods import finished_history
 from mistic_lab.reporting.scores import Scores
-from mistic_lab.reporting.subject import Subject
+from mistic_lab.reporting.topic import Topic
 from mistic_lab.views.trace.curves import read_curves
 
 _PLOTTED_FEATURES = 15
@@ -25,9 +25,9 @@ Drawing = tuple[str, Callable[..., object], tuple[float, float]]
 
 
 def figures(
-    subject: Subject, shares: IntegratedGradientsResult, scores: Sequence[Scores]
+    topic: Topic, shares: IntegratedGradientsResult, scores: Sequence[Scores]
 ) -> dict[str, bytes]:
-    sets = [("", _of_model(subject, shares)), *((s.prefix, _of_scores(subject, s)) for s in scores)]
+    sets = [("", _of_model(topic, shares)), *((s.prefix, _of_scores(topic, s)) for s in scores)]
     files = {}
     for prefix, drawings in sets:
         for name, draw, size in drawings:
@@ -36,19 +36,19 @@ def figures(
     return files
 
 
-def _of_model(subject: Subject, shares: IntegratedGradientsResult) -> Iterator[Drawing]:
+def _of_model(topic: Topic, shares: IntegratedGradientsResult) -> Iterator[Drawing]:
     lines = min(len(shares.feature_names), _PLOTTED_FEATURES)
     yield "heatmap", partial(plots.heatmap, shares), (8, 5.5)
     yield "summary", lambda ax: plots.summary_plot(shares, ax, lines), (_WIDTH, list_height(lines))
-    history = finished_history(subject.model)
+    history = finished_history(topic.model)
     searches = [curve for curve in read_curves(history) if len(curve.points) > 1]
     # An estimator's earlier fits are in its log too, and say nothing of a later one.
-    if searches and subject.model.fitted_.summary.recipe.search != "none":
+    if searches and topic.model.fitted_.summary.recipe.search != "none":
         yield "selection", partial(plots.selection_curve, history), (_WIDTH, 3)
 
 
-def _of_scores(subject: Subject, scores: Scores) -> Iterator[Drawing]:
-    result, keep = scores.result, subject.model.fitted_.summary.recipe.keep
+def _of_scores(topic: Topic, scores: Scores) -> Iterator[Drawing]:
+    result, keep = scores.result, topic.model.fitted_.summary.recipe.keep
     if (stability := result.stability) is not None:
         chosen = stability[~stability.index.isin(keep)].query("selection_frequency > 0")
         if len(chosen):

@@ -9,7 +9,7 @@ from pandas.util import hash_pandas_object
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.model.fitted import Training
 from mistic_lab.model.identity import training_positions
-from mistic_lab.reporting.subject import Subject
+from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.frames import locate
 from mistic_lab.tables.space import FeatureSpace
@@ -32,23 +32,23 @@ class Part:
     grounds: str
 
 
-def parts_of(subject: Subject, held_out: bool | None) -> list[Part]:
+def parts_of(topic: Topic, held_out: bool | None) -> list[Part]:
     """Divide the rows by what is known of them. ``held_out`` settles only what is not."""
-    fitted, everything = subject.model.fitted_, np.ones(len(subject.frame), bool)
+    fitted, everything = topic.model.fitted_, np.ones(len(topic.frame), bool)
     if held_out is False:
         said = "The author says that the model saw them."
         return [Part(TRAINING, everything, f"{said} {_OPTIMISTIC}")]
     if (training := fitted.training) is None:
         doubt = "A saved or compact model does not know its training rows"
-        if count := _support_among(subject):
+        if count := _support_among(topic):
             seen = f"{doubt}, but it rests on {count:,} of these, and may have seen more."
             return [Part(UNKNOWN, everything, f"{seen} {_OPTIMISTIC}")]
         return [_vouched(everything, doubt, held_out)]
 
-    new = training_positions(fitted, subject.X) < 0
-    alike, related = int((_equal(subject, training) & new).sum()), None
-    if training.groups is not None and isinstance(subject.groups, np.ndarray):
-        related = int(pd.Index(subject.groups[new]).isin(pd.unique(training.groups)).sum())
+    new = training_positions(fitted, topic.X) < 0
+    alike, related = int((_equal(topic, training) & new).sum()), None
+    if training.groups is not None and isinstance(topic.groups, np.ndarray):
+        related = int(pd.Index(topic.groups[new]).isin(pd.unique(training.groups)).sum())
     twins = f"Training rows have the values of {count_of(alike, 'row')}, which can be chance"
     if related:
         rest = _vouched(
@@ -69,24 +69,24 @@ def _vouched(rows: BoolArray, doubt: str, held_out: bool | None) -> Part:
     return Part(UNKNOWN, rows, f"It is not known whether they were held out. {doubt}.")
 
 
-def _equal(subject: Subject, training: Training) -> BoolArray:
+def _equal(topic: Topic, training: Training) -> BoolArray:
     """Mark the rows that equal a training row in every feature that both tables have."""
     space, known = training.space, training.encoded
-    if subject.named and space.named:
-        shared = np.flatnonzero(locate(space.names, subject.frame.columns.tolist()) >= 0)
+    if topic.named and space.named:
+        shared = np.flatnonzero(locate(space.names, topic.frame.columns.tolist()) >= 0)
         space, known = space.subset(shared), known[:, np.isin(space.owner, shared)]
-    rows = space.encode(space.read(subject.X))
+    rows = space.encode(space.read(topic.X))
     keys = [
         hash_pandas_object(pd.DataFrame(_cells(space, own)), index=False) for own in (rows, known)
     ]
     return np.isin(*keys)
 
 
-def _support_among(subject: Subject) -> int:
+def _support_among(topic: Topic) -> int:
     """Count the rows that equal a support vector, where chance does not explain it."""
-    space, machines = subject.predictor.space, subject.predictor.machines
+    space, machines = topic.predictor.space, topic.predictor.machines
     known = np.unique(np.vstack([machine.support for machine in machines]), axis=0)
-    cells = _cells(space, np.vstack([known, space.encode(subject.cells)])).astype(float)
+    cells = _cells(space, np.vstack([known, space.encode(topic.cells)])).astype(float)
     copies = find_copies(cells, np.arange(cells.shape[1]))
     return 0 if copies is None else int(np.isin(copies[len(known) :], copies[: len(known)]).sum())
 

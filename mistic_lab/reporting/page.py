@@ -19,7 +19,7 @@ from mistic_lab.reporting.embedding import data_url, live_view, view_loader
 from mistic_lab.reporting.figures import figures
 from mistic_lab.reporting.scores import Scores, all_scores, by_subgroup, with_known_groups
 from mistic_lab.reporting.spreadsheets import csv_bytes
-from mistic_lab.reporting.subject import Subject
+from mistic_lab.reporting.topic import Topic
 from mistic_lab.views import performance
 from mistic_lab.views.attribution.heatmap import heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
@@ -42,7 +42,7 @@ Files = dict[str, bytes]
 
 
 def build_page(
-    subject: Subject,
+    topic: Topic,
     results: Sequence[Assessment],
     *,
     title: str,
@@ -52,28 +52,28 @@ def build_page(
     limits: Mapping[str, Any],
 ) -> tuple[str, Files]:
     """Return the HTML, and its figures and tables by file name."""
-    subject = with_known_groups(subject, results)
-    fitted, spoken = subject.model.fitted_, subject.spoken
-    scores = all_scores(subject, results, held_out)
+    topic = with_known_groups(topic, results)
+    fitted, spoken = topic.model.fitted_, topic.spoken
+    scores = all_scores(topic, results, held_out)
     parts = by_subgroup(scores, subgroups)
-    shares = explain(spoken, subject.X, reference, target=subject.observed)
-    limits = {**limits, "target": _target(subject, shares, limits["target"])}
-    first = subject.X.take(range(len(subject.frame))[:COUNTERFACTUAL_ROWS], axis=0)
-    moves = counterfactuals(subject.predictor, first, **limits)
+    shares = explain(spoken, topic.X, reference, target=topic.observed)
+    limits = {**limits, "target": _target(topic, shares, limits["target"])}
+    first = topic.X.take(range(len(topic.frame))[:COUNTERFACTUAL_ROWS], axis=0)
+    moves = counterfactuals(topic.predictor, first, **limits)
     trust, evidence = (
-        check(spoken, subject.X).set_axis(subject.frame.index),
-        tables.evidence(subject),
+        check(spoken, topic.X).set_axis(topic.frame.index),
+        tables.evidence(topic),
     )
 
     sheets = tables.score_sheets(scores) | ({} if parts is None else {"subgroups": parts})
     sheets |= {
-        "predictions": tables.predictions(subject, trust),
+        "predictions": tables.predictions(topic, trust),
         "evidence": evidence,
         # With its last column, a row adds up to the model's output.
         "attributions": shares.to_frame().assign(**{"(reference)": shares.base_values}),
         "counterfactuals": moves.changes(),
     }
-    files = figures(subject, shares, scores)
+    files = figures(topic, shares, scores)
     files |= {f"{name}.csv": csv_bytes(table) for name, table in sheets.items()}
 
     heatmap = heatmap_payload(shares)
@@ -92,7 +92,7 @@ def build_page(
     page = environment.get_template("report.html").render(
         title=title,
         today=date.today(),
-        subject=subject,
+        topic=topic,
         fitted=fitted,
         scores=scores,
         subgroups=parts,
@@ -107,7 +107,7 @@ def build_page(
         paths=live_view("counterfactual-path", paths_state, "rows"),
         found=moves.found,
         aim=methods.aim_in_words(limits["target"]),
-        methods=methods.paragraphs(subject.model, scores, shares, limits),
+        methods=methods.paragraphs(topic.model, scores, shares, limits),
         formula=formula(spoken) if linear and len(spoken.space.owner) <= _MOST_TERMS else "",
         settings=methods.settings(fitted.summary.recipe),
         urls={name: data_url(data, _MEDIA_TYPES[name[-3:]]) for name, data in files.items()},
@@ -116,13 +116,11 @@ def build_page(
     return page, files
 
 
-def _target(subject: Subject, shares: IntegratedGradientsResult, target: Any) -> Any:
+def _target(topic: Topic, shares: IntegratedGradientsResult, target: Any) -> Any:
     """Return the counterfactuals' target, for just the rows that get one."""
-    if target is None and subject.predictor.classes is None:
+    if target is None and topic.predictor.classes is None:
         return float(np.median(shares.base_values))
-    return (
-        np.asarray(target)[subject.positions[:COUNTERFACTUAL_ROWS]] if np.ndim(target) else target
-    )
+    return np.asarray(target)[topic.positions[:COUNTERFACTUAL_ROWS]] if np.ndim(target) else target
 
 
 def _curves(scores: Scores) -> Markup:

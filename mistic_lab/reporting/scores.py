@@ -10,7 +10,7 @@ import pandas as pd
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.model.fitted import Training
 from mistic_lab.reporting.overlap import TRAINING, Part, parts_of
-from mistic_lab.reporting.subject import Subject
+from mistic_lab.reporting.topic import Topic
 from mistic_lab.views.labels import count_of, format_label
 
 
@@ -39,28 +39,26 @@ class Scores:
     prefix: str = ""
 
 
-def with_known_groups(subject: Subject, results: Sequence[Assessment]) -> Subject:
+def with_known_groups(topic: Topic, results: Sequence[Assessment]) -> Topic:
     """Give rows that came without groups those that a result of the same rows has."""
     for result in results:
         groups = result.cohort.groups
-        if subject.groups is None and groups is not None and subject.is_scored_by(result):
-            return replace(subject, groups=groups)
-    return subject
+        if topic.groups is None and groups is not None and topic.is_scored_by(result):
+            return replace(topic, groups=groups)
+    return topic
 
 
-def all_scores(
-    subject: Subject, results: Sequence[Assessment], held_out: bool | None
-) -> list[Scores]:
+def all_scores(topic: Topic, results: Sequence[Assessment], held_out: bool | None) -> list[Scores]:
     """List the results, nested ones first, and then the report's own rows. None comes twice."""
-    parts, given = _parts(subject, held_out), sorted(results, key=lambda own: not own.nested)
+    parts, given = _parts(topic, held_out), sorted(results, key=lambda own: not own.nested)
     unit = "group" if any(own.cohort.unit == "group" for own in given) else "row"
-    repeats = [own for own in given if not own.nested and subject.is_scored_by(own)]
+    repeats = [own for own in given if not own.nested and topic.is_scored_by(own)]
     if repeats and len(parts) == 1:
-        own_rows = [_of_part(subject, parts[0], _relabelled(subject, own)) for own in repeats]
+        own_rows = [_of_part(topic, parts[0], _relabelled(topic, own)) for own in repeats]
         given = [own for own in given if own not in repeats]
     else:
-        own_rows = [_of_part(subject, part, subject.score(part.rows, unit)) for part in parts]
-    scores = [*(_assessed(subject, own, own in repeats) for own in given), *own_rows]
+        own_rows = [_of_part(topic, part, topic.score(part.rows, unit)) for part in parts]
+    scores = [*(_assessed(topic, own, own in repeats) for own in given), *own_rows]
 
     headings = [each.heading for each in scores]
     confidence = results[0].confidence if results else 0.95
@@ -69,12 +67,12 @@ def all_scores(
         if headings.count(heading) > 1:
             heading += f" {headings[: k + 1].count(heading)}"
         prefix = re.sub(r"\W", "_", f"{heading.lower()} ") if k or each.own else ""
-        result = replace(subject.retold(each.result), confidence=confidence)
+        result = replace(topic.retold(each.result), confidence=confidence)
         scores[k] = replace(each, heading=heading, result=result, prefix=prefix)
     return scores
 
 
-def _assessed(subject: Subject, result: Assessment, holds_training_rows: bool) -> Scores:
+def _assessed(topic: Topic, result: Assessment, holds_training_rows: bool) -> Scores:
     """Take over the result of `assess` or `validate`."""
     meaning = ""
     if result.p_value is not None:
@@ -83,36 +81,36 @@ def _assessed(subject: Subject, result: Assessment, holds_training_rows: bool) -
     if not result.nested and result.kind != TRAINING:
         meaning = "The report has not seen these rows, and cannot check that they were held out."
     caution = ""
-    if difference := result.mismatch(subject.model):
+    if difference := result.mismatch(topic.model):
         caution = f"These scores may not be those of the model in this report: {difference}."
     elif holds_training_rows:
         meaning, caution = "", "Some of its rows are training rows, so the scores are optimistic."
-    table = _assessed_rows(subject.model.fitted_.training, result)
+    table = _assessed_rows(topic.model.fitted_.training, result)
     meaning = f"{_design(result)} {meaning}".strip()
     return Scores(result.kind, result, meaning, caution, table, False)
 
 
-def _parts(subject: Subject, held_out: bool | None) -> list[Part]:
+def _parts(topic: Topic, held_out: bool | None) -> list[Part]:
     """Set the rows that the model has seen apart from the others."""
-    if subject.scored is None:
+    if topic.scored is None:
         return []
-    if subject.scored.kind == TRAINING:
-        return [Part(TRAINING, np.ones(len(subject.frame), bool), "")]
-    return parts_of(subject, held_out)
+    if topic.scored.kind == TRAINING:
+        return [Part(TRAINING, np.ones(len(topic.frame), bool), "")]
+    return parts_of(topic, held_out)
 
 
-def _of_part(subject: Subject, part: Part, result: Assessment) -> Scores:
-    X, share = subject.frame, ""
+def _of_part(topic: Topic, part: Part, result: Assessment) -> Scores:
+    X, share = topic.frame, ""
     if not part.rows.all():
         share = f"{part.rows.sum():,} of this report's {len(X):,} rows were scored apart. "
     meaning = f"{share}{_design(result)} {part.grounds}".strip()
     return Scores(part.heading, result, meaning, "", X[part.rows], True)
 
 
-def _relabelled(subject: Subject, result: Assessment) -> Assessment:
+def _relabelled(topic: Topic, result: Assessment) -> Assessment:
     """Give a validation of the report's rows their labels, and their groups if it has none."""
-    assert subject.scored is not None
-    ours, theirs = subject.scored.cohort, result.cohort
+    assert topic.scored is not None
+    ours, theirs = topic.scored.cohort, result.cohort
     if theirs.groups is not None:
         ours = replace(theirs, index=ours.index, positions=ours.positions)
     return replace(result, cohort=ours)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray
 from mistic_lab.reporting.scores import Scores
-from mistic_lab.reporting.subject import Subject
+from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.views.assessment import bracket, score_texts
 from mistic_lab.views.evidence import evidence_bars
@@ -43,7 +43,7 @@ class Cell(NamedTuple):
     aside: str = ""
 
 
-class Line(NamedTuple):
+class Entry(NamedTuple):
     """A row of text. One without cells heads those below it, which are ``inner``."""
 
     name: str
@@ -54,7 +54,7 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Listing:
     headings: Sequence[str]
-    lines: Sequence[Line]
+    lines: Sequence[Entry]
 
 
 def metric_title(metric: str) -> str:
@@ -76,10 +76,10 @@ def performance(scores: Sequence[Scores]) -> Listing:
     sizes = [_size(own.cohort.counts(own.held_out, own.positive_place)) for own in results]
     tables = [own.metrics for own in results]
     lines = [
-        Line(metric_title(metric), [estimate(table, metric) for table in tables])
+        Entry(metric_title(metric), [estimate(table, metric) for table in tables])
         for metric in dict.fromkeys(name for table in tables for name in table.index)
     ]
-    return Listing(["", *(each.heading for each in scores)], [Line("Scored", sizes), *lines])
+    return Listing(["", *(each.heading for each in scores)], [Entry("Scored", sizes), *lines])
 
 
 def comparisons(scores: Scores) -> Listing:
@@ -93,11 +93,11 @@ def comparisons(scores: Scores) -> Listing:
     lines = []
     for name in result.rivals:
         theirs, lead = result.against(name)
-        lines += [Line(format_label(name), cells(theirs))]
-        lines += [Line("difference", cells(lead, signed=True), True)]
+        lines += [Entry(format_label(name), cells(theirs))]
+        lines += [Entry("difference", cells(lead, signed=True), True)]
     if result.baseline is not None:
-        lines.append(Line("Without feature selection", cells(result.baseline)))
-    ours = [Line("This model", cells(result.metrics))] if lines else []
+        lines.append(Entry("Without feature selection", cells(result.baseline)))
+    ours = [Entry("This model", cells(result.metrics))] if lines else []
     return Listing(["Model", *map(metric_title, metrics)], ours + lines)
 
 
@@ -106,11 +106,11 @@ def subgroups(table: pd.DataFrame) -> Listing:
     metrics = [name for name in _BY_SUBGROUP if name in table.index.get_level_values("metric")]
     lines = []
     for (kind, column), part in table.groupby(level=["kind", "column"], sort=False):
-        lines.append(Line(f"{kind}, by {column}"))
+        lines.append(Entry(f"{kind}, by {column}"))
         for name, own in part.groupby(level="subgroup", sort=False):
             own, size = own.droplevel([0, 1, 2]), _size(own.iloc[0].dropna().to_dict())
             lines.append(
-                Line(format_label(name), [size, *(estimate(own, m) for m in metrics)], True)
+                Entry(format_label(name), [size, *(estimate(own, m) for m in metrics)], True)
             )
     return Listing(["Subgroup", "Scored", *map(metric_title, metrics)], lines)
 
@@ -126,51 +126,51 @@ def estimate(table: pd.DataFrame, metric: str, signed: bool = False) -> Cell:
     return Cell(*score_texts(table, metric, signed)) if metric in table.index else Cell()
 
 
-def characteristics(subject: Subject) -> Listing:
+def characteristics(topic: Topic) -> Listing:
     """Describe the training rows beside the report's: their outcomes, panel values and gaps."""
-    fitted, spoken = subject.model.fitted_, subject.spoken
+    fitted, spoken = topic.model.fitted_, topic.spoken
     recipe, training, space = fitted.summary.recipe, fitted.training, spoken.space
-    own = len(pd.unique(subject.groups)) if isinstance(subject.groups, np.ndarray) else None
-    lines = [Line("Rows", [_count(recipe.rows), _count(len(subject.frame))])]
+    own = len(pd.unique(topic.groups)) if isinstance(topic.groups, np.ndarray) else None
+    lines = [Entry("Rows", [_count(recipe.rows), _count(len(topic.frame))])]
     if recipe.groups or own:
-        lines.append(Line("Groups", [_count(recipe.groups), _count(own)]))
+        lines.append(Entry("Groups", [_count(recipe.groups), _count(own)]))
 
     learned = None if training is None else training.observed
-    if (labels := subject.predictor.classes) is None or spoken.classes is None:
-        lines.append(Line("Outcome", [_quartiles(learned), _quartiles(subject.observed)]))
-    elif spoken.task.calibrated or subject.observed is not None or all(recipe.class_rows):
-        lines.append(Line("Outcome"))
+    if (labels := topic.predictor.classes) is None or spoken.classes is None:
+        lines.append(Entry("Outcome", [_quartiles(learned), _quartiles(topic.observed)]))
+    elif spoken.task.calibrated or topic.observed is not None or all(recipe.class_rows):
+        lines.append(Entry("Outcome"))
         for place, (label, name) in enumerate(zip(labels, spoken.classes, strict=True)):
             first = _share(learned, label)
             if recipe.class_rows:
                 first = _count(recipe.class_rows[place], recipe.rows)
-            lines.append(Line(format_label(name), [first, _share(subject.observed, name)], True))
+            lines.append(Entry(format_label(name), [first, _share(topic.observed, name)], True))
 
     old = (
         None
         if training is None
         else space.read(training.table if space.named else training.table.to_numpy())
     )
-    gaps = [None if t is None else t.isna().any(axis=1).to_numpy() for t in (old, subject.cells)]
-    lines.append(Line("Any panel value missing", [_share(own, True) for own in gaps]))
+    gaps = [None if t is None else t.isna().any(axis=1).to_numpy() for t in (old, topic.cells)]
+    lines.append(Entry("Any panel value missing", [_share(own, True) for own in gaps]))
     for name in fitted.summary.panel[:_MOST_LISTED]:
         at = space.names.index(name)
-        columns = [None if t is None else t.iloc[:, at].to_numpy() for t in (old, subject.cells)]
+        columns = [None if t is None else t.iloc[:, at].to_numpy() for t in (old, topic.cells)]
         lines += _feature_lines(space.features[at], columns)
     return Listing(["", "Training", "This report"], lines)
 
 
-def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator[Line]:
+def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator[Entry]:
     if isinstance(feature, Numeric) and not feature.two_valued:
-        yield Line(format_label(feature.name), list(map(_quartiles, columns)))
+        yield Entry(format_label(feature.name), list(map(_quartiles, columns)))
     else:
-        yield Line(format_label(feature.name))
+        yield Entry(format_label(feature.name))
         labels = (feature.low, feature.high) if isinstance(feature, Numeric) else feature.categories
         for label in labels[:_MOST_CATEGORIES]:
-            yield Line(format_label(label), [_share(own, label) for own in columns], True)
+            yield Entry(format_label(label), [_share(own, label) for own in columns], True)
     gaps = [None if own is None else pd.isna(own) for own in columns]
     if any(own is not None and own.any() for own in gaps):
-        yield Line("missing", [_share(own, True) for own in gaps], True)
+        yield Entry("missing", [_share(own, True) for own in gaps], True)
 
 
 def _count(count: int | None, total: int = 0) -> Cell:
@@ -192,9 +192,9 @@ def _quartiles(values: AnyArray | None) -> Cell:
     return Cell(middle, bracket(low, high))
 
 
-def evidence(subject: Subject) -> pd.DataFrame:
+def evidence(topic: Topic) -> pd.DataFrame:
     """Return the evidence for each column. A ``forced`` one was never ranked or chosen."""
-    table, keep = subject.model.feature_table_, subject.model.fitted_.summary.recipe.keep
+    table, keep = topic.model.feature_table_, topic.model.fitted_.summary.recipe.keep
     table["forced"] = forced = np.array([name in keep for name in table.index])
     table["rank"] = table["rank"].where(~forced).rank(method="dense").astype("Int64")
     table.loc[forced, "selection_frequency"] = np.nan
@@ -214,19 +214,19 @@ def evidence_rows(table: pd.DataFrame, ignored: Sequence[Hashable]) -> dict[str,
     }
 
 
-def predictions(subject: Subject, trust: pd.DataFrame) -> pd.DataFrame:
+def predictions(topic: Topic, trust: pd.DataFrame) -> pd.DataFrame:
     """Return each row's label, prediction and probabilities, and any reason to doubt them."""
-    spoken = subject.spoken
-    decision = spoken.decision(spoken.space.encode(subject.cells))
-    columns = {} if subject.observed is None else {"observed": subject.observed}
-    if subject.y is not None and subject.model.fitted_.summary.recipe.class_names:
-        columns["observed"] = subject.y.to_numpy()  # Outliers may be of several kinds.
+    spoken = topic.spoken
+    decision = spoken.decision(spoken.space.encode(topic.cells))
+    columns = {} if topic.observed is None else {"observed": topic.observed}
+    if topic.y is not None and topic.model.fitted_.summary.recipe.class_names:
+        columns["observed"] = topic.y.to_numpy()  # Outliers may be of several kinds.
     columns["predicted"] = spoken.labels(decision)
     if spoken.has_probability and spoken.classes is not None:
         names = (f"probability of {format_label(label)}" for label in spoken.classes)
         columns.update(zip(names, spoken.probabilities(decision).T, strict=True))
     columns |= {name: trust[name].to_numpy() for name in trust}
-    return pd.DataFrame(columns, subject.frame.index)
+    return pd.DataFrame(columns, topic.frame.index)
 
 
 def score_sheets(scores: Sequence[Scores]) -> dict[str, pd.DataFrame]:

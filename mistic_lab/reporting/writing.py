@@ -92,7 +92,7 @@ def report(
     """
     # Matplotlib loads only now.
     from mistic_lab.reporting.page import build_page
-    from mistic_lab.reporting.subject import Subject
+    from mistic_lab.reporting.topic import Topic
 
     if not isinstance(model, Door):
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
@@ -114,10 +114,10 @@ def report(
         result.mismatch(model)  # It refuses another model's, before any work is done.
         positive = result.positive if positive is None else positive
     limits = {"immutable": immutable, "bounds": bounds, "max_changes": max_changes}
-    subject = Subject.read(model, X, y, groups, positive)
+    topic = Topic.read(model, X, y, groups, positive)
     with quietly():
         page, files = build_page(
-            subject,
+            topic,
             results,
             title=title,
             held_out=None if held_out is None else bool(held_out),

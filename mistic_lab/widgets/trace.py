@@ -39,7 +39,7 @@ from mistic_lab.widgets.background import Job, Runner, Throttle
 from mistic_lab.widgets.base import Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
 
-Source = Observable | Iterable[Event]
+Traced = Observable | Iterable[Event]
 
 
 class SelectionTrace(Widget):
@@ -108,14 +108,14 @@ class SelectionTrace(Widget):
 
     def __init__(
         self,
-        model: Source,
+        model: Traced,
         X: Any = None,
         y: Any = None,
         *,
         groups: Any = None,
         parameter_grid: Any = None,
         actions: Mapping[str, Callable[[], object]] | None = None,
-        compare: Iterable[Source] = (),
+        compare: Iterable[Traced] = (),
         **traits: Any,
     ) -> None:
         self._sources = [s if isinstance(s, Observable) else _Replay(s) for s in (*compare, model)]

@@ -29,7 +29,7 @@ class _Outline(Artist):
         return Bbox.union([side.get_tightbbox(renderer) or side.bbox for side in self._sides])
 
 
-class Panel:
+class Layout:
     """An axes' cell, cut into columns with widths in inches.
 
     Parameters

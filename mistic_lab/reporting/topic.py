@@ -22,7 +22,7 @@ from mistic_lab.views.attribution.heatmap import MAX_CELLS
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class Topic:
     """A model with the rows to show. Empty rows are left out.
 
     Attributes
