@@ -122,7 +122,7 @@ def _data(fitted: Fitted) -> Iterator[str]:
         yield f"It left out {count_of(len(ignored), 'other column')}, named under Data."
     if fitted.training is not None and (empty := len(fitted.training.index) - recipe.rows):
         yield f"It skipped {count_of(empty, 'empty row')}."
-    if not recipe.size_rule:  # An svmSet takes its values as given.
+    if recipe.scaling == "none":
         yield "The values were used as given."
         return
     features = [predictor.space.features[k] for k in predictor.panel]
@@ -148,7 +148,7 @@ def _selection(model: Door) -> Iterator[str]:
     recipe, size = model.fitted_.summary.recipe, len(model.predictor_.panel)
     ranker = _words(recipe.ranker)
     paths = {name: text.format(ranker) for name, text in _PATHS.items()}
-    if not recipe.size_rule and (curves := read_curves(finished_history(model))):
+    if not recipe.search and (curves := read_curves(finished_history(model))):
         yield f"Searches run: {', then '.join(curve.title.lower() for curve in curves)}."
     elif recipe.search == "auto":
         yield f"Two searches were run: {paths['ridge']}; and {paths['backward']}."

@@ -51,7 +51,7 @@ class Model:
         table = pd.DataFrame(cv.X, cv.row_labels, list(space.names))
         training = Training(table, table.index, np.arange(len(table)), cv.y, cv.groups, space, cv.X)
         scoring = name_of(self.scene.settings["score_method"])
-        recipe = recipe_of(self.selection.study, scoring=scoring, **self.recipe)
+        recipe = recipe_of(self.selection.study, scaling="none", scoring=scoring, **self.recipe)
         return fitted_from(self.selection, self.members.predictor, training, recipe)
 
 

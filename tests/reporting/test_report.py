@@ -352,6 +352,7 @@ def test_an_svm_set_is_reported_from_arrays(write, tmp_path):
     assert all(
         fact in methods(page) for fact in ["3 validation splits", "backward", "C = 2, gamma = 0.25"]
     )
+    assert "used as given" in methods(page) and "standardised" not in methods(page)
     assert sheet(tmp_path, "predictions").predicted.tolist() == model.predict(scaled[55:]).tolist()
 
 
