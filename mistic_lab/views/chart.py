@@ -112,11 +112,7 @@ class Axis:
 
 
 def round_ticks(low: float, high: float, count: int, *, whole: bool = False) -> list[float]:
-    """Return evenly spaced round numbers within the limits, at most ``count`` steps of them.
-
-    >>> [round(tick, 9) for tick in round_ticks(0, 1, 5)]
-    [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]
-    """
+    """Return evenly spaced round numbers within the limits, at most ``count`` steps of them."""
     locator = MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
     return [float(at) for at in locator.tick_values(low, high) if low <= at <= high]
 

@@ -34,11 +34,7 @@ def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str
 
 
 def format_fixed(value: float, decimals: int, *, signed: bool = False) -> str:
-    """Write a number with so many decimals, and zero without a minus.
-
-    >>> format_fixed(-1234.56, 1), format_fixed(-0.0001, 3, signed=True)
-    ('−1,234.6', '+0.000')
-    """
+    """Write a number with so many decimals, and zero without a minus."""
     return f"{value:{'+' * signed}z,.{decimals}f}".replace("-", "−")
 
 

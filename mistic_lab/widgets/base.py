@@ -27,14 +27,6 @@ else:
     _Box = ipywidgets.VBox
 
 
-def bundle(name: str) -> tuple[str, str]:
-    """Return the script and the style built from ``js/src/<name>``.
-
-    They are text because anywidget never frees a widget whose script is a path.
-    """
-    return built(f"{name}.js"), built(f"{name}.css")
-
-
 def require_door(model: object) -> Door:
     if not isinstance(model, Door):
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
@@ -276,6 +268,7 @@ class Front(anywidget.AnyWidget):  # type: ignore[misc]
 @cache
 def _front_class(name: str, sent: tuple[str, ...]) -> type[Front]:
     """Make a class for each bundle, because anywidget keeps one style sheet for each class."""
-    script, style = bundle(name)
+    # As text, because anywidget never frees a widget whose script is a path.
+    script, style = built(f"{name}.js"), built(f"{name}.css")
     traits = {trait: traitlets.Any().tag(sync=True) for trait in sent}
     return type(f"{name.title()}Front", (Front,), {"_esm": script, "_css": style, **traits})

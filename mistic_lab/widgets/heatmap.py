@@ -142,8 +142,7 @@ class AttributionHeatmap(Widget):
 
     @traitlets.validate("selected_sample")
     def _check_sample(self, proposal: Any) -> int | None:
-        row = proposal.value
-        count = len(self.result.values)
+        row, count = proposal.value, len(self.result.values)
         return None if row is None else check_position("selected_sample", row, count)
 
     @traitlets.validate("selected_rows")

@@ -266,10 +266,8 @@ class Lab(Widget):
 
     @traitlets.validate("selected_rows")
     def _check_rows(self, proposal: Any) -> list[int | None]:
-        return [
-            checked_position("selected_rows", row, len(self._session.frame))
-            for row in proposal.value
-        ]
+        count = len(self._session.frame)
+        return [checked_position("selected_rows", row, count) for row in proposal.value]
 
     def _draw(self) -> dict[str, Any]:
         chips, found = {}, self._session.screening

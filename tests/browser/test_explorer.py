@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from mistic_lab.reporting.embedding import built
 from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import format_percent
-from mistic_lab.widgets.base import bundle
 from tests.explain import models
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -238,7 +238,7 @@ def test_markup_stays_text(notebook):
 def test_the_path_slider_needs_no_kernel(page):
     model, X = models.patient_classifier()
     paths = path_payload(model.predictor_, model.counterfactuals(X[2:4]))
-    script, style = bundle("counterfactual-path")
+    script, style = built("counterfactual-path.js"), built("counterfactual-path.css")
     page.add_style_tag(content=style)
     page.evaluate(
         """async ([script, state]) => {

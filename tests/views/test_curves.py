@@ -5,7 +5,7 @@ import mistic_lab as ml
 from mistic_lab import plots
 from mistic_lab.events import by_run
 from mistic_lab.plots.style import detached_axes, render
-from mistic_lab.views.chart import Axis
+from mistic_lab.views.chart import Axis, round_ticks
 from mistic_lab.views.trace.curves import read_curves
 from mistic_lab.views.trace.scene import run_status
 from tests.widgets.doors import GRID, classifier, ensemble, log, steps_of, table
@@ -138,3 +138,7 @@ def test_ticks_are_distinct_and_inside_the_axis(centre, spread):
     assert ((shares >= 0) & (shares <= 1)).all()
     written = [float(name.replace("−", "-").replace(",", "")) for name in axis.names]
     assert axis.share(written) == pytest.approx(axis.share(axis.ticks), abs=1e-3)
+
+
+def test_round_ticks_reach_both_ends_of_the_unit_axis():
+    assert round_ticks(0, 1, 5) == pytest.approx([0, 0.2, 0.4, 0.6, 0.8, 1])

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from mistic_lab.views.labels import format_number, format_percent
+from mistic_lab.views.labels import format_fixed, format_number, format_percent
 
 CASES = json.loads(Path(__file__).with_name("numbers.json").read_text("utf-8"))
 
@@ -15,3 +15,8 @@ def test_numbers_read_as_the_shared_table_says():
         assert format_number(value, signed=True) == text
     for value, text in CASES["percents"]:
         assert format_percent(float(value)) == text
+
+
+def test_fixed_decimals_have_a_true_minus_but_none_on_zero():
+    assert format_fixed(-1234.56, 1) == "−1,234.6"
+    assert format_fixed(-0.0001, 3, signed=True) == "+0.000"
