@@ -1,6 +1,6 @@
 """Whether a result is about a given model: its settings, its table or its very coefficients."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -85,18 +85,37 @@ class Refitted:
             )
         if not isinstance(model, MisticEstimator):
             return "it is an svmSet"
+        return "; ".join(self._differences(model, own))
+
+    def _differences(self, model: MisticEstimator, own: Fingerprint | None) -> Iterator[str]:
         settings = _settings(model)
-        if names := [name for name, value in self.settings.items() if settings.get(name) != value]:
-            return f"it differs in {', '.join(names)}"
+        # Without a threshold, `positive` is no setting.
+        names = [
+            name for name, value in self.settings.items() if settings.get(name, value) != value
+        ]
+        if others := [name for name in names if name != "threshold"]:
+            yield f"it differs in {', '.join(others)}"
         if changed_by_hand(model.history_):
-            return "its panel was set by hand afterwards"
+            yield "its panel was set by hand, whereas an assessment repeats the search"
+        if "threshold" in names and (now := model.predictor_.threshold) is not None:
+            yield from _other_threshold(now, self.settings["threshold"])
         if self.steps:
-            return f"they include the steps {listing(self.steps)}, which the model may have lacked"
-        if own is None:
-            return "a saved model does not hold its table, so it may have had another of this size"
-        ours, theirs = self.table.columns, own.columns
-        differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
-        return f"its table differs in {listing(differing)}" if differing else ""
+            yield f"they include the steps {listing(self.steps)}, which the model may have lacked"
+        elif own is None:
+            yield "a saved model does not hold its table, so it may have had another of this size"
+        else:
+            ours, theirs = self.table.columns, own.columns
+            if differing := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+                yield f"its table differs in {listing(differing)}"
+
+
+def _other_threshold(now: float, assessed: object) -> Iterator[str]:
+    """Say how a model's threshold differs from a number, a rule or the default, if it does."""
+    then = 0.5 if assessed is None else assessed
+    if not isinstance(then, float):
+        yield f"its threshold is {100 * now:.3g}%, and not set by the rule that was assessed"
+    elif abs(now - then) > 1e-9:
+        yield f"its threshold is {100 * now:.3g}%, not {100 * then:.3g}%"
 
 
 @dataclass(frozen=True)
@@ -123,13 +142,13 @@ class Frozen:
     def mismatch(self, model: Door) -> str:
         if (own := self.of(model.predictor_)).key != self.key:
             raise ValueError("This validation is of another fitted model. Call validate again.")
-        return "" if own.threshold == self.threshold else "it differs in threshold"
+        return "".join(_other_threshold(own.threshold, self.threshold)) if own.threshold else ""
 
 
 def key_of(model: Door) -> str:
     """Return the ``key`` that an assessment of a fitted model has; "" if that cannot be known."""
     table = Fingerprint.of_model(model)
-    if table is None or not isinstance(model, MisticEstimator) or changed_by_hand(model.history_):
+    if table is None or not isinstance(model, MisticEstimator):
         return ""
     return Refitted(_settings(model), table).key
 

@@ -48,11 +48,16 @@ def response_curves(
     for ax in grid[len(dials) :]:
         ax.remove()
 
-    verdict = about["states"][here["state"][0]]["name"]
-    verdict = format_number(here["output"][0], 4) if path["gauge"]["regression"] else verdict
-    note = "; no counterfactual found" if path["failed"] else ""
-    title = f"Row {shorten(path['label'])}: predicted {shorten(verdict)}{note}"
-    figure.suptitle(plain(title), fontsize=11)
+    observed, moved = (
+        format_number(reading["output"][0], 4)
+        if path["gauge"]["regression"]
+        else shorten(about["states"][reading["state"][0]]["name"])
+        for reading in (path, here)
+    )
+    title = f"Row {shorten(path['label'])}: predicted {observed}"
+    title += f"; {moved} with the sliders moved" if here["distance"][0] else ""
+    title += "; no counterfactual found" if path["failed"] else ""
+    figure.suptitle(plain(title), fontsize=11, wrap=True)
     figure.supylabel(plain(shorten(path["gauge"]["output"])), fontsize=9)
     keys = {str(line.get_label()): line for ax in figure.axes for line in ax.lines}
     keys = {label: line for label, line in keys.items() if not label.startswith("_")}

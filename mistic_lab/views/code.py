@@ -50,7 +50,8 @@ class Script:
         return text
 
     def __str__(self) -> str:
-        notes = [f"# {name}: {meaning}" for name, meaning in self.needs.items()]
+        notes = ["# Define these variables first, under these names:"] * bool(self.needs)
+        notes += [f"#   {name}: {meaning}" for name, meaning in self.needs.items()]
         return "\n".join([*notes, "import mistic_lab as ml", "", *self.lines])
 
 
@@ -92,7 +93,8 @@ class Making:
         fitted = "the model had when it was assessed" if earlier else f"`{name}` is fitted on"
         rows = [script.variable(f"X{self.suffix}", f"the table that {fitted}")]
         rows += [script.variable(f"y{self.suffix}", "its target")] if self.labelled else []
-        return rows + script.grouping(self.groups, f"groups{self.suffix}", "its groups")
+        meaning = "each of its rows' group, as you passed it to groups="
+        return rows + script.grouping(self.groups, f"groups{self.suffix}", meaning)
 
     def write(self, script: Script, name: str, *, fit: bool = True) -> Script:
         """Add the lines that make the estimator under ``name``, and fit it."""

@@ -1,6 +1,7 @@
 """Numbers and names as a reader wants them."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from numbers import Real
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 NAME_LIMIT = 28
+_LEVEL = re.compile(r"[;|]| > ")  # Parts the levels of a path.
 _METRICS = {"auc": "AUC", "f1": "F1", "roc_auc": "AUC", "r2": "R²", "rmse": "RMSE"}
 # Python rounds a tie to even and a browser rounds it up. Nudged by this, no number is a tie.
 _NUDGE = 1 + 2**-52
@@ -78,15 +80,20 @@ def format_value(value: object, digits: int = 4) -> str:
 
 
 def shorten(name: object, limit: int = NAME_LIMIT) -> str:
-    """Cut a name to ``limit`` characters, from the middle: names often differ at their ends.
+    """Cut a name to ``limit`` characters, and keep what tells it from others.
 
+    A path, such as a taxon's, shares its start with its relatives, and loses that. Any other name
+    may differ at either end, and loses its middle.
+
+    >>> shorten("Bacteria; Firmicutes; Clostridia; Blautia", 20)
+    '…Clostridia; Blautia'
     >>> shorten("concentration of serum protein 17", 16)
     'concentra…ein 17'
     """
     text = format_label(name)
     if len(text) <= limit:
         return text
-    tail = (limit - 1) * 2 // 5
+    tail = limit - 1 if len(_LEVEL.findall(text)) > 1 else (limit - 1) * 2 // 5
     return text[: limit - 1 - tail] + "…" + text[len(text) - tail :]
 
 

@@ -18,7 +18,7 @@ from mistic_lab.views.assessment import (
     score_texts,
 )
 from mistic_lab.views.chart import round_ticks
-from mistic_lab.views.labels import format_number, metric_name
+from mistic_lab.views.labels import format_number, metric_name, shorten
 
 Json = dict[str, Any]
 
@@ -27,6 +27,11 @@ _PER_MILLE = np.concatenate([np.arange(1, 50), np.arange(50, 950, 5), np.arange(
 _SCORE_STOPS = 200
 _MOST_POINTS = 1500
 _ROWS_PER_BAND = 20
+_NAMED_ROWS = 8
+_OUT_OF_FOLD = (
+    "These predictions are out of fold: each is by a model that never saw the row, "
+    "so the final model's may differ."
+)
 
 
 def scene(result: Assessment, extra: float | None = None, private: bool = False) -> Json:
@@ -37,6 +42,7 @@ def scene(result: Assessment, extra: float | None = None, private: bool = False)
     return {
         "title": f"{result.kind} {metric} {_interval(result.metrics, result.metric)}",
         "note": f"{result.description} Brackets hold {result.confidence * 100:g}% intervals.",
+        "source": _OUT_OF_FOLD if result.nested else "",
         "metric": metric,
         "models": [
             {
@@ -77,6 +83,13 @@ def in_cell(held: HeldOut, place: int, threshold: float | None, cell: str) -> Bo
     truth = held.observed == place
     right_class = truth == (cell in ("hits", "misses"))
     return np.asarray(right_class & (called == (cell in ("hits", "alarms"))))
+
+
+def name_rows(labels: pd.Index) -> str:
+    """Name the first few selected rows, and count the rest."""
+    names, rest = ", ".join(map(shorten, labels[:_NAMED_ROWS])), len(labels) - _NAMED_ROWS
+    more = f" and {rest:,} more" if rest > 0 else ""
+    return f"Selected: row{'s' * (len(labels) > 1)} {names}{more}." if len(labels) else ""
 
 
 def shown_entries(held: HeldOut) -> slice:

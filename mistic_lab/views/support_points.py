@@ -112,7 +112,7 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
     if y is not None:
         observed[: len(given)] = np.ravel(np.asarray(y, dtype=object))
     regression = not predictor.task.has_classes
-    outcome = Scale.of(observed, discrete=not regression)
+    outcome = Scale.of(observed, discrete=not regression).among(predictor.classes)
     if predictor.classes is not None and predictor.positive is not None:
         outcome = outcome.ending_with(predictor.classes[predictor.positive])
     coefficients = spread(machine.coef, 0.0)

@@ -192,8 +192,10 @@ class EvidenceView(Widget):
         names = shown.index.tolist()
         features = count_of(len(self._table) - len(steering.ignored), "feature")
         in_panel = self._table["selected"].sum()
+        left_out = f"; {count_of(len(steering.ignored), 'more column')} left out"
         return {
-            "summary": f"{in_panel:,} of {features} in the panel",
+            "summary": f"{in_panel:,} of {features} in the panel"
+            + left_out * bool(steering.ignored),
             "names": [format_label(name) for name in names],
             "ranks": [steering.rank(name, rank) for name, rank in shown["rank"].items()],
             "tags": [steering.tags(name, group) for name, group in group_names(shown).items()],

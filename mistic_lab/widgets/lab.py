@@ -133,7 +133,7 @@ class Lab(Widget):
 
     @property
     def code(self) -> str:
-        """The Python that reproduces the model, its assessment and the explorer's constraints."""
+        """The Python that reproduces the model, its assessment and counterfactual, and the Lab."""
         script, explorer = self._session.script(self.assessment), self.views.get("counterfactuals")
         if isinstance(explorer, CounterfactualExplorer):
             limits = changed_arguments(explain.counterfactuals, explorer.constraints)
@@ -144,7 +144,16 @@ class Lab(Widget):
                 if not hasattr(self.model, "counterfactuals"):
                     start, model = "ml.explain.counterfactuals", ["model.predictor_"]
                 row = f"X.iloc[[{at}]]" if isinstance(self.X, pd.DataFrame) else f"X[{at}:{at + 1}]"
-                script.call(start, *model, row, **limits)
+                script.call(f"answers = {start}", *model, row, **limits)
+        registered = list(plugins.names("panel"))
+        panels = [name for name in self._panels if name in registered]
+        options = {
+            "panels": None if panels == registered else panels,
+            "selected_sample": self.selected_sample,
+        }
+        given = {name: value for name, value in options.items() if value is not None}
+        script.lines += ["", "from mistic_lab.widgets import Lab"]
+        script.call("Lab", *self._session.lab_arguments(script, self.assessment), **given)
         return str(script)
 
     def refresh(self) -> None:

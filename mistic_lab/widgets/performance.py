@@ -53,6 +53,7 @@ class PerformanceView(Widget):
     selectable = traitlets.Bool().tag(front=True)
     adoptable = traitlets.Bool().tag(front=True)
     adopted = traitlets.Float(None, allow_none=True).tag(front=True)
+    named = traitlets.Unicode().tag(front=True)
 
     def __init__(
         self, result: Assessment, model: Door | None = None, *, private: bool = False, **traits: Any
@@ -121,7 +122,7 @@ class PerformanceView(Widget):
 
     def offline(self) -> tuple[str, dict[str, Any]]:
         state = self.front.get_state(self.trait_names(front=True))
-        return self.front_end, state | {"selectable": False, "adoptable": False}
+        return self.front_end, state | {"selectable": False, "adoptable": False, "named": ""}
 
     def _draw(self) -> dict[str, Any]:
         return performance.scene(self.result, self.threshold, self._private)
@@ -165,7 +166,8 @@ class PerformanceView(Widget):
             positive = None if usual is None else result.classes[usual]
         two = len(result.classes or ()) == 2
         self.adoptable = two and positive is not None and positive == result.positive
-        self.adopted = model.threshold if isinstance(model.threshold, float) else None
+        level = model.threshold_ if fitted else 0.5 if model.threshold is None else model.threshold
+        self.adopted = round(level, 9) if isinstance(level, float) else None
 
     def _rows(self) -> list[int]:
         held = self.result.held_out
@@ -183,6 +185,8 @@ class PerformanceView(Widget):
         # Moving the slider leaves alone a selection that was made elsewhere.
         if self.cell or (change is not None and change.name in ("cell", "picked") and self._own):
             self.selected_rows = self._rows()
+        rows = [] if self._private else self._rows()
+        self.named = performance.name_rows(self.result.cohort.index[rows])
 
     def _let_go(self, change: Any) -> None:
         """Release the pressed count once another view has selected other rows."""

@@ -154,6 +154,15 @@ class Session:
             script.call("result = ml.assess", name, *then.rows(script, name))
         return script
 
+    def lab_arguments(self, script: Script, result: Assessment | None) -> list[str]:
+        """Write what opens a Lab on the model and the result that `script` makes."""
+        arguments = ["model", script.variable("X", "the rows shown")]
+        if self.shown.y is not None:
+            arguments.append(script.variable("y", "their target"))
+        if self.shown.groups is not None:
+            arguments += script.grouping(_written(self.shown.groups), "groups", "their groups")
+        return arguments + ["assessment=result"] * (result is not None and result in self._assessed)
+
     def _making(self, model: MisticEstimator, anew: bool) -> Making:
         parameters, fitted = model.get_params(deep=False) if anew else self.parameters, self.fitted
         groups = None if fitted is None else groups_argument(fitted)

@@ -180,7 +180,9 @@ class SelectionTrace(Widget):
         ax = detached_axes(6.4, 3.6)
         curves = self._curves()
         if (focus := self._focus(curves)) is None:
-            ax.text(0.5, 0.5, "No search had run when this picture was taken.", ha="center")
+            words = "No search had run when this picture was taken.\n"
+            words += "An export repeats no clicks, so fit the model in a cell."
+            ax.text(0.5, 0.5, words, ha="center")
             ax.set_axis_off()
         else:
             draw_curve(focus, self._metric_of(focus), self._overlaid(curves, focus), ax)

@@ -187,3 +187,27 @@ def test_a_lab_fits_its_column_in_both_themes_and_shows_a_panels_error(doors):
 
     doors.execute("w.close()")
     expect(frame).to_have_count(0)
+
+
+def test_a_clicked_view_stays_put_and_long_paths_show_their_ends(doors):
+    output = doors.show(
+        "X, y = table([f'k__Bacteria; p__Firmicutes; c__Clostridia; g__{n}' for n in 'abcdef'])\n"
+        "model = classifier(keep=[X.columns[2]]).fit(X, y).set_num_features(3)\n"
+        "w = Lab(model, X, y); w"
+    )
+    evidence, cells = output.locator(".mistic-evidence"), Cells(output, 80, 3)
+    assert evidence.locator(".tag").evaluate("tag => tag.scrollWidth <= tag.clientWidth")
+    name = evidence.locator(".mistic-clipped-name").first
+    room, text = name.bounding_box(), name.locator("bdi").bounding_box()
+    assert text["x"] < room["x"]
+    assert text["x"] + text["width"] == pytest.approx(room["x"] + room["width"], abs=1)
+
+    # With the evidence in sight, the browser's own anchoring holds that, and not the heatmap.
+    evidence.evaluate("view => view.scrollIntoView()")
+    doors.page.wait_for_timeout(300)
+    top, height = cells.canvas.bounding_box()["y"], evidence.bounding_box()["height"]
+    cells.click(17, 0)
+    expect(evidence.get_by_role("button", name="Ban")).to_be_visible()
+    doors.page.wait_for_timeout(300)
+    assert evidence.bounding_box()["height"] > height + 20
+    assert cells.canvas.bounding_box()["y"] == pytest.approx(top, abs=2)

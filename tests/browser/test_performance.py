@@ -17,8 +17,14 @@ def test_the_slider_moves_the_counts_which_select_rows_and_adopt_sets_the_model(
     missed = doors.evaluate("len(w.selected_rows)")
     assert missed > 0
     expect(view.locator("[data-cell=misses] b")).to_have_text(str(missed))
+    expect(view.locator(".mistic-named")).to_contain_text(str(doors.evaluate("w.selected_rows[0]")))
     view.get_by_role("button", name="Adopt").click()
     expect(view.get_by_role("button", name="Adopted")).to_be_visible()
     assert doors.evaluate("round(model.threshold_, 9)") == 0.9
     view.get_by_role("button", name="Reset").click()
     doors.until("w.threshold", None)
+    expect(view.get_by_text("The model’s threshold is 90%.")).to_be_visible()
+    expect(view.locator("output")).to_have_text("50%")
+    view.get_by_role("button", name="Adopt").click()
+    expect(view.get_by_text("The model’s threshold is 50%.")).to_be_visible()
+    assert doors.evaluate("round(model.threshold_, 9)") == 0.5

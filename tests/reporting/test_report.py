@@ -406,7 +406,8 @@ def test_an_assessment_of_another_recipe_is_not_passed_off_as_this_models(write,
     assert "does not hold its table" in caveats(ml.load(tmp_path / "saved"))[0]
     # Once under the scores, and once in the methods.
     assert caveats(other) == ["it differs in max_features"] * 2
-    assert caveats(model.set_num_features(1)) == ["its panel was set by hand afterwards"] * 2
+    by_hand = "its panel was set by hand, whereas an assessment repeats the search"
+    assert caveats(model.set_num_features(1)) == [by_hand] * 2
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,8 @@ def test_an_annealed_curve_has_its_temperature(searched):
 
 
 def test_membership_is_each_steps_panel(searched):
-    names, held = read_curves(searched.history_)[0].membership(limit=99)
+    curve = read_curves(searched.history_)[0]
+    held = curve.membership(names := curve.features_on(curve.paths[0]))
     panels = [set(np.compress(column, names)) for column in held.T]
     assert panels == [set(step.panel) for step in steps_of(searched)]
     assert set(names[:2]) == {"a", "b"}

@@ -224,7 +224,7 @@ def test_the_copied_code_repeats_what_was_clicked():
     explorer.immutable, explorer.bounds = ["c"], {"e": (np.float64(-1), np.inf)}
     repeated()
     given = run_code(lab, X=X, y=y, cv=KFold(4))
-    answer = eval(lab.code[lab.code.index("model.counterfactuals") :], given)
+    answer = given["answers"]
     pd.testing.assert_frame_equal(answer.to_frame(), explorer.result.to_frame())
 
 
@@ -235,7 +235,7 @@ def test_the_copied_code_runs_for_arrays_and_every_task(task):
     lab = Lab(kind().fit(rows, target), rows, target, selected_sample=2)
     given = run_code(lab, X=rows, y=target)
     assert given["model"].predict(rows) == pytest.approx(lab.model.predict(rows))
-    answer = eval(lab.code[lab.code.index("model.counterfactuals") :], given)
+    answer = given["answers"]
     shown = lab.views["counterfactuals"].result.to_frame()
     pd.testing.assert_frame_equal(answer.to_frame(), shown.reset_index(drop=True))
 
@@ -245,7 +245,7 @@ def test_the_copied_code_repeats_an_svmsets_adopted_step():
     for each in (model, twin):
         each.greedy_backward_selection(GRID)
     model.adopt(steps_of(model)[2])
-    run_code(Lab(model, X, y, selected_sample=0), model=twin, X=X)
+    run_code(Lab(model, X, y, selected_sample=0), model=twin, X=X, y=y)
     assert twin.fitted_.summary.panel == model.fitted_.summary.panel
 
 

@@ -1,4 +1,5 @@
 // One paint of the grid's canvas: tree, row labels, strip, cells and what is selected.
+import { isPath } from "../shared/format";
 import { clamp } from "../shared/dom";
 import type { Theme } from "../shared/theme";
 import { typed } from "../shared/widget";
@@ -99,13 +100,13 @@ export function paintLabels(
   if (sample !== null) write(places[sample], 700, theme.text);
 }
 
-/** Cut text from the middle until it fits. */
+/** Cut text until it fits. */
 export function fitText(context: Context, text: string, room: number): string {
   const letters = [...text];
   let kept = Math.min(letters.length, Math.floor(room / 2));
   let cut = text;
   while (kept > 2 && context.measureText(cut).width > room) {
-    const tail = Math.floor(--kept * 0.4);
+    const tail = Math.floor(--kept * (isPath(text) ? 1 : 0.4));
     cut = [...letters.slice(0, kept - tail), "…", ...letters.slice(letters.length - tail)].join("");
   }
   return cut;

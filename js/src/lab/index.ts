@@ -1,5 +1,6 @@
 import { button, fill, h, keepingFocus } from "../shared/dom";
 import { defineWidget } from "../shared/widget";
+import { holdStill } from "./anchor";
 
 interface Scene {
   title: string;
@@ -51,6 +52,8 @@ export default defineWidget<State>("lab", (view) => {
     table,
     selection,
   );
+
+  holdStill(view.root, view.signal);
 
   view.watch(["scene"], () => {
     const scene = view.get("scene");

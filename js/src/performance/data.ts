@@ -46,6 +46,8 @@ export interface Cut {
 export interface Scene {
   title: string;
   note: string;
+  /** Whose predictions these are, unless they are the model's own. */
+  source: string;
   metric: string;
   models: { name: string; colour: string; score: string; lead: string }[];
   cuts: Cut[];

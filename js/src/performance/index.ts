@@ -1,4 +1,5 @@
 import { button, dropdown, fill, h, onResize } from "../shared/dom";
+import { formatNumber } from "../shared/format";
 import { throttle } from "../shared/throttle";
 import { defineWidget } from "../shared/widget";
 import { type Cell, type Chart, countsAt, type Cut, type Scene, stopOf } from "./data";
@@ -13,7 +14,10 @@ export interface State {
   picked: number | null;
   selectable: boolean;
   adoptable: boolean;
+  /** The model's present threshold. */
   adopted: number | null;
+  /** The first few selected rows, in words. */
+  named: string;
 }
 
 const MOVED =
@@ -32,13 +36,15 @@ export default defineWidget<State>("performance", (view) => {
     tell();
   }
 
+  const level = () => threshold ?? cut()!.levels[cut()!.start];
+
   const title = h("span", { class: "mistic-title" });
   const classes = dropdown("Class", (focus) => view.set({ focus }));
   const caption = h("span");
   const value = h("output");
   const slider = h("input", { type: "range", min: 0, oninput: () => move(slider.valueAsNumber) });
   const reset = button("Reset", () => move(null), { title: "Show the predictions as assessed" });
-  const adopt = button("Adopt", () => view.send("adopt", { threshold }), {
+  const adopt = button("Adopt", () => view.send("adopt", { threshold: level() }), {
     class: "mistic-primary",
     title: "Make this the model’s threshold",
   });
@@ -48,6 +54,7 @@ export default defineWidget<State>("performance", (view) => {
   const charts = h("div", { class: "mistic-plots" });
   const counts = confusion((cell) => view.set({ cell: cell === view.get("cell") ? "" : cell }));
   const models = h("div", { class: "mistic-models" });
+  const named = h("div", { class: "mistic-named", role: "status" });
   const note = h("p", { class: "mistic-note" });
   view.root.append(
     h("div", { class: "mistic-toolbar" }, title, classes.element),
@@ -55,6 +62,7 @@ export default defineWidget<State>("performance", (view) => {
     origin,
     charts,
     h("div", { class: "mistic-results" }, counts.element, models),
+    named,
     note,
   );
   let plots: ReturnType<typeof plot>[] = [];
@@ -98,14 +106,21 @@ export default defineWidget<State>("performance", (view) => {
       value.textContent = slider.ariaValueText = own.texts[stop ?? own.start];
       slider.max = String(own.levels.length - 1);
       slider.valueAsNumber = stop ?? own.start;
-      origin.textContent = stop === null ? own.origin : MOVED;
-      const inUse = stop !== null && threshold === view.get("adopted");
+      const adopted = view.get("adoptable") ? view.get("adopted") : null;
+      fill(
+        origin,
+        adopted !== null &&
+          h("b", {}, `The model’s threshold is ${formatNumber(100 * adopted)}%. `),
+        stop === null ? own.origin : MOVED,
+      );
+      const inUse = adopted !== null && Math.abs(level() - adopted) < 1e-9;
       reset.disabled = stop === null;
-      adopt.disabled = stop === null || inUse;
-      adopt.textContent = inUse ? "Adopted" : "Adopt";
+      adopt.disabled = inUse;
+      adopt.textContent = inUse && stop !== null ? "Adopted" : "Adopt";
       adopt.hidden = !view.get("adoptable");
       counts.update(own, stop, view.get("cell"), view.get("selectable"));
     }
+    named.textContent = view.get("named");
     fill(models, modelTable(view.get("scene"), colours(), own, stop));
     for (const each of plots) each.mark(marks(each.chart, stop));
     view.drawn();
@@ -119,7 +134,7 @@ export default defineWidget<State>("performance", (view) => {
   view.watch(["scene", "focus"], () => {
     const scene = view.get("scene");
     title.textContent = scene.title;
-    note.textContent = scene.note;
+    note.textContent = `${scene.source} ${scene.note}`.trim();
     const names = scene.cuts.map(({ name }) => name);
     classes.update(names, view.get("focus"));
     plots = (cut() ?? scene).charts.map((chart) =>
@@ -133,6 +148,6 @@ export default defineWidget<State>("performance", (view) => {
     if (!view.root.matches(":active")) threshold = view.get("threshold");
     update();
   });
-  view.watch(["cell", "picked", "adopted", "adoptable", "selectable"], update);
+  view.watch(["cell", "picked", "named", "adopted", "adoptable", "selectable"], update);
   onResize(view.root, redraw, view.signal);
 });

@@ -1,5 +1,6 @@
 // Elements are only ever built here, and strings only ever become text nodes, so a column named
 // like markup stays a name.
+import { isPath } from "./format";
 
 export type Child = Node | string | null | undefined | false;
 /** Attributes by name. A function under `onclick` and its like becomes a listener. */
@@ -110,12 +111,16 @@ export function clamp(value: number, low: number, high: number): number {
   return Math.max(low, Math.min(high, value));
 }
 
-/** A name that loses its middle when it lacks room, because long names often differ at the end. */
+/** A name that is cut when it lacks room, where `shorten` in views/labels.py would cut it. */
 export function clippedName(name: string): HTMLElement {
+  const whole = (...parts: Child[]) =>
+    h("span", { class: "mistic-clipped-name", title: name }, ...parts);
+  // A right-to-left box overflows at its left.
+  if (isPath(name)) return whole(h("span", { dir: "rtl" }, h("bdi", {}, name)));
   const letters = [...name];
   const cut = letters.length - Math.min(10, Math.floor(letters.length / 3));
   const [start, end] = [letters.slice(0, cut), letters.slice(cut)].map((part) =>
     h("span", {}, part.join("")),
   );
-  return h("span", { class: "mistic-clipped-name", title: name }, start, end);
+  return whole(start, end);
 }

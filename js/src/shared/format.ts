@@ -22,3 +22,8 @@ export function formatPercent(share: number): string {
   if (share < 0.001) return "< 0.1%";
   return share > 0.999 ? "> 99.9%" : `${(100 * share * (1 + Number.EPSILON)).toFixed(1)}%`;
 }
+
+/** Whether a name loses its start, and not its middle, when only the browser knows the room. */
+export function isPath(name: string): boolean {
+  return name.split(/[;|]| > /).length > 2;
+}

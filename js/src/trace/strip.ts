@@ -84,7 +84,7 @@ export function strip(pick: (feature: string | null) => void) {
     const path = points.length < curve.x.length ? ` of the ${shownPath(curve)} path` : "";
     picture.setAttribute("viewBox", `0 0 1 ${count}`);
     fill(picture, ...cells);
-    caption.textContent = `In each panel${path}${count < map.total ? `: the ${count} most often present of ${map.total.toLocaleString("en")}` : ""}`;
+    caption.textContent = `In each panel${path}${count < map.total ? `: ${count} of ${map.total.toLocaleString("en")} features` : ""}`;
     more.textContent = expanded ? "Show fewer" : "Show more";
   }
 

@@ -11,7 +11,7 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.explain.counterfactual.aims import linked
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.views.counterfactual.dial import Dial
-from mistic_lab.views.labels import format_label
+from mistic_lab.views.labels import format_label, format_number
 from mistic_lab.views.palette import NEGATIVE, POSITIVE, category_colours
 
 
@@ -56,6 +56,9 @@ class Gauge:
         predictor, names = self.predictor, [state["name"] for state in states(self.predictor)]
         output = "Lead of" if len(predictor.machines) > 1 else "Decision toward"
         probability = f"Probability of {names[self.focus]}"
+        if (level := predictor.threshold) is not None and round(level, 9) != 0.5:
+            level = level if self.focus == predictor.toward else 1 - level
+            probability += f" (threshold {format_number(100 * level)}%)"
         return {
             "output": "Prediction"
             if predictor.classes is None

@@ -150,13 +150,19 @@ class Curve:
         """At how many points each feature is in the panel."""
         return Counter(chain.from_iterable(getattr(point, "panel", ()) for point in self.points))
 
-    def membership(self, limit: int) -> tuple[list[str], BoolArray]:
-        """Return the longest-lasting features, and which panels (columns) hold each."""
-        names = [name for name, _ in self.presence.most_common(limit)]
+    def features_on(self, path: str) -> list[str]:
+        """Return one path's features: the chosen panel's first, then the longest-lasting."""
+        points = (point for point, own in zip(self.points, self.paths, strict=True) if own == path)
+        counts = Counter(chain.from_iterable(getattr(point, "panel", ()) for point in points))
+        chosen = set(getattr(self.held or self.choice, "panel", ()))
+        return sorted(counts, key=lambda name: (name not in chosen, -counts[name]))
+
+    def membership(self, names: Sequence[str]) -> BoolArray:
+        """Return which panels (columns) hold each of some features."""
         wanted = set(names)
         panels = [wanted.intersection(getattr(point, "panel", ())) for point in self.points]
         held = np.array([[name in panel for panel in panels] for name in names], dtype=bool)
-        return names, held.reshape(len(names), len(panels))
+        return held.reshape(len(names), len(panels))
 
 
 def read_curves(history: Iterable[Event]) -> list[Curve]:

@@ -98,9 +98,8 @@ def assessment_scene(history: Sequence[Event], key: Callable[[], str]) -> dict[s
     if verdict is None:
         return None
     text = f"{describe_verdict(verdict)}, on {count_of(verdict.rows, 'row')}."
-    if key() not in ("", verdict.key):
-        return {"text": text, "caution": OTHER_RECIPE}
-    return {"text": text, "caution": BY_HAND if changed_by_hand(history) else ""}
+    cautions = {OTHER_RECIPE: key() not in ("", verdict.key), BY_HAND: changed_by_hand(history)}
+    return {"text": text, "caution": " ".join(words for words, due in cautions.items() if due)}
 
 
 def _duration(seconds: float) -> str:
@@ -116,10 +115,10 @@ def _score(value: float) -> str:
 def _listed(names: Sequence[str], limit: int) -> str:
     """List as many names as fit in about ``limit`` characters, and count the rest."""
     text = shorten(names[0])
-    for count, name in enumerate(names[1:], 1):
+    for count, name in enumerate(map(shorten, names[1:]), 1):
         if len(text) + len(name) > limit and count < len(names) - 1:
             return f"{text} and {len(names) - count:,} more"
-        text += f", {shorten(name)}"
+        text += f", {name}"
     return text
 
 
@@ -187,6 +186,7 @@ def curve_scene(
 ) -> dict[str, Any]:
     """Describe a curve, with positions as shares of the chart's axes."""
     notes, chosen = describe_points(curve, metric), curve.index_of(curve.held)
+    detail = _detail(curve, notes, chosen if selected is None else selected)
     held = curve.held and {"x": chart.x.share([curve.held.num_features])[0]}
     return {
         "key": curve.key,
@@ -200,8 +200,8 @@ def curve_scene(
         ],
         "chosen": chosen,
         "flag": held and held | {"text": held_caption(curve)},
-        "detail": _detail(curve, notes, chosen if selected is None else selected),
-        "map": _membership(curve, feature) if curve.presence else None,
+        "detail": detail,
+        "map": _membership(curve, detail["index"] or 0, feature) if curve.presence else None,
         "temperature": _temperature(curve) if curve.family == "annealed" else None,
     }
 
@@ -235,12 +235,14 @@ def _default_point(curve: Curve) -> int:
     return len(curve.points) - 1
 
 
-def _membership(curve: Curve, feature: str | None) -> dict[str, Any]:
-    names, held = curve.membership(MAP_ROWS)
+def _membership(curve: Curve, index: int, feature: str | None) -> dict[str, Any]:
+    """Map the path that one point lies on."""
+    features = curve.features_on(curve.paths[index])
+    held = curve.membership(names := features[:MAP_ROWS])
     return {
         "names": names,
         "rows": ["".join(map(str, row)) for row in held.astype(int).tolist()],
-        "total": len(curve.presence),
+        "total": len(features),
         "selected": feature,
     }
 
