@@ -92,7 +92,7 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     n_jobs : int, optional
         Threads; by default one for each core. Results do not depend on it.
     memory_limit : float, optional
-        GiB for kernel matrices, or for a tall table's copies; by default half of what is free.
+        GiB for kernel matrices, or for a large table's copies; by default half of what is free.
     random_state : int, RandomState or None
         Seeds the splits and the refinement.
 

@@ -81,8 +81,10 @@ def learn_scales(
         moments, knee = _moments(ordered), np.zeros(len(ordered))
         least = moments[2] - _SKEW_GAIN
         skewed = np.flatnonzero((least > 0) & (positive_median > 0))
+        # The shorter side of zero stays straight: bending both would split a bell curve in two.
+        straight = np.minimum(-ordered[skewed, 0], np.fmax.reduce(ordered[skewed], axis=1))
         for share in _KNEES if bend else ():
-            tried = share * positive_median[skewed]
+            tried = np.maximum(share * positive_median[skewed], straight)
             bent = _moments(np.arcsinh(ordered[skewed] / tried[:, None]))
             better = bent[2] < least[skewed]
             won = skewed[better]

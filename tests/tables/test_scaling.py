@@ -129,3 +129,10 @@ def test_novelty_sees_far_and_rare_values_undamped():
 def test_an_unknown_scaling_is_refused():
     with pytest.raises(ValueError, match="scaling must be 'auto' or 'standard', not 'log'"):
         MisticClassifier(scaling="log").fit(*plain())
+
+
+def test_z_scores_that_are_skewed_by_chance_keep_their_shape():
+    X = np.random.default_rng(0).normal(size=(80, 500))
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    _, encoded = learned(X)
+    assert min(np.corrcoef(*pair)[0, 1] for pair in zip(X.T, encoded.T, strict=True)) > 0.95
