@@ -1,7 +1,7 @@
 """What a kernel must supply, and everything that follows from that."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol
 
@@ -10,6 +10,7 @@ import numpy as np
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 
 Params = Mapping[str, Any]
+Filler = Callable[[slice, AnyArray], None]
 Summand = tuple[float, "Kernel", Params]
 
 
@@ -88,9 +89,9 @@ class Kernel(ABC):
         """Return each column's factor of a product kernel, shaped like `gradient`; or None."""
         return None
 
-    def quick_gram(self, X: FloatArray, params: Params, out: AnyArray) -> bool:
-        """Fill ``out`` with the float32 Gram matrix, if there is a shortcut; say if there was."""
-        return False
+    def quick_gram(self, X: FloatArray, params: Params) -> Filler | None:
+        """Return what fills some rows of the float32 Gram matrix, if there is a shortcut."""
+        return None
 
     def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray | None:
         """Return what all parameter values share, if anything: a matrix of distances, or two."""

@@ -8,7 +8,7 @@ import numpy as np
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import loops
 from mistic_lab.kernels.additive import AdditiveKernel, resolved_parameters
-from mistic_lab.kernels.base import Kernel, Params, Summand
+from mistic_lab.kernels.base import Filler, Kernel, Params, Summand
 from mistic_lab.kernels.distance import Rbf, squared_distances
 from mistic_lab.kernels.dot import Linear
 
@@ -102,15 +102,19 @@ class LinearRbf(Sum):
         squared_distances(X, Y, shared[1], np.matmul(X, Y.T, out=shared[0]))
         return shared
 
-    def quick_gram(self, X: FloatArray, params: Params, out: AnyArray) -> bool:
+    def quick_gram(self, X: FloatArray, params: Params) -> Filler | None:
         squares = np.einsum("ij,ij->i", X, X)
         # Distances from float32 products cancel, unless the rows are near zero for this gamma.
         if not squares.max() * max(params["gamma"], 1e-6) < 200:
-            return False
-        rows, lengths = X.astype(np.float32), squares.astype(np.float32)
-        np.dot(rows, rows.T.copy(), out=out)
-        loops.linear_rbf(out, lengths, lengths, params["gamma"], params["weight"])
-        return True
+            return None
+        left, lengths = X.astype(np.float32), squares.astype(np.float32)
+        right = left.T.copy()
+
+        def fill(rows: slice, gram: AnyArray) -> None:
+            dots = np.dot(left[rows], right, out=gram[rows])
+            loops.linear_rbf(dots, lengths[rows], lengths, params["gamma"], params["weight"])
+
+        return fill
 
 
 def _added(arrays: Sequence[FloatArray]) -> FloatArray:

@@ -2,8 +2,9 @@
 
 import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from mistic_lab.svm.workers import Workers
 _WAVE_BYTES = 16 * 2**20
 _BLOCK_CELLS = 1 << 17
 _BLOCK_WORK = 1 << 29
+_QUICK_CELLS = 1 << 19
 
 
 def memory_budget(num_rows: int, limit_gib: float | None, bytes_per_cell: int = 4) -> int:
@@ -61,16 +63,34 @@ class Grams:
     ) -> Iterator[dict[int, Single]]:
         """Yield the matrices of ``X`` for a few ``settings`` at a time, keyed by position.
 
-        Only the ``needed`` rows are filled, and each wave overwrites the one before.
+        Only the ``needed`` rows need be filled, and each wave overwrites the one before.
         """
         kernel, count = self._kernel, min(self._per_wave, len(settings))
         buffers = vars(self._thread).setdefault("buffers", [])
         while len(buffers) < count:
             buffers.append(np.empty((self._num_rows,) * 2, np.float32))
-        small = self.side_by_side and count == len(settings)
-        if small and all(map(kernel.quick_gram, [X] * count, settings, buffers)):
-            yield dict(enumerate(buffers[:count]))
-            return
+        quick = [filler for each in settings if (filler := kernel.quick_gram(X, each))]
+        if general := len(quick) < len(settings):
+            fill, parts = self._general(X, settings, needed, count < len(settings))
+        else:
+            parts = list(blocks(len(X), len(X), _QUICK_CELLS))
+
+            def fill(wave: dict[int, Single], part: Any) -> None:
+                for position, gram in wave.items():
+                    quick[position](part, gram)
+
+        # A small quick matrix is done before another thread could start.
+        spread = self._workers.map if general or not self.side_by_side else map
+        for start in range(0, len(settings), count):
+            wave = dict(zip(range(start, len(settings)), buffers[:count], strict=False))
+            list(spread(partial(fill, wave), parts))
+            yield wave
+
+    def _general(
+        self, X: FloatArray, settings: Sequence[Params], needed: IntArray, again: bool
+    ) -> tuple[Callable[[dict[int, Single], Any], None], Sequence[Any]]:
+        """Return what fills one part of a wave, and the parts. ``again`` says that waves follow."""
+        kernel = self._kernel
         has_shared = kernel.shared_part(X[:1], X[:1]) is not None
         # Column-major, so that the kernel's own transposition copies nothing.
         right = np.asfortranarray(X)
@@ -82,7 +102,7 @@ class Grams:
             if part in kept:
                 return kept[part]
             block = np.asarray(kernel.shared_part(X[parts[part]], right), np.float32)
-            if self._may_keep_shared and count < len(settings):
+            if self._may_keep_shared and again:
                 kept[part] = block
             return block
 
@@ -98,7 +118,4 @@ class Grams:
                     require_finite(block, kernel)
                     gram[rows] = block
 
-        for start in range(0, len(settings), count):
-            wave = dict(zip(range(start, len(settings)), buffers[:count], strict=False))
-            self._workers.map(partial(fill, wave), range(len(parts)))
-            yield wave
+        return fill, range(len(parts))
