@@ -73,6 +73,13 @@ class Kernel(ABC):
             gradient[rows] = coef @ self.gradient(X[rows], Y, **params)
         return values, gradient
 
+    def stretch_slopes(self, Y: FloatArray, coef: FloatArray, params: Params) -> FloatArray:
+        """Return the slope of sum_ij coef_i coef_j k(Y_i, Y_j) / 2 as each column is stretched.
+
+        It is good enough to rank by, and may have single precision.
+        """
+        return coef @ (Y * self.value_and_gradient(Y, Y, coef, **params)[1])
+
     def path_integrals(
         self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
     ) -> FloatArray | None:

@@ -12,6 +12,7 @@ from mistic_lab.kernels.base import Params
 
 # From this many columns, a matrix product is quicker than adding up the gaps.
 _PRODUCT_FROM = 10
+_MOST_FOR_ONE_MATRIX = 2000
 
 
 def squared_distances(
@@ -75,6 +76,20 @@ class Rbf(DistanceKernel):
             values[rows], gradient[rows] = matrix @ coef, matrix @ moments
         gradient -= values[:, None] * (X - centre)
         return values, gradient * (2 * params["gamma"])
+
+    def stretch_slopes(self, Y: FloatArray, coef: FloatArray, params: Params) -> FloatArray:
+        if len(Y) > _MOST_FOR_ONE_MATRIX:
+            return super().stretch_slopes(Y, coef, params)
+        # The sum of w_ij (y_i - y_j)^2 is a quadratic form in the Laplacian of the weights w.
+        rows = np.subtract(Y, Y[:1], out=np.empty(Y.shape, np.float32), casting="same_kind")
+        weights, own = rows @ rows.T, coef.astype(np.float32)
+        squares = weights.diagonal().copy()
+        loops.linear_rbf(weights, squares, squares, params["gamma"], 0.0)
+        weights *= own[:, None] * own
+        np.fill_diagonal(weights, 0)
+        np.fill_diagonal(weights, -weights.sum(axis=1))
+        form = np.einsum("ij,ij->j", weights @ rows, rows)
+        return np.asarray(2 * params["gamma"] * form, np.float64)
 
     def path_integrals(
         self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any

@@ -46,6 +46,9 @@ class Sum(Kernel):
         values, gradients = zip(*both, strict=True)
         return _added(values), _added(gradients)
 
+    def stretch_slopes(self, Y: FloatArray, coef: FloatArray, params: Params) -> FloatArray:
+        return _added([w * k.stretch_slopes(Y, coef, own) for w, k, own in self.parts(params)])
+
     def path_integrals(
         self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
     ) -> FloatArray | None:

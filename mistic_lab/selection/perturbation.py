@@ -127,10 +127,8 @@ def first_order_importance(study: Study, fit: Fit) -> FloatArray:
 
     One gradient serves all groups, where the exact change costs a kernel matrix for each.
     """
-    slopes = np.zeros(len(fit.columns))
-    for machine in fit.machines(study.problem):
-        rows, coef = machine.support, machine.coef
-        gradient = machine.kernel.value_and_gradient(rows, rows, coef, **machine.params)[1]
-        slopes += coef @ (rows * gradient) / (2 * len(fit.coef))
-    groups = study.groups
+    each = [
+        m.kernel.stretch_slopes(m.support, m.coef, m.params) for m in fit.machines(study.problem)
+    ]
+    groups, slopes = study.groups, np.mean(each, axis=0) / 2
     return np.bincount(groups.owner[fit.columns], slopes, len(groups)) / groups.divisors

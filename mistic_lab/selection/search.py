@@ -21,6 +21,9 @@ from mistic_lab.svm.problem import Candidate
 from mistic_lab.svm.tuning import Tuner
 from mistic_lab.svm.workers import Workers, open_workers
 
+# In cells that one step fills. Below this, threads would only wait for each other's Python.
+_LIGHT_WORK = 1_200_000
+
 
 @dataclass(frozen=True)
 class Stepping:
@@ -154,8 +157,10 @@ class Search:
 @contextmanager
 def open_search(study: Study, run: Run, options: Stepping | None = None) -> Iterator[Search]:
     """Start the threads and buffers of a run, and release them after."""
-    with open_workers(run, study.n_jobs) as workers:
-        budget = memory_budget(len(study.problem.X), study.memory_limit)
+    rows, columns = study.problem.X.shape
+    work = rows**2 * max(3, len(study.grid(int(study.groups.sizes.sum())))) + rows * columns
+    with open_workers(run, study.n_jobs, work < _LIGHT_WORK) as workers:
+        budget = memory_budget(rows, study.memory_limit)
         study.problem.check(study.splits)
-        grams = Grams(study.problem.kernel, len(study.problem.X), budget, workers)
+        grams = Grams(study.problem.kernel, rows, budget, workers)
         yield Search(study, options or Stepping(), workers, grams)

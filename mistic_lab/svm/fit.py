@@ -40,7 +40,7 @@ class Fit:
                 kernel=problem.kernel,
                 params=params,
                 columns=self.columns,
-                support=problem.X.take(self.columns, axis=1)[rows],
+                support=problem.X[rows].take(self.columns, axis=1),
                 coef=self.coef[output, rows],
                 intercept=float(self.intercepts[output]),
                 rows=rows,

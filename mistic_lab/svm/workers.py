@@ -49,10 +49,10 @@ single_threaded_blas = _SingleThreadedBlas()
 class Workers:
     """Maps work over threads. The caller only waits, so an interrupt reaches it at once.
 
-    Work that a task maps in its turn stays on that task's thread.
+    Work that a task maps in its turn stays on that task's thread. Without a pool, all of it does.
     """
 
-    def __init__(self, run: Run, pool: ThreadPoolExecutor, count: int) -> None:
+    def __init__(self, run: Run, pool: ThreadPoolExecutor | None, count: int) -> None:
         self.run = run
         self.count = count
         self._pool = pool
@@ -71,7 +71,7 @@ class Workers:
                 self.run.check()
                 results[index] = function(tasks[index])
 
-        if getattr(self._thread, "working", False):
+        if self._pool is None or getattr(self._thread, "working", False):
             drain()
         else:
             for future in [self._pool.submit(drain) for _ in range(min(self.count, len(tasks)))]:
@@ -81,14 +81,18 @@ class Workers:
 
 
 @contextmanager
-def open_workers(run: Run, n_jobs: int | None) -> Iterator[Workers]:
-    """Start ``n_jobs`` threads; None and -1 mean one for each core that this process may use."""
+def open_workers(run: Run, n_jobs: int | None, light: bool = False) -> Iterator[Workers]:
+    """Start ``n_jobs`` threads; None and -1 mean one for each core that this process may use.
+
+    ``light`` tasks end before they could be handed over, so they get threads only on request.
+    """
     if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     count = n_jobs if n_jobs and n_jobs > 0 else max(1, cores() + 1 + (n_jobs or -1))
     with single_threaded_blas, ThreadPoolExecutor(count, "mistic_lab") as pool:
         try:
-            yield Workers(run, pool, count)
+            inline = light and n_jobs in (None, 1)
+            yield Workers(run, None, 1) if inline else Workers(run, pool, count)
         except BaseException:
             run.stop()
             raise

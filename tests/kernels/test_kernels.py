@@ -41,6 +41,18 @@ def tables(columns=5):
 
 
 @every_kernel
+def test_stretch_slopes_match_finite_differences(name, params):
+    _, Y, (coef, _) = tables()
+
+    def objective(stretch):
+        return coef @ pairwise_kernels(Y * stretch, Y * stretch, name, **params) @ coef / 2
+
+    expected = [(objective(1 + step) - objective(1 - step)) / 2e-5 for step in 1e-5 * np.eye(5)]
+    kernel = get_kernel(name)
+    assert_allclose(kernel.stretch_slopes(Y, coef, kernel.resolve(params, 5)), expected, atol=1e-4)
+
+
+@every_kernel
 def test_values_and_defaults_match_scikit_learn(name, params):
     X, Y, _ = tables()
     for given in (params, {}):
