@@ -111,10 +111,11 @@ class LinearRbf(Sum):
         if not squares.max() * max(params["gamma"], 1e-6) < 200:
             return None
         left, lengths = X.astype(np.float32), squares.astype(np.float32)
-        right = left.T.copy()
+        # Given the same array twice, BLAS computes one triangle. That pays only on many columns.
+        right = left.T if X.shape[1] > 20 else left.T.copy()
 
         def fill(rows: slice, gram: AnyArray) -> None:
-            dots = np.dot(left[rows], right, out=gram[rows])
+            dots = np.matmul(left[rows], right, out=gram[rows])
             loops.linear_rbf(dots, lengths[rows], lengths, params["gamma"], params["weight"])
 
         return fill
