@@ -28,7 +28,7 @@ def grid_heat_map(result):
     return bqplot.Figure(marks=[bqplot.GridHeatMap(color=result.values, scales=scales)])
 
 def fit_seconds(model, rows, labels):
-    time.sleep(1)  # The last drawing ends, as it would between cells.
+    time.sleep(2)  # The last drawing, and its stored picture, end as they would between cells.
     start = time.perf_counter()
     model.fit(rows, labels)
     return time.perf_counter() - start
