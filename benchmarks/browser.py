@@ -77,7 +77,7 @@ DRAG = f"""async (root) => {{
 }}"""
 
 
-def paint_seconds(notebook, widget, selector, count=1, repeats=5):
+def paint_seconds(notebook, widget, selector, count=1, repeats=9):
     times = []
     for _ in range(repeats):
         times.append(notebook.page.evaluate(CELL_TO_PAINT, [f"w = {widget}; w", selector, count]))

@@ -49,13 +49,14 @@ def stacked(title: str, pictures: Mapping[str, bytes | None]) -> bytes:
 class Picture:
     """Keeps the output up to date: once a view has been quiet, and never during a run.
 
+    A notebook that a script runs may end at any moment, so there each cell ends with a picture.
+
     Attributes
     ----------
     name : str
         The CSS class that the live view must have.
     watched : bool
-        Whether a browser has drawn the view. Until then each cell ends with a new picture, since
-        a notebook run by a script may end at any moment.
+        Whether a browser has drawn the view.
     """
 
     def __init__(
@@ -103,7 +104,9 @@ class Picture:
                 self._update()
 
     def _after_cell(self, result: object) -> None:
-        if not self.watched and not self._busy():
+        # A front end with a person at it takes input. It stays, so its picture can wait.
+        request = getattr(self._shell, "parent_header", {}).get("content", {})
+        if not (request.get("allow_stdin") or self._busy()):
             self._update()
 
     def _update(self) -> None:

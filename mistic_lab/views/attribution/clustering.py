@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import dendrogram, linkage, to_tree
+from scipy.cluster.vq import vq
 from scipy.spatial.distance import squareform
-from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
+from sklearn.metrics import euclidean_distances
 
 from mistic_lab.arrays import FloatArray, IntArray
 
@@ -69,4 +70,4 @@ def _leaves(points: FloatArray) -> tuple[FloatArray, IntArray]:
     if len(points) <= MAX_LEAVES:
         return points, np.arange(len(points))
     anchors = points[np.random.default_rng(0).choice(len(points), MAX_LEAVES, replace=False)]
-    return anchors, pairwise_distances_argmin(points, anchors)
+    return anchors, vq(points, anchors, check_finite=False)[0]

@@ -38,7 +38,8 @@ def drawn_values(result: IntegratedGradientsResult) -> FloatArray:
 
 def colour_limit(values: FloatArray, center: float = 0.0) -> float:
     """Return how far a scale around ``center`` must reach to hold every value."""
-    return float(np.nanmax(np.abs(values - center), initial=0)) or 1.0
+    ends = (end.reduce(values, None, initial=center) for end in (np.fmin, np.fmax))
+    return float(max(abs(end - center) for end in ends)) or 1.0
 
 
 def failure_note(result: IntegratedGradientsResult) -> str:
