@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.cluster.vq import vq
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.svm.centres import Centres
 from mistic_lab.tables.features import Numeric
 
@@ -114,7 +114,10 @@ class Region:
 
     def distances(self, encoded: FloatArray) -> FloatArray:
         """Return how far out each row lies."""
-        return np.sqrt(self._nearest(encoded)[0])
+        squared = np.empty(len(encoded))
+        for rows in blocks(len(encoded), self.means.size, 1 << 15):
+            squared[rows] = self._nearest(encoded[rows])[0]
+        return np.sqrt(squared)
 
     def slopes(self, encoded: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return `distances` and their gradients."""

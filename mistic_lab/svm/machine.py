@@ -58,13 +58,15 @@ class Machine:
 
     def decision(self, X: FloatArray) -> FloatArray:
         """Return f at each row."""
-        if self.kernel.linear:
-            return np.asarray(X[:, self.columns] @ (self.coef @ self.support) + self.intercept)
-        out = np.empty(len(X))
-        for rows in blocks(len(X), len(self.coef), 1 << 18):
-            panel = X[rows][:, self.columns]
-            out[rows] = self.kernel.values(panel, self.support, **self.params) @ self.coef
-        return out + self.intercept
+        out = np.full(len(X), float(self.intercept))
+        for weight, kernel, own in self.kernel.parts(self.params):
+            coef = weight * self.coef
+            if kernel.linear:
+                out += X[:, self.columns] @ (coef @ self.support)
+                continue
+            for rows in blocks(len(X), len(coef), 1 << 18):
+                out[rows] += kernel.values(X[rows][:, self.columns], self.support, **own) @ coef
+        return out
 
     def gradient(self, X: FloatArray) -> FloatArray:
         """Return df/dx at each row, with a column for each of ``columns``."""

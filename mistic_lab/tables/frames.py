@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import AnyArray, IntArray, blocks
 from mistic_lab.checks import listed
 from mistic_lab.resources import GIB, available_memory
 from mistic_lab.tables.notices import listing, quote
@@ -61,8 +61,12 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
         index = pd.RangeIndex(matrix.shape[0])
     wanted = chosen(names, index, named)
     matrix = _dense(matrix, wanted) if issparse(matrix) else matrix[:, wanted]
+    # Turning a large matrix in blocks is quicker than at once, and lets a Stop through.
+    by_column = np.empty_like(matrix, order="F")
+    for rows in blocks(*matrix.shape, 1 << 18):
+        by_column[rows] = matrix[rows]
     dtype = object if matrix.dtype == object else None
-    return pd.DataFrame(matrix, index, names[wanted], dtype), named
+    return pd.DataFrame(by_column, index, names[wanted], dtype, copy=False), named
 
 
 def annotation(X: Any, given: Any) -> Any:

@@ -15,7 +15,6 @@ from mistic_lab.selection.annealing.loop import (
     choose_adding,
     draw_by_rank,
 )
-from mistic_lab.selection.medoids import association
 from mistic_lab.selection.perturbation import Perturber
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
@@ -180,7 +179,7 @@ class PooledMoves(Neighbourhood):
         rows = both if len(both) > 2 else self._rows
         values = [ensemble.members[k].decision[:, rows].ravel() for k in (one, other)]
         varied = np.ptp(values, axis=1).all()
-        return float(association(values[0][:, None], values[1][None])[0]) if varied else 1.0
+        return abs(float(np.corrcoef(values)[0, 1])) if varied else 1.0
 
     def _spread(self, panels: list[IntArray], moves: IntArray) -> FloatArray:
         """Return the mean pairwise Jaccard distance of the panels after each move."""
