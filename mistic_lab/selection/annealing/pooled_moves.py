@@ -179,7 +179,7 @@ class PooledMoves(Neighbourhood):
         rows = both if len(both) > 2 else self._rows
         values = [ensemble.members[k].decision[:, rows].ravel() for k in (one, other)]
         varied = np.ptp(values, axis=1).all()
-        return abs(float(np.corrcoef(values)[0, 1])) if varied else 1.0
+        return float(np.abs(np.corrcoef(values)).min()) if varied else 1.0
 
     def _spread(self, panels: list[IntArray], moves: IntArray) -> FloatArray:
         """Return the mean pairwise Jaccard distance of the panels after each move."""
