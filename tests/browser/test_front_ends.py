@@ -72,6 +72,8 @@ def test_jupyterlab(notebook):
 
 def test_notebook_7(visit):
     page = visit("notebooks")
+    # The indicator also says "idle" while there is no kernel yet, and a run would then be dropped.
+    expect(page.get_by_text("Python 3 (ipykernel)")).to_be_visible()
     expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_attached()
     page.locator(".jp-Cell .cm-content").click()
     page.keyboard.press("Control+Enter")
