@@ -119,13 +119,11 @@ class _Imitator:
             shares, centres = placed(logits)
             coef, errors = self._solved(centres)
             loss = float((errors**2).sum() + _RIDGE * (coef**2).sum()) + 1e-300
-            pulls = coef[:count] @ (errors * self._weight).T
-            first = self._first
-            moves = [
-                first.kernel.value_and_gradient(centre[None], self._probes, own, **first.params)[1]
-                for centre, own in zip(centres, pulls, strict=True)
-            ]
-            gains = np.einsum("cj,cdpj->cdp", np.vstack(moves), parts) * (-2 / loss)
+            kernel, params, moves = self._first.kernel, self._first.params, np.zeros(centres.shape)
+            for own, pulls in zip(coef[:count].T, (errors * self._weight).T, strict=True):
+                gradient = kernel.value_and_gradient(centres, self._probes, pulls, **params)[1]
+                moves += own[:, None] * gradient
+            gains = np.einsum("cj,cdpj->cdp", moves, parts) * (-2 / loss)
             slopes = shares * (gains - (shares * gains).sum(axis=1, keepdims=True))
             return np.log(loss), slopes.ravel()
 
