@@ -62,7 +62,7 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
     wanted = chosen(names, index, named)
     matrix = _dense(matrix, wanted) if issparse(matrix) else matrix[:, wanted]
     # Turning a large matrix in blocks is quicker than at once, and lets a Stop through.
-    by_column = np.empty_like(matrix, order="F")
+    by_column = np.empty_like(matrix, order="F", subok=np.ma.isMaskedArray(matrix))
     for rows in blocks(len(matrix), matrix.shape[1], 1 << 18):
         by_column[rows] = matrix[rows]
     dtype = object if matrix.dtype == object else None
