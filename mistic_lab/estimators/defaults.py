@@ -115,6 +115,6 @@ class WorthItsSize:
     def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
         size, error = np.asarray(sizes), errors(np.asarray(scores))
         doubt = np.where(size > 8, 1, min(1, error[best_point(sizes, scores)] / 0.2))
-        cost = np.log(error + 0.003) + 0.3 * np.log1p(size / 10)
+        cost = np.log(error + 0.01) + 0.3 * np.log1p(size / 10)
         cost += 0.75 * doubt * np.log(size / 8) ** 2 / self.evidence**0.5
         return best_point(sizes, (-cost).tolist())

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
 
 import mistic_lab as ml
 
@@ -135,3 +137,10 @@ def test_an_exact_size_is_met_by_passing_over_a_large_group(search):
     )
     assert len(model.fit(X, y).selected_features_) == 2
     assert len(model.set_num_features(4).selected_features_) == 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_nearly_solved_table_gets_a_small_panel(seed):
+    X, y = load_breast_cancer(return_X_y=True)
+    X, _, y, _ = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
+    assert len(ml.MisticClassifier().fit(X, y).selected_features_) <= 10
