@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import IntArray
+from mistic_lab.checks import check_number
 from mistic_lab.estimators.defaults import EXACT_ROWS
 from mistic_lab.resources import GIB, allowance
 from mistic_lab.tables.frames import find_columns
@@ -48,6 +49,8 @@ class Dataset(Reading):
 
 def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any) -> Dataset:
     """Read the arguments of ``fit`` for an estimator with these parameters."""
+    if params["memory_limit"] is not None:
+        check_number("memory_limit", params["memory_limit"], 0)
     if isinstance(X, Dataset):
         keep, excluded = (find_columns(k, params[k], X.table.names) for k in ("keep", "exclude"))
         data = replace(X, keep=keep, excluded=excluded)

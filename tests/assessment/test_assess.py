@@ -213,3 +213,11 @@ def test_the_result_cannot_be_changed_and_shows_names_as_text(result):
 def test_faulty_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         assess(MisticClassifier(**BRIEF), *clinic(), **options)
+
+
+@pytest.mark.parametrize("limit", ["8", -1])
+def test_a_faulty_memory_limit_is_refused_before_any_fold(limit):
+    model = ml.MisticClassifier(memory_limit=limit)
+    with pytest.raises((TypeError, ValueError), match="memory_limit"):
+        ml.assess(model, np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 2)
+    assert not model.history_
