@@ -10,7 +10,8 @@ import numpy as np
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
 
 Params = Mapping[str, Any]
-Filler = Callable[[slice, AnyArray], None]
+# Fills some rows of the Gram matrix of the setting at a position.
+Filler = Callable[[int, slice, AnyArray], None]
 Summand = tuple[float, "Kernel", Params]
 
 
@@ -96,8 +97,8 @@ class Kernel(ABC):
         """Return each column's factor of a product kernel, shaped like `gradient`; or None."""
         return None
 
-    def quick_gram(self, X: FloatArray, params: Params) -> Filler | None:
-        """Return what fills some rows of the float32 Gram matrix, if there is a shortcut."""
+    def quick_gram(self, X: FloatArray, settings: Sequence[Params]) -> Filler | None:
+        """Return what fills the float32 Gram matrices of ``settings``, if there is a shortcut."""
         return None
 
     def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray | None:

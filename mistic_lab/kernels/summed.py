@@ -105,17 +105,17 @@ class LinearRbf(Sum):
         squared_distances(X, Y, shared[1], np.matmul(X, Y.T, out=shared[0]))
         return shared
 
-    def quick_gram(self, X: FloatArray, params: Params) -> Filler | None:
+    def quick_gram(self, X: FloatArray, settings: Sequence[Params]) -> Filler | None:
         squares = np.einsum("ij,ij->i", X, X)
         # Distances from float32 products cancel, unless the rows are near zero for this gamma.
-        if not squares.max() * max(params["gamma"], 1e-6) < 200:
+        if not squares.max() * max(1e-6, *(each["gamma"] for each in settings)) < 200:
             return None
         left, lengths = X.astype(np.float32), squares.astype(np.float32)
         # Given the same array twice, BLAS computes one triangle. That pays only on many columns.
         right = left.T if X.shape[1] > 20 else left.T.copy()
 
-        def fill(rows: slice, gram: AnyArray) -> None:
-            dots = np.matmul(left[rows], right, out=gram[rows])
+        def fill(position: int, rows: slice, gram: AnyArray) -> None:
+            dots, params = np.matmul(left[rows], right, out=gram[rows]), settings[position]
             loops.linear_rbf(dots, lengths[rows], lengths, params["gamma"], params["weight"])
 
         return fill

@@ -40,7 +40,7 @@ class Fit:
                 kernel=problem.kernel,
                 params=params,
                 columns=self.columns,
-                support=problem.X[rows].take(self.columns, axis=1),
+                support=problem.X[np.ix_(rows, self.columns)],
                 coef=self.coef[output, rows],
                 intercept=float(self.intercepts[output]),
                 rows=rows,

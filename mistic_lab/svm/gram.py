@@ -69,18 +69,17 @@ class Grams:
         buffers = vars(self._thread).setdefault("buffers", [])
         while len(buffers) < count:
             buffers.append(np.empty((self._num_rows,) * 2, np.float32))
-        quick = [filler for each in settings if (filler := kernel.quick_gram(X, each))]
-        if general := len(quick) < len(settings):
+        if (quick := kernel.quick_gram(X, settings)) is None:
             fill, parts = self._general(X, settings, needed, count < len(settings))
         else:
             parts = list(blocks(len(X), len(X), _QUICK_CELLS))
 
             def fill(wave: dict[int, Single], part: Any) -> None:
                 for position, gram in wave.items():
-                    quick[position](part, gram)
+                    quick(position, part, gram)
 
         # A small quick matrix is done before another thread could start.
-        spread = self._workers.map if general or not self.side_by_side else map
+        spread = map if quick and self.side_by_side else self._workers.map
         for start in range(0, len(settings), count):
             wave = dict(zip(range(start, len(settings)), buffers[:count], strict=False))
             list(spread(partial(fill, wave), parts))
