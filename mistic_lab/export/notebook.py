@@ -2,8 +2,10 @@
 
 import json
 import tempfile
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
+from queue import Empty
 from typing import Any
 
 import nbformat
@@ -97,6 +99,22 @@ def _last_written(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
 
 
+def _keep_polling(kernel: Any) -> None:
+    """Look for a cell's reply again and again, where nbclient would wait to be woken.
+
+    It updates an Output widget over the socket that it waits on, and that can swallow the signal.
+    """
+    receive = kernel.shell_channel.get_msg
+
+    async def patiently(timeout: float | None = None) -> Any:
+        while timeout is None:
+            with suppress(Empty):
+                return await receive(timeout=0.25)
+        return await receive(timeout=timeout)
+
+    kernel.shell_channel.get_msg = patiently
+
+
 def _run(document: Any, folder: Path, kernel: str | None) -> None:
     """Execute in place, and have the kernel turn its widgets into ordinary outputs."""
     client = NotebookClient(
@@ -105,6 +123,7 @@ def _run(document: Any, folder: Path, kernel: str | None) -> None:
     document.metadata.pop("widgets", None)
     cells = [cell for cell in document.cells if cell.cell_type == "code"]
     with client.setup_kernel(), tempfile.TemporaryDirectory() as temporary:
+        _keep_polling(client.kc)
         for index, cell in enumerate(document.cells):
             client.execute_cell(cell, index, execution_count=client.code_cells_executed + 1)
         exchange = Path(temporary, "outputs.json")

@@ -27,7 +27,7 @@ def export(folder, cells, *options, **metadata):
     )
     nbformat.write(notebook, folder / "study.ipynb")
     command = [sys.executable, "-m", "mistic_lab.export", folder / "study.ipynb", *options]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(command, capture_output=True, text=True, timeout=240)
 
 
 def test_every_view_shows_offline_in_its_final_state(page, tmp_path):
@@ -127,3 +127,9 @@ def test_a_missing_kernel_is_named_and_another_can_be(tmp_path):
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert all(word in done.stderr for word in ["conda-old", "python3", "--kernel"])
     assert export(tmp_path, ["6 * 7"], "--kernel", "python3", kernelspec=kernel).returncode == 0
+
+
+def test_many_output_widgets_do_not_stall_the_export(tmp_path):
+    cell = "with (out := w.Output()):\n    print('printed')\n    display('shown', w.IntSlider(7))"
+    done = export(tmp_path, ["import ipywidgets as w", *[cell] * 200], "--no-code")
+    assert done.returncode == 0, done.stderr
