@@ -23,9 +23,9 @@ from mistic_lab.assessment.rivals import (
     spelled,
 )
 from mistic_lab.checks import check_number
-from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.planning import draw_seed
+from mistic_lab.interface import MisticModel
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import Finding, announce, listing, quietly, quote
 from mistic_lab.tables.reading import read_training
@@ -36,7 +36,7 @@ from mistic_lab.tasks.threshold import positive_position
 
 
 def validate(
-    model: Door | Pipeline,
+    model: MisticModel | Pipeline,
     X: Any,
     y: Any,
     groups: Any = None,
@@ -69,7 +69,7 @@ def validate(
     >>> bool(validate(model, X[1::4], y[1::4]).metrics.loc["roc_auc", "low"] > 0.9)
     True
     """
-    if not isinstance(door := split_pipeline(model)[1], Door):
+    if not isinstance(door := split_pipeline(model)[1], MisticModel):
         raise TypeError(
             "validate takes a fitted MISTIC model, or a Pipeline that ends in one, not "
             f"{type(door).__name__}. Other models go in compare=."
@@ -109,7 +109,7 @@ def validate(
     )
 
 
-def _observed(model: Door, y: pd.Series) -> AnyArray:
+def _observed(model: MisticModel, y: pd.Series) -> AnyArray:
     """Return the rows' true labels or values, as ``predict`` would give them."""
     if (classes := model.predictor_.classes) is None:
         return read_quantity(y)
@@ -138,7 +138,7 @@ def _rival(
     try:
         with quietly():
             if _is_fitted(given):
-                if not isinstance(given, Door) and isinstance(X, pd.DataFrame):
+                if not isinstance(given, MisticModel) and isinstance(X, pd.DataFrame):
                     X = X[list(getattr(given, "feature_names_in_", X.columns))]
                 words = f"{spelled(given)}, fitted beforehand"
                 return predict_any(given, X, y, fitted.predictor.classes), words
@@ -174,5 +174,5 @@ def _is_fitted(model: Any) -> bool:
     try:
         check_is_fitted(model)
     except (NotFittedError, TypeError):
-        return isinstance(model, Door) and not isinstance(model, MisticEstimator)
+        return isinstance(model, MisticModel) and not isinstance(model, MisticEstimator)
     return True

@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.doors import Door
 from mistic_lab.explain.outputs import narrowed
+from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.notices import listing
 from mistic_lab.tasks.held_out import HeldOut
@@ -35,11 +35,13 @@ def predict_any(model: Any, X: Any, y: AnyArray, classes: AnyArray | None) -> He
     """Do the same for any fitted estimator, with whichever scores it has."""
     steps, last = split_pipeline(model)
     known = (
-        last.predictor_.classes if isinstance(last, Door) else getattr(last, "classes_", classes)
+        last.predictor_.classes
+        if isinstance(last, MisticModel)
+        else getattr(last, "classes_", classes)
     )
     if classes is not None and (known is None or list(known) != list(classes)):
         raise ValueError(f"Its classes are not {listing(classes)}.")
-    if isinstance(last, Door):
+    if isinstance(last, MisticModel):
         return predict_rows(last.predictor_, X if steps is None else steps.transform(X), y)
     predicted, chances = np.ravel(model.predict(X)), None
     if classes is None:

@@ -10,10 +10,10 @@ import pandas as pd
 from pandas.util import hash_array
 
 from mistic_lab.arrays import AnyArray, blocks
-from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.events import Event, shaping_runs
+from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.notices import listing
 
@@ -37,7 +37,7 @@ class Fingerprint:
         return cls(len(table), int(target.sum()), dict(zip(table, sums.tolist(), strict=True)))
 
     @classmethod
-    def of_model(cls, model: Door) -> Self | None:
+    def of_model(cls, model: MisticModel) -> Self | None:
         """Return that of the training table, which a loaded model no longer knows."""
         training = model.fitted_.training
         return None if training is None else cls.of(training.table, training.observed)
@@ -73,7 +73,7 @@ class Refitted:
     def thresholded(self) -> bool:
         return self.settings.get("threshold") is not None
 
-    def mismatch(self, model: Door) -> str:
+    def mismatch(self, model: MisticModel) -> str:
         summary, own = model.fitted_.summary, Fingerprint.of_model(model)
         rows = summary.recipe.rows
         if rows != self.table.rows or not (own is None or self.steps or own.same_rows(self.table)):
@@ -139,13 +139,13 @@ class Frozen:
         parts = [(m.coef.tobytes(), m.support.tobytes()) for m in predictor.machines]
         return cls(str(joblib.hash(parts)), predictor.threshold, trained_on)
 
-    def mismatch(self, model: Door) -> str:
+    def mismatch(self, model: MisticModel) -> str:
         if (own := self.of(model.predictor_)).key != self.key:
             raise ValueError("This validation is of another fitted model. Call validate again.")
         return "".join(_other_threshold(own.threshold, self.threshold)) if own.threshold else ""
 
 
-def key_of(model: Door) -> str:
+def key_of(model: MisticModel) -> str:
     """Return the ``key`` that an assessment of a fitted model has; "" if that cannot be known."""
     table = Fingerprint.of_model(model)
     if table is None or not isinstance(model, MisticEstimator):

@@ -15,13 +15,13 @@ from sklearn.feature_selection import SelectorMixin
 from mistic_lab import explain as explanations
 from mistic_lab.arrays import AnyArray, BoolArray, IntArray, between_blocks
 from mistic_lab.checks import check_count
-from mistic_lab.doors import Door
 from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.plan import Plan
 from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
 from mistic_lab.events import RunStarted, StepCompleted
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
+from mistic_lab.interface import MisticModel
 from mistic_lab.model import storage
 from mistic_lab.model.compact import compact
 from mistic_lab.model.fitted import Fitted
@@ -71,7 +71,7 @@ class State:
     search: tuple[Searched, Selection] | None = None
 
 
-class MisticEstimator(Door, SelectorMixin, BaseEstimator):  # type: ignore[misc]
+class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """The methods and attributes of `MisticClassifier`, `MisticRegressor` and the detector."""
 
     task: ClassVar[Task]

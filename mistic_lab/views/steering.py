@@ -6,8 +6,8 @@ from typing import Self
 
 import pandas as pd
 
-from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.interface import MisticModel
 from mistic_lab.views.labels import format_fixed, format_label, shorten
 
 
@@ -21,7 +21,7 @@ class Steering:
     possible: bool = False
 
     @classmethod
-    def of(cls, model: Door) -> Self:
+    def of(cls, model: MisticModel) -> Self:
         fitted = model.fitted_
         recipe, ignored = fitted.summary.recipe, fitted.summary.ignored
         banned = [name for name, reason in ignored.items() if reason == "excluded"]

@@ -13,8 +13,8 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from mistic_lab.checks import check_position
-from mistic_lab.doors import Door
 from mistic_lab.events import Event, RunFinished, RunStarted, jsonable
+from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import render
 from mistic_lab.reporting.embedding import built
 from mistic_lab.widgets.picture import Picture
@@ -27,8 +27,8 @@ else:
     _Box = ipywidgets.VBox
 
 
-def require_door(model: object) -> Door:
-    if not isinstance(model, Door):
+def require_door(model: object) -> MisticModel:
+    if not isinstance(model, MisticModel):
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
     return model
 
@@ -70,7 +70,7 @@ class Widget(_Box):
     front_end: ClassVar[str]
     error = traitlets.Unicode().tag(front=True)
     scene = traitlets.Dict().tag(front=True)
-    followed: Door | None = None
+    followed: MisticModel | None = None
     _cleanups = traitlets.Instance(ExitStack, args=())
     # Background runs draw from their own threads. Linked widgets change each other in both
     # directions, so a lock for each could deadlock.
@@ -135,7 +135,7 @@ class Widget(_Box):
         if len(self.children) > 1:
             self.current_snapshot()
 
-    def follow(self, model: Door, refresh: Callable[[], object]) -> None:
+    def follow(self, model: MisticModel, refresh: Callable[[], object]) -> None:
         """Call ``refresh()`` after each run that changes the model, until the widget closes."""
         self.followed, assessments = model, set()
 

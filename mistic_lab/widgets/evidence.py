@@ -9,8 +9,8 @@ import pandas as pd
 import traitlets
 from matplotlib.figure import Figure
 
-from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import plain, tidy
 from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars, group_names, pages_of
 from mistic_lab.views.labels import count_of, format_label, shorten_all
@@ -67,7 +67,7 @@ class EvidenceView(Widget):
     keep: Any = traitlets.TraitType(()).tag(drawn=True)
     exclude: Any = traitlets.TraitType(()).tag(drawn=True)
 
-    def __init__(self, model: Door | pd.DataFrame, **traits: Any) -> None:
+    def __init__(self, model: MisticModel | pd.DataFrame, **traits: Any) -> None:
         self.model = None if isinstance(model, pd.DataFrame) else require_door(model)
         self._table = model.copy() if isinstance(model, pd.DataFrame) else model.feature_table_
         if missing := [name for name in ("selected", "rank", *MEASURES) if name not in self._table]:

@@ -9,7 +9,7 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab.checks import listed
-from mistic_lab.doors import Door
+from mistic_lab.interface import MisticModel
 from mistic_lab.plots.explorer import response_curves
 from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
 from mistic_lab.views.counterfactual.path import PATH_STEPS, path_payload
@@ -89,7 +89,7 @@ class CounterfactualExplorer(Widget):
     # The browser learns here which of its requests was answered last.
     _receipt = traitlets.Unicode().tag(front=True)
 
-    def __init__(self, model: Door, X: Any, **traits: Any) -> None:
+    def __init__(self, model: MisticModel, X: Any, **traits: Any) -> None:
         self._table = Exploration(model.predictor_, X)
         self._walking = False
         moves = ("selected_alternative", "path_position", "point")

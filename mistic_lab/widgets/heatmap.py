@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from mistic_lab import plots
 from mistic_lab.checks import check_position
-from mistic_lab.doors import Door
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.explain.attribution.attributing import against, references_for
+from mistic_lab.interface import MisticModel
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
 from mistic_lab.views.attribution.order import feature_position, largest_first
 from mistic_lab.widgets.base import Widget
@@ -80,7 +80,11 @@ class AttributionHeatmap(Widget):
     selected_rows = traitlets.Any().tag(front=True)  # Not a List, which would refuse an array.
 
     def __init__(
-        self, result: IntegratedGradientsResult | Door, X: Any = None, y: Any = None, **traits: Any
+        self,
+        result: IntegratedGradientsResult | MisticModel,
+        X: Any = None,
+        y: Any = None,
+        **traits: Any,
     ) -> None:
         shown = _explained(result, X, y)
         self.result, self.selected_rows = shown, []
@@ -187,7 +191,7 @@ def _column_names(result: IntegratedGradientsResult) -> list[Hashable]:
 def _explained(source: Any, X: Any, y: Any) -> IntegratedGradientsResult:
     if isinstance(source, IntegratedGradientsResult) and X is None:
         return source if y is None else replace(source, target=y)
-    if X is None or not isinstance(source, Door):
+    if X is None or not isinstance(source, MisticModel):
         raise TypeError(
             "AttributionHeatmap takes the result of explain(X), or a fitted model and rows; "
             f"not a {type(source).__name__} {'without' if X is None else 'with'} rows."

@@ -13,7 +13,7 @@ import traitlets
 from mistic_lab import explain, plugins
 from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.doors import Door
+from mistic_lab.interface import MisticModel
 from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import annotation
 from mistic_lab.views.code import changed_arguments
@@ -84,7 +84,7 @@ class Lab(Widget):
 
     def __init__(
         self,
-        model: Door,
+        model: MisticModel,
         X: Any,
         y: Any = None,
         *,

@@ -3,29 +3,29 @@
 from typing import Any
 
 from mistic_lab import plugins
-from mistic_lab.doors import Door
+from mistic_lab.interface import MisticModel
 from mistic_lab.widgets.evidence import EvidenceView
 from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.support import SupportVectorView
 
 
-def evidence(model: Door, X: Any, y: Any) -> EvidenceView:
+def evidence(model: MisticModel, X: Any, y: Any) -> EvidenceView:
     """Why each feature is in the panel, or not."""
     return EvidenceView(model)
 
 
-def attributions(model: Door, X: Any, y: Any) -> AttributionHeatmap:
+def attributions(model: MisticModel, X: Any, y: Any) -> AttributionHeatmap:
     """What pushes each row's output up or down."""
     return AttributionHeatmap(model, X, y)
 
 
-def counterfactuals(model: Door, X: Any, y: Any) -> CounterfactualExplorer:
+def counterfactuals(model: MisticModel, X: Any, y: Any) -> CounterfactualExplorer:
     """What would change the selected row's prediction."""
     return CounterfactualExplorer(model, X)
 
 
-def support_vectors(model: Door, X: Any, y: Any) -> SupportVectorView:
+def support_vectors(model: MisticModel, X: Any, y: Any) -> SupportVectorView:
     """The rows that the model rests on."""
     return SupportVectorView(model, X, y)
 

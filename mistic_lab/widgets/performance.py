@@ -10,8 +10,8 @@ from matplotlib.transforms import Bbox
 from mistic_lab import plots
 from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.doors import Door
 from mistic_lab.estimators import MisticClassifier
+from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import plain
 from mistic_lab.views import performance
 from mistic_lab.views.labels import format_percent, shorten
@@ -56,7 +56,12 @@ class PerformanceView(Widget):
     named = traitlets.Unicode().tag(front=True)
 
     def __init__(
-        self, result: Assessment, model: Door | None = None, *, private: bool = False, **traits: Any
+        self,
+        result: Assessment,
+        model: MisticModel | None = None,
+        *,
+        private: bool = False,
+        **traits: Any,
     ) -> None:
         if not isinstance(result, Assessment):
             raise TypeError(f"result must come from assess or validate, not be {result!r:.60}.")

@@ -13,8 +13,8 @@ import pandas as pd
 from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.doors import Door
 from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.interface import MisticModel
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
 from mistic_lab.tables.frames import as_frame
@@ -38,7 +38,7 @@ class Session:
         By panel name, the traits tagged ``kept`` that the user has changed.
     """
 
-    model: Door
+    model: MisticModel
     shown: Rows
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
 

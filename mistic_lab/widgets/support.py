@@ -9,7 +9,7 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab.arrays import BoolArray
-from mistic_lab.doors import Door
+from mistic_lab.interface import MisticModel
 from mistic_lab.plots.chart import draw_chart, legend_handles
 from mistic_lab.plots.style import detached_axes, plain
 from mistic_lab.views.labels import format_label, shorten_all
@@ -71,7 +71,7 @@ class SupportVectorView(Widget):
     selected_feature = traitlets.Any(None, allow_none=True)
     outside = traitlets.Unicode(read_only=True)
 
-    def __init__(self, model: Door, X: Any = None, y: Any = None, **traits: Any) -> None:
+    def __init__(self, model: MisticModel, X: Any = None, y: Any = None, **traits: Any) -> None:
         self.model, self._X, self._y = require_door(model), X, y
         self._edition = 0
         self._load()

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.doors import Door
 from mistic_lab.events import Event, RunFinished, StepCompleted
+from mistic_lab.interface import MisticModel
 from mistic_lab.plots.selection import draw_curve
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.runs import Observable
@@ -150,7 +150,7 @@ class SelectionTrace(Widget):
         """Make the selected step's panel the model's, without a new search."""
         if not isinstance(step := self.step, StepCompleted):
             raise ValueError("Select a step of a greedy search first.")
-        if not isinstance(self.model, Door):
+        if not isinstance(self.model, MisticModel):
             raise ValueError("This trace replays a history, so it has no model to change.")
         self.model.adopt(step)
 
@@ -208,7 +208,7 @@ class SelectionTrace(Widget):
 
     def _key(self) -> str:
         """Return the key of an assessment that is about the model as it is; it hashes the table."""
-        if not (isinstance(self.model, Door) and hasattr(self.model, "fitted_")):
+        if not (isinstance(self.model, MisticModel) and hasattr(self.model, "fitted_")):
             return ""
         if self._keyed[0] is not self.model.fitted_:
             self._keyed = self.model.fitted_, key_of(self.model)
@@ -303,7 +303,7 @@ class SelectionTrace(Widget):
     def _adoptable(self, focus: Curve) -> bool:
         fitted = getattr(self.model, "fitted_", None)
         loaded = fitted is not None and fitted.training is None
-        changeable = isinstance(self.model, Door) and not loaded
+        changeable = isinstance(self.model, MisticModel) and not loaded
         return changeable and keeps_steps(self.model.history_, focus)
 
     def _on_act(self, label: str) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from mistic_lab.doors import fitted_from, recipe_of
 from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.presenting import fitted_from, recipe_of
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path
 from mistic_lab.workbench.candidates import Scene, name_of

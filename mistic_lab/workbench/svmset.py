@@ -12,8 +12,8 @@ from sklearn.base import clone
 
 from mistic_lab import plugins
 from mistic_lab.checks import check_share
-from mistic_lab.doors import Door
 from mistic_lab.events import StepCompleted
+from mistic_lab.interface import MisticModel
 from mistic_lab.kernels import KernelPlugin
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.selection.annealing.loop import Schedule
@@ -36,7 +36,7 @@ from mistic_lab.workbench.state import Attribute, GreedyRun, Learned, NotTunedEr
 from mistic_lab.workbench.utility import dotdict, kernelWrapper, paramSet
 
 
-class svmSet(Reader, Door):
+class svmSet(Reader, MisticModel):
     """An SVM for each split of a `cvSet`, and one unified SVM that predicts.
 
     Each call reads the cvSet as it is then, and changes nothing unless it ends well.

@@ -1,0 +1,52 @@
+"""What every model offers to assessments, views and reports: an estimator or an `svmSet`."""
+
+from typing import Any
+
+import pandas as pd
+
+from mistic_lab.events import StepCompleted
+from mistic_lab.model import trust
+from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.runs import Observable
+
+
+class MisticModel(Observable):
+    """A model as views and reports know it. Its properties raise `NotFittedError` before a fit."""
+
+    @property
+    def fitted_(self) -> Fitted:
+        """The whole fitted state, as one value."""
+        raise NotImplementedError
+
+    def adopt(self, step: StepCompleted) -> object:
+        """Take on the panel of one step of a search."""
+        raise NotImplementedError
+
+    def check(self, X: Any) -> pd.DataFrame:
+        """Say which rows the model should not be trusted on.
+
+        Returns
+        -------
+        DataFrame
+            With the index of ``X``: a boolean ``trusted``, and the ``reason`` where it is false.
+            That starts with "no panel value", "almost no panel value", "unseen category" or "far
+            outside the training data". A novelty detector is trusted on far rows: it is there
+            to find them.
+        """
+        return trust.check(self.predictor_, X)
+
+    @property
+    def predictor_(self) -> Predictor:
+        """The final model, in the form that explanations and views take."""
+        return self.fitted_.predictor
+
+    @property
+    def feature_table_(self) -> pd.DataFrame:
+        """The evidence for each column, best first. Columns of one group share its values."""
+        return self.fitted_.evidence.copy()
+
+    @property
+    def support_vectors_(self) -> pd.DataFrame:
+        """The training rows that the final model rests on."""
+        return self.fitted_.support()
