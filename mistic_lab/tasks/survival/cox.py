@@ -1,0 +1,156 @@
+"""Cox's model with one variable, and Breslow's rule for tied times."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.tasks.held_out import ratio
+from mistic_lab.tasks.survival.follow_up import FollowUp, share
+
+_MOST_STEPS = 50
+# In log hazard for each standard deviation of the variable.
+_LONGEST_STEP, _CONVERGED = 1.0, 1e-9
+# A slope that sets rows this far apart in log hazard is on its way to infinity.
+_UNBOUNDED = 300.0
+
+
+class Drift(NamedTuple):
+    """How far a slope moves from the first events to the last, and the chance of as much."""
+
+    change: float
+    p_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Stratum:
+    """Rows that share a baseline hazard."""
+
+    rows: IntArray
+    values: FloatArray
+    follow_up: FollowUp
+
+    def moments(self, slope: float, weights: FloatArray) -> tuple[FloatArray, ...]:
+        """Return the hazard of those at risk at each time, and their mean and variance under it."""
+        hazards = weights * np.exp(slope * self.values)
+        total, first, second = (self.follow_up.at_risk(hazards * self.values**k) for k in range(3))
+        mean = share(first, total)
+        return total, mean, share(second, total) - mean**2
+
+    def derivatives(self, slope: float, weights: FloatArray) -> FloatArray:
+        """Return the gradient of the log partial likelihood, and the information."""
+        weights = weights.take(self.rows, axis=-1)
+        _, mean, variance = self.moments(slope, weights)
+        events = self.follow_up.events(weights)
+        gradient = weights @ (self.values * self.follow_up.event) - (events * mean).sum(axis=-1)
+        return np.array([gradient, (events * variance).sum(axis=-1)])
+
+    def residuals(self, slope: float, weights: FloatArray, emphasis: FloatArray) -> FloatArray:
+        """Return each row's part in the gradient, when each time counts by its ``emphasis``."""
+        weights, steps = weights[self.rows], self.follow_up.steps
+        total, mean, _ = self.moments(slope, weights)
+        jumps = emphasis * share(self.follow_up.events(weights), total)
+        seen = self.follow_up.event * emphasis[steps] * (self.values - mean[steps])
+        expected = self.values * jumps.cumsum()[steps] - (jumps * mean).cumsum()[steps]
+        return np.asarray(weights * (seen - np.exp(slope * self.values) * expected))
+
+
+class Cox:
+    """The fit of outcomes on one value for each row.
+
+    Each of the ``strata`` has its own baseline hazard. ``penalty`` is the precision of a normal
+    prior around 0, which keeps the slope finite.
+
+    Attributes
+    ----------
+    slope : float
+        The log hazard ratio for one unit of the value. It is NaN where the rows do not bound it,
+        as when the values are all alike or one of two groups has no event.
+    """
+
+    def __init__(
+        self,
+        values: AnyArray,
+        truth: AnyArray,
+        weights: FloatArray | None = None,
+        strata: IntArray | None = None,
+        penalty: float = 0.0,
+    ) -> None:
+        centred = values - np.mean(values, dtype=float)
+        strata = np.zeros(len(truth), np.intp) if strata is None else strata
+        members = (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
+        self._strata = [_Stratum(rows, centred[rows], FollowUp(truth[rows])) for rows in members]
+        self._weights = np.ones(len(truth)) if weights is None else weights
+        self._truth, self._penalty = truth, penalty
+        self.slope = self._solve(centred)
+
+    def resampled(self, weights: FloatArray) -> FloatArray:
+        """Return the slope under each row of other weights, to within one Newton step."""
+        return self.slope + ratio(*self._derivatives(self.slope, weights))
+
+    def error(self, units: IntArray | None = None) -> float:
+        """Return the slope's standard error. Rows of one of the ``units`` may be alike."""
+        information = self._derivatives(self.slope, self._weights)[1]
+        steady = [np.ones(len(stratum.follow_up.times)) for stratum in self._strata]
+        return float(np.sqrt(self._variance(steady, information, units)) / information)
+
+    def drift(self, units: IntArray | None = None) -> Drift:
+        """Test proportional hazards, against a slope that moves with the Kaplan-Meier curve.
+
+        This is Grambsch and Therneau's score test.
+        """
+        everyone = FollowUp(self._truth)
+        curve = everyone.survival(self._weights)
+        clocks, informations = [], []
+        for stratum in self._strata:
+            weights, follow_up = self._weights[stratum.rows], stratum.follow_up
+            clocks.append(share(1 - everyone.read(curve, follow_up.times), 1 - curve[-1]))
+            informations.append(follow_up.events(weights) * stratum.moments(self.slope, weights)[2])
+        clock, information = np.concatenate(clocks), np.concatenate(informations)
+        middle = ratio(information @ clock, information.sum())
+        emphases, left = [own - middle for own in clocks], information @ (clock - middle) ** 2
+        gradient = self._residuals(emphases).sum()
+        z = ratio(np.abs(gradient), np.sqrt(self._variance(emphases, left, units)))
+        return Drift(float(ratio(gradient, left)), float(2 * ndtr(-z)))
+
+    def _solve(self, values: FloatArray) -> float:
+        slope, spread, reach = 0.0, values.std(), np.ptp(values)
+        if not reach:
+            return 0.0 if self._penalty else np.nan
+        # The gradient falls as the slope rises, so each visit bounds the answer on one side.
+        low, high, faintest = -np.inf, np.inf, _CONVERGED * spread**2 * self._weights.mean()
+        for _ in range(_MOST_STEPS):
+            gradient, information = self._derivatives(slope, self._weights)
+            if not information > faintest or abs(slope) * reach > _UNBOUNDED:
+                break
+            step = float(np.clip(spread * gradient / information, -_LONGEST_STEP, _LONGEST_STEP))
+            if abs(step) < _CONVERGED:
+                return slope
+            low, high = (slope, high) if step > 0 else (low, slope)
+            slope += float(step / spread)
+            if not low < slope < high:
+                slope = (low + high) / 2
+        return slope if self._penalty else np.nan
+
+    def _derivatives(self, slope: float, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+        parts = [stratum.derivatives(slope, weights) for stratum in self._strata]
+        gradient, information = np.sum(parts, axis=0)
+        return gradient - self._penalty * slope, information + self._penalty
+
+    def _residuals(self, emphases: list[FloatArray]) -> FloatArray:
+        residuals = np.empty(len(self._weights))
+        for stratum, emphasis in zip(self._strata, emphases, strict=True):
+            residuals[stratum.rows] = stratum.residuals(self.slope, self._weights, emphasis)
+        return residuals
+
+    def _variance(
+        self, emphases: list[FloatArray], information: FloatArray, units: IntArray | None
+    ) -> FloatArray:
+        """Return a gradient's variance: the information, if rows are independent and count once."""
+        units = np.arange(len(self._weights)) if units is None else units
+        unit_of = np.unique(units, return_inverse=True)[1]
+        if unit_of.max() + 1 == len(units) and (self._weights == 1).all():
+            return information
+        return np.asarray(np.square(np.bincount(unit_of, self._residuals(emphases))).sum())
