@@ -1,10 +1,9 @@
-"""Labels, settings and records as plain JSON, and back, without running anything."""
+"""Labels and settings as plain JSON, and back, without running anything."""
 
 import datetime
 import math
-import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -26,6 +25,8 @@ class Unsaved:
 
 Builders = Mapping[str, Callable[..., Any]]
 Packer = Callable[[Any], Any]
+# The key that marks an object as a record of the schema, and names it.
+RECORD = "record"
 
 # With the records, the only things that a file can have built, beyond JSON's own types.
 _BUILDERS: Builders = {
@@ -42,10 +43,6 @@ _BUILDERS: Builders = {
     ),
     "unsaved": Unsaved,
 }
-# A dataclass from one of these is a record: it is saved field by field, under its name.
-_RECORDS = tuple(
-    f"mistic_lab.{name}" for name in ("model.", "tables.", "tasks.", "svm.machine", "events")
-)
 
 
 def pack(value: Any, first: Packer = lambda value: None) -> Any:
@@ -96,26 +93,10 @@ def unpack(content: Any, more: Builders = _BUILDERS) -> Any:
     """Undo `pack`. ``more`` builds what its ``first`` packed."""
     if isinstance(content, list):
         return [unpack(item, more) for item in content]
+    if isinstance(content, dict) and RECORD in content:
+        values = {key: unpack(value, more) for key, value in content.items() if key != RECORD}
+        return more[RECORD](content[RECORD], values)
     if isinstance(content, dict):
         ((kind, parts),) = content.items()
         return (_BUILDERS.get(kind) or more[kind])(*unpack(parts, more))
     return content
-
-
-def pack_record(value: Any, first: Packer) -> Any:
-    """Pack a record's fields, or return None if ``value`` is no record."""
-    if not _is_record(type(value)):
-        return None
-    own = {item.name: getattr(value, item.name) for item in fields(value) if item.init}
-    return {type(value).__name__: [pack(own, first)]}
-
-
-def record_builders() -> Builders:
-    """Return a builder for each record. A field that a file lacks takes its default."""
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith(_RECORDS)]
-    kinds = [kind for module in modules for kind in vars(module).values() if _is_record(kind)]
-    return {kind.__name__: lambda own, kind=kind: kind(**own) for kind in kinds}
-
-
-def _is_record(kind: Any) -> bool:
-    return isinstance(kind, type) and is_dataclass(kind) and kind.__module__.startswith(_RECORDS)

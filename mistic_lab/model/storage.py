@@ -7,7 +7,6 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +16,14 @@ import numpy as np
 from mistic_lab import plugins
 from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.files import replacing
-from mistic_lab.kernels import Kernel, get_kernel
-from mistic_lab.model import version1
+from mistic_lab.kernels import Kernel
+from mistic_lab.model import records, version1, version2
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.model.portable import Builders, pack, pack_record, record_builders, unpack
+from mistic_lab.model.portable import pack, unpack
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.targets import label_array
-from mistic_lab.tasks import Task, task_named
 
 FORMAT = "mistic-lab model"
-VERSION = 2
+VERSION = 3
 _MANIFEST, _CHECKSUM = "manifest.json", "sha256"
 _DAMAGE = (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError)
 
@@ -35,31 +32,14 @@ Saved = tuple[Fitted, dict[str, Any], list[Event]]
 
 
 def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequence[Event]) -> None:
-    """Write a model and its packed ``params``. Whatever goes wrong, ``path`` is whole.
-
-    Every field of the predictor, the summary and the events is written, to any depth.
-    """
+    """Write a model and its packed ``params``. Whatever goes wrong, ``path`` is whole."""
     entries: dict[str, bytes] = {}
-    predictor = replace(state.predictor, members=())
+    predictor = state.predictor
     kernel = _registered_name(predictor.machines[0].kernel)
     # Without a region, as from a version-1 file, the rows still say where counterfactuals may lie.
     if predictor.machines[0].kernel.linear and predictor.region is not None:
         folded = (machine.folded(state.summary.recipe.rows) for machine in predictor.machines)
         predictor = replace(predictor, machines=tuple(folded))
-
-    def apart(value: Any) -> Any:
-        match value:
-            case Task():
-                return {"task": [value.name]}
-            case Kernel():
-                return {"kernel": [kernel]}
-            case np.ndarray() if value.dtype.hasobject:
-                return {"objects": pack([list(value.shape), list(value.flat)], apart)}
-            case np.ndarray():
-                np.save(buffer := BytesIO(), value, allow_pickle=False)
-                entries[name := f"{len(entries)}.npy"] = buffer.getvalue()
-                return {"array": [name]}
-        return pack_record(value, apart)
 
     # A failed run's message may quote a cell, so failed runs are left out.
     finished = [event for run in by_run(history).values() if _completed(run[-1]) for event in run]
@@ -68,11 +48,11 @@ def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequenc
         "version": VERSION,
         "written_by": version("mistic-lab"),
         "kernel": kernel,
-        "predictor": pack(predictor, apart),
-        "summary": pack(state.summary, apart),
+        "predictor": records.packed(predictor, kernel, entries),
+        "summary": records.packed(state.summary, kernel, entries),
         "evidence": pack(state.evidence),
         "parameters": {**params, "kernel": kernel},
-        "history": pack(finished, apart),
+        "history": records.packed(finished, kernel, entries),
     }
     entries[_MANIFEST] = json.dumps(manifest, allow_nan=False).encode()
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -133,23 +113,18 @@ def _open(archive: zipfile.ZipFile) -> tuple[dict[str, Any], dict[str, bytes]]:
     manifest = json.loads(archive.read(_MANIFEST))
     _require(manifest["format"] == FORMAT, "format")
     entries = {name: archive.read(name) for name in archive.namelist()}
-    if manifest["version"] == 1:
-        return version1.migrated(manifest), entries
-    _require(manifest["version"] > VERSION or entries[_CHECKSUM] == checksum(entries), "checksum")
+    if 1 < manifest["version"] <= VERSION:  # Format 1 had no checksum.
+        _require(entries[_CHECKSUM] == checksum(entries), "checksum")
+    if manifest["version"] < 2:
+        manifest = version1.migrated(manifest, entries)
+    if manifest["version"] < 3:
+        manifest = version2.migrated(manifest)
     return manifest, entries
 
 
 def _rebuild(manifest: dict[str, Any], entries: dict[str, bytes]) -> Saved:
-    builders: Builders = {
-        "task": task_named,
-        "kernel": get_kernel,
-        "array": lambda name: np.load(BytesIO(entries[name]), allow_pickle=False),
-        "objects": lambda shape, items: np.fromiter(items, object).reshape(shape),
-        "typed": label_array,
-        **record_builders(),
-    }
-    parts = ("predictor", "summary", "evidence", "history")
-    predictor, summary, evidence, history = unpack([manifest[part] for part in parts], builders)
+    parts = [manifest[part] for part in ("predictor", "summary", "evidence", "history")]
+    predictor, summary, evidence, history = records.unpacked(parts, entries)
     _check(predictor)
     params = {name: unpack(value) for name, value in manifest["parameters"].items()}
     return Fitted(predictor, summary, evidence.copy), params, history

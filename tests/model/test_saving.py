@@ -132,7 +132,7 @@ def test_an_object_parameter_is_described_and_must_be_set_before_a_refit(tmp_pat
 
 def test_a_truncated_or_altered_file_is_refused(path):
     content = path.read_bytes()
-    altered = content.replace(b'"intercept", ', b'"intercept",1')
+    altered = content.replace(b'"intercept": ', b'"intercept":1')
     for damaged in (b"", b"age,sex\n", content[: len(content) // 2], content[:-1], altered):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="truncated or damaged"):
@@ -143,7 +143,7 @@ def test_a_file_that_was_edited_and_zipped_again_is_refused(path):
     rewrite(path, "manifest.json", lambda text: text)
     ml.load(path)
     rewrite(
-        path, "manifest.json", lambda text: re.sub(rb'"intercept", [^\]]+', b'"intercept", 9', text)
+        path, "manifest.json", lambda text: re.sub(rb'"intercept": [^,]+', b'"intercept": 9', text)
     )
     with pytest.raises(ValueError, match=r"damaged.*checksum"):
         ml.load(path)
@@ -158,8 +158,8 @@ def test_a_read_only_file_is_not_replaced(model, tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    rewrite(path, "manifest.json", lambda text: json.dumps({**json.loads(text), "version": 3}))
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+    rewrite(path, "manifest.json", lambda text: json.dumps({**json.loads(text), "version": 4}))
+    with pytest.raises(ValueError, match=r"version 4.*Upgrade"):
         ml.load(path)
 
 
