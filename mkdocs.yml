@@ -63,6 +63,7 @@ nav:
       - figures.md
       - reports.md
       - saving.md
+      - file-format.md
       - front-ends.md
   - Extend:
       - events.md
