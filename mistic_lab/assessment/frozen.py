@@ -89,6 +89,7 @@ def validate(
     cohort = cohort.checked(None if classes is None else observed)
     X = table if read.table.named else table.to_numpy()
     own = Fingerprint.of_model(door) if len(rows) == door.fitted_.summary.recipe.rows else None
+    trained_on = bool(own and own.same_rows(Fingerprint.of(table, observed)))
     seed = draw_seed(random_state)
     others = {k: _rival(k, v, model, X, observed, seed) for k, v in check_compare(compare).items()}
     return Assessment(
@@ -102,7 +103,7 @@ def validate(
         rivals={name: cohort.in_units(held) for name, (held, _) in others.items()},
         rival_words={name: words for name, (_, words) in others.items()},
         cohort=cohort,
-        origin=Frozen.of(predictor, bool(own and own.same_rows(Fingerprint.of(table, observed)))),
+        origin=Frozen(predictor.stamp, trained_on),
         _panels=(door.fitted_.summary.panel,),
         _seed=seed,
         _model=Source(door),

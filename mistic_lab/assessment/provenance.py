@@ -14,7 +14,7 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.events import Event, shaping_runs
 from mistic_lab.interface import MisticModel
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.stamp import Stamp, other_threshold
 from mistic_lab.tables.notices import listing
 
 
@@ -114,17 +114,20 @@ def _other_threshold(now: float, assessed: object) -> Iterator[str]:
     then = 0.5 if assessed is None else assessed
     if not isinstance(then, float):
         yield f"its threshold is {100 * now:.3g}%, and not set by the rule that was assessed"
-    elif abs(now - then) > 1e-9:
-        yield f"its threshold is {100 * now:.3g}%, not {100 * then:.3g}%"
+    elif words := other_threshold(now, then):
+        yield words
 
 
 @dataclass(frozen=True)
 class Frozen:
     """What `validate` was given. ``trained_on`` says that the rows are its training table."""
 
-    key: str
-    threshold: float | None
+    stamp: Stamp
     trained_on: bool
+
+    @property
+    def key(self) -> str:
+        return self.stamp.key
 
     @property
     def kind(self) -> str:
@@ -132,17 +135,11 @@ class Frozen:
 
     @property
     def thresholded(self) -> bool:
-        return self.threshold not in (None, 0.5)
-
-    @classmethod
-    def of(cls, predictor: Predictor, trained_on: bool = False) -> Self:
-        parts = [(m.coef.tobytes(), m.support.tobytes()) for m in predictor.machines]
-        return cls(str(joblib.hash(parts)), predictor.threshold, trained_on)
+        return self.stamp.threshold not in (None, 0.5)
 
     def mismatch(self, model: MisticModel) -> str:
-        if (own := self.of(model.predictor_)).key != self.key:
-            raise ValueError("This validation is of another fitted model. Call validate again.")
-        return "".join(_other_threshold(own.threshold, self.threshold)) if own.threshold else ""
+        refusal = "This validation is of another fitted model. Call validate again."
+        return self.stamp.mismatch(model.predictor_.stamp, refusal)
 
 
 def key_of(model: MisticModel) -> str:

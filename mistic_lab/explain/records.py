@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, read_only
+from mistic_lab.model.stamp import Stamp
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.notices import as_html
 from mistic_lab.tables.space import FeatureSpace
@@ -44,11 +45,22 @@ class Record(ABC):
         Which model answered, in words.
     categories : mapping
         The categories of each categorical feature, by name.
+    stamp : Stamp or None
+        The identity of the model that answered. An `svmSet`'s members have none.
     """
 
     row_labels: pd.Index = None
     model: str = "the model"
     categories: Mapping[Hashable, tuple[Hashable, ...]] = field(default_factory=dict)
+    stamp: Stamp | None = None
+
+    def mismatch(self, model: Any) -> str:
+        """Say how a fitted model's threshold has moved since it answered, or return "".
+
+        Raises `ValueError` if the answer came from another model.
+        """
+        refusal = "This explanation is of another fitted model. Ask the model again."
+        return self.stamp.mismatch(model.predictor_.stamp, refusal) if self.stamp else ""
 
     @abstractmethod
     def _heading(self) -> str: ...

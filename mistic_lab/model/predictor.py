@@ -10,6 +10,7 @@ from scipy.special import softmax
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.region import Region
+from mistic_lab.model.stamp import Stamp
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
@@ -77,6 +78,11 @@ class Predictor:
         """
         used = np.concatenate([machine.columns for machine in self.machines])
         return np.flatnonzero(np.isin(self.space.starts, used))
+
+    @cached_property
+    def stamp(self) -> Stamp:
+        """The model's identity, which results carry."""
+        return Stamp.of([self.space.features[k] for k in self.panel], self.machines, self.threshold)
 
     @property
     def has_probability(self) -> bool:

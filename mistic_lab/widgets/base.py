@@ -17,7 +17,9 @@ from mistic_lab.events import Event, RunFinished, RunStarted, jsonable
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import render
 from mistic_lab.reporting.embedding import built
-from mistic_lab.widgets.picture import Picture
+from mistic_lab.views.code import Script
+from mistic_lab.views.staleness import Result, Staleness, staleness
+from mistic_lab.widgets.picture import Picture, stacked
 
 if TYPE_CHECKING:
     # ipywidgets has no annotations; traitlets' cover nearly all that subclasses use.
@@ -57,7 +59,8 @@ class Widget(_Box):
     The browser gets each trait tagged ``front``, through any ``to_json`` and ``from_json`` tags.
     One of them, ``scene``, is what `_draw` returns after a change to a trait tagged ``drawn``.
     The browser's ``view.send("solve", {row: 3})`` calls ``_on_solve(row=3)``. A `Lab` carries
-    each trait tagged ``kept`` over to the view that replaces this one.
+    each trait tagged ``kept`` over to the view that replaces this one, and asks `write_code`
+    again after a change to one tagged ``coded``.
 
     A subclass prepares its state, then passes its ``parts`` and the user's ``traits`` on.
 
@@ -65,12 +68,16 @@ class Widget(_Box):
     ----------
     error : str
         What went wrong in the last action taken in the browser, or "".
+    stale : str
+        Why what the view shows is no longer true of its model, or "".
     """
 
     front_end: ClassVar[str]
     error = traitlets.Unicode().tag(front=True)
+    stale = traitlets.Unicode().tag(front=True)
     scene = traitlets.Dict().tag(front=True)
     followed: MisticModel | None = None
+    _vouched: tuple[MisticModel | None, Callable[[], Result | None]] = None, lambda: None
     _cleanups = traitlets.Instance(ExitStack, args=())
     # Background runs draw from their own threads. Linked widgets change each other in both
     # directions, so a lock for each could deadlock.
@@ -109,7 +116,11 @@ class Widget(_Box):
     def snapshot(self) -> bytes | None:
         """Return `figure` as a PNG."""
         figure = self.figure()
-        return None if figure is None else render(figure.axes[0])
+        if figure is None:
+            return None
+        picture = render(figure.axes[0])
+        # In a Lab, the card's caption says it.
+        return stacked(self.stale, {"": picture}) if self.stale and not self._parent else picture
 
     def offline(self) -> tuple[str, dict[str, Any]] | None:
         """Return a bundle's name and its traits, if they can stand for this view with no kernel."""
@@ -137,7 +148,27 @@ class Widget(_Box):
 
     def follow(self, model: MisticModel, refresh: Callable[[], object]) -> None:
         """Call ``refresh()`` after each run that changes the model, until the widget closes."""
-        self.followed, assessments = model, set()
+        self.followed = model
+        self._after_changes(model, refresh)
+
+    def vouch_for(self, model: MisticModel, shown: Callable[[], Result | None]) -> None:
+        """Keep ``stale`` true of ``shown()``, a result that stays while the model moves on."""
+        self._vouched = model, shown
+        self._after_changes(model, self.check_staleness)
+        self.check_staleness()
+
+    def check_staleness(self) -> Staleness:
+        """Hold the result on show against the model. Call it after replacing that result."""
+        model, shown = self._vouched
+        verdict = staleness(shown(), model)
+        self.stale = verdict.notice
+        return verdict
+
+    def write_code(self, script: Script) -> None:
+        """Add to a Lab's code what was done in this view. ``model`` is already defined there."""
+
+    def _after_changes(self, model: MisticModel, refresh: Callable[[], object]) -> None:
+        assessments = set()
 
         def notice(event: Event) -> None:
             if isinstance(event, RunStarted) and event.kind == "assess":

@@ -29,17 +29,20 @@ class Card(Widget):
         return ". ".join(filter(None, [self._heading["title"], self.notice]))
 
     def fill(self, build: Callable[[], Any] | None) -> None:
-        """Replace the widget with what ``build`` returns; with nothing, hide the card."""
+        """Replace the widget with what ``build`` returns; with None, hide the card."""
         old, self.view = self.view, None
         with self.showing_errors():
-            if build is not None:
-                if not isinstance(view := build(), ipywidgets.DOMWidget):
+            if build is not None and (view := build()) is not None:
+                if not isinstance(view, ipywidgets.DOMWidget):
                     raise TypeError(f"A panel must return a widget, not {type(view).__name__}.")
                 self.view = view
                 if isinstance(view, Widget) and self._picture.watched:
                     view.prepare_to_show()
         self.children = (self.front,) if self.view is None else (self.front, self.view)
-        self.layout.display = "none" if build is None else None
+        self.layout.display = "none" if self.view is None and not self.error else None
+        self.notice = getattr(self.view, "stale", "")
+        if isinstance(self.view, Widget):
+            self.view.observe(lambda change: setattr(self, "notice", change.new), "stale")
         if old is not self.view:
             close_tree(old)
 

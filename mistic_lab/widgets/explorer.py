@@ -9,8 +9,10 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab.checks import listed
+from mistic_lab.explain import counterfactuals
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.explorer import response_curves
+from mistic_lab.views.code import Script, changed_arguments
 from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
 from mistic_lab.views.counterfactual.path import PATH_STEPS, path_payload
 from mistic_lab.widgets.base import Widget, checked_position
@@ -23,7 +25,7 @@ class CounterfactualExplorer(Widget):
     """Pick a row, drag its features, and see what would change the prediction.
 
     The counterfactual is solved again whenever the row or a constraint changes. The widget keeps
-    the model as it was when the widget was made.
+    the model as it was when the widget was made, and says so once the model has changed.
 
     Parameters
     ----------
@@ -91,7 +93,7 @@ class CounterfactualExplorer(Widget):
 
     def __init__(self, model: MisticModel, X: Any, **traits: Any) -> None:
         self._table = Exploration(model.predictor_, X)
-        self._walking = False
+        self._model, self._X, self._walking = model, X, False
         moves = ("selected_alternative", "path_position", "point")
         later = {name: traits.pop(name) for name in moves if name in traits}
         super().__init__(_about=self._table.describe(), **{"immutable": [], "bounds": {}, **traits})
@@ -103,6 +105,7 @@ class CounterfactualExplorer(Widget):
         self.observe(lambda _: self._mark(), "selected_feature")
         for name, value in later.items():
             setattr(self, name, value)
+        self.vouch_for(model, lambda: self.result)
 
     @property
     def constraints(self) -> dict[str, Any]:
@@ -119,6 +122,15 @@ class CounterfactualExplorer(Widget):
     def reset(self) -> None:
         """Move the sliders back to the observed row. Constraints stay."""
         self._walk(0.0)
+
+    def write_code(self, script: Script) -> None:
+        script.variable("X", "the rows shown")
+        at, start, model = self.selected_sample, "model.counterfactuals", []
+        if not hasattr(self._model, "counterfactuals"):
+            start, model = "ml.explain.counterfactuals", ["model.predictor_"]
+        row = f"X.iloc[[{at}]]" if isinstance(self._X, pd.DataFrame) else f"X[{at}:{at + 1}]"
+        limits = changed_arguments(counterfactuals, self.constraints)
+        script.call(f"answers = {start}", *model, row, **limits)
 
     def figure(self) -> Figure:
         return response_curves(self._about, self._scene, self._answer)

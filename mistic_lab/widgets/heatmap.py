@@ -93,6 +93,9 @@ class AttributionHeatmap(Widget):
         self.observe(lambda change: self._show(change.new), "result")
         self.observe(self._switch, "reference")
         super().__init__(**traits)
+        if isinstance(result, MisticModel):
+            self.vouch_for(result, lambda: self.result)
+            self.observe(lambda _: self.check_staleness(), "result")
 
     @property
     def selection(self) -> pd.DataFrame:

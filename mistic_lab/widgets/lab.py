@@ -10,18 +10,16 @@ import numpy as np
 import pandas as pd
 import traitlets
 
-from mistic_lab import explain, plugins
+from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.interface import MisticModel
 from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import annotation
-from mistic_lab.views.code import changed_arguments
 from mistic_lab.views.labels import count_of, sentence_case, shorten
 from mistic_lab.widgets.actions import Rows
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.card import Card
-from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.picture import stacked
 from mistic_lab.widgets.session import Session
@@ -134,17 +132,10 @@ class Lab(Widget):
     @property
     def code(self) -> str:
         """The Python that reproduces the model, its assessment and counterfactual, and the Lab."""
-        script, explorer = self._session.script(self.assessment), self.views.get("counterfactuals")
-        if isinstance(explorer, CounterfactualExplorer):
-            limits = changed_arguments(explain.counterfactuals, explorer.constraints)
-            if self._session.settings.get("counterfactuals") or self.selected_sample is not None:
-                script.variable("X", "the rows shown")
-                at = explorer.selected_sample
-                start, model = "model.counterfactuals", []
-                if not hasattr(self.model, "counterfactuals"):
-                    start, model = "ml.explain.counterfactuals", ["model.predictor_"]
-                row = f"X.iloc[[{at}]]" if isinstance(self.X, pd.DataFrame) else f"X[{at}:{at + 1}]"
-                script.call(f"answers = {start}", *model, row, **limits)
+        script = self._session.script(self.assessment)
+        for view in self.views.values():
+            if isinstance(view, Widget):
+                view.write_code(script)
         registered = list(plugins.names("panel"))
         panels = [name for name in self._panels if name in registered]
         options = {
@@ -183,20 +174,9 @@ class Lab(Widget):
             if replaced:
                 build = partial(PerformanceView, result, self.model) if result else None
                 self._fill("performance", build)
-            card.notice = self._mismatch()
             for name in SHARED:
                 self._share(name)
             self._redraw()
-
-    def _mismatch(self) -> str:
-        """Say why the assessment is not of the model as it is now."""
-        if self.assessment is None or self._session.fitted is None:
-            return ""
-        try:
-            reason = self.assessment.mismatch(self.model)
-        except ValueError as error:
-            return str(error)
-        return reason and f"The model is not quite the one that was assessed: {reason}."
 
     def _fill(self, name: str, build: Callable[[], Any] | None) -> None:
         card = self._cards[name]
@@ -211,6 +191,8 @@ class Lab(Widget):
             view.observe(partial(self._keep, name), trait)
         for trait in filter(view.has_trait, SHARED):
             view.observe(partial(self._take, name), trait)
+        for trait in view.trait_names(coded=True):
+            view.observe(self._redraw, trait)
         if isinstance(view, SelectionTrace):
             view.observe(self._take_assessment, "assessment")
         if view.has_trait("outside"):
@@ -228,7 +210,7 @@ class Lab(Widget):
     def _veil(self, change: Any) -> None:
         """Grey out a view that must show some row, while the marked point is none of ours."""
         for name, card in self._cards.items():
-            if name in self._panels:
+            if name in self._panels and not getattr(card.view, "stale", ""):
                 stays = getattr(card.view, "selected_sample", None) is not None
                 card.veiled = stays and bool(change.new)
                 notice = f"{change.new} is not among the rows shown. This is still another row."

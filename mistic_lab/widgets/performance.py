@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from mistic_lab import plots
-from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators import MisticClassifier
 from mistic_lab.interface import MisticModel
@@ -76,6 +75,7 @@ class PerformanceView(Widget):
         self.observe(self._let_go, "selected_rows")
         self._select()
         if self.model is not None and not private:
+            self.vouch_for(self.model, lambda: result)
             self.follow(self.model, self._model_changed)
 
     def adopt(self) -> None:
@@ -151,7 +151,7 @@ class PerformanceView(Widget):
 
     def _model_weights(self) -> str:
         fitted = getattr(self.model, "fitted_", None)
-        return "" if fitted is None else Frozen.of(fitted.predictor).key
+        return "" if fitted is None else fitted.predictor.stamp.key
 
     def _model_changed(self) -> None:
         # The rows that one model missed say nothing of the next. A new threshold retrains nothing.

@@ -33,6 +33,8 @@ export interface View<State> {
 
 interface Common {
   error: string;
+  /** Why the view is no longer true of its model. */
+  stale?: string;
   /** How many actions Python has answered; absent in a page without a kernel. */
   _answered?: number;
   /** How many displays Python has heard of. */
@@ -47,6 +49,7 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
   function render({ model, el }: { model: Model<State & Common>; el: HTMLElement }) {
     const removal = new AbortController();
     const alert = h("div", { class: "mistic mistic-error", role: "alert" });
+    const stale = h("div", { class: "mistic mistic-warning mistic-stale", role: "status" });
     const root = h("div", {
       class: `mistic mistic-${name}`,
       "data-lm-suppress-shortcuts": "true",
@@ -57,7 +60,7 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
       { class: "mistic mistic-waiting", hidden: true },
       "Waiting for Python…",
     );
-    el.append(alert, root, waiting);
+    el.append(alert, stale, root, waiting);
 
     let timer: number | undefined;
     function awaitAnswer(): void {
@@ -96,6 +99,10 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
     view.watch(["error"], () => {
       alert.textContent = model.get("error") ?? "";
       alert.hidden = !alert.textContent;
+    });
+    view.watch(["stale"], () => {
+      stale.textContent = model.get("stale") ?? "";
+      stale.hidden = !stale.textContent;
     });
     view.watch(["_answered"], () => {
       clearTimeout(timer);

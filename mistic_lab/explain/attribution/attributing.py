@@ -135,6 +135,7 @@ def _explain(
 
     inputs, categories = table.to_numpy(), categories_of(space)
     facts: dict[str, Any] = {"row_labels": table.index, "categories": categories, "target": target}
+    facts["stamp"] = predictor.stamp
     if shares.boundary is not None:
         points = _boundary_cells(space, shares.boundary)[None]
         if not categories:

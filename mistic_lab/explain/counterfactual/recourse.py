@@ -133,6 +133,7 @@ def counterfactuals(
         scaled_deltas=np.where(found[:, None], np.copysign(lengths, signs), np.nan)[None],
         row_labels=frame.index,
         categories=categories_of(space),
+        stamp=predictor.stamp,
         _table=table,
     )
 
