@@ -19,6 +19,9 @@ from mistic_lab.reporting.embedding import view_loader
 from mistic_lab.tables.notices import listing
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+PLOTLY = "application/vnd.plotly.v1+json"
+# The key in an output's metadata that names the display which it belongs to.
+DISPLAY = "mistic_display_id"
 CellOutput = dict[str, Any]
 
 # nbconvert's own page, without the blocks that fetch scripts.
@@ -76,6 +79,8 @@ def export_notebook(
             f"The kernel {error.name!r} is not installed. Name one of "
             f"{listing(sorted(find_kernel_specs()))} with --kernel, or kernel= in Python."
         ) from None
+    if not code:
+        _drop_tracebacks(document)
     if _last_written(path) != before:
         path = path.with_stem(f"{path.stem}-notebook")
     exporter = HTMLExporter(  # type: ignore[no-untyped-call]
@@ -99,6 +104,29 @@ def _last_written(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
 
 
+def _drop_tracebacks(document: Any) -> None:
+    """Keep each error's message alone, since a traceback quotes the source."""
+    for cell in document.cells:
+        for output in cell.get("outputs", ()):
+            if output.output_type == "error":
+                output.traceback = [f"{output.ename}: {output.evalue}"]
+
+
+class _Client(NotebookClient):
+    """Notes each display's last content, since nbclient updates none inside an Output widget."""
+
+    def __init__(self, document: Any, **options: Any) -> None:
+        super().__init__(document, **options)
+        self.displays: dict[str, CellOutput] = {}
+
+    def process_message(self, msg: dict[str, Any], cell: Any, cell_index: int) -> Any:
+        content = msg["content"]
+        if name := (content.get("transient") or {}).get("display_id"):
+            content["metadata"] = {**content["metadata"], DISPLAY: name}
+            self.displays[name] = {"data": content["data"], "metadata": content["metadata"]}
+        return super().process_message(msg, cell, cell_index)
+
+
 def _keep_polling(kernel: Any) -> None:
     """Look for a cell's reply again and again, where nbclient would wait to be woken.
 
@@ -117,9 +145,7 @@ def _keep_polling(kernel: Any) -> None:
 
 def _run(document: Any, folder: Path, kernel: str | None) -> None:
     """Execute in place, and have the kernel turn its widgets into ordinary outputs."""
-    client = NotebookClient(
-        document, kernel_name=kernel or "", resources={"metadata": {"path": folder}}
-    )
+    client = _Client(document, kernel_name=kernel or "", resources={"metadata": {"path": folder}})
     document.metadata.pop("widgets", None)
     cells = [cell for cell in document.cells if cell.cell_type == "code"]
     with client.setup_kernel(), tempfile.TemporaryDirectory() as temporary:
@@ -127,13 +153,15 @@ def _run(document: Any, folder: Path, kernel: str | None) -> None:
         for index, cell in enumerate(document.cells):
             client.execute_cell(cell, index, execution_count=client.code_cells_executed + 1)
         exchange = Path(temporary, "outputs.json")
-        exchange.write_text(text := json.dumps([cell.outputs for cell in cells]), "utf-8")
-        if WIDGET in text:
+        shown = {"cells": [cell.outputs for cell in cells], "displays": client.displays}
+        exchange.write_text(text := json.dumps(shown), "utf-8")
+        if WIDGET in text or PLOTLY in text:
             request = _REQUEST.format(str(exchange))
             document.cells.append(nbformat.v4.new_code_cell(request))  # type: ignore[no-untyped-call]
             client.execute_cell(document.cells[-1], len(document.cells) - 1)
             document.cells.pop()
-        for cell, outputs in zip(cells, json.loads(exchange.read_text("utf-8")), strict=True):
+        shown = json.loads(exchange.read_text("utf-8"))
+        for cell, outputs in zip(cells, shown["cells"], strict=True):
             cell.outputs = nbformat.from_dict(outputs)  # type: ignore[no-untyped-call]
             for output in cell.outputs:
                 output.get("data", {}).pop(WIDGET, None)

@@ -2,8 +2,9 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
+from importlib import import_module
 from numbers import Number
 from pathlib import Path
 from typing import Any
@@ -11,65 +12,112 @@ from typing import Any
 import ipywidgets
 from markupsafe import Markup
 
-from mistic_lab.export.notebook import WIDGET, CellOutput
+from mistic_lab.export.notebook import DISPLAY, PLOTLY, WIDGET, CellOutput
 from mistic_lab.reporting.embedding import live_view
 from mistic_lab.views.labels import sentence_case
 from mistic_lab.widgets import Lab
 from mistic_lab.widgets.base import Widget
 
+# Plotly's own default in a notebook, in pixels.
+_PLOTLY_HEIGHT = 450
+
 
 def save(source: str) -> None:
     """Rewrite a JSON file of each cell's outputs, with no widget left in them."""
     path = Path(source)
-    cells = [list(_unwrapped(outputs)) for outputs in json.loads(path.read_text("utf-8"))]
-    path.write_text(json.dumps(cells, default=lambda raw: b64encode(raw).decode()), "utf-8")
+    shown = json.loads(path.read_text("utf-8"))
+    page = Page(shown["displays"])
+    shown["cells"] = [list(page.unwrapped(outputs)) for outputs in shown["cells"]]
+    path.write_text(json.dumps(shown, default=lambda raw: b64encode(raw).decode()), "utf-8")
 
 
-def outputs_of(widget: Any, group: str = "") -> Iterator[CellOutput]:
-    """Show a widget live if it can do without Python, and else as a picture or as text.
+class Page:
+    """Turns one notebook's outputs, in order. ``displays`` holds each display's last content."""
 
-    Live views of one ``group`` share their selected row.
-    """
-    if isinstance(widget, Lab):
-        for name in [*widget.views, *widget.errors.keys() - widget.views.keys()]:
-            yield _heading(sentence_case(name.replace("_", " ")))
-            if name in widget.errors:
-                yield _shown("text/plain", widget.errors[name])
-            if name in widget.views:
-                yield from outputs_of(widget.views[name], widget.model_id)
-    elif isinstance(widget, Widget) and (view := widget.offline()) is not None:
-        yield _shown("text/html", live_view(*view, group))
-    elif isinstance(widget, Widget) and (picture := widget.snapshot()) is not None:
-        yield _shown("image/png", picture)
-    elif isinstance(widget, ipywidgets.Box):
-        titled = isinstance(widget, ipywidgets.Tab | ipywidgets.Accordion)
-        for position, child in enumerate(widget.children):
-            if titled and (title := widget.get_title(position)):
+    def __init__(self, displays: Mapping[str, CellOutput]) -> None:
+        self._displays = displays
+        self._has_plotly = False
+
+    def unwrapped(self, outputs: Iterable[CellOutput]) -> Iterator[CellOutput]:
+        """Replace each open widget, and the picture after it. A closed one keeps its picture."""
+        replaced = False
+        for output in outputs:
+            output = output | self._displays.get(output.get("metadata", {}).get(DISPLAY), {})
+            data = output.get("data", {})
+            name = data.get(WIDGET, {}).get("model_id")
+            widget = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{name}", None)
+            is_open = not isinstance(widget, str)
+            its_picture = replaced and output.get("metadata", {}).get("mistic_picture")
+            closed = data.keys() == {WIDGET, "text/plain"}
+            if is_open:
+                yield from self.outputs_of(widget)
+            elif PLOTLY in data:
+                yield self._plotly(data[PLOTLY])
+            elif not (its_picture or closed):
+                yield output
+            replaced = is_open
+
+    def outputs_of(self, widget: Any, group: str = "") -> Iterator[CellOutput]:
+        """Show a widget live if it can do without Python, and else as a picture or as text.
+
+        Live views of one ``group`` share their selected row.
+        """
+        if _is_hidden(widget):
+            return
+        if isinstance(widget, Lab):
+            for name in [*widget.views, *widget.errors.keys() - widget.views.keys()]:
+                yield _heading(sentence_case(name.replace("_", " ")))
+                if name in widget.errors:
+                    yield _shown("text/plain", widget.errors[name])
+                if name in widget.views:
+                    yield from self.outputs_of(widget.views[name], widget.model_id)
+        elif isinstance(widget, Widget) and (view := widget.offline()) is not None:
+            yield _shown("text/html", live_view(*view, group))
+        elif isinstance(widget, Widget) and (picture := widget.snapshot()) is not None:
+            yield _shown("image/png", picture)
+        elif isinstance(widget, ipywidgets.Box):
+            yield from self._children(widget, group)
+        elif isinstance(widget, ipywidgets.Output):
+            yield from self.unwrapped(widget.outputs)
+        elif isinstance(widget, ipywidgets.HTML | ipywidgets.HTMLMath):
+            yield _shown("text/html", widget.value)
+        elif isinstance(widget, ipywidgets.Image) and widget.format != "url":
+            tag = Markup('<img src="data:image/{};base64,{}" alt="Image">')
+            yield _shown("text/html", tag.format(widget.format, b64encode(widget.value).decode()))
+        elif hasattr(widget, "to_plotly_json"):
+            yield self._plotly(widget.to_plotly_json())
+        else:
+            yield _shown("text/plain", _in_words(widget))
+
+    def _children(self, box: Any, group: str) -> Iterator[CellOutput]:
+        """Show every tab, since a reader could open each, but only the top of a stack."""
+        titled = isinstance(box, ipywidgets.Tab | ipywidgets.Accordion)
+        stacked = not titled and box.has_trait("selected_index")
+        for position, child in enumerate(box.children):
+            if titled and (title := box.get_title(position)):
                 yield _heading(title)
-            if getattr(getattr(child, "layout", None), "display", None) != "none":
-                yield from outputs_of(child, group)
-    elif isinstance(widget, ipywidgets.Output):
-        yield from _unwrapped(widget.outputs)
-    elif isinstance(widget, ipywidgets.HTML | ipywidgets.HTMLMath):
-        yield _shown("text/html", widget.value)
-    elif isinstance(widget, ipywidgets.Image) and widget.format != "url":
-        tag = Markup('<img src="data:image/{};base64,{}" alt="Image">')
-        yield _shown("text/html", tag.format(widget.format, b64encode(widget.value).decode()))
-    else:
-        yield _shown("text/plain", _in_words(widget))
+            if not stacked or position == box.selected_index:
+                yield from self.outputs_of(child, group)
+
+    def _plotly(self, figure: dict[str, Any]) -> CellOutput:
+        """Draw a Plotly figure. The first one brings the library along."""
+        html = import_module("plotly.io").to_html(
+            figure,
+            config=figure.get("config"),
+            include_plotlyjs=not self._has_plotly,
+            full_html=False,
+            default_height=_PLOTLY_HEIGHT,
+            validate=False,
+        )
+        self._has_plotly = True
+        return _shown("text/html", html)
 
 
-def _unwrapped(outputs: list[CellOutput]) -> Iterator[CellOutput]:
-    """Replace each open widget, and the picture that follows it. A closed one keeps its picture."""
-    replaced = False
-    for output in outputs:
-        name = output.get("data", {}).get(WIDGET, {}).get("model_id")
-        found = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{name}", None)
-        if not isinstance(found, str):
-            yield from outputs_of(found)
-        elif not (replaced and output.get("metadata", {}).get("mistic_picture")):
-            yield output
-        replaced = not isinstance(found, str)
+def _is_hidden(widget: Any) -> bool:
+    layout = getattr(widget, "layout", None)
+    if not isinstance(layout, ipywidgets.Layout):
+        return False
+    return bool(layout.display == "none" or layout.visibility == "hidden")
 
 
 def _in_words(control: Any) -> str:

@@ -8,6 +8,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
 
+from mistic_lab.export import export_notebook
 from tests.browser.test_heatmap import Cells
 
 FIT = """
@@ -133,3 +134,25 @@ def test_many_output_widgets_do_not_stall_the_export(tmp_path):
     cell = "with (out := w.Output()):\n    print('printed')\n    display('shown', w.IntSlider(7))"
     done = export(tmp_path, ["import ipywidgets as w", *[cell] * 200], "--no-code")
     assert done.returncode == 0, done.stderr
+
+
+def test_the_page_shows_what_the_notebook_shows(page, tmp_path):
+    cells = [
+        "import ipywidgets as w, plotly.graph_objects as go\ngo.Figure(go.Bar(y=[1, 2, 3]))",
+        "w.VBox([go.FigureWidget(go.Bar(y=[1, 2]))])",
+        "w.Stack([w.Label('under'), w.Label('on top')], selected_index=1)",
+        "hidden = w.Label('hidden', layout={'display': 'none'}); closed = w.Label('closed')\n"
+        "display(hidden, w.HBox([w.Label('unseen', layout={'visibility': 'hidden'})]), closed)",
+        "display(out := w.Output())\nwith out:\n    inner = display('old', display_id=True)\n"
+        "outer = display('old', display_id=True)",
+        "inner.update('new'); outer.update(w.Label('newer')); closed.close()",
+    ]
+    failing = new_code_cell("secret_source = 1 / 0", metadata={"tags": ["raises-exception"]})
+    nbformat.write(new_notebook(cells=[*map(new_code_cell, cells), failing]), tmp_path / "a.ipynb")
+    page.context.set_offline(True)
+    page.goto(export_notebook(tmp_path / "a.ipynb", code=False).as_uri())
+    expect(page.locator(".bars .point")).to_have_count(5)
+    texts = page.locator(".jp-RenderedText").all_inner_texts()
+    shown = ["on top", "'new'", "newer", "ZeroDivisionError: division by zero"]
+    assert [text.strip() for text in texts] == shown
+    assert "secret_source" not in page.content()
