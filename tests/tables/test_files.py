@@ -9,18 +9,24 @@ import pytest
 from tests.estimators.samples import clinic
 
 NOTEBOOK = json.loads((Path(__file__).parents[2] / "notebooks/report.ipynb").read_text("utf-8"))
-PARAMETERS, READING, *_ = (
+PARAMETERS, READING, FITTING, *_ = (
     "".join(cell["source"]) for cell in NOTEBOOK["cells"] if cell["cell_type"] == "code"
 )
 TABLE = pd.concat(clinic(40), axis=1).reset_index(drop=True).round(2)
 TABLE["pain"] = TABLE.pain.replace({"none": "None", "severe": "sévère"})
 
 
-def read(path, **parameters):
+def run(path, *cells, **parameters):
     names = {}
     exec(PARAMETERS, names)
     names.update({"csv": str(path), "output": path.with_name("report.html"), **parameters})
-    exec(READING, names)
+    for cell in cells:
+        exec(cell, names)
+    return names
+
+
+def read(path, **parameters):
+    names = run(path, READING, **parameters)
     return names["X"].join(names["y"])
 
 
@@ -33,10 +39,8 @@ def assert_clean(found):
 @pytest.mark.parametrize(
     ("written", "parameters"),
     [
-        ({"sep": ";", "decimal": ","}, {"sep": ";", "decimal": ","}),
-        ({"sep": "\t"}, {"sep": r"\t"}),
         ({"encoding": "cp1252"}, {"encoding": "cp1252"}),
-        ({"encoding": "utf-16", "sep": "\t"}, {"encoding": "utf-16", "sep": "\t"}),
+        ({"encoding": "utf-16", "sep": "\t"}, {"encoding": "utf-16"}),
     ],
 )
 def test_another_layout_names_its_parameter_and_then_reads(written, parameters, tmp_path):
@@ -74,3 +78,41 @@ def test_rows_longer_than_the_header_are_not_cut(tmp_path):
 def test_a_missing_output_folder_fails_first(tmp_path):
     with pytest.raises(FileNotFoundError, match="folder"):
         read(tmp_path / "study.csv", output=tmp_path / "nowhere" / "report.html")
+
+
+@pytest.mark.parametrize(("sep", "decimal"), [(";", ","), (";", "."), ("\t", "."), (",", ".")])
+@pytest.mark.parametrize("quoting", [0, 2])
+def test_the_separator_needs_no_parameter(sep, decimal, quoting, tmp_path):
+    layout = {"sep": sep, "decimal": decimal, "quoting": quoting, "encoding": "utf-8-sig"}
+    TABLE.to_csv(path := tmp_path / "study.csv", index=False, **layout)
+    assert_clean(read(path, decimal=decimal))
+    assert_clean(read(path, decimal=decimal, sep=sep.replace("\t", r"\t")))
+
+
+def test_a_column_names_the_rows_and_blank_targets_are_skipped_on_request(tmp_path):
+    table = TABLE.assign(code=[f"S{row}" for row in TABLE.index])
+    table.loc[[3, 7], "diagnosis"] = [None, " "]
+    table.to_csv(path := tmp_path / "study.csv", index=False)
+    with pytest.raises(ValueError, match=r"blank in 2 row.*skip_blank_targets"):
+        read(path)
+    with pytest.raises(ValueError, match="'name' for the parameter row_names"):
+        read(path, row_names="name")
+    found = read(path, row_names="code", skip_blank_targets=True)
+    assert found.index.tolist() == table.code.drop([3, 7]).tolist()
+    assert found.columns.tolist() == TABLE.columns.tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed"), [(("FALSE", "TRUE"), "TRUE"), (("0", "1"), "1"), (("maybe", "True"), True)]
+)
+def test_the_positive_class_is_typed_as_the_file_spells_it(labels, typed, tmp_path):
+    TABLE.assign(diagnosis=[*labels] * 20).to_csv(path := tmp_path / "study.csv", index=False)
+    names = run(path, READING, positive=typed)
+    assert (names["y"] == names["positive"]).tolist() == [False, True] * 20
+
+
+@pytest.mark.parametrize("step", [0.37, 1])
+def test_a_quantity_as_the_target_points_to_the_task(step, tmp_path):
+    TABLE.assign(diagnosis=step * TABLE.index).to_csv(path := tmp_path / "study.csv", index=False)
+    with pytest.raises(ValueError, match="parameter task to regression"):
+        run(path, READING, FITTING)
