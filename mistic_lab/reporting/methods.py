@@ -16,9 +16,9 @@ from mistic_lab.events import Event, shaping_runs
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.limits import DIRECTIONS
 from mistic_lab.model.fitted import Fitted, Recipe
-from mistic_lab.model.predictor import Predictor
 from mistic_lab.reporting import evaluation
 from mistic_lab.reporting.scores import Scores
+from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.views.labels import count_of, format_label, format_number, format_value
 from mistic_lab.views.trace.curves import read_curves
@@ -45,6 +45,7 @@ _PATHS = {
     "backward": "a backward search, which drops the features that matter least to {}",
     "forward": "a forward search, which adds the features that matter most to {}",
 }
+_FOR_THE_OTHER_CLASS = {"sensitivity": "specificity", "specificity": "sensitivity"}
 _WEIGHTS = {
     "auto": "The classes were weighed equally in training, and unweighted in calibration, so "
     "probabilities keep the training table's class shares.",
@@ -60,18 +61,18 @@ def finished_history(model: Door) -> list[Event]:
 
 
 def paragraphs(
-    model: Door,
+    topic: Topic,
     scores: Sequence[Scores],
     shares: IntegratedGradientsResult,
     limits: Mapping[str, Any],
 ) -> dict[str, str]:
     """Describe each stage, by its title."""
-    fitted = model.fitted_
+    model, fitted = topic.model, topic.model.fitted_
     packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     stages: dict[str, Iterable[str]] = {
         "Preparation": _data(fitted),
         "Selection": _selection(model),
-        "Model": _model(fitted),
+        "Model": _model(topic),
         **evaluation.stages(scores),
         "Explanations": _explanations(shares, limits),
         "Software": [
@@ -132,7 +133,8 @@ def _data(fitted: Fitted) -> Iterator[str]:
     else:
         bent = [each.name for each in numbers if each.knee]
         which = joined(bent) if 0 < len(bent) <= 12 else f"{len(bent) or 'no'} features"
-        tamed = ", and far values were pulled in smoothly" * any(n.softness for n in numbers)
+        softened = any(each.softness for each in numbers)
+        tamed = ", and far values were pulled in smoothly" if softened else ""
         yield (
             "Skewed numbers were put on a log-like scale, the inverse hyperbolic sine; in the "
             f"panel, that applied to {which}. "
@@ -182,15 +184,15 @@ def _selection(model: Door) -> Iterator[str]:
         yield "The panel was then set by hand."
 
 
-def _model(fitted: Fitted) -> Iterator[str]:
-    summary, predictor = fitted.summary, fitted.predictor
+def _model(topic: Topic) -> Iterator[str]:
+    summary, predictor = topic.model.fitted_.summary, topic.model.predictor_
     recipe, task = summary.recipe, predictor.task
     fixed = {"nu": recipe.machine["nu"]} if "nu" in recipe.machine else {}
     values = ", ".join(f"{k} = {format_value(v)}" for k, v in (fixed | summary.parameters).items())
     yield (
         f"The model is a {task.machine_name} with "
         f"{_WORDS.get(recipe.kernel, f'a {recipe.kernel} kernel')}, built by the MISTIC method on "
-        f"{count_of(len(predictor.panel), 'feature')}{f' ({values})' * bool(values)}."
+        f"{count_of(len(predictor.panel), 'feature')}{f' ({values})' if values else ''}."
     )
     yield (
         f"Tuning compared {count_of(recipe.candidates, 'parameter setting')} on "
@@ -223,13 +225,14 @@ def _model(fitted: Fitted) -> Iterator[str]:
         yield f"It is a compact copy, whose {output} differ from its original's by up to {most}."
     if predictor.has_probability:
         yield "Its probabilities were calibrated on out-of-fold decision values."
-    yield boundary_in_words(predictor, recipe)
+    yield boundary_in_words(topic)
     if task.one_class and (nu := (fixed | summary.parameters).get("nu")):
         yield f"Its boundary is meant to leave out {100 * nu:g}% of ordinary rows."
 
 
-def boundary_in_words(predictor: Predictor, recipe: Recipe) -> str:
-    """Say from which probability a class is called, and how that was chosen."""
+def boundary_in_words(topic: Topic) -> str:
+    """Say from which probability the report's positive class is called, and how that was chosen."""
+    predictor, recipe = topic.spoken, topic.model.fitted_.summary.recipe
     if predictor.threshold is None or predictor.classes is None:
         return ""
     label, rule = format_label(predictor.classes[predictor.toward]), recipe.threshold
@@ -239,6 +242,8 @@ def boundary_in_words(predictor: Predictor, recipe: Recipe) -> str:
     chosen = f"{text}, which was chosen on out-of-fold predictions to"
     if isinstance(rule, Mapping):
         [(aim, level)] = rule.items()
+        if predictor.toward != topic.model.predictor_.toward:
+            aim = _FOR_THE_OTHER_CLASS[aim]
         return f"{chosen} reach a {aim} of {100 * level:g}%."
     return f"{chosen} maximise Youden's index." if rule == "youden" else f"{text}."
 

@@ -10,15 +10,17 @@ from markupsafe import Markup
 
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.events import jsonable
-from mistic_lab.explain import IntegratedGradientsResult, counterfactuals, explain
+from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.formula import formula
 from mistic_lab.model.trust import check
 from mistic_lab.reporting import methods, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
 from mistic_lab.reporting.figures import figures
-from mistic_lab.reporting.scores import Scores, all_scores, by_subgroup, with_known_groups
+from mistic_lab.reporting.recourse import discreet_counterfactuals
+from mistic_lab.reporting.scores import Scores, all_scores, with_known_groups
 from mistic_lab.reporting.spreadsheets import csv_bytes
+from mistic_lab.reporting.subgroups import by_subgroup
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.views import performance
 from mistic_lab.views.attribution.heatmap import heatmap_payload
@@ -26,7 +28,9 @@ from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import count_of, format_label
 
 COUNTERFACTUAL_ROWS = 200
-_MOST_NAMED, _MOST_TERMS = 12, 60
+# Longer lists of names, and longer formulas, would bury the rest of the page.
+_MOST_NAMED = 12
+_MOST_TERMS = 60
 _MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv"}
 # A finding's own message is for the analyst, and may quote a row. These are for the reader.
 _FINDINGS = {
@@ -56,14 +60,12 @@ def build_page(
     fitted, spoken = topic.model.fitted_, topic.spoken
     scores = all_scores(topic, results, held_out)
     parts = by_subgroup(scores, subgroups)
-    shares = explain(spoken, topic.X, reference, target=topic.observed)
+    shares = explain(spoken, topic.X, reference, target=topic.observed, toward=topic.positive)
     limits = {**limits, "target": _target(topic, shares, limits["target"])}
     first = topic.X.take(range(len(topic.frame))[:COUNTERFACTUAL_ROWS], axis=0)
-    moves = counterfactuals(topic.predictor, first, **limits)
-    trust, evidence = (
-        check(spoken, topic.X).set_axis(topic.frame.index),
-        tables.evidence(topic),
-    )
+    moves = discreet_counterfactuals(topic.predictor, first, limits)
+    trust = check(spoken, topic.X).set_axis(topic.frame.index)
+    evidence = tables.evidence(topic)
 
     sheets = tables.score_sheets(scores) | ({} if parts is None else {"subgroups": parts})
     sheets |= {
@@ -96,7 +98,7 @@ def build_page(
         fitted=fitted,
         scores=scores,
         subgroups=parts,
-        threshold=methods.boundary_in_words(fitted.predictor, fitted.summary.recipe),
+        threshold=methods.boundary_in_words(topic),
         left_out=_left_out(fitted),
         findings=_findings(fitted),
         doubted=trust.loc[~trust["trusted"], "reason"],
@@ -107,7 +109,7 @@ def build_page(
         paths=live_view("counterfactual-path", paths_state, "rows"),
         found=moves.found,
         aim=methods.aim_in_words(limits["target"]),
-        methods=methods.paragraphs(topic.model, scores, shares, limits),
+        methods=methods.paragraphs(topic, scores, shares, limits),
         formula=formula(spoken) if linear and len(spoken.space.owner) <= _MOST_TERMS else "",
         settings=methods.settings(fitted.summary.recipe),
         urls={name: data_url(data, _MEDIA_TYPES[name[-3:]]) for name, data in files.items()},
@@ -153,4 +155,4 @@ def _findings(fitted: Fitted) -> list[str]:
 
 def _named(names: Sequence[Hashable]) -> str:
     rest = len(names) - _MOST_NAMED
-    return methods.joined([*names[:_MOST_NAMED], *[f"{rest:,} more"] * (rest > 0)])
+    return methods.joined([*names[:_MOST_NAMED], f"{rest:,} more"] if rest > 0 else names)

@@ -1,7 +1,7 @@
 """Every score in a report, each under the name of how it was earned."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.model.fitted import Training
 from mistic_lab.reporting.overlap import TRAINING, Part, parts_of
 from mistic_lab.reporting.topic import Topic
-from mistic_lab.views.labels import count_of, format_label
+from mistic_lab.views.labels import count_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,18 +114,6 @@ def _relabelled(topic: Topic, result: Assessment) -> Assessment:
     if theirs.groups is not None:
         ours = replace(theirs, index=ours.index, positions=ours.positions)
     return replace(result, cohort=ours)
-
-
-def by_subgroup(scores: Sequence[Scores], names: Sequence[Hashable]) -> pd.DataFrame | None:
-    """Return the metrics by kind, column, subgroup and metric, wherever the column is known."""
-    tables = {}
-    for name in names:
-        if not (knowing := [each for each in scores if name in each.table.columns]):
-            raise ValueError(f"subgroups names {name!r}, which no table with scores has.")
-        for each in knowing:
-            table = each.result.by(each.table[name]).rename_axis(["subgroup", "metric"])
-            tables[each.heading, format_label(name)] = table
-    return pd.concat(tables, names=["kind", "column"]) if tables else None
 
 
 def _design(result: Assessment) -> str:

@@ -157,6 +157,8 @@ def characteristics(topic: Topic) -> Listing:
         at = space.names.index(name)
         columns = [None if t is None else t.iloc[:, at].to_numpy() for t in (old, topic.cells)]
         lines += _feature_lines(space.features[at], columns)
+    if (rest := len(fitted.summary.panel) - _MOST_LISTED) > 0:
+        lines.append(Entry(f"{count_of(rest, 'more feature')}, not listed"))
     return Listing(["", "Training", "This report"], lines)
 
 
@@ -166,11 +168,24 @@ def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator
     else:
         yield Entry(format_label(feature.name))
         labels = (feature.low, feature.high) if isinstance(feature, Numeric) else feature.categories
-        for label in labels[:_MOST_CATEGORIES]:
-            yield Entry(format_label(label), [_share(own, label) for own in columns], True)
+        yield from _category_lines(labels, columns)
     gaps = [None if own is None else pd.isna(own) for own in columns]
     if any(own is not None and own.any() for own in gaps):
         yield Entry("missing", [_share(own, True) for own in gaps], True)
+
+
+def _category_lines(labels: Sequence[Hashable], columns: list[AnyArray | None]) -> Iterator[Entry]:
+    """Count the commonest categories, and then all other values, unseen ones included."""
+    known = pd.concat([pd.Series(own, dtype=object) for own in columns if own is not None])
+    commonest = sorted(labels, key=lambda label: -known.isin([label]).sum())[:_MOST_CATEGORIES]
+    for label in (label for label in labels if label in commonest):
+        yield Entry(format_label(label), [_share(own, label) for own in columns], True)
+    if kinds := known[~known.isin(commonest)].nunique():
+        others = [
+            None if own is None else pd.notna(own) & ~pd.Series(own).isin(commonest).to_numpy()
+            for own in columns
+        ]
+        yield Entry(count_of(kinds, "other value"), [_share(own, True) for own in others], True)
 
 
 def _count(count: int | None, total: int = 0) -> Cell:

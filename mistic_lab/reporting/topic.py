@@ -14,9 +14,7 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.reading import read_training
-from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tasks.threshold import positive_position
 from mistic_lab.views.attribution.heatmap import MAX_CELLS
 
@@ -58,8 +56,6 @@ class Topic:
             predictor = replace(
                 predictor, positive=positive_position(predictor.task, known, positive)
             )
-        features = tuple(map(_widened, predictor.space.features))
-        predictor = replace(predictor, space=replace(predictor.space, features=features))
         ties: Any = False if groups is False else read.groups
         return cls(model, predictor, frame, named, read.rows, read.y, ties)
 
@@ -110,6 +106,12 @@ class Topic:
         known = self.predictor.classes is not None
         return replace(self.predictor, classes=class_names(self.model)) if known else self.predictor
 
+    @property
+    def positive(self) -> Hashable:
+        """The class that the report speaks of, in the user's label; None if there is none."""
+        place = self.spoken.positive
+        return None if place is None else class_names(self.model).tolist()[place]
+
     @cached_property
     def observed(self) -> AnyArray | None:
         """The rows' truth, in the labels of `spoken`."""
@@ -128,12 +130,3 @@ def class_names(model: Door) -> AnyArray:
     if predictor.classes is None or not predictor.task.one_class:
         return np.empty(0) if predictor.classes is None else predictor.classes
     return np.array(names or list(map(predictor.task.class_name, predictor.classes)), object)
-
-
-def _widened(feature: Feature) -> Feature:
-    """Round a range outward: counterfactuals often stop at its end, which is a patient's value."""
-    if not isinstance(feature, Numeric):
-        return feature
-    spread = feature.high - feature.low or abs(feature.high) or 1.0
-    low, high = rounded_outward(feature.low, feature.high, spread / 2)
-    return replace(feature, low=low, high=high)

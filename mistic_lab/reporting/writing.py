@@ -9,10 +9,8 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.checks import listed
 from mistic_lab.doors import Door
 from mistic_lab.files import check_destination, replacing
+from mistic_lab.reporting.exports import write_exports
 from mistic_lab.tables.notices import quietly, quote
-
-# Lists what the last report put in an exports folder, so that the next removes nothing else.
-_MANIFEST = ".mistic-exports"
 
 
 def report(
@@ -63,7 +61,8 @@ def report(
     groups : array-like or str, optional
         Each row's patient or site, or the column of ``X`` that holds it. Intervals resample them.
     subgroups : column name, or several
-        Columns to break the scores down by, such as sex or site.
+        Columns to break the scores down by, such as sex or site. Numbers are binned, and cells of
+        fewer than five patients are pooled.
     reference : optional
         What attributions compare each row with, as for ``explain``.
     immutable, bounds, max_changes, target, plausible : optional
@@ -71,7 +70,7 @@ def report(
         reference.
     exports : path, optional
         A folder that also gets each figure as SVG and each table as CSV. Those of an earlier
-        report there are removed.
+        report there are removed. If one of your own files has such a name, nothing is written.
 
     Returns
     -------
@@ -126,17 +125,7 @@ def report(
             limits=limits | {"target": target, "plausible": plausible},
         )
     if folder is not None:
-        _export(files, folder)
+        write_exports(files, folder)
     with replacing(path) as file:
         file.write(page.encode())
     return path
-
-
-def _export(files: Mapping[str, bytes], folder: Path) -> None:
-    manifest = folder / _MANIFEST
-    before = manifest.read_text("utf-8").split() if manifest.exists() else []
-    for stale in [own for own in folder.iterdir() if own.name in before and own.name not in files]:
-        stale.unlink()
-    for name, content in {_MANIFEST: "\n".join(files).encode(), **files}.items():
-        with replacing(folder / name) as file:
-            file.write(content)

@@ -96,3 +96,13 @@ def test_a_table_downloads_and_printing_drops_the_controls(report, model):
     report.emulate_media(media="print")
     expect(link).to_be_hidden()
     expect(report.get_by_role("button", name="Zoom in")).to_be_hidden()
+
+
+def test_on_a_phone_a_counterfactuals_values_are_on_the_screen(report):
+    report.set_viewport_size({"width": 390, "height": 800})
+    values = report.locator("#counterfactuals td:visible").all()
+    assert len(values) >= 3
+    for value in values:
+        box = value.bounding_box()
+        assert box["x"] >= 0 and box["x"] + box["width"] <= 390
+        assert value.evaluate("own => own.scrollWidth <= own.clientWidth")

@@ -432,3 +432,72 @@ def test_a_detector_reports_on_outliers_alone(write, tmp_path):
     assert sheet(tmp_path, "predictions").observed.tolist() == ["sick"] * 3
     with pytest.raises(ValueError, match="No row has the inlier label"):
         write(detector, X[:2], [1, -1])
+
+
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_counterfactuals_are_the_models_unless_they_stop_at_a_ranges_end(write, tmp_path, decimals):
+    table = (X / 20).round(decimals) + 3
+    model = ml.MisticRegressor(search="none").fit(table[:60], AMOUNT[:60])
+    target = float(np.quantile(model.predict(table), 0.8))
+    write(model, table, target=target)
+    own, shown = (
+        model.counterfactuals(table, target=target).changes(),
+        sheet(tmp_path, "counterfactuals"),
+    )
+    ends = table[:60].agg(["min", "max"])
+    at_end = own.index[[row.counterfactual in set(ends[row.feature]) for row in own.itertuples()]]
+    assert bool(len(at_end)) == (decimals == 0)
+    assert len(own.drop(at_end)) > 10
+    assert shown.drop(at_end).counterfactual.tolist() == own.drop(at_end).counterfactual.tolist()
+    if len(at_end):
+        assert shown.counterfactual[at_end].tolist() != own.counterfactual[at_end].tolist()
+
+
+def test_exports_never_replace_a_file_of_the_users(model, write, tmp_path):
+    (mine := tmp_path / "predictions.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"predictions\.csv"):
+        write(model, X[:2])
+    assert list(tmp_path.iterdir()) == [mine]
+    mine.unlink()
+    write(model, X[:2])
+    mine.write_text("annotated")
+    with pytest.raises(FileExistsError, match=r"predictions\.csv"):
+        write(model, X[:2])
+    assert mine.read_text() == "annotated"
+
+
+def test_subgroups_bin_numbers_and_pool_tiny_cells(write, tmp_path):
+    table = X.assign(
+        age=20 + np.arange(80) * 7 % 61, ward=["a"] * 50 + ["b"] * 27 + ["c", "d", None]
+    )
+    model = ml.MisticClassifier(positive="sick", exclude=["age", "ward"], search="none", cv=2)
+    result = ml.assess(model.fit(table, Y), table, Y, cv=2, baseline=False)
+    write(model, table[:2], assessment=result, subgroups=["age", "ward"])
+    rows = sheet(tmp_path, "subgroups", 4).rows.xs("roc_auc", level="metric")["Nested"]
+    assert rows["ward"].to_dict() == {"a": 50, "other (pooled)": 30}
+    assert len(rows["age"]) == 4 and rows["age"].sum() == 80
+    first = rows["age"].index[0]
+    assert rows["age"][first] == (table.age <= float(first.removeprefix("up to "))).sum()
+
+
+def test_the_data_table_accounts_for_every_category(write):
+    table = X.assign(ward=np.resize(list("abcdefghijkl"), 80))
+    model = ml.MisticClassifier(keep=["ward"], search="none", cv=2).fit(table, Y)
+    page = write(model, table[:12].replace({"ward": {"a": "new"}}))
+    lines = [cells(page, "data", name) for name in [*"abcdefgh", "5 other values"]]
+    assert [sum(int(line[at].split()[0]) for line in lines) for at in (0, 1)] == [80, 12]
+
+
+def test_a_threshold_is_told_in_terms_of_the_reports_positive_class(write):
+    model = ml.MisticClassifier(positive="sick", threshold={"sensitivity": 0.9}, search="none")
+    page = write(model.fit(X[:60], Y[:60]), X[60:], Y[60:], positive="well")
+    assert page.count(f"well from a probability of {1 - model.threshold_:.3g}") == 2
+    assert page.count("a specificity of 90%") == 2 and "a sensitivity of" not in page
+
+
+def test_a_novelty_report_points_toward_the_outliers(write, tmp_path):
+    model = ml.MisticNoveltyDetector(inlier_label="well", search="none").fit(X[:60], Y[:60])
+    page = write(model, X[60:])
+    outputs = sheet(tmp_path, "attributions").sum(axis=1)
+    assert outputs.tolist() == pytest.approx(-model.decision_function(X[60:]), abs=1e-9)
+    assert "toward sick" in methods(page)
