@@ -1,12 +1,12 @@
 """The rows that were passed to `assess` or `validate`, and who they belong to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.held_out import HeldOut
 
@@ -27,6 +27,8 @@ class Cohort:
         For each of these, its group's label.
     unit : {"row", "group"}
         What gets one prediction.
+    weights, batches : ndarray or None
+        For each row of ``positions``, its sampling weight and its batch's label.
     """
 
     index: pd.Index
@@ -34,6 +36,8 @@ class Cohort:
     subjects: IntArray | None
     groups: AnyArray | None
     unit: str
+    weights: FloatArray | None = None
+    batches: AnyArray | None = None
 
     def checked(self, labels: AnyArray | None) -> Self:
         """Refuse a ``unit`` that these rows, with these class labels, cannot have."""
@@ -43,6 +47,8 @@ class Cohort:
             raise ValueError('unit="group" needs groups=, to say whose each row is.')
         if labels is not None:
             self.require_alike("y", labels)
+        if self.batches is not None:
+            self.require_alike("batches", self.batches)
         return self
 
     def require_alike(self, argument: str, values: AnyArray) -> None:
@@ -56,7 +62,11 @@ class Cohort:
                 )
 
     def in_units(self, held: HeldOut) -> HeldOut:
-        """Return one prediction for each unit."""
+        """Return one prediction for each unit, with its weight and its batch."""
+        if self.weights is not None:
+            held = replace(held, weights=self.weights[held.rows])
+        if self.batches is not None:
+            held = replace(held, batches=pd.factorize(self.batches)[0][held.rows])
         return held.by_group(self._codes) if self.unit == "group" else held
 
     def labels(self, held: HeldOut) -> pd.Index:

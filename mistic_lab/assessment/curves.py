@@ -7,23 +7,30 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import roc_curve
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.tasks.held_out import HeldOut
 
 
 def mean_roc(held: HeldOut, label: int) -> tuple[FloatArray, FloatArray]:
-    """Return the false and true positive rates of the folds' mean curve, whose area is the AUC."""
-    truth, sets, curves, pairs = held.observed == label, held.ranked_within, [], []
-    for own in (sets == number for number in np.unique(sets)):
-        if count := truth[own].sum() * (~truth[own]).sum():
-            curves.append(roc_curve(truth[own], held.scores[own, label])[:2])
-            pairs.append(count)
+    """Return the false and true positive rates of the mean curve of all batches and folds.
+
+    Its area is the AUC.
+    """
+    curves, shares = [], []
+    for _, batch in held.scored_batches:
+        truth, sets, pairs = batch.observed == label, batch.ranked_within, []
+        for own in (sets == number for number in np.unique(sets)):
+            weights, scores = batch.weights[own], batch.scores[own, label]
+            if count := (weights @ truth[own]) * (weights @ ~truth[own]):
+                curves.append(roc_curve(truth[own], scores, sample_weight=weights)[:2])
+                pairs.append(count)
+        shares += [batch.weights.sum() * count / sum(pairs) for count in pairs]
     if not curves:
         raise ValueError("A ROC curve needs rows of the class, and rows of another.")
     # Each corner is visited from both sides, so that vertical steps stay vertical.
     corners = np.unique(np.concatenate([false for false, _ in curves]))
     rates = np.clip(np.add.outer(corners, [-1e-12, 1e-12]).ravel(), 0, 1)
-    heights = np.average([np.interp(rates, *curve) for curve in curves], axis=0, weights=pairs)
+    heights = np.average([np.interp(rates, *curve) for curve in curves], axis=0, weights=shares)
     return np.repeat(corners, 2), np.append(0, heights[1:])
 
 
@@ -37,27 +44,35 @@ def boundary_of(held: HeldOut, label: int) -> float:
     return round(float(expit(np.median(held.log_odds(label) - held.scores[:, label]))), 9)
 
 
-def calls(held: HeldOut, label: int, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
-    """Count the rows of the class, and the other rows, that reach each threshold."""
+def calls(
+    held: HeldOut, label: int, thresholds: FloatArray, weights: AnyArray
+) -> tuple[AnyArray, AnyArray]:
+    """Add up the weights of the class's rows, and of the others, that reach each threshold."""
     values, truth = risks(held, label), held.observed == label
-    hits, alarms = (
-        len(own) - np.searchsorted(np.sort(own), thresholds)
-        for own in (values[truth], values[~truth])
-    )
-    return hits, alarms
+
+    def reaching(own: BoolArray) -> AnyArray:
+        order = np.argsort(values[own])
+        from_here_on = np.append(np.cumsum(weights[own][order][::-1])[::-1], 0)
+        return from_here_on[np.searchsorted(values[own][order], thresholds)]
+
+    return reaching(truth), reaching(~truth)
 
 
 def net_benefits(
-    models: Mapping[Hashable, HeldOut], label: int, thresholds: FloatArray
+    models: Mapping[Hashable, HeldOut],
+    label: int,
+    thresholds: FloatArray,
+    prevalence: float | None = None,
 ) -> pd.DataFrame:
     """Return true positives less false ones, at the odds of each threshold, for each row seen."""
-    truth = next(iter(models.values())).observed == label
-    counts: dict[Hashable, tuple[IntArray | int, IntArray | int]] = {
-        name: calls(held, label, thresholds)
+    first = next(iter(models.values()))
+    truth, shares = first.observed == label, first.shares(label, prevalence)
+    called: dict[Hashable, tuple[AnyArray | float, AnyArray | float]] = {
+        name: calls(held, label, thresholds, shares)
         for name, held in models.items()
         if held.probabilities.size
     }
-    counts |= {"treat all": (int(truth.sum()), int((~truth).sum())), "treat none": (0, 0)}
+    called |= {"treat all": (shares[truth].sum(), shares[~truth].sum()), "treat none": (0, 0)}
     odds = thresholds / (1 - thresholds)
-    benefits = {k: (hits - alarms * odds) / len(truth) for k, (hits, alarms) in counts.items()}
+    benefits = {name: hits - alarms * odds for name, (hits, alarms) in called.items()}
     return pd.DataFrame(benefits, pd.Index(thresholds, name="threshold"))

@@ -1,6 +1,7 @@
 """Bootstrap intervals for metrics, and for their differences between models."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from mistic_lab.tasks.metrics import Metrics
 
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 50
 _FEW_UNITS = 20
-_CELLS = 5_000_000
+# The most weights that are drawn in all, and at one time.
+_CELLS, _BLOCK_CELLS = 5_000_000, 1 << 22
 # Resampling predictions holds the models still. But each row also trains the other folds'
 # models, which can double a score's variance. A threshold chosen on a few cases doubles it again.
 _WIDENING = np.sqrt(2)
@@ -32,19 +34,22 @@ class Bootstrap:
     refitted: bool
     threshold_chosen: bool
     seed: int
+    prevalence: float | None = None
 
     def draw(self, held: HeldOut) -> pd.DataFrame:
         """Return the metrics of all entries in the first row, and of a resample in each other."""
         unit_of = np.unique(self.units, return_inverse=True)[1]
         count, rng = unit_of.max() + 1, np.random.default_rng(self.seed)
         resamples = int(np.clip(_CELLS // len(unit_of), _FEWEST_RESAMPLES, _MOST_RESAMPLES))
-        found = [self.metrics.measure(held, np.ones((1, len(unit_of))), self.positive)]
-        for part in blocks(resamples, len(unit_of), 1 << 22):
+        measure = partial(
+            self.metrics.over_batches, held, positive=self.positive, prevalence=self.prevalence
+        )
+        found = [measure(held.weights[None])]
+        for part in blocks(resamples, len(unit_of), _BLOCK_CELLS):
             size = part.stop - part.start
             picks = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
             times = np.bincount(picks.ravel(), minlength=size * count).reshape(size, count)
-            weights = times.astype(float).take(unit_of, axis=1)
-            found.append(self.metrics.measure(held, weights, self.positive))
+            found.append(measure(times.take(unit_of, axis=1) * held.weights))
         return pd.DataFrame({k: np.concatenate([each[k] for each in found]) for k in found[0]})
 
     def table(self, held: HeldOut, draws: pd.DataFrame) -> pd.DataFrame:
@@ -65,6 +70,8 @@ class Bootstrap:
             below, above = -z * error, z * error
         found = {name: (value, error[name]) for name, value in estimate.dropna().items()}
         better = self.metrics.better_intervals(held, self.units, self.positive, found, z)
+        if self.prevalence is not None:
+            better |= self.metrics.intervals_at(self.prevalence, better)
         rows = np.full((len(estimate), 3), np.nan)
         for row, (name, value) in zip(rows, estimate.items(), strict=True):
             if name in found:

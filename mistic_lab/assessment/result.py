@@ -49,6 +49,8 @@ class Assessment:
         Where ``positive`` is in ``classes``.
     confidence : float
         The level of the intervals.
+    prevalence : float or None
+        The positive class's share that predictive values and net benefit assume, if one was given.
     stability : DataFrame or None
         By feature: its ``selection_frequency`` over the folds, its strongly correlated
         ``stand_ins``, and the share of folds that chose it or one of them (``with_stand_ins``).
@@ -64,6 +66,7 @@ class Assessment:
     classes: tuple[Hashable, ...] | None
     positive_place: int | None
     confidence: float
+    prevalence: float | None = None
     stability: pd.DataFrame | None
     permutation_scores: FloatArray
     held_out: HeldOut
@@ -188,14 +191,26 @@ class Assessment:
             raise ValueError(f"A result does not hold the table: pass X[{quote(column)}].")
         values = as_column("column", column, self.cohort.index).iloc[self.cohort.positions]
         self.cohort.require_alike("column", values.to_numpy())
-        codes, found = pd.factorize(values.iloc[self.held_out.rows], sort=True)
-        if len(found) > _MOST_SUBGROUPS:
+        if (count := values.nunique()) > _MOST_SUBGROUPS:
             raise ValueError(
-                f"column has {len(found):,} values, and the limit is {_MOST_SUBGROUPS} subgroups. "
+                f"column has {count:,} values, and the limit is {_MOST_SUBGROUPS} subgroups. "
                 "Bin numbers first, as with pd.cut(X.age, [0, 50, 65, 120])."
             )
+        return self._within(values)
+
+    @cached_property
+    def by_batch(self) -> pd.DataFrame | None:
+        """Each batch's own metrics, laid out as `by` does. ``metrics`` holds their means."""
+        batches = self.cohort.batches
+        return None if batches is None else self._within(pd.Series(batches, name="batch"))
+
+    def _within(self, values: pd.Series) -> pd.DataFrame:
+        codes, found = pd.factorize(values.iloc[self.held_out.rows], sort=True)
+        names = dict(enumerate(found))
+        if codes.min() < 0:
+            names[-1] = "missing"
         tables = {}
-        for code, name in [*enumerate(found), *([(-1, "missing")] if codes.min() < 0 else [])]:
+        for code, name in names.items():
             held = self.held_out.take(codes == code)
             bootstrap = replace(self._bootstrap, units=self.cohort.units(held))
             counts = self.cohort.counts(held, self.positive_place)
@@ -218,7 +233,7 @@ class Assessment:
         if not ((levels >= 0) & (levels < 1)).all():
             raise ValueError(f"thresholds must be probabilities below 1; got {quote(thresholds)}.")
         return curves.net_benefits(
-            {"model": self.held_out, **self.rivals}, self.positive_place, levels
+            {"model": self.held_out, **self.rivals}, self.positive_place, levels, self.prevalence
         )
 
     def mismatch(self, model: Door) -> str:
@@ -244,11 +259,16 @@ class Assessment:
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:
-        metrics, units = task_named(self.task).metrics, self.cohort.units(self.held_out)
         rule = self.origin.settings.get("threshold") if isinstance(self.origin, Refitted) else None
-        chosen = not isinstance(rule, float | None)
         return Bootstrap(
-            metrics, units, self.positive_place, self.confidence, self.nested, chosen, self._seed
+            metrics=task_named(self.task).metrics,
+            units=self.cohort.units(self.held_out),
+            positive=self.positive_place,
+            confidence=self.confidence,
+            refitted=self.nested,
+            threshold_chosen=not isinstance(rule, float | None),
+            seed=self._seed,
+            prevalence=self.prevalence,
         )
 
     @cached_property

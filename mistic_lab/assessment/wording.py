@@ -1,5 +1,6 @@
 """An assessment in words, and as a notebook shows it."""
 
+from collections.abc import Iterator
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -17,8 +18,9 @@ _HANDFUL = 10
 def description(result: "Assessment") -> str:
     """Say what was scored, and how."""
     cohort, folds, groups = result.cohort, len(result.folds), result.num_groups
-    rows = f"{result.num_rows:,} row{'s' * (result.num_rows > 1)}"
-    rows += "" if groups is None else f" in {groups:,} group{'s' * (groups > 1)}"
+    rows = _counted(result.num_rows, "row", "rows")
+    if groups is not None:
+        rows += f" in {_counted(groups, 'group', 'groups')}"
     units = len(np.unique(cohort.units(result.held_out)))
     tied = units < result.num_rows
     resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
@@ -47,15 +49,39 @@ def description(result: "Assessment") -> str:
         sentences.append("Copied rows stay together.")
     if cohort.unit == "group":
         sentences.append("Each group's outputs are averaged into one prediction.")
+    if cohort.weights is not None:
+        sentences.append("Rows count by their sampling weights.")
+    sentences += _about_batches(result)
+    if result.prevalence is not None:
+        sentences.append(
+            "Predictive values and net benefit are for a prevalence of "
+            f"{100 * result.prevalence:.3g}%."
+        )
     if result.positive is not None:
         sentences.append(f"The positive class is {quote(result.positive)}.")
     if result.classes and folds > 1:
         sentences.append(
             "Folds lacked classes, so the AUC pools them, which understates it."
-            if result.held_out.pooled
+            if any(batch.pooled for _, batch in result.held_out.scored_batches)
             else "The AUC is computed within each fold, and the other metrics over all folds."
         )
     return " ".join(sentences)
+
+
+def _about_batches(result: "Assessment") -> Iterator[str]:
+    if result.cohort.batches is None:
+        return
+    held = result.held_out
+    scored, present = len(held.scored_batches), len(np.unique(held.batches))
+    if present > 1:
+        yield f"Each metric is computed within batches, and averaged over {scored:,} by their size."
+    if scored < present:
+        alike = _counted(present - scored, "batch", "batches")
+        yield f"That leaves out {alike} whose rows all have the same outcome."
+
+
+def _counted(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
 
 
 def heading(result: "Assessment") -> str:
@@ -75,6 +101,9 @@ def html(result: "Assessment") -> str:
     if (comparison := result.comparison) is not None:
         ahead = comparison.xs(result.metric, level="metric")
         shown.append(ahead.rename_axis(index=None, columns=f"{result.metric}, ours less theirs"))
+    if (batches := result.by_batch) is not None:
+        own = batches.xs(result.metric, level="metric")
+        shown.append(own.rename_axis(index=None, columns=f"{result.metric}, by batch"))
     if result.stability is not None:
         chosen = result.stability.query("selection_frequency > 0").head(10)
         names = [", ".join(map(str, own)) for own in chosen["stand_ins"]]

@@ -1,6 +1,6 @@
 """Predictions for rows that their model never saw, as arrays."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,13 +11,23 @@ from scipy.special import expit, softmax
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled
 
-_ARRAYS = ("rows", "folds", "observed", "predicted", "scores", "probabilities")
+_ARRAYS = (
+    "rows", "folds", "observed", "predicted", "scores", "probabilities", "weights", "batches"
+)  # fmt: skip
 _TINY = 1e-300
+# Past these log-odds, a probability is 0 or 1 in double precision.
+_SUREST = 36
+_NEWTON_STEPS = 60
+
+Values = dict[str, FloatArray]
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """One entry for each row of each fold. ``weights`` have the shape (resamples, entries).
+    """One entry for each row of each fold.
+
+    Methods that take ``weights`` want the shape (resamples, entries), with the sampling weights
+    multiplied in. They know nothing of batches: `averaged` hands them one batch at a time.
 
     Attributes
     ----------
@@ -27,6 +37,8 @@ class HeldOut:
         The highest is predicted. Regression has no columns.
     probabilities : ndarray of shape (entries, classes)
         Only classifiers have columns.
+    weights, batches : ndarray
+        Each entry's sampling weight, and the number of its batch. By default all are alike.
     """
 
     rows: IntArray
@@ -36,7 +48,15 @@ class HeldOut:
     scores: FloatArray
     probabilities: FloatArray
     classes: tuple[Hashable, ...] = ()
+    weights: FloatArray = field(default_factory=lambda: np.empty(0))
+    batches: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
     _found: dict[object, tuple[AnyArray, ...]] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if not len(self.weights):
+            object.__setattr__(self, "weights", np.ones(len(self.rows)))
+        if not len(self.batches):
+            object.__setattr__(self, "batches", np.zeros(len(self.rows), np.intp))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -58,6 +78,7 @@ class HeldOut:
             return np.asarray(pd.DataFrame(values).groupby(keys, sort=False).mean(), float)
 
         first = self.take(~pd.Index(keys).duplicated())
+        first = replace(first, weights=mean(self.weights)[:, 0])
         if not self.classes:
             observed, predicted = mean(np.column_stack([self.observed, self.predicted])).T
             return replace(first, observed=observed, predicted=predicted)
@@ -66,6 +87,63 @@ class HeldOut:
             chances = softmax(mean(np.log(self.probabilities + _TINY)), axis=1)
             scores = scores if len(self.classes) == 2 else chances
         return replace(first, predicted=scores.argmax(axis=1), scores=scores, probabilities=chances)
+
+    @cached_property
+    def scored_batches(self) -> list[tuple[IntArray, Self]]:
+        """The batches that scores are averaged over: each one's entries, and those by themselves.
+
+        Where a batch has only one outcome, a model is right or wrong on all of it by the batch
+        effect alone. So it is left out, unless no batch has more.
+        """
+        if not np.ptp(self.batches):
+            return [(np.arange(len(self.rows)), self)]
+        members = [np.flatnonzero(self.batches == batch) for batch in np.unique(self.batches)]
+        varied = [own for own in members if (self.observed[own] != self.observed[own[0]]).any()]
+        return [(own, self.take(own)) for own in varied or members]
+
+    def averaged(
+        self, measure: Callable[[Self, FloatArray], Values], weights: FloatArray
+    ) -> Values:
+        """Measure each batch, and average by their weights over those where a value is defined."""
+        if not np.ptp(self.batches):
+            return measure(self, weights)
+        found, sizes = [], []
+        for entries, batch in self.scored_batches:
+            own = weights.take(entries, axis=1)
+            # A resample may miss a whole batch.
+            with np.errstate(invalid="ignore", divide="ignore"):
+                found.append(measure(batch, own))
+            sizes.append(own.sum(axis=1))
+        means = {}
+        for name in found[0]:
+            values = np.array([each[name] for each in found])
+            shares = np.where(np.isfinite(values), sizes, 0)
+            total = (shares * np.where(shares > 0, values, 0)).sum(axis=0)
+            means[name] = ratio(total, shares.sum(axis=0))
+        return means
+
+    def shares(self, label: int, prevalence: float | None = None) -> FloatArray:
+        """Return each entry's share of a population in which a class has this prevalence.
+
+        It has that prevalence in every batch, so that rates come out as means over the batches.
+        By default it is the class's share of the rows.
+        """
+        truth, shares = self.observed == label, np.zeros(len(self.rows))
+        for entries, batch in self.scored_batches:
+            own = truth[entries].astype(np.intp)
+            of_class = np.bincount(own, batch.weights)[own]
+            shares[entries] = batch.weights / of_class * batch.weights.sum()
+        if prevalence is None:
+            prevalence = self.prevalence(label, self.weights[None]).item()
+        for own, wanted in ((truth, prevalence), (~truth, 1 - prevalence)):
+            shares[own] *= wanted / max(shares[own].sum(), _TINY)
+        return shares
+
+    def prevalence(self, label: int, weights: FloatArray) -> FloatArray:
+        """Return a class's share of the batches that are scored."""
+        entries = np.concatenate([own for own, _ in self.scored_batches])
+        weights = weights.take(entries, axis=1)
+        return ratio(weights @ (self.observed[entries] == label), weights.sum(axis=1))
 
     @cached_property
     def pooled(self) -> bool:
@@ -97,7 +175,7 @@ class HeldOut:
         """Return the log-odds of one class against the rest."""
         rest = np.delete(self.probabilities, label, axis=1).sum(axis=1)
         odds = np.log(self.probabilities[:, label] + _TINY) - np.log(rest + _TINY)
-        return np.asarray(np.clip(odds, -36, 36))
+        return np.asarray(np.clip(odds, -_SUREST, _SUREST))
 
     def calibration(self, label: int, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return the slope of the outcome on the log-odds, and the intercept at a slope of 1.
@@ -107,7 +185,10 @@ class HeldOut:
         if label not in self._found:
             odds, truth = self.log_odds(label), self.observed == label
             both = np.column_stack([odds - odds.mean(), np.ones(len(odds))])
-            self._found[label] = (*_logistic(both, 0, truth), *_logistic(both[:, 1:], odds, truth))
+            own = self.weights / self.weights.mean()
+            free = _logistic(both, 0, truth, own)
+            level_only = _logistic(both[:, 1:], odds, truth, own)
+            self._found[label] = (*free, *level_only)
         two, pulls, bends, one, pull, bend = self._found[label]
         (a, b, _, c), (slope, level) = (weights @ bends).T, (weights @ pulls).T
         step = ratio(c * slope - b * level, a * c - b * b)
@@ -151,16 +232,18 @@ def _areas(
     return areas
 
 
-def _logistic(X: FloatArray, offset: FloatArray | float, truth: BoolArray) -> tuple[AnyArray, ...]:
+def _logistic(
+    X: FloatArray, offset: FloatArray | float, truth: BoolArray, weights: FloatArray
+) -> tuple[AnyArray, ...]:
     """Return the coefficients (NaN if none is finite), and each row's gradient and curvature."""
     coef, squares = np.zeros(X.shape[1]), (X[:, :, None] * X[:, None, :]).reshape(len(X), -1)
-    for _ in range(60):
+    for _ in range(_NEWTON_STEPS):
         chance = expit(X @ coef + offset)
         error, bend = truth - chance, chance * (1 - chance)
-        curvature = (bend @ squares).reshape(len(coef), -1)
+        curvature = ((weights * bend) @ squares).reshape(len(coef), -1)
         if np.linalg.det(curvature) < 1e-18:
             break
-        step = np.linalg.solve(curvature, error @ X)
+        step = np.linalg.solve(curvature, (weights * error) @ X)
         if (size := np.abs(X @ step).mean()) < 1e-10:
             return coef, error[:, None] * X, bend[:, None] * squares
         coef += step / max(1, size / 2)

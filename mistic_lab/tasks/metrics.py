@@ -1,22 +1,29 @@
 """Each task's metrics of held-out predictions, under any weighting of the rows."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.tasks.held_out import HeldOut, ratio
+from mistic_lab.tasks.held_out import HeldOut, Values, ratio
 
-Values = dict[str, FloatArray]
 Span = tuple[float, float]
 # Each defined metric's value and standard error.
 Estimates = dict[str, tuple[float, float]]
 
 _RATES = "sensitivity", "specificity"
+# Weighted shares of all or of nothing miss 1 and 0 by up to this.
+_ROUNDING = 1e-12
 
 
 class Metrics(ABC):
-    """A task's metrics, by scikit-learn's scorer names where it has them."""
+    """A task's metrics, by scikit-learn's scorer names where it has them.
+
+    A task supplies `headline` and `measure` for the rows of one batch. Everything else asks
+    `score` and `over_batches`, which average them.
+    """
 
     @abstractmethod
     def headline(self, held: HeldOut, weights: FloatArray) -> Values:
@@ -25,6 +32,12 @@ class Metrics(ABC):
     @abstractmethod
     def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
         """Return every metric, the headline first. ``positive`` is a position in the classes."""
+
+    def over_batches(
+        self, held: HeldOut, weights: FloatArray, positive: int | None, prevalence: float | None
+    ) -> Values:
+        """Return every metric's mean over the batches, with predictive values at a prevalence."""
+        return held.averaged(partial(self.measure, positive=positive), weights)
 
     def limits(self, name: str) -> Span:
         """Return the values that a metric can take."""
@@ -40,9 +53,13 @@ class Metrics(ABC):
         """Return intervals for the metrics whose resamples alone would mislead."""
         return {}
 
+    def intervals_at(self, prevalence: float, spans: dict[str, Span]) -> dict[str, Span]:
+        """Return the intervals that change where the prevalence is given, and not estimated."""
+        return {}
+
     def score(self, held: HeldOut) -> tuple[str, float]:
         """Return the headline's name and value."""
-        ((name, values),) = self.headline(held, np.ones((1, len(held.rows)))).items()
+        ((name, values),) = held.averaged(self.headline, held.weights[None]).items()
         return name, float(values[0])
 
 
@@ -72,8 +89,9 @@ class ClassMetrics(Metrics):
     def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
         count = len(held.classes)
         cells = held.observed * count + held.predicted
-        confusion = np.array([np.bincount(cells, own, count**2) for own in weights])
-        confusion = confusion.reshape(-1, count, count)
+        entries = np.arange(len(cells))
+        in_cell = csr_array((np.ones(len(cells)), (entries, cells)), (len(cells), count**2))
+        confusion = (weights @ in_cell).reshape(-1, count, count)
         actual, called = confusion.sum(axis=2), confusion.sum(axis=1)
         total, hits = actual.sum(axis=1), np.diagonal(confusion, axis1=1, axis2=2)
         recall, f1 = ratio(hits, actual), ratio(2 * hits, actual + called)
@@ -83,16 +101,11 @@ class ClassMetrics(Metrics):
             "balanced_accuracy": recall[:, present].mean(axis=1),
         }
         if positive is not None:
-            others, cleared = total - actual[:, positive], total - called[:, positive]
-            rightly_cleared = others - called[:, positive] + hits[:, positive]
-            sensitivity, specificity = recall[:, positive], ratio(rightly_cleared, others)
+            others = np.delete(confusion, positive, axis=1).sum(axis=1)
+            cleared = np.delete(others, positive, axis=1).sum(axis=1)
+            specificity = ratio(cleared, cleared + others[:, positive])
+            values |= _diagnostic(recall[:, positive], specificity, actual[:, positive] / total)
             values |= {
-                "sensitivity": sensitivity,
-                "specificity": specificity,
-                "precision": ratio(hits[:, positive], called[:, positive]),
-                "npv": ratio(rightly_cleared, cleared),
-                "positive_likelihood_ratio": ratio(sensitivity, 1 - specificity),
-                "negative_likelihood_ratio": ratio(1 - sensitivity, specificity),
                 "f1": f1[:, positive],
                 "average_precision": held.average_precision(positive, weights),
             }
@@ -101,11 +114,13 @@ class ClassMetrics(Metrics):
         if count > 2:
             values["f1_macro"] = f1[:, present].mean(axis=1)
         agreement = hits.sum(axis=1) * total - (actual * called).sum(axis=1)
-        spreads = (total**2 - (actual**2).sum(axis=1)) * (total**2 - (called**2).sum(axis=1))
+        spreads = _unlike_pairs(actual) * _unlike_pairs(called)
         values["matthews_corrcoef"] = np.nan_to_num(ratio(agreement, np.sqrt(spreads)))
         if (chances := held.probabilities).size:
             right = chances[np.arange(len(chances)), held.observed]
-            squares = (np.einsum("ij,ij->i", chances, chances) - 2 * right + 1) / (1 + (count == 2))
+            squares = np.einsum("ij,ij->i", chances, chances) - 2 * right + 1
+            if count == 2:
+                squares /= 2  # Both classes have the same error, and the custom is to count one.
             values["neg_log_loss"] = weights @ np.log(right.clip(np.finfo(float).eps)) / total
             values["neg_brier_score"] = -(weights @ squares) / total
             # Of two classes either gives the same slope, but the intercept takes a side.
@@ -115,12 +130,25 @@ class ClassMetrics(Metrics):
                 values |= {} if positive is None else {"calibration_intercept": intercept}
         return values
 
+    def over_batches(
+        self, held: HeldOut, weights: FloatArray, positive: int | None, prevalence: float | None
+    ) -> Values:
+        values = super().over_batches(held, weights, positive, prevalence)
+        if positive is None:
+            return values
+        # A mean of the batches' own predictive values would reward calling a whole batch by its
+        # commoner class, so they follow from the mean rates.
+        share = held.prevalence(positive, weights) if prevalence is None else prevalence
+        return values | _diagnostic(values["sensitivity"], values["specificity"], share)
+
     def limits(self, name: str) -> Span:
         if name in ("calibration_slope", "calibration_intercept"):
             return -np.inf, np.inf
         if name in ("positive_likelihood_ratio", "negative_likelihood_ratio"):
             return 0, np.inf
-        return (-np.inf, 0) if name.startswith("neg_") else (-(name == "matthews_corrcoef"), 1)
+        if name == "matthews_corrcoef":
+            return -1, 1
+        return (-np.inf, 0) if name.startswith("neg_") else (0, 1)
 
     def follows_threshold(self, name: str) -> bool:
         return not name.startswith(("roc_auc", "average_precision", "neg_", "calibration_"))
@@ -138,22 +166,72 @@ class ClassMetrics(Metrics):
         judged |= {name: [sick] for name in ("sensitivity", "f1", "average_precision")}
         judged |= {"specificity": [~sick], "precision": [called], "npv": [~called]}
         judged["accuracy"] = [sick | ~sick]
+        scored = np.zeros(len(units), bool)
+        scored[np.concatenate([entries for entries, _ in held.scored_batches])] = True
         spans = {}
         for name, (value, error) in found.items():
             floor, ceiling = self.limits(name)
-            if np.isfinite(ceiling - floor):
-                share = float(np.clip((value - floor) / (ceiling - floor), 0, 1))
-                cases = _cases(units if share in (0, 1) else held.rows, judged.get(name, classes))
-                if 0 < share < 1 and error > 0:
-                    cases = min(cases, share * (1 - share) * ((ceiling - floor) / error) ** 2)
-                reach = z * np.sqrt(share * (1 - share) * cases + z**2 / 4) * np.array([-1, 1])
-                ends = (share * cases + z**2 / 2 + reach) / (cases + z**2)
-                spans[name] = tuple(floor + (ceiling - floor) * ends)
+            if not np.isfinite(width := ceiling - floor):
+                continue
+            share = float(np.clip((value - floor) / width, 0, 1))
+            parts = [own & scored for own in judged.get(name, classes)]
+            if min(share, 1 - share) < _ROUNDING:
+                cases = _cases(units, held.weights, parts)
+            else:
+                cases = _cases(held.rows, np.ones(len(units)), parts)
+                if error > 0:
+                    cases = min(cases, share * (1 - share) * (width / error) ** 2)
+            spans[name] = tuple(floor + width * wilson(share, cases, z))
         if spans.keys() >= set(_RATES):
             caught, cleared = (np.array([found[k][0], *spans[k]]) for k in _RATES)
             spans["positive_likelihood_ratio"] = _quotient(caught, 1 - cleared[[0, 2, 1]])
             spans["negative_likelihood_ratio"] = _quotient(1 - caught[[0, 2, 1]], cleared)
         return spans
+
+    def intervals_at(self, prevalence: float, spans: dict[str, Span]) -> dict[str, Span]:
+        """Carry each likelihood ratio's interval over to its predictive value, by Bayes' rule."""
+        if "positive_likelihood_ratio" not in spans:
+            return {}
+        odds = prevalence / (1 - prevalence)
+        if_called = odds * np.array(spans["positive_likelihood_ratio"])
+        if_cleared = odds * np.array(spans["negative_likelihood_ratio"])
+        return {
+            "precision": tuple(1 - 1 / (1 + if_called)),
+            "npv": tuple(1 / (1 + if_cleared[::-1])),
+        }
+
+
+def wilson(share: float, cases: float, z: float) -> FloatArray:
+    """Return the two ends of Wilson's interval for a share of some independent cases."""
+    reach = z * np.sqrt(share * (1 - share) * cases + z**2 / 4) * np.array([-1, 1])
+    return np.asarray((share * cases + z**2 / 2 + reach) / (cases + z**2))
+
+
+def _diagnostic(
+    sensitivity: FloatArray, specificity: FloatArray, prevalence: FloatArray | float
+) -> Values:
+    """Return a test's two rates, and what follows from them at a prevalence."""
+    # A class that has no rows has no rate either, and adds nothing to the calls.
+    hits, misses = (
+        np.where(prevalence > 0, prevalence * rate, 0) for rate in (sensitivity, 1 - sensitivity)
+    )
+    cleared, alarms = (
+        np.where(prevalence < 1, (1 - prevalence) * rate, 0)
+        for rate in (specificity, 1 - specificity)
+    )
+    return {
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "precision": ratio(hits, hits + alarms),
+        "npv": ratio(cleared, cleared + misses),
+        "positive_likelihood_ratio": ratio(sensitivity, 1 - specificity),
+        "negative_likelihood_ratio": ratio(1 - sensitivity, specificity),
+    }
+
+
+def _unlike_pairs(counts: FloatArray) -> FloatArray:
+    """Return the weight of the ordered pairs that differ in class: exactly 0 with one class."""
+    return np.asarray((counts * (counts.sum(axis=1, keepdims=True) - counts)).sum(axis=1))
 
 
 def _quotient(top: FloatArray, bottom: FloatArray) -> Span:
@@ -174,7 +252,14 @@ def _recall_names(held: HeldOut) -> list[str]:
     return [f"recall_{label}" for label in held.classes]
 
 
-def _cases(units: IntArray, parts: list[BoolArray]) -> float:
-    """Return how many independent cases a mean of shares, one in each part, rests on."""
-    sizes = np.array([np.count_nonzero(np.bincount(units[own])) for own in parts if own.any()])
-    return float(len(sizes) ** 2 / (1 / sizes).sum()) if len(sizes) else 1.0
+def _cases(units: IntArray, weights: FloatArray, parts: list[BoolArray]) -> float:
+    """Return how many independent cases a mean of shares, one in each part, rests on.
+
+    Units of unequal weight count for fewer, by Kish's formula.
+    """
+    sizes = []
+    for own in (part for part in parts if part.any()):
+        rows = np.bincount(units[own])
+        of_unit = np.bincount(units[own], weights[own])[rows > 0] / rows[rows > 0]
+        sizes.append(of_unit.sum() ** 2 / (of_unit**2).sum())
+    return float(len(sizes) ** 2 / (1 / np.array(sizes)).sum()) if sizes else 1.0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score, precision_recall_curve
+from sklearn.metrics import precision_recall_curve
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment.curves import mean_roc
@@ -43,9 +43,12 @@ def precision_recall_curves(assessment: Assessment) -> list[ClassCurve]:
     """Return precision against recall, over all folds together. Each starts at its prevalence."""
     curves = []
     for name, held, place in _shown(assessment, "precision-recall curve"):
-        truth, scores = held.observed == place, held.scores[:, place]
-        precision, recall, _ = precision_recall_curve(truth, scores)
-        name = f"{name}, AP {average_precision_score(truth, scores):.3f}"
+        shares = held.shares(place)
+        truth, scores = held.observed[shares > 0] == place, held.scores[shares > 0, place]
+        precision, recall, _ = precision_recall_curve(
+            truth, scores, sample_weight=shares[shares > 0]
+        )
+        name = f"{name}, AP {-np.diff(recall) @ precision[:-1]:.3f}"
         curves.append(ClassCurve(name, recall, precision))
     return curves
 
@@ -72,10 +75,10 @@ def reliability(held: HeldOut, place: int) -> tuple[FloatArray, FloatArray]:
     edges = np.quantile(said, np.arange(1, bins) / bins)
     own = np.unique(np.searchsorted(edges, said), return_inverse=True)[1]
     while True:
-        rows = np.bincount(own)
-        means = np.bincount(own, said) / rows
+        rows = np.bincount(own, held.weights)
+        means = np.bincount(own, said * held.weights) / rows
         if not (gaps := np.diff(means)).size or gaps.min() > _CLOSEST_BINS * means[-1]:
-            return means, np.bincount(own, truth) / rows
+            return means, np.bincount(own, truth * held.weights) / rows
         own -= own > gaps.argmin()
 
 

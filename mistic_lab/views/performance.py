@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.assessment.curves import boundary_of, calls, mean_roc, net_benefits, risks
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import HeldOut
@@ -28,6 +28,8 @@ _SCORE_STOPS = 200
 _MOST_POINTS = 1500
 _ROWS_PER_BAND = 20
 _NAMED_ROWS = 8
+# Shares are sent as whole people of so many, which the browser can subtract exactly.
+_POPULATION = 10**12
 _OUT_OF_FOLD = (
     "These predictions are out of fold: each is by a model that never saw the row, "
     "so the final model's may differ."
@@ -101,13 +103,8 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
     held, models = result.held_out, list(models_of(result).values())
     (levels, own), chances = stops(result, place, extra), bool(held.probabilities.size)
     cases, total = int((held.observed == place).sum()), len(held.rows)
-    counts, roc, bins, benefits = [], [_guide([0, 1], [0, 1])], [_guide([0, 1], [0, 1])], []
+    roc, bins, benefits = [_guide([0, 1], [0, 1])], [_guide([0, 1], [0, 1])], []
     for number, each in enumerate(models):
-        # Scores without probabilities are each on their own scale, which the slider cannot follow.
-        follows = not number or (chances and each.probabilities.size)
-        hits, alarms = calls(each, place, levels) if follows else ((), ())
-        assessed = [int(in_cell(each, place, None, cell).sum()) for cell in ("hits", "alarms")]
-        counts.append({"hits": list(hits), "alarms": list(alarms), "assessed": assessed})
         if 0 < cases < total:
             x, y = mean_roc(each, place)
             # Points at even steps along the curve, which is as long as its two sides.
@@ -133,7 +130,9 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         said, seen = _axis("Predicted probability", unit), _axis("Observed frequency", unit)
         # Past this, one false alarm outweighs twenty finds, and the curves are noise.
         sane = levels[levels <= 0.95]
-        table = net_benefits({number: models[number] for number in benefits}, place, sane)
+        table = net_benefits(
+            {number: models[number] for number in benefits}, place, sane, result.prevalence
+        )
         lines = [
             _guide(sane, table["treat all"], "Treat all"),
             _guide(unit, (0, 0), "Treat none"),
@@ -144,6 +143,7 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
             _chart("Calibration", said, seen, bins) | {"marker": "level"},
             _chart("Decision curve", _axis("Threshold", unit), worth, lines) | {"marker": "level"},
         ]
+    weights = rate_weights(result, place)
     return {
         "name": name,
         "other": other,
@@ -153,11 +153,30 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         "texts": [format_number(100 * v) + "%" if chances else format_number(v) for v in levels],
         "start": int(np.searchsorted(levels, own)),
         "origin": _origin(result),
-        "cases": cases,
-        "others": total - cases,
-        "counts": counts,
+        **_tally(models, place, levels, np.ones(total, np.intp)),
+        "weighed": None if weights is None else _tally(models, place, levels, weights),
         "charts": charts,
     }
+
+
+def rate_weights(result: Assessment, place: int) -> IntArray | None:
+    """Return what each entry counts for in a rate, unless rates follow from the plain counts."""
+    cohort = result.cohort
+    if cohort.weights is None and cohort.batches is None and result.prevalence is None:
+        return None
+    return np.rint(_POPULATION * result.held_out.shares(place, result.prevalence)).astype(np.intp)
+
+
+def _tally(models: list[HeldOut], place: int, levels: FloatArray, weights: IntArray) -> Json:
+    """Add up each model's positive calls, at every stop and as assessed."""
+    truth, counts = models[0].observed == place, []
+    for each in models:
+        # Scores without probabilities are each on their own scale, which the slider cannot follow.
+        follows = each is models[0] or (models[0].probabilities.size and each.probabilities.size)
+        hits, alarms = calls(each, place, levels, weights) if follows else ((), ())
+        assessed = [int(weights @ in_cell(each, place, None, cell)) for cell in ("hits", "alarms")]
+        counts.append({"hits": list(hits), "alarms": list(alarms), "assessed": assessed})
+    return {"cases": int(weights @ truth), "others": int(weights @ ~truth), "counts": counts}
 
 
 def _origin(result: Assessment) -> str:
@@ -170,20 +189,27 @@ def _origin(result: Assessment) -> str:
     elif "threshold" in folds and folds["threshold"].nunique() > 1:
         low, high = (format_number(100 * v, 2) for v in folds["threshold"].agg(["min", "max"]))
         words += f": each fold chose its own threshold, from {low}% to {high}%"
-    return f"{words}." + f" A {unit} counts once for each time that it was held out." * repeats
+    sentences = [f"{words}."]
+    if repeats:
+        sentences.append(f"A {unit} counts once for each time that it was held out.")
+    return " ".join(sentences)
 
 
 def _residual_charts(result: Assessment, private: bool) -> list[Json]:
     held = result.held_out
     order = np.argsort(held.predicted, kind="stable")
     bands = np.array_split(order, int(np.clip(len(order) // _ROWS_PER_BAND, 1, 10)))
-    places, charts = [held.predicted[own].mean() for own in bands], []
+
+    def band_means(values: FloatArray) -> FloatArray:
+        return np.array([np.average(values[own], weights=held.weights[own]) for own in bands])
+
+    places, charts = band_means(held.predicted), []
     for title, axis, values, slope in (
         ("Observed against predicted", "Observed", held.observed, 1),
         ("Residuals", "Observed − predicted", held.observed - held.predicted, 0),
     ):
-        middle = np.array([values[own].mean() for own in bands])
-        spread = np.array([values[own].std() for own in bands])
+        middle, centred = band_means(values), values - values.mean()
+        spread = np.sqrt(np.maximum(band_means(centred**2) - band_means(centred) ** 2, 0))
         x, y = np.array(places), np.concatenate([middle - spread, middle + spread])
         lines = [_line([*x, *x[::-1]], [*(middle - spread), *(middle + spread)[::-1]], 0, "band")]
         if not private:

@@ -143,8 +143,10 @@ class PerformanceView(Widget):
         lines = [[rule, *(f"Called {name}" for name in names), ""]]
         for k, cells in enumerate([("hits", "misses"), ("alarms", "cleared")]):
             place = self._places[self.focus]
-            counts = [int(performance.in_cell(held, place, level, cell).sum()) for cell in cells]
-            share = format_percent(counts[k] / sum(counts)) if any(counts) else "undefined"
+            members = [performance.in_cell(held, place, level, cell) for cell in cells]
+            counts = [int(own.sum()) for own in members]
+            shares = [held.shares(place) @ own for own in members]
+            share = format_percent(shares[k] / sum(shares)) if any(shares) else "undefined"
             rate = f"{shorten(cut['rates'][k], 24)} {share}"
             lines.append([f"Is {names[k]}", *(f"{count:,}" for count in counts), rate])
         return lines

@@ -26,8 +26,15 @@ export interface Chart {
   marker: "" | "point" | "level";
 }
 
+export interface Tally {
+  cases: number;
+  others: number;
+  /** By model. One that the slider cannot move has only `assessed`. */
+  counts: { hits: number[]; alarms: number[]; assessed: [number, number] }[];
+}
+
 /** One class against the rest. */
-export interface Cut {
+export interface Cut extends Tally {
   name: string;
   other: string;
   rates: [string, string];
@@ -36,10 +43,8 @@ export interface Cut {
   texts: string[];
   start: number;
   origin: string;
-  cases: number;
-  others: number;
-  /** By model. One that the slider cannot move has only `assessed`. */
-  counts: { hits: number[]; alarms: number[]; assessed: [number, number] }[];
+  /** What rates are taken from, where weights, batches or a prevalence part them from counts. */
+  weighed: Tally | null;
   charts: Chart[];
 }
 
@@ -64,7 +69,7 @@ export function stopOf(cut: Pick<Cut, "levels">, threshold: number | null): numb
 }
 
 export function countsAt(
-  cut: Pick<Cut, "counts" | "cases" | "others">,
+  cut: Tally,
   model: number,
   stop: number | null,
 ): Record<Cell, number> | null {

@@ -75,9 +75,10 @@ export default defineWidget<State>("performance", (view) => {
     const [own, points] = [cut(), chart.lines.find(({ kind }) => kind === "points")];
     if (!own) return void (points && view.set({ picked: nearest(points.x, points.y) }));
     if (chart.marker === "level") return move(stopOf(own, x));
-    const { hits, alarms } = own.counts[0];
+    const { cases, others, counts } = own.weighed ?? own;
+    const { hits, alarms } = counts[0];
     const rates = (called: number[], of: number) => called.map((count) => count / (of || 1));
-    move(nearest(rates(alarms, own.others), rates(hits, own.cases)));
+    move(nearest(rates(alarms, others), rates(hits, cases)));
   }
 
   function marks(chart: Chart, stop: number | null): Mark[] {
@@ -89,10 +90,11 @@ export default defineWidget<State>("performance", (view) => {
     }
     if (chart.marker === "level")
       return [{ x: own.levels[stop ?? own.start], y: null, colour: "" }];
+    const tally = own.weighed ?? own;
     return colours()
       .flatMap((colour, k) => {
-        const at = own.cases && own.others && countsAt(own, k, stop);
-        return at ? [{ x: at.alarms / own.others, y: at.hits / own.cases, colour }] : [];
+        const at = tally.cases && tally.others && countsAt(tally, k, stop);
+        return at ? [{ x: at.alarms / tally.others, y: at.hits / tally.cases, colour }] : [];
       })
       .reverse();
   }

@@ -41,7 +41,7 @@ export function modelTable(scene: Scene, colours: string[], cut?: Cut, stop: num
   const rivals = scene.models.length > 1;
   const heads = ["", scene.metric, ...(cut ? [...cut.rates, "PPV", "NPV"] : [])];
   const rows = scene.models.map(({ name, score, lead }, k) => {
-    const at = cut && countsAt(cut, k, stop);
+    const at = cut && countsAt(cut.weighed ?? cut, k, stop);
     const rates = at
       ? [
           share(at.hits, at.misses),
