@@ -29,7 +29,7 @@ def recipe_of(study: Study, **settings: Any) -> Recipe:
         "candidates": len(study.grid(features)),
         "rows": len(problem.X),
         "features": features,
-        "groups": None if problem.subjects is None else int(problem.subjects.max()) + 1,
+        "groups": None if problem.rows.subjects is None else int(problem.rows.subjects.max()) + 1,
     }
     return Recipe(**facts | settings)
 

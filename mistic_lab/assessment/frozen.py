@@ -84,8 +84,8 @@ def validate(
     # Only the panel's columns have to be fit for use, and the model reads those itself.
     read = read_training(X, y, groups, tell=_about_groups)
     assert read.y is not None
-    rows, observed, table = read.rows, _observed(door, read.y), read.table.frame
-    cohort = Cohort(read.index, rows, read.subjects, read.groups, unit)
+    rows, observed, table = read.rows.positions, _observed(door, read.y), read.table.frame
+    cohort = Cohort(read.index, rows, read.rows.subjects, read.rows.groups, unit)
     cohort = cohort.checked(None if classes is None else observed)
     X = table if read.table.named else table.to_numpy()
     own = Fingerprint.of_model(door) if len(rows) == door.fitted_.summary.recipe.rows else None
@@ -159,7 +159,7 @@ def _rival(
                 table = table.loc[:, table.columns.isin(frame.columns)]
             frame = frame if rival.encoded else frame[table.columns]
             raw, X = (own if training.space.named else own.to_numpy() for own in (table, frame))
-            groups = training.groups
+            groups = training.rows.groups
             if rival.foreign:
                 subjects = None if groups is None else pd.factorize(groups)[0]
                 return predict_foreign(rival, fitted, raw, X, y, subjects), rival.words

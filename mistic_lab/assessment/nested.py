@@ -127,7 +127,7 @@ def assess(
     if baseline:
         others[None] = rivals.Rival(rivals.with_all_features(template))
     others = {k: replace(v, model=rivals.self_contained(v.model, seed)) for k, v in others.items()}
-    cohort = Cohort(data.index, data.rows, data.subjects, data.groups, unit)
+    cohort = Cohort(data.index, data.rows.positions, data.rows.subjects, data.rows.groups, unit)
     cohort = cohort.checked(None if classes is None else data.target.observed)
     cv = list(cv) if isinstance(cv, Iterator) else cv
     splits = make_splits(cv, data, seed, nested=True)
@@ -188,11 +188,15 @@ def _read(
         # The steps may drop an identifier, or hide it among their numbers.
         kept = [name for name in np.ravel(model.get_params()["keep"]).tolist() if name in frame]
         read = read_training(X, y, groups, kept, tell=_about_identifiers)
-        if read.groups is not None:
-            groups = pd.Series(read.groups, read.rows).reindex(range(len(frame))).to_numpy()
+        if read.rows.groups is not None:
+            groups = (
+                pd.Series(read.rows.groups, read.rows.positions)
+                .reindex(range(len(frame)))
+                .to_numpy()
+            )
         cleaned = as_frame(clone(steps).fit_transform(raw, y))[0].set_axis(frame.index)
         data = read_dataset(model.task, params, cleaned, y, groups)
-        return data, raw.take(data.rows, axis=0)
+        return data, raw.take(data.rows.positions, axis=0)
 
 
 def _about_identifiers(finding: Finding) -> None:

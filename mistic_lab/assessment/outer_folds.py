@@ -81,9 +81,9 @@ class OuterFolds:
         """Return the headline score of a whole assessment on shuffled targets."""
         rng = np.random.default_rng([self.seed, number])
         order = shuffled_rows(
-            self.data.target.outputs, self.data.subjects, rng, self.data.groups is None
+            self.data.target.outputs, self.data.rows.subjects, rng, self.data.rows.groups is None
         )
-        data = replace(self.data, target=self.data.target.reordered(order))
+        data = self.data.shuffled(order)
         shuffled, splits = (
             replace(self, data=data, rivals={}),
             make_splits(self.cv, data, self.seed, nested=True),
@@ -117,13 +117,15 @@ class OuterFolds:
             others = [name for k, name in enumerate(names) if k not in given]
             model.set_params(keep=[names[k] for k in given & data.suspects.keys()], exclude=others)
         if lists_rows(model.cv):
-            model.set_params(cv=restrict(model.cv, data.rows[split.train], len(data.index)))
+            model.set_params(
+                cv=restrict(model.cv, data.rows.positions[split.train], len(data.index))
+            )
         with self.run.reaching(model):
             if steps is None:
                 return steps, model.fit(data.part(split.train)), data.table.take(split.test).frame
             # Copies are still copies after the steps, and the fit finds them again.
-            groups: Any = False if data.subjects is None else None
-            groups = groups if data.groups is None else data.groups[split.train]
+            groups: Any = False if data.rows.subjects is None else None
+            groups = groups if data.rows.groups is None else data.rows.groups[split.train]
             train = steps.fit_transform(self._raw(split.train), y)
             model.fit(train, y if classes is None else pd.Categorical(y), groups)
         return steps, model, steps.transform(self._raw(split.test))
@@ -134,7 +136,7 @@ class OuterFolds:
             _, model, test = self._fit(rival.model, split, rival.columns)
             return predict_rows(model.predictor_, test, self._truth(split))
         raw, test = (None, test) if rival.encoded else map(self._raw, split)
-        subjects = None if self.data.subjects is None else self.data.subjects[split.train]
+        subjects = None if self.data.rows.subjects is None else self.data.rows.subjects[split.train]
         return predict_foreign(rival, ours.fitted_, raw, test, self._truth(split), subjects)
 
     def _raw(self, rows: IntArray) -> Any:

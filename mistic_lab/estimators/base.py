@@ -76,14 +76,26 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
 
     task: ClassVar[Task]
     # Groups that reach a pipeline or a search are wanted here: without them, scores mislead.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {
+        "groups": True,
+        "batches": True,
+        "sample_weight": True,
+    }
 
     _state: State | None = None
     # The latest finished search, and a later one that was stopped: either's steps can be adopted.
     _finished: Searched | None = None
     _unfinished: Searched | None = None
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        batches: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Choose a panel of features, and train the final model on it.
 
         Parameters
@@ -93,14 +105,21 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         y : array-like of shape (rows,)
             Labels of any type, or the quantity to predict. Optional for novelty detection.
         groups : array-like of shape (rows,), str or False, optional
-            The patient, site or batch of each row, or the column of ``X`` that holds it. No
+            The patient or site of each row, or the column of ``X`` that holds it. No
             split parts a group, or the copies of a row. By default a repeated identifier is the
             groups. False says that all rows are independent.
+        batches : array-like of shape (rows,) or str, optional
+            The plate, site or study of each row, or the column that holds it. Rows are compared
+            within a batch, so that a batch effect earns nothing.
+        sample_weight : array-like of shape (rows,) or str, optional
+            Sampling weights, for a cohort that was sampled unevenly, or the column that holds
+            them. Only their ratios matter, and a row of weight 0 has no say.
         """
         params = usable_params(self)
         with self.running(None) as run:
             with between_blocks(run.check):
-                plan = make_plan(params, read_dataset(self.task, params, X, y, groups))
+                data = read_dataset(self.task, params, X, y, groups, batches, sample_weight)
+                plan = make_plan(params, data)
             self._aims(plan)
             run.emit(RunStarted(kind=plan.recipe.search))
             paths: list[Path] = []

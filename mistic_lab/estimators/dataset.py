@@ -10,9 +10,11 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.estimators.defaults import EXACT_ROWS
 from mistic_lab.resources import GIB, allowance
+from mistic_lab.rows import Rows
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import announce
 from mistic_lab.tables.reading import Reading, read_training
+from mistic_lab.tables.table import Table
 from mistic_lab.tasks import Target, Task
 
 # What the fit of a tall table holds at its peak, beside the user's own copy.
@@ -28,26 +30,32 @@ class Dataset(Reading):
 
     def part(self, rows: IntArray) -> Self:
         """Return some rows, for ``fit`` to take as X. Every column keeps its reading."""
+        some = replace(self._as_predicted().take(rows), positions=np.arange(len(rows)))
+        target = self.task.read_target(some.truth, len(some))
+        return replace(self, index=some.cells.frame.index, rows=some, target=target)
 
-        def numbered(codes: IntArray | None) -> IntArray | None:
-            return None if codes is None else pd.factorize(codes[rows])[0]
+    def shuffled(self, order: IntArray) -> Self:
+        """Return the rows, each with the truth of another."""
+        rows = self._as_predicted()
+        rows = replace(rows, truth=rows.truth.take(order).set_axis(rows.truth.index))
+        return replace(self, rows=rows, target=self.task.read_target(rows.truth, len(rows)))
 
-        table, observed = self.table.take(rows), self.target.observed[rows]
+    def _as_predicted(self) -> Rows[Table]:
+        """Return the rows with their truth as ``predict`` gives it, which needs no second check."""
+        observed = self.target.observed
         y = pd.Series(observed if self.target.classes is None else pd.Categorical(observed))
-        return replace(
-            self,
-            table=table,
-            index=table.frame.index,
-            rows=np.arange(len(rows)),
-            y=y,
-            groups=None if self.groups is None else self.groups[rows],
-            copies=numbered(self.copies),
-            subjects=numbered(self.subjects),
-            target=self.task.read_target(y, len(rows)),
-        )
+        return replace(self.rows, truth=y)
 
 
-def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any) -> Dataset:
+def read_dataset(
+    task: Task,
+    params: dict[str, Any],
+    X: Any,
+    y: Any,
+    groups: Any,
+    batches: Any = None,
+    sample_weight: Any = None,
+) -> Dataset:
     """Read the arguments of ``fit`` for an estimator with these parameters."""
     if params["memory_limit"] is not None:
         check_number("memory_limit", params["memory_limit"], 0)
@@ -60,8 +68,16 @@ def read_dataset(task: Task, params: dict[str, Any], X: Any, y: Any, groups: Any
         shape: tuple[int, ...] = getattr(X, "shape", ())
         if len(shape) == 2:
             _require_room(shape[0], shape[1], params["memory_limit"])
-        roles = groups, params["keep"], params["exclude"]
-        read = read_training(X, y, *roles, classes=task.has_classes)
+        read = read_training(
+            X,
+            y,
+            groups,
+            params["keep"],
+            params["exclude"],
+            batches=batches,
+            sample_weight=sample_weight,
+            classes=task.has_classes,
+        )
         if (count := len(read.rows)) < 2:
             raise ValueError(f"X has {count} sample(s) with values, too few to cross-validate.")
         target = task.read_target(read.y, count, params.get("inlier_label"))

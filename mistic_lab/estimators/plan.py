@@ -110,17 +110,21 @@ class Plan:
             with open_workers(run, study.n_jobs) as workers:
                 tuned, fits = train(self.tall, selection, workers)
         final, *members = (
-            tuple(replace(each.within(columns), rows=data.rows[each.rows]) for each in machines)
+            tuple(
+                replace(each.within(columns), rows=data.rows.positions[each.rows])
+                for each in machines
+            )
             for machines in data.target.finish(study.problem, study.splits, tuned, fits)
         )
         panel = self.space.subset(np.unique(self.space.owner[columns]))
         predictor = Predictor(data.task, panel, final, data.target.classes, tuple(members))
         training = Training(
-            *(data.table.frame, data.index, data.rows, data.target.observed, data.groups),
-            *(self.space, study.problem.X[: len(data.rows)]),
-            partial(screening_of, data, self.recipe.scaling, data.task.has_classes),
-            data.independent,
-            data.subjects,
+            rows=data.rows.with_cells(data.table.frame, truth=data.target.observed),
+            index=data.index,
+            space=self.space,
+            encoded=study.problem.X[: len(data.rows)],
+            screen=partial(screening_of, data, self.recipe.scaling, data.task.has_classes),
+            independent=data.independent,
         )
         names = data.table.names
         ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}

@@ -34,7 +34,7 @@ from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import in_words, quote
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tasks.novelty import synthetic_outliers
+from mistic_lab.tasks.novelty import with_synthetic_outliers
 
 _SIZE_RULES: dict[str, SizeRule] = {"knee": knee_point, "best": best_point}
 
@@ -115,7 +115,9 @@ def _sampled(
     params: dict[str, Any], study: Study, shape: defaults.Shape, seed: int
 ) -> tuple[Tall, Study, defaults.Shape]:
     """Part a tall table's study into the whole, and the sample that is searched."""
-    evidence = independent_evidence(shape.evidence, study.problem.targets, study.problem.subjects)
+    evidence = independent_evidence(
+        shape.evidence, study.problem.targets, study.problem.rows.subjects
+    )
     ample, free = evidence >= defaults.AMPLE_EVIDENCE, params["grid"] is None
     chooses = params["search"] == "auto" and _is_auto(params["size_rule"])
     tall = Tall(
@@ -183,20 +185,17 @@ def _problem(
     params: dict[str, Any], data: Dataset, space: FeatureSpace, splits: list[Split], seed: int
 ) -> tuple[Problem, list[Split]]:
     """Encode the table. Without labels, made-up outliers join every split's validation rows."""
-    X, outputs, subjects = (
-        space.encode_training(data.table),
-        data.target.outputs,
-        data.subjects,
+    target, X = data.target, space.encode_training(data.table)
+    rows = data.rows.with_cells(
+        X, truth=target.observed, targets=target.outputs.T, strata=target.strata
     )
-    if not data.target.labelled:
-        made_up = synthetic_outliers(X, space, seed)
-        extra, subjects = len(X) + np.arange(len(made_up)), None
+    if not target.labelled:
+        rows = with_synthetic_outliers(rows, space, seed)
+        extra = np.arange(len(X), len(rows))
         splits = [Split(train, np.concatenate([test, extra])) for train, test in splits]
-        X, outputs = np.vstack([X, made_up]), np.hstack([outputs, -np.ones((1, len(extra)))])
     kernel, machine = get_kernel(params["kernel"]), _machine_defaults(params)
     data.task.check_kernel(kernel)
-    labels = data.target.observed if data.task.calibrated else None
-    return Problem(data.task, X, outputs, kernel, labels, subjects, machine), splits
+    return Problem(data.task, rows, kernel, machine), splits
 
 
 def _is_auto(value: object) -> bool:

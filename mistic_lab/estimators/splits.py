@@ -24,7 +24,7 @@ def make_splits(
 
     With ``nested``, a number of folds leaves each training set enough to be split again.
     """
-    units = np.arange(len(data.rows)) if data.subjects is None else data.subjects
+    units = np.arange(len(data.rows)) if data.rows.subjects is None else data.rows.subjects
     counted = not lists_rows(cv) and (isinstance(cv, str) or not hasattr(cv, "split"))
     least = 2 if nested and counted else 1
     holds = _needed(data, units, least + 1)
@@ -43,7 +43,7 @@ def make_splits(
         splits = _as_given(cv, data, units)
         _require_whole(splits, data)
     # Copies may still be apart: in two sites, or in listed splits.
-    if (copies := data.copies) is not None:
+    if (copies := data.rows.copies) is not None:
         for sets in (copies, units):
             splits = [
                 Split(train[~np.isin(sets[train], sets[test])], test) for train, test in splits
@@ -56,7 +56,7 @@ def make_splits(
 def _require_whole(splits: list[Split], data: Dataset) -> None:
     if not splits:
         raise ValueError("cv gave no splits. A generator can be used only once; pass a list.")
-    groups = data.groups
+    groups = data.rows.groups
     units = np.arange(len(data.rows)) if groups is None else pd.factorize(groups)[0]
     for number, (train, test) in enumerate(splits):
         if np.isin(units[test], units[train]).any():
@@ -93,7 +93,13 @@ def restrict(cv: Any, rows: IntArray, count: int) -> list[Split]:
 def _needed(data: Dataset, units: IntArray, least: int) -> BoolArray:
     """Mark the units that hold each kind of row that training needs; refuse too few of a kind."""
     target, strata = data.target, data.target.strata
-    noun = "row" if data.subjects is None else "distinct row" if data.groups is None else "group"
+    noun = (
+        "row"
+        if data.rows.subjects is None
+        else "distinct row"
+        if data.rows.groups is None
+        else "group"
+    )
     action = "cross-validated" if least == 2 else "assessed, since each outer fold is split again"
     if data.task.calibrated and strata is not None:
         holds = np.zeros((strata.max() + 1, units.max() + 1), bool)
@@ -142,13 +148,13 @@ def _deal(
 
 def _as_given(cv: Any, data: Dataset, units: IntArray) -> list[Split]:
     if lists_rows(cv):
-        return restrict(cv, data.rows, len(data.index))
+        return restrict(cv, data.rows.positions, len(data.index))
     routing = getattr(cv, "get_metadata_routing", None)
     takes_groups = routing is None or bool(routing().consumes("split", ["groups"]))
     strata = data.target.strata
-    if takes_groups or data.subjects is None:
+    if takes_groups or data.rows.subjects is None:
         y: AnyArray = data.target.observed if strata is None else strata
-        pairs = cv.split(data.table.values, y, data.subjects)
+        pairs = cv.split(data.table.values, y, data.rows.subjects)
         return restrict(pairs, np.arange(len(units)), len(units))
     # A splitter that knows nothing of groups is shown one row for each.
     of_unit = _unit_strata(data, units)

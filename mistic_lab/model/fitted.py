@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.support import support_table
+from mistic_lab.rows import Rows
 from mistic_lab.tables.screening import Screening
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.threshold import boundary, check_threshold, cut_at
@@ -96,14 +97,10 @@ class Training:
 
     Attributes
     ----------
-    table : DataFrame
-        Their cells as they came, in every column.
+    rows : Rows
+        With their cells as they came, in every column, and their truth as `predict` gives it.
     index : pandas.Index
         The labels of all rows that were passed, empty ones too. `Machine.rows` counts in these.
-    rows : ndarray of int
-        The positions in ``index`` of the rows of ``table``.
-    observed, groups : ndarray
-        Each row's label or value, and its group; ``groups`` is None without groups.
     space : FeatureSpace
         Every feature, chosen or not.
     encoded : ndarray
@@ -112,24 +109,28 @@ class Training:
         Screens the table as it was read. An `svmSet` reads none.
     independent : bool
         Whether ``groups=False`` was given.
-    subjects : ndarray of int, or None
-        A number for each row, which the rows of a group and the copies of a row share.
     """
 
-    table: pd.DataFrame
+    rows: Rows[pd.DataFrame]
     index: pd.Index
-    rows: IntArray
-    observed: AnyArray
-    groups: AnyArray | None
     space: FeatureSpace
     encoded: FloatArray
     screen: Callable[[], Screening] | None = None
     independent: bool = False
-    subjects: IntArray | None = None
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.rows.cells
+
+    @property
+    def observed(self) -> AnyArray:
+        truth: AnyArray = self.rows.truth
+        return truth
 
     def as_passed(self, part: Any) -> Any:
         """Lay a Series or table of these rows out as ``fit`` got them, the empty ones too."""
-        return part.set_axis(self.rows).reindex(range(len(self.index))).set_axis(self.index)
+        spread = part.set_axis(self.rows.positions).reindex(range(len(self.index)))
+        return spread.set_axis(self.index)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,5 +172,5 @@ class Fitted:
             return support_table(self.predictor)
         # Empty rows take any label: none of them is a support vector.
         place = np.zeros(len(training.index), np.intp)
-        place[training.rows] = np.arange(len(training.rows))
+        place[training.rows.positions] = np.arange(len(training.rows))
         return support_table(self.predictor, training.index, training.observed[place])

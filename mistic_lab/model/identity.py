@@ -22,7 +22,7 @@ def training_positions(fitted: Fitted, X: object) -> IntArray:
     if training is None:
         return np.full(len(frame), -1)
     known, given, chance = _number_rows(fitted, training.table, X)
-    if len(given) == len(training.index) and (given[training.rows] == known).all():
+    if len(given) == len(training.index) and (given[training.rows.positions] == known).all():
         return np.arange(len(given))
 
     labels = training.table.index.to_flat_index().append(frame.index.to_flat_index())
@@ -32,7 +32,7 @@ def training_positions(fitted: Fitted, X: object) -> IntArray:
     if contradicted or (frame.index.equals(pd.RangeIndex(len(frame))) and (found < 0).any()):
         telling = chance * len(known) * len(given) < _CHANCE_MATCHES
         found = _pair(known, given) if telling else np.full(len(given), -1)
-    return np.where(found < 0, -1, training.rows[found])
+    return np.where(found < 0, -1, training.rows.positions[found])
 
 
 def _number_rows(

@@ -47,8 +47,8 @@ def parts_of(topic: Topic, held_out: bool | None) -> list[Part]:
 
     new = training_positions(fitted, topic.X) < 0
     alike, related = int((_equal(topic, training) & new).sum()), None
-    if training.groups is not None and isinstance(topic.groups, np.ndarray):
-        related = int(pd.Index(topic.groups[new]).isin(pd.unique(training.groups)).sum())
+    if training.rows.groups is not None and isinstance(topic.groups, np.ndarray):
+        related = int(pd.Index(topic.groups[new]).isin(pd.unique(training.rows.groups)).sum())
     twins = f"Training rows have the values of {count_of(alike, 'row')}, which can be chance"
     if related:
         rest = _vouched(

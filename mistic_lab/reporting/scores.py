@@ -125,7 +125,7 @@ def _assessed_rows(training: Training | None, result: Assessment) -> pd.DataFram
     """Return the training table, if the assessment took it in the very same order."""
     if training is None or not (result.nested and training.index.equals(result.cohort.index)):
         return pd.DataFrame()
-    seen, observed = result.predictions, pd.Series(training.observed, training.rows)
+    seen, observed = result.predictions, pd.Series(training.observed, training.rows.positions)
     if result.classes is None and result.cohort.unit == "group":
         observed = observed.groupby(result.cohort.groups).transform("mean")
     if (observed.reindex(seen["position"]).to_numpy() != seen["observed"].to_numpy()).any():

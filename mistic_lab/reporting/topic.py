@@ -56,8 +56,8 @@ class Topic:
             predictor = replace(
                 predictor, positive=positive_position(predictor.task, known, positive)
             )
-        ties: Any = False if groups is False else read.groups
-        return cls(model, predictor, frame, named, read.rows, read.y, ties)
+        ties: Any = False if groups is False else read.rows.groups
+        return cls(model, predictor, frame, named, read.rows.positions, read.y, ties)
 
     def score(self, rows: BoolArray, unit: str = "row") -> Assessment:
         """Score some of the rows, in the report's labels: by ``unit``, where they allow it."""

@@ -38,17 +38,14 @@ def scoreless(search: Search, train: IntArray) -> Search:
     return search.beside(plain)
 
 
-def confined(search: Search, train: IntArray) -> Search:
+def blind_to_others(search: Search, train: IntArray) -> Search:
     """Return a search that knows only the rows ``train``, and validates within them."""
     study, problem = search.study, search.study.problem
     # Other rows become copies of training rows. Positions hold, and a plugin that reads the whole
     # table still learns nothing of the rows that will score it.
     source = np.resize(train, len(problem.X))
     source[train] = train
-    labels = None if problem.labels is None else problem.labels[source]
-    problem = replace(
-        problem, X=problem.X[source], targets=problem.targets[:, source], labels=labels
-    )
+    problem = problem.take(source)
     splits = folds_within(problem, train, _INNER_FOLDS) or [Split(train, train)]
     return search.beside(replace(study, problem=problem, splits=tuple(splits)))
 
@@ -57,7 +54,7 @@ def held_out(search: Search, final: IntArray | None = None) -> Search:
     """Return the search that tunes a panel for each split, as the ``final`` panel's will be."""
     study = replace(search.study, separate_features=True)
     if final is not None:
-        study = replace(study, problem=study.problem.tamed(study.groups.columns(final)))
+        study = replace(study, problem=study.problem.robust(study.groups.columns(final)))
     return search.beside(study, search.silent)
 
 
@@ -96,5 +93,5 @@ def fold_runs(search: Search, strategy: Strategy) -> tuple[Search, list[FoldRun]
             [scoreless(search, train) for train, _ in splits],
         )
     else:
-        joint, own = search.beside(search.study), [confined(search, s.train) for s in splits]
+        joint, own = search.beside(search.study), [blind_to_others(search, s.train) for s in splits]
     return joint, [FoldRun(each, strategy(each)) for each in own]

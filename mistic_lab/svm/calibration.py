@@ -99,7 +99,7 @@ def folds_within(problem: Problem, train: IntArray, count: int) -> list[Split]:
 
     There are none if too few rows differ to train and validate on.
     """
-    subjects = train if problem.subjects is None else problem.subjects[train]
+    subjects = train if problem.rows.subjects is None else problem.rows.subjects[train]
     fold_of_row = deal(subjects, problem.targets[:, train], count)
 
     def varied(rows: IntArray) -> bool:

@@ -43,11 +43,9 @@ class Chain:
         self, problem: Problem, train: IntArray, output: int, models: Sequence[Params], floor: float
     ) -> None:
         settings = [problem.settings(model) for model in models]
-        duals = [problem.task.dual(problem, train, output, each) for each in settings]
+        duals = [problem.dual(train, output, each) for each in settings]
         self.rows = duals[0].rows.astype(np.intp)
         self.duals = np.array([(dual.target, dual.low, dual.high) for dual in duals])
-        if problem.influence is not None:
-            self.duals[:, [smo.LOW, smo.HIGH]] *= problem.influence[self.rows]
         self.cold = np.array([dual.start for dual in duals])
         self.growth = np.zeros(len(settings))
         for index, (before, each) in enumerate(pairwise(settings), 1):

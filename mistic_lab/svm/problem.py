@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.events import FrozenDict
 from mistic_lab.kernels import Kernel, Params
+from mistic_lab.rows import Rows, relative_weights
 
 _DEFAULTS = {"C": 1.0, "epsilon": 0.1, "nu": 0.5, "tol": 1e-3, "max_iter": -1, "class_weight": None}
 
@@ -94,42 +96,60 @@ class Problem:
 
     Attributes
     ----------
-    targets : ndarray of shape (outputs, rows)
-        A row for each machine: +1 and -1 for classes and for inliers and outliers, or numbers.
-    labels : ndarray or None
-        The class of each row, which a ``class_weight`` mapping is keyed by.
-    subjects : ndarray of int or None
-        Rows with the same value stay together when calibration splits the training rows.
+    rows : Rows
+        With encoded cells and the machines' targets. A ``class_weight`` mapping is keyed by
+        their truth.
     defaults : mapping
         The machine parameters that every candidate starts from.
     probability : bool
         Whether every fit gets a calibration, from out-of-fold values within its training rows.
     reach : float
-        In the final model, a row with a value beyond this has less say; see `tamed`.
-    influence : ndarray or None
-        A factor on each row's limits.
+        In the final model, a row with a value beyond this has less say; see `robust`.
     """
 
     task: Formulation
-    X: FloatArray
-    targets: FloatArray
+    rows: Rows[FloatArray]
     kernel: Kernel
-    labels: AnyArray | None = None
-    subjects: IntArray | None = None
     defaults: Params = field(default_factory=dict)
     probability: bool = False
     reach: float = math.inf
-    influence: FloatArray | None = None
+
+    @property
+    def X(self) -> FloatArray:
+        """The encoded table."""
+        return self.rows.cells
+
+    @cached_property
+    def targets(self) -> FloatArray:
+        """A row for each machine: +1 and -1 for classes, inliers and outliers, or numbers."""
+        assert self.rows.targets is not None
+        return np.ascontiguousarray(self.rows.targets.T)
+
+    def take(self, rows: IntArray) -> "Problem":
+        """Return the problem of some rows."""
+        return replace(self, rows=self.rows.take(rows))
 
     @property
     def learnable(self) -> BoolArray:
         """Mark the rows that a machine may train on: all, or a one-class machine's inliers."""
         return np.asarray((self.targets[0] > 0) | (not self.task.one_class))
 
-    def tamed(self, columns: IntArray) -> "Problem":
+    def robust(self, columns: IntArray) -> "Problem":
         """Return the problem in which no far-out row can tilt the linear trend of ``columns``."""
         farthest = np.abs(self.X.take(columns, axis=1)).max(axis=1)
-        return replace(self, influence=np.maximum(farthest / self.reach, 1) ** -2.0)
+        influence = np.maximum(farthest / self.reach, 1) ** -2.0
+        return replace(self, rows=replace(self.rows, influence=influence))
+
+    def dual(self, train: IntArray, output: int, settings: Params) -> Dual:
+        """Pose one machine's training problem for either solver, with each row's say in it."""
+        dual = self.task.dual(self, train, output, settings)
+        weights, influence = self.rows.weights, self.rows.influence
+        say = np.ones(len(dual.rows)) if influence is None else influence[dual.rows]
+        start = dual.start
+        if weights is not None:
+            say = say * relative_weights(weights[dual.rows], len(say))
+            start = start.sum() * say / say.sum()
+        return dual._replace(low=say * dual.low, high=say * dual.high, start=start)
 
     def settings(self, model: Params) -> dict[str, Any]:
         """Return a candidate's machine parameters, completed and checked."""
@@ -140,41 +160,43 @@ class Problem:
                 raise ValueError(f"{name} must be {wording}, not {value!r}.")
         return settings
 
-    def weights(self, class_weight: object, output: int, rows: IntArray) -> FloatArray:
+    def class_factors(self, class_weight: object, output: int, rows: IntArray) -> FloatArray:
         """Return the factor on C of each of ``rows``."""
-        if class_weight is None or self.labels is None:
+        labels, weights = self.rows.truth, self.rows.weights
+        if class_weight is None or labels is None:
             return np.ones(len(rows))
         if class_weight in ("auto", "balanced"):
             positive = self.targets[output, rows] > 0
             alike: FloatArray = np.where(positive, positive.sum(), (~positive).sum())
             # Both give the classes equal weight. "auto" gives less in all if one of them is rare.
-            return 2 - 2 * alike / len(rows) if class_weight == "auto" else len(rows) / 2 / alike
+            factor = 2 - 2 * alike / len(rows) if class_weight == "auto" else len(rows) / 2 / alike
+            if weights is None:
+                return factor
+            side = positive.astype(np.intp)
+            total = np.bincount(side, relative_weights(weights[rows], len(rows)))[side]
+            return factor * alike / total
         if not isinstance(class_weight, Mapping):
             raise ValueError(
                 f"class_weight must be None, 'auto', 'balanced' or a mapping, not {class_weight!r}."
             )
-        classes = set(self.labels.tolist())
+        classes = set(labels.tolist())
         for label, weight in class_weight.items():
             if label not in classes:
                 raise ValueError(f"class_weight names {label!r}, which is not a class of y.")
             if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
                 raise ValueError(f"class_weight[{label!r}] must be positive, not {weight!r}.")
-        return np.array(
-            [class_weight.get(label, 1.0) for label in self.labels[rows].tolist()], float
-        )
+        return np.array([class_weight.get(label, 1.0) for label in labels[rows].tolist()], float)
 
     def check(self, splits: Sequence[Split]) -> None:
         """Refuse splits that a machine cannot learn from or be scored on."""
+        subjects = self.rows.subjects
         for number, (train, test) in enumerate(splits):
             for part, rows in (("training", train), ("validation", test)):
                 if not len(rows):
                     raise ValueError(f"Split {number} has no {part} rows.")
             if np.isin(test, train).any():
                 raise ValueError(f"Split {number} validates on rows that it also trains on.")
-            if (
-                self.subjects is not None
-                and np.isin(self.subjects[test], self.subjects[train]).any()
-            ):
+            if subjects is not None and np.isin(subjects[test], subjects[train]).any():
                 raise ValueError(f"Split {number} has rows of one group on both of its sides.")
             if self.task.calibrated and not np.ptp(self.targets[:, train], axis=1).all():
                 raise ValueError(

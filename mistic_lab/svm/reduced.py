@@ -55,7 +55,7 @@ class Hinges:
 
     def __init__(self, problem: Problem, rows: IntArray, model: Params) -> None:
         settings, outputs = problem.settings(model), range(len(problem.targets))
-        duals = [problem.task.dual(problem, rows, output, settings) for output in outputs]
+        duals = [problem.dual(rows, output, settings) for output in outputs]
         shape = len(duals), -1, len(rows)
         self.rows, self.total = rows, float(duals[0].start.sum())
         self._target = np.reshape([dual.target for dual in duals], shape)

@@ -90,7 +90,7 @@ class Tuner:
 
     def train_final(self, rows: IntArray, columns: IntArray, candidate: Candidate) -> Fit:
         """Train one candidate on ``rows``, to the tolerance that it asks for."""
-        problem = self._problem.tamed(columns)
+        problem = self._problem.robust(columns)
         trainer = Trainer(problem, [rows], _FINAL_TOLERANCE, self.grams, self._workers)
         fit = trainer.train([0], columns, [candidate])[0].fit(0)
         self._warn_if_unfinished(trainer)

@@ -1,17 +1,19 @@
 """A training table with its target and groups, read and checked together."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.rows import Rows
 from mistic_lab.tables import suspects
 from mistic_lab.tables.cells import factorise
 from mistic_lab.tables.copies import find_copies
+from mistic_lab.tables.design import column_of, read_weights
 from mistic_lab.tables.frames import annotation, as_frame, find_columns
 from mistic_lab.tables.notices import Finding, announce, listing, quote
 from mistic_lab.tables.subjects import (
@@ -36,15 +38,9 @@ class Reading:
     ----------
     index : pandas.Index
         The labels of all rows that were passed.
-    rows : ndarray of int
-        The positions among those of the rows in ``table``.
-    y : Series or None
-    groups : ndarray or None
-        The label of each row's group. Without given groups, a repeated identifier serves.
-    copies : ndarray of int or None
-        A number for each row, which only its copies share.
-    subjects : ndarray of int or None
-        The sets of rows that no split parts, numbered by first appearance: groups and copies.
+    rows : Rows
+        Those that have values and a say, with ``y`` as their truth. Without given groups, a
+        repeated identifier serves.
     keep, excluded : list of int
         The columns that every panel must hold, and those that none may.
     suspects : dict
@@ -54,18 +50,21 @@ class Reading:
         Whether ``groups=False`` was given.
     """
 
-    table: Table
     index: pd.Index
-    rows: IntArray
-    y: pd.Series | None
-    groups: AnyArray | None
-    copies: IntArray | None
-    subjects: IntArray | None
+    rows: Rows[Table]
     keep: list[int]
     excluded: list[int]
     suspects: dict[int, str]
     findings: tuple[Finding, ...]
     independent: bool = False
+
+    @property
+    def table(self) -> Table:
+        return self.rows.cells
+
+    @property
+    def y(self) -> pd.Series | None:
+        return self.rows.truth
 
     @cached_property
     def left_out(self) -> dict[int, str]:
@@ -74,7 +73,7 @@ class Reading:
 
     @property
     def num_groups(self) -> int | None:
-        return None if self.groups is None else len(pd.unique(self.groups))
+        return None if self.rows.groups is None else len(pd.unique(self.rows.groups))
 
     def unusable(self) -> Iterator[Finding]:
         """Yield what keeps these columns from making a panel."""
@@ -109,6 +108,8 @@ def read_training(
     keep: Any = None,
     exclude: Any = None,
     *,
+    batches: Any = None,
+    sample_weight: Any = None,
     classes: bool | None = None,
     tell: Callable[[Finding], None] = announce,
 ) -> Reading:
@@ -126,15 +127,19 @@ def read_training(
 
     frame, named = as_frame(X)
     independent = groups is False
-    y, groups = annotation(X, y), None if independent else annotation(X, groups)
-    if isinstance(groups, str):
-        groups = frame.iloc[:, find_columns("groups", groups, frame.columns.tolist())[0]]
+    y = annotation(X, y)
     y = None if y is None else as_column("y", y, frame.index, frame.shape[1])
-    groups = None if groups is None else as_column("groups", groups, frame.index)
+    groups = column_of("groups", None if independent else groups, X, frame)
+    batches = column_of("batches", None if batches is False else batches, X, frame)
+    sample_weight = column_of("sample_weight", sample_weight, X, frame)
     table = read_table(frame, named)
-    rows = _filled_rows(table, y)
-    table = table.take(rows).with_flags()
-    y, groups = (None if column is None else column.iloc[rows] for column in (y, groups))
+    positions, weights = _rows_with_a_say(_filled_rows(table, y), sample_weight)
+    table = table.take(positions).with_flags()
+    y, groups, batches, sample_weight = (
+        None if column is None else column.iloc[positions]
+        for column in (y, groups, batches, sample_weight)
+    )
+    rows = Rows(table, positions, y, weights=weights)
     names = table.names
     kept, excluded = find_columns("keep", keep, names), find_columns("exclude", exclude, names)
 
@@ -148,6 +153,16 @@ def read_training(
         holders = suspects.holders(table, groups, subjects) if named else []
         reasons |= dict.fromkeys(holders, "same as groups")
         note(straddling_notes(table, [k for k in reasons if reasons[k] == "identifier"], subjects))
+    if batches is not None:
+        batch, batch_labels = read_codes("batches", batches)
+        rows = replace(rows, batches=np.fromiter(batch_labels, object)[batch])
+        holders = suspects.holders(table, batches, batch) if named else []
+        reasons = dict.fromkeys(holders, "same as batches") | reasons
+    if sample_weight is not None and sample_weight.name in names:
+        # Weights often follow the class, by design.
+        position = names.index(sample_weight.name)
+        if np.array_equal(table.frame.iloc[:, position], sample_weight):
+            reasons[position] = "same as sample_weight"
     inferred = (
         [] if labels or independent else repeated_identifiers(table, sorted(reasons.keys() - kept))
     )
@@ -169,17 +184,12 @@ def read_training(
     copies = None if independent or not len(features) else find_copies(table.values, features)
     groups = None if labels is None else np.fromiter(labels, object)[subjects]
     if copies is not None:
-        note(copy_notes(copies, frame.index[rows], subjects))
+        note(copy_notes(copies, frame.index[positions], subjects))
         subjects = with_copies(subjects, copies, table.values, features)
     return Reading(
-        table=table,
         index=frame.index,
-        rows=rows,
-        y=y,
-        groups=groups,
+        rows=replace(rows, groups=groups, copies=copies, subjects=subjects),
         independent=independent,
-        copies=copies,
-        subjects=subjects,
         keep=kept,
         excluded=excluded,
         suspects=reasons,
@@ -197,6 +207,17 @@ def _filled_rows(table: Table, y: pd.Series | None) -> IntArray:
     if empty.all():
         raise ValueError("X has 0 sample(s) with values: every row is empty.")
     return np.flatnonzero(~empty)
+
+
+def _rows_with_a_say(
+    filled: IntArray, sample_weight: pd.Series | None
+) -> tuple[IntArray, FloatArray | None]:
+    """Drop the rows of weight 0, and return the others with their weights, if these differ."""
+    if sample_weight is None:
+        return filled, None
+    weights = read_weights(sample_weight.iloc[filled])
+    positions, weights = filled[weights > 0], weights[weights > 0]
+    return positions, weights if np.ptp(weights) else None
 
 
 def _target_codes(y: pd.Series | None) -> IntArray | None:

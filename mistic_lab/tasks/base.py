@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -46,13 +45,6 @@ class Target(ABC):
     def labelled(self) -> bool:
         """Whether the rows differ in their target, so that a score can tell panels apart."""
         return bool(np.ptp(self.outputs))
-
-    def reordered(self, order: IntArray) -> Self:
-        """Return the target in which each row has the value of another."""
-        other = copy(self)
-        other.observed, other.outputs = self.observed[order], self.outputs[:, order]
-        other.strata = None if self.strata is None else self.strata[order]
-        return other
 
     @abstractmethod
     def present(self, values: FloatArray) -> FloatArray:

@@ -31,7 +31,9 @@ class Classification(Task):
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         side = problem.targets[output, train]
-        limit = settings["C"] * side * problem.weights(settings["class_weight"], output, train)
+        limit = (
+            settings["C"] * side * problem.class_factors(settings["class_weight"], output, train)
+        )
         return Dual(train, side, np.minimum(limit, 0), np.maximum(limit, 0), np.zeros(len(train)))
 
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
@@ -81,7 +83,7 @@ class Classes(Target):
         class_weight = None if class_weight == "auto" else class_weight
         sigmoids = np.empty((2, len(values), 1))
         for k, truth in enumerate(problem.targets):
-            weights = problem.weights(class_weight, k, np.arange(len(truth)))[rows]
+            weights = problem.class_factors(class_weight, k, np.arange(len(truth)))[rows]
             sigmoids[:, k, 0] = fit_sigmoid_by_fold(values[k], truth[rows] > 0, weights, folds)
         if len(values) > 1:
             sigmoids *= fit_temperature(

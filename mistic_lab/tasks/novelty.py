@@ -10,6 +10,7 @@ from sklearn.svm import OneClassSVM
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import Kernel, Params
+from mistic_lab.rows import Rows
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import NoveltyScore, Scorer
@@ -121,6 +122,19 @@ def read_inliers(y: pd.Series, inlier_label: Hashable, training: bool = True) ->
 _FEWEST, _MOST = 50, 300
 _SHARE_ALTERED = 0.3
 _SHIFT = 2.0
+
+
+def with_synthetic_outliers(
+    rows: Rows[FloatArray], space: FeatureSpace, seed: int
+) -> Rows[FloatArray]:
+    """Append made-up outliers to ordinary rows. They belong to no subject or batch."""
+    made_up = synthetic_outliers(rows.cells, space, seed)
+    truth = np.repeat([1, -1], [len(rows), len(made_up)])
+    weights = rows.weights
+    if weights is not None:
+        weights = np.append(weights, np.full(len(made_up), weights.mean()))
+    cells, targets = np.vstack([rows.cells, made_up]), truth[:, None].astype(np.float64)
+    return Rows(cells, np.arange(len(cells)), truth, targets, weights=weights)
 
 
 def synthetic_outliers(encoded: FloatArray, space: FeatureSpace, seed: int) -> FloatArray:

@@ -75,7 +75,7 @@ def held_out_quantiles(
             machine.decision(problem.X[rows[own[folds[own] == number]]])
             for number, (machine,) in enumerate(members)
         ]
-        units = rows[own] if problem.subjects is None else problem.subjects[rows[own]]
+        units = rows[own] if problem.rows.subjects is None else problem.rows.subjects[rows[own]]
         quantiles.append(for_new_rows(np.concatenate(values), units).tolist())
     return quantiles
 

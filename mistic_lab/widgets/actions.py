@@ -89,17 +89,17 @@ def own_rows(model: MisticEstimator) -> Rows:
         observed = observed.astype(object).map({1: inlier}).fillna(f"not {inlier}")
     y = None if model.task.one_class and observed.nunique() == 1 else training.as_passed(observed)
     groups = groups_argument(fitted)
-    if groups is None and training.groups is not None:
-        groups = training.as_passed(pd.Series(training.groups))
+    if groups is None and training.rows.groups is not None:
+        groups = training.as_passed(pd.Series(training.rows.groups))
     table = training.as_passed(training.table)
     return Rows(table if training.space.named else table.to_numpy(), y, groups)
 
 
 def groups_argument(fitted: Fitted) -> Hashable:
     """Return the ``groups`` that suit other rows too: a column's name, False, or else None."""
-    if (training := fitted.training) is None or training.groups is None:
+    if (training := fitted.training) is None or training.rows.groups is None:
         return False if training and training.independent else None
-    codes = pd.factorize(np.asarray(training.groups))[0]
+    codes = pd.factorize(np.asarray(training.rows.groups))[0]
     ignored = fitted.summary.ignored.items()
     names = (n for n, why in ignored if isinstance(n, str) and why in _NAMING_ROWS)
     same = (n for n in names if np.array_equal(pd.factorize(training.table[n])[0], codes))

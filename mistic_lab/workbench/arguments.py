@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.kernels import get_kernel
+from mistic_lab.rows import Rows
 from mistic_lab.selection.groups import Groups, Normalisation
 from mistic_lab.svm.problem import Candidate, FixedGrid, Problem
 from mistic_lab.workbench.cvset import cvSet, require_inlier_labels, sorted_classes
@@ -47,13 +48,11 @@ def as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bo
         if probability:
             raise ValueError(f"probability=True needs an SVC, not {type(prototype).__name__}.")
         targets = as_matrix(cv.y[:, None], "y")[:, 0]
+    subjects = None if cv.groups is None else pd.factorize(cv.groups)[0]
     return Problem(
         task=task,
-        X=cv.X,
-        targets=targets[None],
+        rows=Rows(cv.X, np.arange(len(cv.X)), labels, targets[:, None], subjects=subjects),
         kernel=get_kernel(kernel.type),
-        labels=labels,
-        subjects=None if cv.groups is None else pd.factorize(cv.groups)[0],
         defaults=prototype.get_params(),
         probability=probability,
     )

@@ -40,13 +40,13 @@ def refit(prototype: Any, problem: Problem, fit: Fit, rows: IntArray) -> tuple[A
     settings = problem.settings(fit.candidate.model)
     model.set_params(max_iter=iteration_limit(settings["max_iter"], len(rows)))
     panel = problem.X[:, fit.columns]
-    y = problem.targets[0] if problem.labels is None else problem.labels
+    y = problem.targets[0] if problem.rows.truth is None else problem.rows.truth
     model.fit(problem.kernel.values(panel[rows], panel[rows], **fit.candidate.kernel), y[rows])
 
     coef, limits = np.zeros(problem.targets.shape), np.ones(len(y))
     np.add.at(coef[0], rows[model.support_], model.dual_coef_[0])
     if "C" in model.get_params():
-        limits[rows] = settings["C"] * problem.weights(settings["class_weight"], 0, rows)
+        limits[rows] = settings["C"] * problem.class_factors(settings["class_weight"], 0, rows)
     at_bound = np.abs(coef) >= limits * (1 - 1e-9)
     fit = replace(fit, coef=coef, at_bound=at_bound, intercepts=model.intercept_.copy())
     return model, replace(fit, decision=fit.machines(problem)[0].decision(problem.X)[None])

@@ -72,7 +72,7 @@ class Members:
         problem = self.study.problem
         if problem.task.one_class:
             return np.array([-1, 1])
-        return None if problem.labels is None else np.unique(problem.labels)
+        return None if problem.rows.truth is None else np.unique(problem.rows.truth)
 
     @cached_property
     def whole_space(self) -> FeatureSpace:

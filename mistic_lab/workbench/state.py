@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.presenting import fitted_from, recipe_of
+from mistic_lab.rows import Rows
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path
 from mistic_lab.workbench.candidates import Scene, name_of
@@ -49,7 +50,8 @@ class Model:
     def fitted(self) -> Fitted:
         cv, space = self.scene.cv, self.members.whole_space
         table = pd.DataFrame(cv.X, cv.row_labels, list(space.names))
-        training = Training(table, table.index, np.arange(len(table)), cv.y, cv.groups, space, cv.X)
+        rows = Rows(table, np.arange(len(table)), cv.y, groups=cv.groups)
+        training = Training(rows, table.index, space, cv.X)
         scoring = name_of(self.scene.settings["score_method"])
         recipe = recipe_of(self.selection.study, scaling="none", scoring=scoring, **self.recipe)
         return fitted_from(self.selection, self.members.predictor, training, recipe)

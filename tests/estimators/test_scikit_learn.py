@@ -21,7 +21,11 @@ BRIEF = {"cv": 2, "step": 0.5, "n_jobs": 1}
         MisticClassifier(grid={"C": 1}, **BRIEF),
         MisticRegressor(grid={"C": 1}, **BRIEF),
         MisticNoveltyDetector(**BRIEF),
-    ]
+    ],
+    expected_failed_checks=lambda estimator: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "Weights are for sampling, not counts."
+        for kind in ("dense", "sparse")
+    },
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -4,6 +4,7 @@ from scipy.optimize import minimize
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 from mistic_lab.kernels import get_kernel
+from mistic_lab.rows import Rows
 from mistic_lab.runs import Run
 from mistic_lab.svm import reduced
 from mistic_lab.svm.centres import Centres, cluster
@@ -17,7 +18,8 @@ SIGNAL = X[:, 0] * X[:, 1] + X[:, 0] + RNG.normal(0, 0.5, 120)
 
 
 def solved(task, y, points, model):
-    problem, rows = Problem(task, X, y[None], get_kernel("rbf")), np.arange(len(X))
+    rows = np.arange(len(X))
+    problem = Problem(task, Rows(X, rows, targets=y[:, None]), get_kernel("rbf"))
     with open_workers(Run(), 1) as workers:
         basis = reduced.Basis(problem, X, Centres(points, rows), {"gamma": 0.5}, workers)
         solution = basis.solve(reduced.Hinges(problem, rows, model))

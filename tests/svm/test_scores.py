@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn import metrics
 
+from mistic_lab.rows import Rows
 from mistic_lab.svm.calibration import best_f1_cutoff, fit_sigmoids, folds_within
 from mistic_lab.svm.problem import Problem
 from mistic_lab.svm.scoring import ClassScore, NoveltyScore, RegressionScore, Trial
@@ -80,7 +81,8 @@ def test_the_cutoff_has_the_best_f1_of_all(seed):
 
 def test_folds_within_keep_subjects_whole():
     subjects = np.arange(60) // 3
-    problem = Problem("classification", None, (subjects[None] % 2) * 2.0 - 1, None, None, subjects)
+    rows = Rows(None, np.arange(60), targets=subjects[:, None] % 2 * 2.0 - 1, subjects=subjects)
+    problem = Problem("classification", rows, None)
     folds = folds_within(problem, np.arange(6, 60), 5)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(6, 60))
     assert not any(set(subjects[fold.train]) & set(subjects[fold.test]) for fold in folds)

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 from mistic_lab.kernels import get_kernel
+from mistic_lab.rows import Rows
 from mistic_lab.svm.dual import Chain
 from mistic_lab.svm.problem import Problem
 from mistic_lab.tasks import task_named
@@ -30,9 +31,8 @@ def random_problem(task, kernel, seed, rows):
     X += 2 * (task == "novelty")  # around the origin, a linear one-class problem is degenerate
     targets = {"classification": np.sign(y), "regression": y, "novelty": np.ones(rows)}[task]
     labels = targets if task == "classification" else None
-    return Problem(
-        task_named(task), X, targets[None], get_kernel(kernel), labels, defaults={"tol": 1e-4}
-    )
+    rows = Rows(X, np.arange(rows), labels, targets[:, None])
+    return Problem(task_named(task), rows, get_kernel(kernel), defaults={"tol": 1e-4})
 
 
 def models_for(task, seed):

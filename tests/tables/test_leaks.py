@@ -71,7 +71,7 @@ def test_a_copy_with_a_new_serial_number_is_a_copy():
     (X, y), rows = noise(), np.r_[:80, :80]
     with pytest.warns(ml.TableWarning, match="80 of 160 rows repeat"):
         data = dataset(X.iloc[rows].assign(ticket=accessions(160)), y[rows])
-    assert data.subjects.tolist() == rows.tolist()
+    assert data.rows.subjects.tolist() == rows.tolist()
 
 
 def test_groups_that_part_a_patient_are_pointed_out():
@@ -84,7 +84,7 @@ def test_groups_that_part_a_patient_are_pointed_out():
 def test_a_copy_in_another_site_does_not_join_the_sites():
     (X, y), rows = noise(), np.r_[np.arange(79), 0]
     site = np.arange(80) // 40
-    assert dataset(X.iloc[rows], y, site).subjects.tolist() == site.tolist()
+    assert dataset(X.iloc[rows], y, site).rows.subjects.tolist() == site.tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -93,13 +93,13 @@ def test_a_copy_in_another_site_does_not_join_the_sites():
 )
 def test_yes_no_rows_that_agree_by_chance_are_no_copies(rows, columns, share, seed):
     X = pd.DataFrame(np.random.default_rng(seed).random((rows, columns)) < share)
-    assert X.duplicated().any() and read_training(X).subjects is None
+    assert X.duplicated().any() and read_training(X).rows.subjects is None
 
 
 def test_copies_of_many_yes_no_columns_are_found():
     X = pd.DataFrame(np.random.default_rng(0).random((100, 13)) < 0.5)
     with pytest.warns(ml.TableWarning, match="repeat an earlier row"):
-        subjects = read_training(pd.concat([X, X])).subjects
+        subjects = read_training(pd.concat([X, X])).rows.subjects
     assert subjects[:100].tolist() == subjects[100:].tolist()
 
 

@@ -33,7 +33,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
         raise ValueError(f"compact needs {2 * LEAST_ROWS} training rows or more, to hide each one.")
     with quietly():
         table = original.space.read(training.table)
-    subjects, order = training.subjects, order[:_MOST_ROWS]
+    subjects, order = training.rows.subjects, order[:_MOST_ROWS]
     # So few groups are sites, and what must stay hidden is each row.
     if subjects is None or subjects.max() < 2 * LEAST_ROWS - 1:
         subjects = np.arange(len(table))

@@ -41,17 +41,7 @@ def sample(study: Study, count: int, seed: int) -> IntArray:
 
 def within(study: Study, rows: IntArray) -> Study:
     """Return the study of sorted ``rows``. Each stays in its splits, so no group is parted."""
-    problem = study.problem
-    labels, subjects = (
-        None if own is None else own[rows] for own in (problem.labels, problem.subjects)
-    )
-    problem = replace(
-        problem,
-        X=problem.X[rows],
-        targets=problem.targets[:, rows],
-        labels=labels,
-        subjects=subjects,
-    )
+    problem = study.problem.take(rows)
     splits = (Split(*(np.flatnonzero(np.isin(rows, side)) for side in own)) for own in study.splits)
     scorer = _InWholeTable(study.scorer, rows)
     return replace(study, problem=problem, splits=tuple(splits), scorer=scorer)

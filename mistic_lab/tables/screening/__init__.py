@@ -60,7 +60,7 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     findings += _first_few(notes.stray_categories(table, used))
     findings += _first_few(notes.equal_columns(table, used))
     labels = None if y is None else factorise(y.to_numpy(object))
-    groups = None if read.groups is None else factorise(read.groups)
+    groups = None if read.rows.groups is None else factorise(read.rows.groups)
     if y is not None and labels is not None:
         findings += _target_faults(y, classes)
         if classes:

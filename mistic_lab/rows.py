@@ -1,0 +1,80 @@
+"""Whatever has a value for each row, in one record."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+
+_Cells = TypeVar("_Cells")
+_Other = TypeVar("_Other")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows(Generic[_Cells]):
+    """Some of a user's rows. Every field runs over them, and None says that it was not given.
+
+    Attributes
+    ----------
+    cells : Table, DataFrame or ndarray
+        The table as it was read, as it came, or encoded for a kernel.
+    positions : ndarray of int
+        Where each row stood in the table that was passed.
+    truth : Series, ndarray or None
+        Each row's label or value.
+    targets : ndarray of shape (rows, machines) or None
+        What each machine learns, which a task makes of the truth.
+    strata : ndarray of int or None
+        What folds are balanced by, such as the class.
+    weights : ndarray or None
+        Positive sampling weights. Only their ratios matter, so equal ones are None.
+    groups, batches : ndarray or None
+        The label of each row's group, and of its batch.
+    copies : ndarray of int or None
+        A number that only the copies of a row share.
+    subjects : ndarray of int or None
+        The sets of rows that no split parts: groups and copies.
+    influence : ndarray or None
+        A factor on each row's say in a machine, which is low for a far-out row.
+    """
+
+    cells: _Cells
+    positions: IntArray
+    truth: Any = None
+    targets: FloatArray | None = None
+    strata: IntArray | None = None
+    weights: FloatArray | None = None
+    groups: AnyArray | None = None
+    batches: AnyArray | None = None
+    copies: IntArray | None = None
+    subjects: IntArray | None = None
+    influence: FloatArray | None = None
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def take(self, rows: IntArray) -> Self:
+        """Return the rows at these places. Copies and subjects are numbered from 0 again."""
+        taken = {field.name: _take(getattr(self, field.name), rows) for field in fields(self)}
+        for name in ("copies", "subjects"):
+            if taken[name] is not None:
+                taken[name] = pd.factorize(taken[name])[0]
+        return replace(self, **taken)
+
+    def with_cells(self, cells: _Other, **changes: Any) -> "Rows[_Other]":
+        """Return the same rows, with their cells in another form."""
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Rows(**own | changes | {"cells": cells})
+
+
+def relative_weights(weights: FloatArray | None, count: int) -> FloatArray:
+    """Return the weights of ``count`` rows with a mean of 1."""
+    return np.ones(count) if weights is None else weights / weights.mean()
+
+
+def _take(values: Any, rows: IntArray) -> Any:
+    if values is None:
+        return None
+    return values[rows] if isinstance(values, np.ndarray) else values.take(rows)

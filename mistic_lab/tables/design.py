@@ -1,0 +1,41 @@
+"""The columns that say how rows were sampled and measured: their weights and their batches."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.tables import cells
+from mistic_lab.tables.frames import annotation, find_columns
+from mistic_lab.tables.notices import listing
+from mistic_lab.tables.targets import as_column, describe
+
+
+def column_of(argument: str, given: Any, X: Any, frame: pd.DataFrame) -> pd.Series | None:
+    """Return an argument that has a value for each row, or names the column that holds them."""
+    given = annotation(X, given)
+    if isinstance(given, str):
+        given = frame.iloc[:, find_columns(argument, given, frame.columns.tolist())[0]]
+    return None if given is None else as_column(argument, given, frame.index)
+
+
+def read_weights(column: pd.Series) -> FloatArray:
+    """Check sampling weights, and return them as shares of the largest."""
+    name = describe("sample_weight", column)
+    weights = cells.parse_numbers(column.to_frame("weight"))[0][:, 0]
+    faults = {
+        "missing or not a number": np.isnan(weights),
+        "negative": weights < 0,
+        "infinite": np.isinf(weights),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise ValueError(
+                f"{name} is {fault} in {rows.sum():,} row(s): {listing(column.index[rows])}. "
+                "Each row needs a weight of 0 or more."
+            )
+    if not weights.any():
+        raise ValueError(f"{name} is zero in every row. At least one weight must be positive.")
+    # Single precision drops the last digits, in which a common factor would show.
+    return np.asarray((weights / weights.max()).astype(np.float32), np.float64)
