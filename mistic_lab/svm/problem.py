@@ -119,6 +119,10 @@ class Problem:
         """The encoded table."""
         return self.rows.cells
 
+    @property
+    def subjects(self) -> IntArray | None:
+        return self.rows.subjects
+
     @cached_property
     def targets(self) -> FloatArray:
         """A row for each machine: +1 and -1 for classes, inliers and outliers, or numbers."""

@@ -15,7 +15,7 @@ from mistic_lab.selection.annealing.loop import (
     draw_by_rank,
 )
 from mistic_lab.selection.outcome import Selection, settle
-from mistic_lab.selection.per_fold import confined, held_out
+from mistic_lab.selection.per_fold import blind_to_others, held_out
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.fit import Ensemble
 
@@ -120,7 +120,7 @@ def refine(search: Search, selection: Selection, schedule: Schedule) -> Selectio
     if study.per_fold:
         own = []
         for (train, _), member in zip(study.splits, selection.ensemble.members, strict=True):
-            fold = confined(search, train)
+            fold = blind_to_others(search, train)
             own += fold.study.panels(annealed(fold, study.groups.panel(member.columns)))
             search.run.progress(len(own), len(study.splits), "annealing each fold")
         best = held_out(search, panel).tune(*own)
