@@ -76,11 +76,10 @@ class Cohort:
         return self.index[self.positions[held.rows]]
 
     def counts(self, held: HeldOut, positive: int | None) -> dict[str, int]:
-        """Count the "rows" or "groups" that were scored, and any "positives" among them."""
+        """Count the "rows" or "groups" that were scored, and their "positives" or "events"."""
         counts = {f"{self.unit}s": len(np.unique(held.rows))}
-        if positive is not None:
-            counts["positives"] = len(np.unique(held.rows[held.observed == positive]))
-        return counts
+        marked = held.counted(positive)
+        return counts | {name: len(np.unique(held.rows[own])) for name, own in marked.items()}
 
     def positions_of(self, rows: IntArray) -> IntArray:
         """Return where the rows behind some predictions lie in the table that was passed."""

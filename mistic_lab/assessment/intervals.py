@@ -36,6 +36,11 @@ class Bootstrap:
     seed: int
     prevalence: float | None = None
 
+    @property
+    def widening(self) -> float:
+        """By how much refitting the model in each fold widens a standard error."""
+        return float(_WIDENING) if self.refitted else 1.0
+
     def draw(self, held: HeldOut) -> pd.DataFrame:
         """Return the metrics of all entries in the first row, and of a resample in each other."""
         unit_of = np.unique(self.units, return_inverse=True)[1]
@@ -60,7 +65,7 @@ class Bootstrap:
         moved = [self.threshold_chosen and self.metrics.follows_threshold(k) for k in draws]
         # Few units show their own spread poorly, and the bootstrap understates it.
         stretch = stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)
-        stretch = stretch * _WIDENING ** (self.refitted + np.array(moved, int))
+        stretch = stretch * self.widening * np.where(moved, _WIDENING, 1)
         error = stretch * resampled.std()
         if len(resampled) == _MOST_RESAMPLES and count >= _FEW_UNITS:
             below, above = (stretch * (resampled.quantile(p) - estimate) for p in (tail, 1 - tail))

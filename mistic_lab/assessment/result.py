@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.assessment import curves, wording
+from mistic_lab.assessment import curves, prognosis, wording
 from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.intervals import Bootstrap, difference
 from mistic_lab.assessment.provenance import Frozen, Refitted
+from mistic_lab.checks import check_number
 from mistic_lab.doors import Door
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.targets import as_column
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +44,7 @@ class Assessment:
 
     Attributes
     ----------
-    task : {"classification", "regression", "novelty"}
+    task : {"classification", "regression", "novelty", "survival"}
     classes : tuple or None
         The sorted labels.
     positive_place : int or None
@@ -149,24 +151,27 @@ class Assessment:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """By row: ``position``, ``fold``, ``observed``, ``predicted``, the positive's ``score``."""
+        """By row: ``position``, ``fold``, ``observed``, ``predicted``, the positive's ``score``.
+
+        Of survival, ``time`` and ``event`` are observed, and ``risk`` and ``high_risk`` follow.
+        """
         held = self.held_out
-        columns = {"position": self.cohort.positions[held.rows], "fold": held.folds}
-        table = pd.DataFrame(columns, self.cohort.labels(held))
-        for name, values in {"observed": held.observed, "predicted": held.predicted}.items():
-            table[name] = values if self.classes is None else pd.Index(self.classes)[values]
-        return (
-            table
-            if self.positive_place is None
-            else table.assign(score=held.scores[:, self.positive_place])
-        )
+        columns = {
+            "position": self.cohort.positions[held.rows],
+            "fold": held.folds,
+            **held.columns(),
+        }
+        if self.positive_place is not None:
+            columns["score"] = held.scores[:, self.positive_place]
+        return pd.DataFrame(columns, self.cohort.labels(held))
 
     @property
     def probabilities(self) -> pd.DataFrame | None:
         """The same rows, with a column for each class."""
         held, labels = self.held_out, self.cohort.labels(self.held_out)
-        chances = held.probabilities
-        return pd.DataFrame(chances, labels, list(self.classes or ())) if chances.size else None
+        if not (self.classes and held.probabilities.size):
+            return None
+        return pd.DataFrame(held.probabilities, labels, list(self.classes))
 
     @cached_property
     def folds(self) -> pd.DataFrame:
@@ -178,6 +183,8 @@ class Assessment:
             if held.probabilities.shape[1] == 2 and (place := self.positive_place) is not None:
                 moved = self.origin.thresholded
                 row["threshold"] = curves.boundary_of(held, place) if moved else 0.5
+            elif isinstance(held, HeldOutSurvival):
+                row["threshold"] = held.threshold
             rows.append(row)
         return pd.DataFrame(rows).rename_axis("fold")
 
@@ -225,16 +232,47 @@ class Assessment:
         """
         if not self.held_out.probabilities.size:
             raise ValueError(f"A {self.task} model without probabilities has no decision curve.")
-        if self.positive_place is None:
-            raise ValueError("A decision curve needs the positive class; name it with positive=.")
         levels = (
             np.arange(100) / 100 if thresholds is None else np.array(thresholds, float, ndmin=1)
         )
         if not ((levels >= 0) & (levels < 1)).all():
             raise ValueError(f"thresholds must be probabilities below 1; got {quote(thresholds)}.")
-        return curves.net_benefits(
-            {"model": self.held_out, **self.rivals}, self.positive_place, levels, self.prevalence
-        )
+        models: dict[Hashable, Any] = {"model": self.held_out, **self.rivals}
+        if self.horizon is not None:
+            return prognosis.net_benefits(models, levels)
+        if self.positive_place is None:
+            raise ValueError("A decision curve needs the positive class; name it with positive=.")
+        return curves.net_benefits(models, self.positive_place, levels, self.prevalence)
+
+    @property
+    def horizon(self) -> float | None:
+        """The time by which a survival model's risks are scored, the same in every fold."""
+        return self.held_out.horizon if isinstance(self.held_out, HeldOutSurvival) else None
+
+    def risk_groups(self, threshold: float | None = None) -> prognosis.RiskGroups:
+        """Part a survival model's rows into low and high risk, by cut-offs that never saw them.
+
+        ``threshold`` is another risk by the horizon to part them at. Choosing it by these groups
+        flatters them.
+        """
+        held = self._survival("risk groups")
+        if threshold is not None:
+            check_number("threshold", threshold, 0, 1)
+        return prognosis.RiskGroups(held, held.high_risk(threshold), self._bootstrap)
+
+    @property
+    def proportional_hazards(self) -> pd.Series:
+        """The ``drift`` of a survival model's effect over time, and its ``p_value``.
+
+        The drift is the change in log hazard for one standard deviation of the prediction, from
+        the first events to the last.
+        """
+        return prognosis.proportional_hazards(self._survival("hazards"), self._bootstrap)
+
+    def _survival(self, wanted: str) -> HeldOutSurvival:
+        if not isinstance(self.held_out, HeldOutSurvival):
+            raise ValueError(f"A {self.task} model has no {wanted}; MisticSurvival has.")
+        return self.held_out
 
     def mismatch(self, model: Door) -> str:
         """Say in words why these may not be a fitted model's scores, or return "".
@@ -292,16 +330,22 @@ class Assessment:
     def roc_curve(self, label: Hashable = None) -> tuple[FloatArray, FloatArray]:
         """Return the false and true positive rates of the folds' mean ROC curve for one class.
 
-        Its area is that class's AUC as reported. The default class is ``positive``.
+        Its area is that class's AUC as reported. The default class is ``positive``, or the
+        event by the horizon.
         """
+        held = self.held_out.as_classes()
         label = self.positive if label is None else label
-        if self.classes is None:
+        if not held.classes:
             raise ValueError("A regression has no ROC curve.")
-        if label is None and len(self.classes) == 2:
-            label = self.classes[1]
-        if label not in self.classes:
-            raise ValueError(f"label must be one of {listing(self.classes)}, not {quote(label)}.")
-        return curves.mean_roc(self.held_out, self.classes.index(label))
+        if label is None and len(held.classes) == 2:
+            label = held.classes[1]
+        if label not in held.classes:
+            raise ValueError(f"label must be one of {listing(held.classes)}, not {quote(label)}.")
+        return curves.mean_roc(held, held.classes.index(label))
+
+    def plot_kaplan_meier(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the survival of the two risk groups, with numbers at risk and the hazard ratio."""
+        return self._plot("kaplan_meier_plot", ax)
 
     def plot_roc(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the mean of the folds' ROC curves."""

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mistic_lab.assessment.prognosis import hazards_warning
 from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.tables.notices import as_html, quote
+from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
 if TYPE_CHECKING:
     from mistic_lab.assessment.result import Assessment
@@ -65,7 +67,25 @@ def description(result: "Assessment") -> str:
             if any(batch.pooled for _, batch in result.held_out.scored_batches)
             else "The AUC is computed within each fold, and the other metrics over all folds."
         )
+    if isinstance(result.held_out, HeldOutSurvival):
+        sentences += _about_survival(result, result.held_out, folds)
     return " ".join(sentences)
+
+
+def _about_survival(result: "Assessment", held: HeldOutSurvival, folds: int) -> Iterator[str]:
+    if held.at_horizon.controls.any():
+        yield f"Risks are scored by time {held.horizon:g}, allowing for censoring."
+    else:
+        yield (
+            f"No row was followed past the horizon, {held.horizon:g}, so only the concordances "
+            "can be scored."
+        )
+    if folds > 1 and held.pooled:
+        yield "Folds were too small to rank within, so concordance and AUC are understated."
+    elif folds > 1:
+        yield "Concordance, AUC and the hazard ratio compare rows within each fold."
+    if warning := hazards_warning(result.proportional_hazards):
+        yield warning
 
 
 def _about_batches(result: "Assessment") -> Iterator[str]:
@@ -97,7 +117,7 @@ def html(result: "Assessment") -> str:
     metrics = result.metrics
     if result.baseline is not None:
         metrics["all features"] = result.baseline["estimate"]
-    shown = [metrics]
+    shown = [metrics] if result.horizon is None else [metrics, result.risk_groups().table]
     if (comparison := result.comparison) is not None:
         ahead = comparison.xs(result.metric, level="metric")
         shown.append(ahead.rename_axis(index=None, columns=f"{result.metric}, ours less theirs"))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,6 @@ from scipy.special import expit, softmax
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled
 
-_ARRAYS = (
-    "rows", "folds", "observed", "predicted", "scores", "probabilities", "weights", "batches"
-)  # fmt: skip
 _TINY = 1e-300
 # Past these log-odds, a probability is 0 or 1 in double precision.
 _SUREST = 36
@@ -52,6 +49,10 @@ class HeldOut:
     batches: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
     _found: dict[object, tuple[AnyArray, ...]] = field(default_factory=dict, init=False)
 
+    by_entry: ClassVar[tuple[str, ...]] = (
+        "rows", "folds", "observed", "predicted", "scores", "probabilities", "weights", "batches"
+    )  # fmt: skip
+
     def __post_init__(self) -> None:
         if not len(self.weights):
             object.__setattr__(self, "weights", np.ones(len(self.rows)))
@@ -62,13 +63,13 @@ class HeldOut:
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Put folds together, in the table's order."""
         arrays: dict[str, Any] = {
-            name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS
+            name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0].by_entry
         }
         return replace(parts[0], **arrays).take(np.lexsort((arrays["folds"], arrays["rows"])))
 
     def take(self, entries: AnyArray) -> Self:
         """Return some of the entries."""
-        return replace(self, **{name: getattr(self, name)[entries] for name in _ARRAYS})
+        return replace(self, **{name: getattr(self, name)[entries] for name in self.by_entry})
 
     def by_group(self, groups: IntArray) -> Self:
         """Average the outputs of each group's rows, under its first row. ``groups`` is by row."""
@@ -78,7 +79,10 @@ class HeldOut:
             return np.asarray(pd.DataFrame(values).groupby(keys, sort=False).mean(), float)
 
         first = self.take(~pd.Index(keys).duplicated())
-        first = replace(first, weights=mean(self.weights)[:, 0])
+        return self._merged(replace(first, weights=mean(self.weights)[:, 0]), mean)
+
+    def _merged(self, first: Self, mean: Callable[[AnyArray], FloatArray]) -> Self:
+        """Give each group's ``first`` entry the ``mean`` outputs of all of them."""
         if not self.classes:
             observed, predicted = mean(np.column_stack([self.observed, self.predicted])).T
             return replace(first, observed=observed, predicted=predicted)
@@ -87,6 +91,21 @@ class HeldOut:
             chances = softmax(mean(np.log(self.probabilities + _TINY)), axis=1)
             scores = scores if len(self.classes) == 2 else chances
         return replace(first, predicted=scores.argmax(axis=1), scores=scores, probabilities=chances)
+
+    def columns(self) -> dict[str, Any]:
+        """Return what was observed and predicted, in the user's terms."""
+        found = {"observed": self.observed, "predicted": self.predicted}
+        if not self.classes:
+            return found
+        return {name: pd.Index(self.classes)[places] for name, places in found.items()}
+
+    def counted(self, positive: int | None) -> dict[str, BoolArray]:
+        """Mark the entries whose number is given beside that of the rows."""
+        return {} if positive is None else {"positives": self.observed == positive}
+
+    def as_classes(self) -> "HeldOut":
+        """Return the entries as a ROC curve takes them."""
+        return self
 
     @cached_property
     def scored_batches(self) -> list[tuple[IntArray, Self]]:

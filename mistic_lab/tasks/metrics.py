@@ -166,22 +166,14 @@ class ClassMetrics(Metrics):
         judged |= {name: [sick] for name in ("sensitivity", "f1", "average_precision")}
         judged |= {"specificity": [~sick], "precision": [called], "npv": [~called]}
         judged["accuracy"] = [sick | ~sick]
-        scored = np.zeros(len(units), bool)
-        scored[np.concatenate([entries for entries, _ in held.scored_batches])] = True
         spans = {}
         for name, (value, error) in found.items():
             floor, ceiling = self.limits(name)
             if not np.isfinite(width := ceiling - floor):
                 continue
-            share = float(np.clip((value - floor) / width, 0, 1))
-            parts = [own & scored for own in judged.get(name, classes)]
-            if min(share, 1 - share) < _ROUNDING:
-                cases = _cases(units, held.weights, parts)
-            else:
-                cases = _cases(held.rows, np.ones(len(units)), parts)
-                if error > 0:
-                    cases = min(cases, share * (1 - share) * (width / error) ** 2)
-            spans[name] = tuple(floor + width * wilson(share, cases, z))
+            parts, share = judged.get(name, classes), (value - floor) / width
+            low, high = share_interval(held, units, parts, share, error / width, z)
+            spans[name] = floor + width * low, floor + width * high
         if spans.keys() >= set(_RATES):
             caught, cleared = (np.array([found[k][0], *spans[k]]) for k in _RATES)
             spans["positive_likelihood_ratio"] = _quotient(caught, 1 - cleared[[0, 2, 1]])
@@ -199,6 +191,23 @@ class ClassMetrics(Metrics):
             "precision": tuple(1 - 1 / (1 + if_called)),
             "npv": tuple(1 / (1 + if_cleared[::-1])),
         }
+
+
+def share_interval(
+    held: HeldOut, units: IntArray, parts: list[BoolArray], share: float, error: float, z: float
+) -> Span:
+    """Return Wilson's interval for a mean of shares, one in each of the entries' ``parts``."""
+    scored, share = np.zeros(len(units), bool), float(np.clip(share, 0, 1))
+    scored[np.concatenate([entries for entries, _ in held.scored_batches])] = True
+    parts = [own & scored for own in parts]
+    if min(share, 1 - share) < _ROUNDING:
+        cases = _cases(units, held.weights, parts)
+    else:
+        cases = _cases(held.rows, np.ones(len(units)), parts)
+        if error > 0:
+            cases = min(cases, share * (1 - share) / error**2)
+    low, high = wilson(share, cases, z)
+    return low, high
 
 
 def wilson(share: float, cases: float, z: float) -> FloatArray:

@@ -58,14 +58,19 @@ class FollowUp:
 
     def survival(self, weights: FloatArray) -> FloatArray:
         """Return Kaplan and Meier's share without the event, just after each time."""
-        return np.cumprod(1 - share(self.events(weights), self.at_risk(weights)), axis=-1)
+        return np.asarray(np.cumprod(1 - share(self.events(weights), self.at_risk(weights)), -1))
 
-    def survival_band(self, weights: FloatArray, z: float) -> tuple[FloatArray, FloatArray]:
-        """Return Greenwood's limits around `survival`, found on the scale of log(-log)."""
+    def survival_band(
+        self, weights: FloatArray, z: float, alike: float = 1.0
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return Greenwood's limits around `survival`, found on the scale of log(-log).
+
+        ``alike`` rows tell as much as one independent row.
+        """
         at_risk, curve = self.at_risk(weights), self.survival(weights)
         hazard = share(self.events(weights), at_risk)
         # Unequal weights tell as much as a smaller number of equal ones.
-        rows_at_risk = share(at_risk**2, self.at_risk(weights**2))
+        rows_at_risk = share(at_risk**2, alike * self.at_risk(weights**2))
         variance = share(hazard, rows_at_risk * (1 - hazard)).cumsum(axis=-1)
         reach = np.exp(z * share(np.sqrt(variance), -np.log(np.where(curve > 0, curve, 1))))
         return curve**reach, curve ** (1 / reach)
@@ -75,7 +80,7 @@ class FollowUp:
         censored = self.leaving(weights * ~self.event)
         later = np.zeros_like(censored)
         later[..., :-1] = self.at_risk(weights)[..., 1:]
-        return np.cumprod(1 - share(censored, censored + later), axis=-1)
+        return np.asarray(np.cumprod(1 - share(censored, censored + later), axis=-1))
 
     def baseline_hazard(self, log_hazards: FloatArray, weights: FloatArray) -> FloatArray:
         """Return Breslow's cumulative hazard, for a row whose log relative hazard is 0."""
