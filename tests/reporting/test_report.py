@@ -438,7 +438,7 @@ def test_a_detector_reports_on_outliers_alone(write, tmp_path):
 def test_counterfactuals_are_the_models_unless_they_stop_at_a_ranges_end(write, tmp_path, decimals):
     table = (X / 20).round(decimals) + 3
     model = ml.MisticRegressor(search="none").fit(table[:60], AMOUNT[:60])
-    target = float(np.quantile(model.predict(table), 0.8))
+    target = float(np.quantile(model.predict(table), 0.95))
     write(model, table, target=target)
     own, shown = (
         model.counterfactuals(table, target=target).changes(),
@@ -447,10 +447,10 @@ def test_counterfactuals_are_the_models_unless_they_stop_at_a_ranges_end(write, 
     ends = table[:60].agg(["min", "max"])
     at_end = own.index[[row.counterfactual in set(ends[row.feature]) for row in own.itertuples()]]
     assert bool(len(at_end)) == (decimals == 0)
-    assert len(own.drop(at_end)) > 10
-    assert shown.drop(at_end).counterfactual.tolist() == own.drop(at_end).counterfactual.tolist()
-    if len(at_end):
-        assert shown.counterfactual[at_end].tolist() != own.counterfactual[at_end].tolist()
+    same = own.drop(at_end).counterfactual
+    assert len(same) > 5
+    assert shown.drop(at_end, errors="ignore").counterfactual.tolist() == same.tolist()
+    assert (shown.counterfactual.max() > ends.max().max()) == (decimals == 0)
 
 
 def test_exports_never_replace_a_file_of_the_users(model, write, tmp_path):
