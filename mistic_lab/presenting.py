@@ -54,7 +54,7 @@ def fitted_from(
         recipe=recipe,
     )
     seen = training.encoded[:, space.columns_of(predictor.space)]
-    ordinary = seen[training.observed > 0] if predictor.task.one_class else seen
+    ordinary = seen[predictor.task.ordinary(training.observed)]
     marginals = Marginals.learn(predictor.space, ordinary)
     predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
     table = partial(_feature_table, selection, predictor, training, group_of, list(summary.ignored))

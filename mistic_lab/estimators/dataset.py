@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
@@ -42,9 +41,7 @@ class Dataset(Reading):
 
     def _as_predicted(self) -> Rows[Table]:
         """Return the rows with their truth as ``predict`` gives it, which needs no second check."""
-        observed = self.target.observed
-        y = pd.Series(observed if self.target.classes is None else pd.Categorical(observed))
-        return replace(self.rows, truth=y)
+        return replace(self.rows, truth=self.task.as_y(self.target.observed))
 
 
 def read_dataset(
@@ -63,7 +60,7 @@ def read_dataset(
         keep, excluded = (find_columns(k, params[k], X.table.names) for k in ("keep", "exclude"))
         data = replace(X, keep=keep, excluded=excluded)
     else:
-        if y is None and not task.one_class:
+        if y is None and task.needs_target:
             raise ValueError(f"A {task} model requires y to be passed, but the target y is None.")
         shape: tuple[int, ...] = getattr(X, "shape", ())
         if len(shape) == 2:

@@ -49,33 +49,31 @@ def draw_seed(random_state: Any) -> int:
 def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     """Check the parameters against the data, and fill in the defaults."""
     task, target, seed = data.task, data.target, draw_seed(params["random_state"])
-    ordinary = target.observed > 0 if task.one_class else None
-    quantity = None if task.has_classes else target.outputs[0]
-    space = learn_space(data.table, data.left_out, ordinary, params["scaling"], quantity)
+    scaled_by = task.scaled_by(target.observed)
+    space = learn_space(data.table, data.left_out, scaled_by, params["scaling"], target.quantity)
     groups, keep, limit = _choices(params, data, space)
-    rows, strata = len(data.rows), target.strata
-    evidence = rows / 2 if strata is None else rows - int(np.bincount(strata).max()) or rows
+    rows = len(data.rows)
     shape = defaults.Shape(
-        task, rows, len(space.features), limit, target.labelled, evidence, data.num_groups
+        task, rows, len(space.features), limit, target.labelled, target.cases, data.num_groups
     )
     splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
     problem, splits = _problem(params, data, space, splits, seed)
     mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
     usual = {
         "ranker": task.ranker(target.labelled),
-        "scoring": task.scorer(target.labelled, bool(mixed)),
+        "scoring": task.scorer(target, bool(mixed)),
         "size_rule": defaults.size_rule(shape),
     }
     chosen = {name: own if _is_auto(params[name]) else params[name] for name, own in usual.items()}
-    scorer, calibrated = resolve_scoring(chosen["scoring"], task, target, params.get("positive"))
-    reach = defaults.REACH if params["scaling"] == "auto" and not task.one_class else math.inf
+    scorer, probability = resolve_scoring(chosen["scoring"], task, target, params.get("positive"))
+    reach = task.defaults.reach if params["scaling"] == "auto" else math.inf
     study = Study(
-        replace(problem, probability=calibrated, reach=reach),
+        replace(problem, probability=probability, reach=reach),
         tuple(splits),
         _in_own_order(groups, problem.X),
         CompletedGrid(params["grid"], shape, problem.kernel, ""),
         scorer,
-        per_fold=not task.one_class,
+        per_fold=task.defaults.per_fold,
         keep=keep,
         margin=defaults.grid_margin(shape) if params["grid"] is None else 0.0,
         pooled=not (mixed or _is_auto(params["scoring"])),
@@ -88,7 +86,6 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         if _is_auto(params["size_rule"]):
             chosen["size_rule"] = defaults.size_rule(shape)
     routes, refinement = _routes(params, study, shape), _refinement(params["refine"], seed)
-    labels = () if target.classes is None else target.classes
     recipe = recipe_of(
         study,
         **{name: in_words(value) for name, value in chosen.items()},
@@ -102,7 +99,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         search_rows=tall and len(study.problem.X) + rows - len(problem.X),
         machine=dict(problem.defaults),
         keep=tuple(data.table.names[k] for k in data.keep),
-        class_rows=tuple(int((target.observed == label).sum()) for label in labels),
+        class_rows=tuple(int((target.observed == label).sum()) for label in target.labels),
         class_names=target.names,
         settings=settings_in_words(params),
     )
@@ -125,7 +122,7 @@ def _sampled(
         sample(study, defaults.TUNING_ROWS, seed),
         margin=defaults.margin(replace(shape, evidence=min(evidence, defaults.EXACT_ROWS))),
         free=free,
-        widens=chooses and ample and not shape.task.one_class,
+        widens=chooses and ample and shape.task.defaults.widens,
     )
     shape = replace(shape, evidence=min(evidence, defaults.SEARCH_ROWS / 2))
     part = within(study, np.sort(sample(study, defaults.SEARCH_ROWS, seed)))

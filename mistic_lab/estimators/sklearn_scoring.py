@@ -38,15 +38,14 @@ def resolve_scoring(
     # scikit-learn's scorers say which method they call; a plain function may call any.
     methods = np.atleast_1d(getattr(scorer, "_response_method", "predict_proba")).tolist()
     needs_probability = methods == ["predict_proba"]
-    offered = {"predict", *["decision_function"] * task.has_classes}
-    if hasattr(scorer, "_response_method") and not (task.calibrated or offered & set(methods)):
+    if hasattr(scorer, "_response_method") and task.responses.isdisjoint(methods):
         raise ValueError(f"scoring={scoring!r} does not suit a {task} model.")
-    labels = [] if target.classes is None else target.classes.tolist()
+    labels = target.labels
     if named and len(labels) == 2 and (positive in labels or needs_probability):
         # A name carries no label, and takes True as positive. Probability scores do not mind which.
         chosen = positive if positive in labels else labels[1]
         return SklearnScorer(scorer, target, labels.index(chosen)), needs_probability
-    return SklearnScorer(scorer, target), needs_probability and task.calibrated
+    return SklearnScorer(scorer, target), needs_probability and "predict_proba" in task.responses
 
 
 class _Answers(BaseEstimator):  # type: ignore[misc]

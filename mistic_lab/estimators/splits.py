@@ -12,7 +12,6 @@ from mistic_lab.arrays import AnyArray, BoolArray, IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.svm.problem import Split
-from mistic_lab.tables.notices import listing
 
 _DEALS = 20
 
@@ -92,7 +91,6 @@ def restrict(cv: Any, rows: IntArray, count: int) -> list[Split]:
 
 def _needed(data: Dataset, units: IntArray, least: int) -> BoolArray:
     """Mark the units that hold each kind of row that training needs; refuse too few of a kind."""
-    target, strata = data.target, data.target.strata
     noun = (
         "row"
         if data.rows.subjects is None
@@ -101,24 +99,7 @@ def _needed(data: Dataset, units: IntArray, least: int) -> BoolArray:
         else "group"
     )
     action = "cross-validated" if least == 2 else "assessed, since each outer fold is split again"
-    if data.task.calibrated and strata is not None:
-        holds = np.zeros((strata.max() + 1, units.max() + 1), bool)
-        holds[strata, units] = True
-        if (counts := holds.sum(axis=1)).min() < least:
-            lonely = dict.fromkeys(target.observed[counts[strata] == counts.min()].tolist())
-            few = f"one {noun}" if counts.min() == 1 else f"two {noun}s"
-            raise ValueError(
-                f"Every class needs {least} or more {noun}s to be {action}, and y has only {few} "
-                f"of {listing(lonely)}. Drop or merge such classes, or correct the labels."
-            )
-        return holds
-    usable = units[target.observed > 0] if data.task.one_class else units
-    holds = np.bincount(usable, minlength=units.max() + 1)[None] > 0
-    if holds.sum() < least:
-        raise ValueError(
-            f"A model needs {least} or more {noun}s to be {action}, and can train on {holds.sum()}."
-        )
-    return np.asarray(holds)
+    return data.target.needed(units, least, noun, action)
 
 
 def _unit_strata(data: Dataset, units: IntArray) -> IntArray:

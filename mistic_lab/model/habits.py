@@ -29,8 +29,7 @@ def learn_region(predictor: Predictor, training: Training) -> Region | None:
     panel, space = predictor.space.subset(predictor.panel), training.space
     chosen = np.isin(space.positions, panel.positions)
     encoded = training.encoded[:, chosen[space.owner]]
-    if predictor.task.one_class:
-        encoded = encoded[training.observed == 1]
+    encoded = encoded[predictor.task.ordinary(training.observed)]
     numbers = {at: item for at, item in enumerate(panel.features) if isinstance(item, Numeric)}
     names = tuple(item.name for item in numbers.values())
     sample = training.table.iloc[:, panel.positions[list(numbers)]]

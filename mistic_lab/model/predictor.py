@@ -14,6 +14,7 @@ from mistic_lab.model.stamp import Stamp
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
+from mistic_lab.tasks.readout import Readout
 from mistic_lab.tasks.threshold import positive_position
 
 
@@ -58,10 +59,15 @@ class Predictor:
         if self.positive is None:
             object.__setattr__(self, "positive", positive_position(self.task, self.classes, None))
 
+    @cached_property
+    def readout(self) -> Readout:
+        """What the machines' outputs mean, and what they are called."""
+        return self.task.readout(self)
+
     @property
     def toward(self) -> int:
         """The class that a single machine's output is shown toward: a classifier's positive one."""
-        return self.positive if self.task.calibrated and self.positive is not None else 1
+        return self.readout.toward
 
     @property
     def threshold(self) -> float | None:
@@ -103,12 +109,7 @@ class Predictor:
 
     def labels(self, decision: FloatArray) -> AnyArray:
         """Turn outputs into predictions."""
-        if self.classes is None:
-            return decision[:, 0]
-        if decision.shape[1] == 1:
-            return self.classes[(decision[:, 0] > 0).astype(np.intp)]
-        winners: AnyArray = self.classes[decision.argmax(axis=1)]
-        return winners
+        return self.readout.predict(decision)
 
     def probabilities(self, decision: FloatArray) -> FloatArray:
         """Turn outputs into a probability for each class."""

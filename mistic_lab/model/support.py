@@ -28,26 +28,18 @@ def support_table(
         A model over centres has a row for each centre instead, with its ``coefficient`` and the
         number of ``rows`` that it is the mean of.
     """
-    classes, several, parts = predictor.classes, len(predictor.machines) > 1, []
+    readout, parts = predictor.readout, []
     if predictor.has_centres:
         return _centre_table(predictor)
     for index, machine in enumerate(predictor.machines):
         part: dict[str, Any] = {"position": machine.rows, "coefficient": machine.coef}
-        if classes is None:
-            part["target"] = np.nan if y is None else y[machine.rows]
-        elif y is not None and not predictor.task.one_class:
-            part["class"] = y[machine.rows]
-        elif several:
-            part["class"] = pd.Series(classes[index], range(len(machine.coef)), object)
-            part["class"][machine.coef < 0] = None
-        else:
-            part["class"] = classes[(machine.coef > 0).astype(np.intp)]
+        part |= readout.truth_columns(machine, index, None if y is None else y[machine.rows])
         part["at_bound"] = machine.at_bound
         uses = (np.isin(machine.rows, member[index].rows) for member in predictor.members)
         if predictor.members:
             part["members"] = sum(uses, np.zeros(len(machine.rows), dtype=np.intp))
-        if classes is not None and several:
-            part["machine"] = classes[index]
+        if readout.machine_labels:
+            part["machine"] = readout.machine_labels[index]
         parts.append(pd.DataFrame(part).sort_values("position", kind="stable"))
     table = pd.concat(parts)
     positions = table["position"].to_numpy()
@@ -56,6 +48,6 @@ def support_table(
 
 def _centre_table(predictor: Predictor) -> pd.DataFrame:
     parts = [pd.DataFrame({"coefficient": m.coef, "rows": m.sizes}) for m in predictor.machines]
-    if len(parts) > 1 and (classes := predictor.classes) is not None:
-        parts = [part.assign(machine=label) for part, label in zip(parts, classes, strict=True)]
+    if labels := predictor.readout.machine_labels:
+        parts = [part.assign(machine=label) for part, label in zip(parts, labels, strict=True)]
     return pd.concat(parts).rename_axis("centre")

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.events import FrozenDict
 from mistic_lab.kernels import Kernel, Params
 from mistic_lab.rows import Rows, relative_weights
@@ -81,13 +81,20 @@ class Formulation(Protocol):
     """What training and selection ask of a task."""
 
     one_class: ClassVar[bool]
-    calibrated: ClassVar[bool]
     ridge_penalty: ClassVar[float]
-    has_classes: ClassVar[bool]
     softness: ClassVar[float]
 
     def dual(self, problem: "Problem", train: IntArray, output: int, settings: Params) -> Dual:
         """Pose one machine's training problem."""
+
+    def ordinary(self, observed: AnyArray) -> BoolArray:
+        """Mark the rows that machines learn from."""
+
+    def sampling_strata(self, problem: "Problem") -> IntArray:
+        """Number the kinds of row of which a sample must hold enough."""
+
+    def check_training(self, problem: "Problem", train: IntArray, split: int) -> None:
+        """Refuse a split's training rows, if no machine could learn from them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +143,7 @@ class Problem:
     @property
     def learnable(self) -> BoolArray:
         """Mark the rows that a machine may train on: all, or a one-class machine's inliers."""
-        return np.asarray((self.targets[0] > 0) | (not self.task.one_class))
+        return self.task.ordinary(self.targets[0])
 
     def robust(self, columns: IntArray) -> "Problem":
         """Return the problem in which no far-out row can tilt the linear trend of ``columns``."""
@@ -202,8 +209,4 @@ class Problem:
                 raise ValueError(f"Split {number} validates on rows that it also trains on.")
             if subjects is not None and np.isin(subjects[test], subjects[train]).any():
                 raise ValueError(f"Split {number} has rows of one group on both of its sides.")
-            if self.task.calibrated and not np.ptp(self.targets[:, train], axis=1).all():
-                raise ValueError(
-                    f"The training rows of split {number} lack a class; every class needs rows "
-                    "on the training side of every split."
-                )
+            self.task.check_training(self, train, number)

@@ -3,19 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
+import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Kernel, Params
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import Scorer
-from mistic_lab.tasks.metrics import ClassMetrics, Metrics
+from mistic_lab.tasks.defaults import Defaults
+from mistic_lab.tasks.metrics import Metrics
+from mistic_lab.tasks.readout import Readout
 
 Machines = tuple[Machine, ...]
+
+
+class Model(Protocol):
+    """What a task reads of a fitted model to make its `Readout`."""
+
+    @property
+    def classes(self) -> AnyArray | None: ...
+
+    @property
+    def positive(self) -> int | None: ...
 
 
 class Target(ABC):
@@ -33,6 +46,8 @@ class Target(ABC):
         The sorted labels.
     names : tuple of str
         What the user calls ``classes``, where `predict` gives other labels.
+    quantity : ndarray or None
+        The target as a number, whose skew decides how the columns are scaled.
     """
 
     observed: AnyArray
@@ -40,11 +55,32 @@ class Target(ABC):
     strata: IntArray | None = None
     classes: AnyArray | None = None
     names: tuple[str, ...] = ()
+    quantity: FloatArray | None = None
+
+    @property
+    def labels(self) -> tuple[Hashable, ...]:
+        """The classes, if there are any."""
+        return () if self.classes is None else tuple(self.classes.tolist())
+
+    @property
+    def cases(self) -> float:
+        """How many rows' worth the target tells: those outside the commonest class, or half."""
+        rows = len(self.observed)
+        if self.strata is None:
+            return rows / 2
+        return rows - int(np.bincount(self.strata).max()) or rows
 
     @property
     def labelled(self) -> bool:
         """Whether the rows differ in their target, so that a score can tell panels apart."""
         return bool(np.ptp(self.outputs))
+
+    def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
+        """Mark the units that hold each kind of row that every training set needs.
+
+        A kind with fewer than ``least`` units is refused, as too few ``noun``s to be ``action``.
+        """
+        return units_holding(np.ones(len(units), bool), units, least, noun, action)
 
     @abstractmethod
     def present(self, values: FloatArray) -> FloatArray:
@@ -72,12 +108,21 @@ class Task(ABC):
         MISTIC's own selection score.
     metrics : Metrics
         What an assessment reports.
+    curves : tuple of str
+        The plots that describe an assessment.
+    defaults : Defaults
+    responses : frozenset of str
+        The methods that scikit-learn's scorers may call.
+    needs_target : bool
+        Whether ``fit`` must have a ``y``.
+    trusts_far_rows : bool
+        Whether a prediction far from the training rows is still sound.
     has_classes : bool
         Whether it predicts labels, either side of a boundary, rather than a quantity.
     calibrated : bool
         Whether it learns from each of its classes, and so can give probabilities.
     one_class : bool
-        Whether it trains on ordinary rows alone, and may do without a target.
+        Whether it trains on ordinary rows alone, which turns the rankers' measures around.
     ridge_penalty : float
         How far the ridge path distrusts the table's correlations.
     softness : float
@@ -89,8 +134,13 @@ class Task(ABC):
     prototype: ClassVar[type]
     parameters: ClassVar[frozenset[str]]
     published_scorer: ClassVar[Scorer]
-    metrics: ClassVar[Metrics] = ClassMetrics()
-    has_classes: ClassVar[bool] = True
+    metrics: ClassVar[Metrics]
+    curves: ClassVar[tuple[str, ...]]
+    defaults: ClassVar[Defaults]
+    responses: ClassVar[frozenset[str]]
+    needs_target: ClassVar[bool] = True
+    trusts_far_rows: ClassVar[bool] = False
+    has_classes: ClassVar[bool]
     calibrated: ClassVar[bool] = False
     one_class: ClassVar[bool] = False
     ridge_penalty: ClassVar[float] = 0.3
@@ -108,8 +158,47 @@ class Task(ABC):
         """Check the column ``y`` of a table of ``count`` rows."""
 
     @abstractmethod
-    def scorer(self, labelled: bool, mixed: bool) -> Scorer:
+    def scorer(self, target: Target, mixed: bool) -> Scorer:
         """Return the default score. ``mixed`` says that validation sets hold differing targets."""
+
+    @abstractmethod
+    def readout(self, model: Model) -> Readout:
+        """Return what reads a fitted model's outputs."""
+
+    @abstractmethod
+    def as_y(self, observed: AnyArray) -> pd.Series | pd.DataFrame:
+        """Turn some of `Target.observed` back into a ``y`` for ``fit``."""
+
+    @abstractmethod
+    def example(self, signal: FloatArray, rng: np.random.Generator) -> tuple[FloatArray, Any]:
+        """Make a column from normal draws and a ``y`` that follows it, to check plugins with."""
+
+    def ordinary(self, observed: AnyArray) -> BoolArray:
+        """Mark the rows that machines learn from, and that stand for the population.
+
+        ``observed`` is `Target.observed`, or the first machine's targets.
+        """
+        return np.ones(len(observed), bool)
+
+    def scaled_by(self, observed: AnyArray) -> BoolArray | None:
+        """Mark the rows that set each column's scale, if the others' far values are evidence."""
+        return None
+
+    @abstractmethod
+    def sampling_strata(self, problem: Problem) -> IntArray:
+        """Number the kinds of row of which a tall table's sample must hold enough."""
+
+    def check_training(self, problem: Problem, train: IntArray, split: int) -> None:
+        """Refuse a split's training rows, if no machine could learn from them."""
+        return
+
+    def searches(self, labelled: bool, limited: bool) -> tuple[str, ...]:
+        """Name the paths of ``search="auto"``. The last is preferred, since it is the steadiest."""
+        return "backward", "ridge"
+
+    def method_notes(self, parameters: Params, synthetic: bool) -> list[str]:
+        """Return the sentences that a report's methods need for this task alone."""
+        return []
 
     def check_kernel(self, kernel: Kernel) -> None:
         """Refuse a kernel that an estimator cannot do this task with."""
@@ -123,9 +212,25 @@ class Task(ABC):
         """Return what a label is called in views and reports."""
         return label
 
+    def spoken_labels(self, labels: AnyArray | None, names: Sequence[str]) -> AnyArray | None:
+        """Return the classes as a report calls them. ``names`` are `Target.names`."""
+        return labels
+
     def default_positive(self, classes: Sequence[Hashable]) -> int | None:
         """Return the position of the class that sensitivity refers to, unless a user names one."""
         return None
+
+
+def units_holding(
+    rows: BoolArray, units: IntArray, least: int, noun: str, action: str
+) -> BoolArray:
+    """Do `Target.needed` for one kind of row."""
+    holds = np.bincount(units[rows], minlength=units.max() + 1)[None] > 0
+    if holds.sum() < least:
+        raise ValueError(
+            f"A model needs {least} or more {noun}s to be {action}, and can train on {holds.sum()}."
+        )
+    return np.asarray(holds)
 
 
 def validation_rows(splits: Sequence[Split]) -> tuple[IntArray, IntArray]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import SVC
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
 from mistic_lab.svm.calibration import fit_sigmoid_by_fold, fit_temperature
 from mistic_lab.svm.fit import Ensemble, Fit
@@ -16,16 +16,35 @@ from mistic_lab.svm.machine import Calibration
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import ClassScore, Scorer
 from mistic_lab.tables.cells import sorted_order
-from mistic_lab.tables.notices import quote
+from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.targets import describe, read_labels
-from mistic_lab.tasks.base import Machines, Target, Task, validation_rows
+from mistic_lab.tasks.base import Machines, Model, Target, Task, validation_rows
+from mistic_lab.tasks.defaults import FIRM, SOFT, STRAIGHT, Defaults
+from mistic_lab.tasks.metrics import ClassMetrics
+from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.scorers import Margin, Separation
 
 
-class Classification(Task):
+class LabelTask(Task):
+    """What the tasks that predict labels share."""
+
+    metrics = ClassMetrics()
+    curves = "roc", "calibration", "decision_curve"
+    has_classes = True
+
+    def as_y(self, observed: AnyArray) -> pd.Series:
+        return pd.Series(pd.Categorical(observed))
+
+    def sampling_strata(self, problem: Problem) -> IntArray:
+        return np.asarray(np.arange(1, len(problem.targets) + 1) @ (problem.targets > 0))
+
+
+class Classification(LabelTask):
     name, machine_name, prototype = "classification", "support vector classifier", SVC
     parameters = frozenset({"C", "class_weight", "tol", "max_iter"})
     published_scorer = ClassScore()
+    defaults = Defaults(linear_presets=(SOFT, STRAIGHT, FIRM))
+    responses = frozenset({"predict", "decision_function", "predict_proba"})
     calibrated = True
     softness = 4.0  # Nearly the logistic loss, whose outputs are log-odds.
 
@@ -39,8 +58,23 @@ class Classification(Task):
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
         return Classes(y)
 
-    def scorer(self, labelled: bool, mixed: bool) -> Scorer:
+    def scorer(self, target: Target, mixed: bool) -> Scorer:
         return Separation() if mixed else Margin()
+
+    def readout(self, model: Model) -> Readout:
+        assert model.classes is not None
+        return Labels(model.classes, model.positive)
+
+    def example(self, signal: FloatArray, rng: np.random.Generator) -> tuple[FloatArray, Any]:
+        y = np.resize([1, 1, -1], len(signal))
+        return signal / 2 + y, y
+
+    def check_training(self, problem: Problem, train: IntArray, split: int) -> None:
+        if not np.ptp(problem.targets[:, train], axis=1).all():
+            raise ValueError(
+                f"The training rows of split {split} lack a class; every class needs rows on the "
+                "training side of every split."
+            )
 
     def default_positive(self, classes: Sequence[Hashable]) -> int | None:
         return 1 if list(classes) in ([0, 1], [-1, 1]) else None
@@ -67,6 +101,18 @@ class Classes(Target):
         # The one machine points at the class that appeared second, and must end at the last.
         self._sign = -1.0 if self._order.tolist() == [1, 0] else 1.0
         self._machines = self._order if len(self.classes) > 2 else np.zeros(1, np.intp)
+
+    def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
+        holds = np.zeros((self.strata.max() + 1, units.max() + 1), bool)
+        holds[self.strata, units] = True
+        if (counts := holds.sum(axis=1)).min() < least:
+            lonely = dict.fromkeys(self.observed[counts[self.strata] == counts.min()].tolist())
+            few = f"one {noun}" if counts.min() == 1 else f"two {noun}s"
+            raise ValueError(
+                f"Every class needs {least} or more {noun}s to be {action}, and y has only {few} "
+                f"of {listing(lonely)}. Drop or merge such classes, or correct the labels."
+            )
+        return holds
 
     def present(self, values: FloatArray) -> FloatArray:
         return self._sign * values[..., self._machines, :]

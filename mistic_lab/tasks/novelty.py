@@ -1,5 +1,6 @@
 """Telling novel rows from ordinary ones."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,10 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import OneClassSVM
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Kernel, Params
 from mistic_lab.rows import Rows
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
+from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import NoveltyScore, Scorer
 from mistic_lab.tables.features import Numeric
@@ -19,14 +21,24 @@ from mistic_lab.tables.frames import loose
 from mistic_lab.tables.notices import listing, notify, quote
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.targets import describe, read_codes
-from mistic_lab.tasks.base import Machines, Target, Task
+from mistic_lab.tasks.base import Machines, Model, Target, units_holding
+from mistic_lab.tasks.classification import LabelTask
+from mistic_lab.tasks.defaults import Defaults
+from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.scorers import Separation
 
+_NAMES: dict[Hashable, str] = {-1: "outlier", 1: "inlier"}
 
-class Novelty(Task):
+
+class Novelty(LabelTask):
     name, machine_name, prototype = "novelty", "one-class support vector machine", OneClassSVM
     parameters = frozenset({"nu", "tol", "max_iter"})
     published_scorer = NoveltyScore()
+    # Far values are its evidence, and the folds hold too few outliers to search by.
+    defaults = Defaults(presets=(), reach=math.inf, per_fold=False, widens=False)
+    responses = frozenset({"predict", "decision_function"})
+    needs_target = False
+    trusts_far_rows = True  # They are what it is there to find.
     one_class = True
     softness = 0.005
 
@@ -38,8 +50,36 @@ class Novelty(Task):
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
         return Inliers(y, count, inlier_label)
 
-    def scorer(self, labelled: bool, mixed: bool) -> Scorer:
-        return Separation("" if labelled else "synthetic_")
+    def scorer(self, target: Target, mixed: bool) -> Scorer:
+        return Separation("" if target.labelled else "synthetic_")
+
+    def readout(self, model: Model) -> Readout:
+        assert model.classes is not None
+        return Verdicts(model.classes, model.positive)
+
+    def example(self, signal: FloatArray, rng: np.random.Generator) -> tuple[FloatArray, Any]:
+        y = np.resize([1, 1, -1], len(signal))
+        return signal / 2 + 1 - y, y
+
+    def ordinary(self, observed: AnyArray) -> BoolArray:
+        return np.asarray(observed > 0)
+
+    def scaled_by(self, observed: AnyArray) -> BoolArray:
+        return self.ordinary(observed)
+
+    def searches(self, labelled: bool, limited: bool) -> tuple[str, ...]:
+        # Without known outliers, nothing says in which features the next one will stand out.
+        return ("backward",) if labelled or limited else ("none",)
+
+    def method_notes(self, parameters: Params, synthetic: bool) -> list[str]:
+        notes = [
+            "No outliers were known, so validation used synthetic ones."
+            if synthetic
+            else "The known outliers among the rows were used to validate, and never to train."
+        ]
+        if nu := parameters.get("nu"):
+            notes.append(f"Its boundary is meant to leave out {100 * nu:g}% of ordinary rows.")
+        return notes
 
     def check_kernel(self, kernel: Kernel) -> None:
         rows = np.array([[1.0, 0.5], [50.0, 25.0]])
@@ -54,10 +94,32 @@ class Novelty(Task):
         return "validation" if labelled else "importance"
 
     def class_name(self, label: Hashable) -> Hashable:
-        return "inlier" if label == 1 else "outlier" if label == -1 else label
+        return _NAMES.get(label, label)
+
+    def spoken_labels(self, labels: AnyArray | None, names: Sequence[str]) -> AnyArray:
+        return np.array(names or list(_NAMES.values()), object)
 
     def default_positive(self, classes: Sequence[Hashable]) -> int | None:
         return 0
+
+
+class Verdicts(Labels):
+    """Outliers and inliers. The output is shown toward inliers, though outliers are positive."""
+
+    @property
+    def toward(self) -> int:
+        return 1
+
+    @property
+    def worse(self) -> int:
+        return 0
+
+    @property
+    def states(self) -> tuple[Hashable, ...]:
+        return tuple(_NAMES.get(label, label) for label in self.labels)
+
+    def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
+        return super().truth_columns(machine, index, None)
 
 
 class Inliers(Target):
@@ -75,6 +137,9 @@ class Inliers(Target):
                 str(others[0] if len(others) == 1 else f"not {inlier_label}"),
                 str(inlier_label),
             )
+
+    def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
+        return units_holding(self.observed > 0, units, least, noun, action)
 
     def present(self, values: FloatArray) -> FloatArray:
         return values

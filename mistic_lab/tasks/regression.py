@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import SVR
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import RegressionScore, Scorer
 from mistic_lab.tables.learning import scale_quantity
 from mistic_lab.tables.targets import read_quantity
-from mistic_lab.tasks.base import Machines, Target, Task
+from mistic_lab.tasks.base import Machines, Model, Target, Task
+from mistic_lab.tasks.defaults import FIRM, SHARP, SOFT, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import QuantityMetrics
+from mistic_lab.tasks.readout import Amount, Readout
 from mistic_lab.tasks.scorers import ExplainedShare
 
 
@@ -24,6 +26,9 @@ class Regression(Task):
     parameters = frozenset({"C", "epsilon", "tol", "max_iter"})
     published_scorer = RegressionScore()
     metrics = QuantityMetrics()
+    curves = ("residuals",)
+    defaults = Defaults(linear_presets=(STRAIGHT, SOFT, FIRM, SHARP), settings={"epsilon": 0.3})
+    responses = frozenset({"predict"})
     has_classes = False
     # A quantity says more about each row than a label does.
     ridge_penalty = 0.1
@@ -39,8 +44,20 @@ class Regression(Task):
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
         return Quantity(y)
 
-    def scorer(self, labelled: bool, mixed: bool) -> Scorer:
+    def scorer(self, target: Target, mixed: bool) -> Scorer:
         return ExplainedShare()
+
+    def readout(self, model: Model) -> Readout:
+        return Amount()
+
+    def as_y(self, observed: AnyArray) -> pd.Series:
+        return pd.Series(observed)
+
+    def example(self, signal: FloatArray, rng: np.random.Generator) -> tuple[FloatArray, Any]:
+        return signal, signal + rng.normal(0, 0.3, len(signal))
+
+    def sampling_strata(self, problem: Problem) -> IntArray:
+        return np.zeros(len(problem.X), np.intp)
 
 
 class Quantity(Target):
@@ -51,6 +68,7 @@ class Quantity(Target):
         outputs, self._centre, self._scale = scale_quantity(y, self.observed)
         # Single precision drops the last digits, in which a change of units would show.
         self.outputs = outputs[None].astype(np.float32).astype(np.float64)
+        self.quantity = self.outputs[0]
 
     def present(self, values: FloatArray) -> FloatArray:
         return values * self._scale + self._centre

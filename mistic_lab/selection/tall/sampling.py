@@ -25,9 +25,7 @@ def sample(study: Study, count: int, seed: int) -> IntArray:
     """Draw about ``count`` rows, in random order. Rare classes get more than their share."""
     problem = study.problem
     rows = np.random.default_rng(seed).permutation(len(problem.X))
-    strata = np.zeros(len(rows), np.intp)
-    if problem.task.has_classes:
-        strata = np.arange(1, len(problem.targets) + 1) @ (problem.targets > 0)
+    strata = problem.task.sampling_strata(problem)
     sizes = np.bincount(strata)
     quotas = np.maximum(sizes * count // len(rows), count // (2 * np.count_nonzero(sizes)))
     chosen = np.zeros(len(rows), bool)

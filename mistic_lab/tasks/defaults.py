@@ -1,0 +1,49 @@
+"""The form of a task's defaults, and the machines that they choose among."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mistic_lab.kernels import Params
+
+
+class Preset(NamedTuple):
+    """A machine of the default kernel. ``sharpness`` is gamma times the root of the panel size."""
+
+    C: float
+    linear_weight: float
+    sharpness: float
+
+
+SOFT = Preset(C=0.3, linear_weight=0.4, sharpness=0.4)  # a trend with gentle bends
+CURVED = Preset(C=1.0, linear_weight=0.03, sharpness=0.6)  # sees interactions
+STRAIGHT = Preset(C=1.0, linear_weight=0.5, sharpness=0.02)  # nearly linear
+FIRM = Preset(C=4.0, linear_weight=0.02, sharpness=0.3)  # curved, for tables with little noise
+SHARP = Preset(C=16.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
+
+
+@dataclass(frozen=True, kw_only=True)
+class Defaults:
+    """What an estimator does for one task unless it is told otherwise.
+
+    Attributes
+    ----------
+    presets, linear_presets : tuple of Preset
+        The machines to try, the usual one first: after a search that sees curves, and after
+        one that does not.
+    settings : mapping
+        The presets' other machine parameters.
+    reach : float
+        A row with a value beyond this has less say. It is in the kernel's units, where a normal
+        column hardly passes 2.5.
+    per_fold : bool
+        Whether each split repeats the search on its own training rows.
+    widens : bool
+        Whether a tall table may add features to the panel that its sample chose.
+    """
+
+    presets: tuple[Preset, ...] = (CURVED, STRAIGHT, SOFT, FIRM)
+    linear_presets: tuple[Preset, ...] = ()
+    settings: Params = field(default_factory=dict)
+    reach: float = 3.0
+    per_fold: bool = True
+    widens: bool = True

@@ -1,0 +1,241 @@
+"""Each kind of output: what a model's numbers mean, and what they are called."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.svm.machine import Machine
+from mistic_lab.tables.notices import listing
+from mistic_lab.tables.targets import describe, read_codes, read_quantity
+
+
+class Goal(NamedTuple):
+    """A counterfactual's target in parts: a position in `Readout.states`, a number, or both."""
+
+    state: int | None
+    number: float | None
+
+
+class Readout(ABC):
+    """Reads the outputs of one model's machines, which have the shape (rows, machines).
+
+    Attributes
+    ----------
+    output, title : str
+        What results call a machine's output, and what an axis does.
+    references : tuple of str
+        The single points that attributions can start from. The last is MISTIC's own choice.
+    labels : tuple
+        The classes that it predicts, if any.
+    """
+
+    output: ClassVar[str]
+    title: ClassVar[str]
+    references: ClassVar[tuple[str, ...]] = ("median",)
+
+    @property
+    def labels(self) -> tuple[Hashable, ...]:
+        return ()
+
+    @property
+    def machine_labels(self) -> tuple[Hashable, ...]:
+        """The class of each machine, where there are several."""
+        return self.labels if len(self.labels) > 2 else ()
+
+    @property
+    def toward(self) -> int:
+        """The position in `states` that a single machine's output is shown toward."""
+        return 1
+
+    @property
+    def worse(self) -> int:
+        """Which of two `states` is the one to look out for, and has the warm colour."""
+        return self.toward
+
+    @property
+    @abstractmethod
+    def states(self) -> tuple[Hashable, ...]:
+        """Name what a row can be: a class, or a side of the `level`."""
+
+    @abstractmethod
+    def predict(self, outputs: FloatArray) -> AnyArray:
+        """Turn outputs into predictions."""
+
+    def labels_at(self, positions: IntArray) -> AnyArray | None:
+        """Return the classes at these positions, if there are any."""
+        return None
+
+    def votes(self, outputs: FloatArray) -> AnyArray:
+        """Return each row's answer as a number: the prediction, or its position in `labels`."""
+        return outputs[:, 0]
+
+    def in_words(self, side: str) -> str:
+        """Say what the output is, when it is shown toward the state called ``side``."""
+        return self.output.capitalize()
+
+    @abstractmethod
+    def read_truth(self, y: Any) -> AnyArray:
+        """Check the ``y`` of new rows, and return it as `Target.observed` would be."""
+
+    @abstractmethod
+    def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
+        """Tabulate the truth of one machine's support vectors, be it ``known`` or not."""
+
+    @abstractmethod
+    def levels(self, target: Any, name: str) -> FloatArray | None:
+        """Return the outputs that a counterfactual's ``target`` stands for; None for classes."""
+
+    def level(self, target: Any) -> float:
+        """Return the output at which a row passes from one of two `states` to the other."""
+        levels = self.levels(target, "target")
+        return 0.0 if levels is None else float(levels.flat[0])
+
+    def level_reached(self, output: float) -> float:
+        """Return the `level` to draw for a counterfactual that ends at this output."""
+        return float(output)
+
+    def arrival(self, output: float, state: int) -> float | str:
+        """Say where a counterfactual ends: at a number, or in words."""
+        return output
+
+    def usual_target(self, suggested: Callable[[], Any]) -> Any:
+        """Return a view's target when none is given: None, or the outputs that it suggests."""
+        return None
+
+    @abstractmethod
+    def goal(self, target: Any) -> Goal:
+        """Split a checked target into the parts that a view shows."""
+
+    @abstractmethod
+    def target(self, goal: Goal) -> Any:
+        """Make a target of what a view's controls hold. They give chances in per cent."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Readout):
+    """Classes on either side of a boundary, or three or more that have a machine each."""
+
+    classes: AnyArray
+    positive: int | None
+
+    output, title, references = "decision", "Decision value", ("median", "boundary")
+
+    @property
+    def labels(self) -> tuple[Hashable, ...]:
+        return tuple(self.classes.tolist())
+
+    @property
+    def toward(self) -> int:
+        return 1 if self.positive is None else self.positive
+
+    @property
+    def states(self) -> tuple[Hashable, ...]:
+        return self.labels
+
+    def predict(self, outputs: FloatArray) -> AnyArray:
+        return self.labels_at(self.votes(outputs))
+
+    def labels_at(self, positions: IntArray) -> AnyArray:
+        return np.asarray(self.classes[positions])
+
+    def votes(self, outputs: FloatArray) -> AnyArray:
+        if outputs.shape[1] == 1:
+            return (outputs[:, 0] > 0).astype(np.intp)
+        return np.asarray(outputs.argmax(axis=1))
+
+    def in_words(self, side: str) -> str:
+        return f"Lead of {side}" if self.machine_labels else f"Decision toward {side}"
+
+    def read_truth(self, y: Any) -> AnyArray:
+        codes, found = read_codes("y", y)
+        known = [label.strip() if isinstance(label, str) else label for label in self.labels]
+        if unknown := [label for label in found if label not in known]:
+            raise ValueError(
+                f"{describe('y', y)} has {listing(unknown)}, but the model knows only "
+                f"{listing(self.classes)}."
+            )
+        return np.asarray(self.classes[[known.index(label) for label in found]][codes])
+
+    def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
+        if known is not None:
+            return {"class": known}
+        if not self.machine_labels:
+            return {"class": self.predict(machine.coef[:, None])}
+        # A negative coefficient says only that the row is of some other class.
+        own = pd.Series(self.classes[index], range(len(machine.coef)), object)
+        own[machine.coef < 0] = None
+        return {"class": own}
+
+    def levels(self, target: Any, name: str) -> None:
+        return None
+
+    def level_reached(self, output: float) -> float:
+        return 0.0
+
+    def arrival(self, output: float, state: int) -> str:
+        return str(self.states[state])
+
+    def goal(self, target: Any) -> Goal:
+        if isinstance(target, Mapping):
+            [(label, probability)] = target.items()
+            return Goal(self.labels.index(label), float(probability))
+        if target is None:
+            return Goal(None, None)
+        if (label := np.ravel(np.array(target, dtype=object))[0]) in self.labels:
+            return Goal(self.labels.index(label), None)
+        return Goal(self.toward, float(label))
+
+    def target(self, goal: Goal) -> Any:
+        if goal.state is None:
+            return None
+        label = self.labels[goal.state]
+        return label if goal.number is None else {label: typed_chance(goal.number)}
+
+
+class Amount(Readout):
+    """A quantity, in its own units."""
+
+    output, title = "prediction", "Predicted"
+
+    @property
+    def states(self) -> tuple[Hashable, ...]:
+        return "below the target", "above the target"
+
+    def predict(self, outputs: FloatArray) -> AnyArray:
+        return outputs[:, 0]
+
+    def read_truth(self, y: Any) -> AnyArray:
+        return read_quantity(y)
+
+    def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
+        return {"target": np.nan if known is None else known}
+
+    def levels(self, target: Any, name: str) -> FloatArray:
+        values = np.asarray(target)
+        if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
+            raise ValueError(
+                f"A regression model has no boundary, so {name} must be the finite value to "
+                f"reach, or one for each row; got {target!r}."
+            )
+        return values.astype(np.float64)
+
+    def usual_target(self, suggested: Callable[[], Any]) -> Any:
+        return suggested()
+
+    def goal(self, target: Any) -> Goal:
+        return Goal(None, self.level(target))
+
+    def target(self, goal: Goal) -> Any:
+        return goal.number
+
+
+def typed_chance(number: float) -> float:
+    """Read a chance that was typed in per cent, or else as a share."""
+    if not 0 < number < 100:
+        raise ValueError(f"A probability must lie between 0 and 100%, not {number:g}.")
+    return number / 100 if number >= 1 else number
