@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from mistic_lab.explain import Explainer, Output
 from mistic_lab.kernels import KernelPlugin
+from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.rankers import Probe, Ranker
 from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.svm.fit import Ensemble
@@ -27,6 +28,7 @@ __all__ = [
     "Ensemble",
     "Explainer",
     "KernelPlugin",
+    "Needs",
     "Output",
     "Panel",
     "Probe",

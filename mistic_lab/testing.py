@@ -171,6 +171,7 @@ def check_ranker(ranker: Ranker | str, task: str = "classification") -> None:
     plugin, (X, y) = plugins.get("ranker", ranker), _table(task)
     leads = []
 
+    @needs_of(plugin)
     def watched(probe: Probe) -> FloatArray:
         answer = _guarded(lambda: plugin(probe))()
         _require(
@@ -197,6 +198,7 @@ def check_search(search: Strategy | str, task: str = "classification") -> None:
     """Check that a search yields tuned panels, ends, repeats itself and can meet a size limit."""
     plugin, (X, y) = plugins.get("search", search), _table(task)
 
+    @needs_of(plugin)
     def watched(tools: Search) -> Iterator[Ensemble | IntArray]:
         steps, sizes = plugin(tools), []
         for step in () if steps is None else steps:

@@ -2,29 +2,46 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from mistic_lab.kernels import Kernel
 from mistic_lab.selection.annealing.loop import Schedule
-from mistic_lab.selection.knee import best_point
+from mistic_lab.selection.knee import WorthItsSize, best_point
 from mistic_lab.selection.path import SizeRule
 from mistic_lab.svm.fit import errors
 from mistic_lab.svm.problem import Candidate
 from mistic_lab.tasks import Task
 
 KERNEL = "linear+rbf"
-# That kernel's C, linear weight, and gamma times the root of the panel's size.
-_SOFT, _CURVED = (0.3, 0.4, 0.4), (1.0, 0.03, 0.6)
-_STRAIGHT, _FIRM = (1.0, 0.5, 0.02), (4.0, 0.02, 0.3)
-_SHARP = (16.0, 0.5, 0.02)
+
+
+class Preset(NamedTuple):
+    """A machine with that kernel. ``sharpness`` is gamma times the root of the panel's size."""
+
+    C: float
+    linear_weight: float
+    sharpness: float
+
+
+_SOFT = Preset(C=0.3, linear_weight=0.4, sharpness=0.4)  # a trend with gentle bends
+_STRAIGHT = Preset(C=1.0, linear_weight=0.5, sharpness=0.02)  # nearly linear
+_CURVED = Preset(C=1.0, linear_weight=0.03, sharpness=0.6)  # sees interactions
+_FIRM = Preset(C=4.0, linear_weight=0.02, sharpness=0.3)  # curved, for tables with little noise
+_SHARP = Preset(C=16.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
 # The least linear weight, times the size: beyond the data only the trend holds a row to its side.
 _TREND = 0.5
+# What other kernels try for C, and the half width of a regression's tube in standard deviations.
+_COSTS, _TUBE = (1.0, 4.0, 16.0), 0.3
+# A rival must remove this share of the error, divided by the cases. Two paths hold different
+# panels, so their scores differ more by chance than two machines' scores on one panel.
+_PATH_MARGIN, _MACHINE_MARGIN = 7, 2
 FOLDS = 5
 # A table with more rows is tall: a sample of it is searched, and a larger one tunes the machine.
 EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
-# With less evidence than this, even a tall table repeats its search on each fold.
-AMPLE_EVIDENCE = 300
+# With fewer cases than this, even a tall table repeats its search on each fold.
+AMPLE_CASES = 300
 # In the kernel's units, where a normal column hardly passes 2.5.
 REACH = 3.0
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
@@ -34,7 +51,7 @@ REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 class Shape:
     """What a default may depend on.
 
-    ``labelled`` is False for novelty without known outliers. ``evidence`` counts the rows outside
+    ``labelled`` is False for novelty without known outliers. ``cases`` counts the rows outside
     the commonest class, or half of a regression's.
     """
 
@@ -43,7 +60,7 @@ class Shape:
     features: int
     max_features: int | None
     labelled: bool
-    evidence: float
+    cases: float
     subjects: int | None
 
 
@@ -55,26 +72,26 @@ def searches(shape: Shape) -> tuple[str, ...]:
     return ("backward",) if shape.labelled or shape.max_features else ("none",)
 
 
-def margin(shape: Shape) -> float:
+def path_margin(shape: Shape) -> float:
     """The share of the error that the backward path must remove to beat the ridge path."""
-    return 7 / shape.evidence
+    return _PATH_MARGIN / shape.cases
 
 
 def grid_margin(shape: Shape) -> float:
-    """The same for a later candidate. On one panel their scores differ less by chance."""
-    return 2 / shape.evidence
+    """The same for a later candidate of the grid."""
+    return _MACHINE_MARGIN / shape.cases
 
 
-def candidates(shape: Shape, kernel: Kernel, search: str, size: int) -> Sequence[Candidate]:
+def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequence[Candidate]:
     """The grid for a panel of ``size`` features, with the usual choice first."""
     if "C" not in shape.task.parameters:
         return [Candidate({}, each) for each in kernel.grid(size)]
-    tube = {"epsilon": 0.3} if "epsilon" in shape.task.parameters else {}
+    tube = {"epsilon": _TUBE} if "epsilon" in shape.task.parameters else {}
     if not has_presets(shape, kernel):
-        costs = [{"C": C / kernel.magnitude(size)} for C in (1.0, 4.0, 16.0)]
+        costs = [{"C": C / kernel.magnitude(size)} for C in _COSTS]
         return [Candidate(cost, each) for each in kernel.grid(size) for cost in costs]
     presets = [_CURVED, _STRAIGHT, _SOFT, _FIRM]
-    if search == "ridge":
+    if not curved:
         presets = (
             [_SOFT, _STRAIGHT, _FIRM]
             if shape.task.has_classes
@@ -82,9 +99,13 @@ def candidates(shape: Shape, kernel: Kernel, search: str, size: int) -> Sequence
         )
     return [
         Candidate(
-            {"C": C, **tube}, {"weight": max(weight, _TREND / size), "gamma": width / size**0.5}
+            {"C": preset.C, **tube},
+            {
+                "weight": max(preset.linear_weight, _TREND / size),
+                "gamma": preset.sharpness / size**0.5,
+            },
         )
-        for C, weight, width in presets
+        for preset in presets
     ]
 
 
@@ -96,25 +117,9 @@ def has_presets(shape: Shape, kernel: Kernel) -> bool:
 def size_rule(shape: Shape) -> SizeRule:
     # A few sites are a few observations of the curve, however many rows each has.
     return (
-        WorthItsSize(min(shape.evidence, shape.subjects or shape.rows))
+        WorthItsSize(min(shape.cases, shape.subjects or shape.rows))
         if shape.labelled
         else best_point
     )
 
 
-@dataclass(frozen=True)
-class WorthItsSize:
-    """Picks the lowest error, once each feature is charged a small share of it.
-
-    With little ``evidence`` a curve's lowest point is partly luck, so the rule leans toward a
-    middling size. A curve that nears zero error is clear enough to stop earlier.
-    """
-
-    evidence: float
-
-    def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
-        size, error = np.asarray(sizes), errors(np.asarray(scores))
-        doubt = np.where(size > 8, 1, min(1, error[best_point(sizes, scores)] / 0.2))
-        cost = np.log(error + 0.01) + 0.3 * np.log1p(size / 10)
-        cost += 0.75 * doubt * np.log(size / 8) ** 2 / self.evidence**0.5
-        return best_point(sizes, (-cost).tolist())

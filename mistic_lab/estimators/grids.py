@@ -19,10 +19,10 @@ class CompletedGrid:
     given: Any
     shape: defaults.Shape
     kernel: Kernel
-    search: str
+    curved: bool = True
 
     def __call__(self, num_features: int) -> Sequence[Candidate]:
-        usual = defaults.candidates(self.shape, self.kernel, self.search, num_features)
+        usual = defaults.candidates(self.shape, self.kernel, self.curved, num_features)
         if self.given is None:
             return usual
         given = self.given(num_features) if callable(self.given) else self.given

@@ -8,6 +8,7 @@ from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.medoids import association, feature_medoids
+from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.fit import Ensemble, first_best
 
@@ -36,6 +37,7 @@ def _count_steps(search: Search, first: int, last: int) -> int:
     return steps
 
 
+@Needs(scores=False, one_thread=False)
 def backward(search: Search) -> Iterator[Ensemble]:
     """Start from every group, and drop the least useful until one is left."""
     study, groups = search.study, search.study.groups
@@ -85,6 +87,7 @@ def forward(search: Search) -> Iterator[Ensemble]:
         yield search.tune(np.arange(len(groups)))
 
 
+@Needs(scores=False, one_thread=False)
 def no_search(search: Search) -> Iterator[Ensemble]:
     """Tune on every group and rank once; with ``max_features``, cut straight to that size."""
     study, groups = search.study, search.study.groups

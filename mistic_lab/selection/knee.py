@@ -1,11 +1,19 @@
 """Reading a curve of score against panel size."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.svm.fit import first_best
+from mistic_lab.svm.fit import ERROR_FLOOR, errors, first_best
+
+# The first feature is charged 3% of the error, and the tenth half of that.
+_CHARGE, _CHARGE_HALVES_AT = 0.3, 10
+# The size that is best on most real tables, and how hard a noisy curve is pulled toward it.
+_USUAL_SIZE, _LEAN = 8, 0.75
+# Under this error, a curve that is flat from a smaller size is believed.
+_CLEAR_ERROR = 0.2
 
 NO_SCORE = (
     "Each validation set or holdout needs rows of every class, or differing targets, and a custom "
@@ -53,3 +61,23 @@ def mean_height(sizes: Sequence[int], scores: Sequence[float]) -> float:
     """Return the area under the curve, divided by its width."""
     _, x, y = _known_by_size(sizes, scores)
     return float(np.trapezoid(y, x) / np.ptp(x) if np.ptp(x) else y.mean())
+
+
+@dataclass(frozen=True)
+class WorthItsSize:
+    """Picks the lowest error, once each feature is charged a small share of it.
+
+    With few ``cases`` a curve's lowest point is partly luck, so the rule leans toward a usual
+    size. A curve that nears zero error is clear enough to stop earlier.
+    """
+
+    cases: float
+
+    def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
+        size, error = np.asarray(sizes), errors(np.asarray(scores))
+        charge = _CHARGE * np.log1p(size / _CHARGE_HALVES_AT)
+        least_error = error[best_point(sizes, scores)]
+        doubt = np.where(size > _USUAL_SIZE, 1, min(1, least_error / _CLEAR_ERROR))
+        lean = _LEAN * doubt * np.log(size / _USUAL_SIZE) ** 2 / self.cases**0.5
+        cost = np.log(error + ERROR_FLOOR) + charge + lean
+        return best_point(sizes, (-cost).tolist())

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.perturbation import Measures, Perturber, first_order_importance
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
@@ -19,7 +20,10 @@ from mistic_lab.svm.training import Trainer
 from mistic_lab.svm.workers import Workers
 
 ROW_SETS = ("train", "test", "sample")
+# In a larger panel no one column moves the kernel far, so a first-order importance will do.
 _EXACT_UP_TO = 12
+# The C of the machine that ranks. Few rows need a softer margin still, in step with their number.
+_SOFT_COST, _ROWS_A_COST = 0.35, 300
 
 
 def rank_items(score: ArrayLike, descending: bool = False) -> IntArray:
@@ -138,6 +142,16 @@ class ImportanceRanker:
         return probe.importance()
 
 
+def soft_margin_machine(study: Study, size: int, start: Candidate) -> Candidate:
+    """Return the machine to rank by. It takes from ``start`` what it does not set itself."""
+    kernel = {**start.kernel, **study.problem.kernel.grid(size)[-1]}
+    cost = min(_SOFT_COST, len(study.problem.X) / _ROWS_A_COST)
+    cost /= study.problem.kernel.magnitude(size)
+    # Without balance, so soft a margin would give up on a rare class.
+    return Candidate({**start.model, "C": cost, "class_weight": "balanced"}, kernel)
+
+
+@Needs(scores=False, one_thread=False, machine=soft_margin_machine)
 @dataclass(frozen=True)
 class SoftMarginRanker:
     """Signed importance in a soft-margin machine with the narrowest kernel of the usual grid.
@@ -148,17 +162,10 @@ class SoftMarginRanker:
     importance is taken to first order.
     """
 
-    def candidate(self, study: Study, size: int, start: Candidate) -> Candidate:
-        """Return the machine to rank by. It takes from ``start`` what it does not set itself."""
-        kernel = {**start.kernel, **study.problem.kernel.grid(size)[-1]}
-        # Fewer rows need a softer margin still; without balance it would give up on a rare class.
-        C = min(0.35, len(study.problem.X) / 300) / study.problem.kernel.magnitude(size)
-        return Candidate({**start.model, "C": C, "class_weight": "balanced"}, kernel)
-
     def __call__(self, probe: Probe, /) -> FloatArray:
         study, fit = probe.study, probe.fits[probe.member]
         size = study.groups.size(study.groups.panel(fit.columns))
-        soft = probe.with_parameters(self.candidate(study, size, fit.candidate))
+        soft = probe.with_parameters(soft_margin_machine(study, size, fit.candidate))
         if probe.adding or size <= _EXACT_UP_TO:
             return soft.importance()
         return first_order_importance(study, soft.fits[probe.member])[probe.groups]

@@ -9,9 +9,11 @@ from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
 from mistic_lab.selection.greedy import RUNGS
 from mistic_lab.selection.groups import union
+from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.search import Search
 
 
+@Needs(scores=False, one_thread=False, ranker=False, curved_machine=False)
 def ridge(search: Search) -> Iterator[IntArray]:
     """Add, one at a time, the group that most lowers a ridge regression's loss."""
     study, groups, least = search.study, search.study.groups, search.options.min_features

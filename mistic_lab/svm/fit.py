@@ -9,6 +9,10 @@ from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.svm.problem import Candidate, Problem, Split
 
+# Added to errors before they are compared: near a perfect score, a large share of the error is
+# still too little to tell.
+ERROR_FLOOR = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -96,8 +100,7 @@ def errors(scores: FloatArray) -> FloatArray:
 def first_unless_beaten(scores: FloatArray, margin: float) -> int:
     """Return 0, or the best position if that lowers the first's error by the share ``margin``."""
     best = first_best(scores)
-    # Near a perfect score, a large share of the error is still too little to tell.
-    return 0 if scores[best] - scores[0] <= margin * (errors(scores)[0] + 0.01) else best
+    return 0 if scores[best] - scores[0] <= margin * (errors(scores)[0] + ERROR_FLOOR) else best
 
 
 def out_of_fold(

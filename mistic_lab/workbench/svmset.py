@@ -19,7 +19,7 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.annealing.pooled_moves import Diversity, PooledMoves
 from mistic_lab.selection.annealing.ranked_moves import RankedMoves
-from mistic_lab.selection.following import Follower
+from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.groups import Normalisation
 from mistic_lab.selection.knee import best_point, knee_point, mean_height
 from mistic_lab.selection.path import find_step
@@ -489,11 +489,11 @@ class svmSet(Reader, MisticModel):
         }
         options["medoids"] = lambda: scene.cv.feature_medoids_
         with self._call(name, scene, ranker, **options) as call:
-            follower = Follower(call.search, plugins.get("search", name))
+            recorder = PathRecorder(call.search, plugins.get("search", name))
             try:
-                follower.follow()
+                recorder.record()
             finally:
-                self._latest = searched = GreedyRun(scene, follower.path(), names)
+                self._latest = searched = GreedyRun(scene, recorder.path(), names)
             step = searched.path.choose(rule)
             self._state = call.adopt(searched, step, step.event.num_features if knee else None)
             self._finished = searched

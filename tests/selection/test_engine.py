@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from mistic_lab.kernels import get_kernel
 from mistic_lab.runs import Run
 from mistic_lab.selection import outcome
-from mistic_lab.selection.following import Follower
+from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.greedy import backward, forward
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.perturbation import Perturber
@@ -54,7 +54,7 @@ def test_importance_is_the_change_in_the_frozen_dual(adding):
 def test_steps_are_nested_whole_groups_that_hold_what_is_kept(strategy, per_fold, seed):
     own = study(seed, keep=np.array([2]), per_fold=per_fold)
     with open_search(own, Run(), Stepping(max_features=5)) as search:
-        path = Follower(search, strategy).follow()
+        path = PathRecorder(search, strategy).record()
         chosen = outcome.resize(search, path.rankings, path, 3)
     panels = sorted((set(step.panels[0]) for step in path.steps), key=len)
     assert all(2 in small < large for small, large in pairwise(panels))

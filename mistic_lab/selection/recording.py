@@ -10,13 +10,14 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.events import StepCompleted
 from mistic_lab.selection import per_fold
 from mistic_lab.selection.groups import union
+from mistic_lab.selection.needs import joint_needs
 from mistic_lab.selection.path import Path, Step, ranking_from
 from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.svm.fit import Ensemble, Fit
 
 
-class Follower:
-    """Follows one strategy. Its `path` holds the finished steps, even after a stop.
+class PathRecorder:
+    """Runs one strategy. Its `path` holds the finished steps, even after a stop.
 
     Where the study asks for it, the strategy also runs on each split's training rows. The joint
     run then supplies each step's panel, and the splits' panels of that size supply its scores.
@@ -27,7 +28,8 @@ class Follower:
     ) -> None:
         self._study, self._strategy, self._name = search.study, strategy, name
         self._first_step, self._steps = first_step, list[Step]()
-        self._threaded = per_fold.is_scoreless(search, strategy) and search.tuner.grams.side_by_side
+        needs = joint_needs(strategy, search.options.ranker)
+        self._threaded = not needs.one_thread and search.tuner.grams.side_by_side
         self._search, self._scoring, self._folds = search, search, list[per_fold.FoldRun]()
         if (study := search.study).per_fold:
             if not search.options.retune:
@@ -37,7 +39,7 @@ class Follower:
             self._scoring = per_fold.held_out(search)
             self._search, self._folds = per_fold.fold_runs(search, strategy)
 
-    def follow(self) -> Path:
+    def record(self) -> Path:
         """Run the strategy to its end."""
         search, run, steps = self._search, self._search.run, self._steps
         for step in self._strategy(search):
@@ -73,7 +75,6 @@ class Follower:
 
     def _held_out(self, size: int) -> Ensemble:
         visit = sum(step.event.num_features == size for step in self._steps)
-        # A plugin may keep state, so only our own runs go side by side.
         spread = self._search.workers.map if self._threaded else map
         return self._scoring.tune(*spread(lambda fold: fold.panel(size, visit), self._folds))
 
