@@ -36,6 +36,7 @@ from mistic_lab.protocols import (
     Strategy,
     Trial,
 )
+from mistic_lab.selection.needs import needs_of
 from mistic_lab.svm.scoring import evaluate
 from mistic_lab.tasks import task_named
 

@@ -2,38 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
 
 from mistic_lab.kernels import Kernel
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.knee import WorthItsSize, best_point
 from mistic_lab.selection.path import SizeRule
-from mistic_lab.svm.fit import errors
 from mistic_lab.svm.problem import Candidate
 from mistic_lab.tasks import Task
 
 KERNEL = "linear+rbf"
-
-
-class Preset(NamedTuple):
-    """A machine with that kernel. ``sharpness`` is gamma times the root of the panel's size."""
-
-    C: float
-    linear_weight: float
-    sharpness: float
-
-
-_SOFT = Preset(C=0.3, linear_weight=0.4, sharpness=0.4)  # a trend with gentle bends
-_STRAIGHT = Preset(C=1.0, linear_weight=0.5, sharpness=0.02)  # nearly linear
-_CURVED = Preset(C=1.0, linear_weight=0.03, sharpness=0.6)  # sees interactions
-_FIRM = Preset(C=4.0, linear_weight=0.02, sharpness=0.3)  # curved, for tables with little noise
-_SHARP = Preset(C=16.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
 # The least linear weight, times the size: beyond the data only the trend holds a row to its side.
 _TREND = 0.5
-# What other kernels try for C, and the half width of a regression's tube in standard deviations.
-_COSTS, _TUBE = (1.0, 4.0, 16.0), 0.3
+# What other kernels try for C.
+_COSTS = (1.0, 4.0, 16.0)
 # A rival must remove this share of the error, divided by the cases. Two paths hold different
 # panels, so their scores differ more by chance than two machines' scores on one panel.
 _PATH_MARGIN, _MACHINE_MARGIN = 7, 2
@@ -42,8 +23,6 @@ FOLDS = 5
 EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
 # With fewer cases than this, even a tall table repeats its search on each fold.
 AMPLE_CASES = 300
-# In the kernel's units, where a normal column hardly passes 2.5.
-REACH = 3.0
 REFINEMENT = Schedule(n_iterations=60, temperature=0.005)
 
 
@@ -64,14 +43,6 @@ class Shape:
     subjects: int | None
 
 
-def searches(shape: Shape) -> tuple[str, ...]:
-    """The paths of ``search="auto"``. The last is preferred, since it is the steadiest."""
-    if not shape.task.one_class:
-        return "backward", "ridge"
-    # Without known outliers, nothing says in which features the next one will stand out.
-    return ("backward",) if shape.labelled or shape.max_features else ("none",)
-
-
 def path_margin(shape: Shape) -> float:
     """The share of the error that the backward path must remove to beat the ridge path."""
     return _PATH_MARGIN / shape.cases
@@ -86,20 +57,14 @@ def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequenc
     """The grid for a panel of ``size`` features, with the usual choice first."""
     if "C" not in shape.task.parameters:
         return [Candidate({}, each) for each in kernel.grid(size)]
-    tube = {"epsilon": _TUBE} if "epsilon" in shape.task.parameters else {}
     if not has_presets(shape, kernel):
         costs = [{"C": C / kernel.magnitude(size)} for C in _COSTS]
         return [Candidate(cost, each) for each in kernel.grid(size) for cost in costs]
-    presets = [_CURVED, _STRAIGHT, _SOFT, _FIRM]
-    if not curved:
-        presets = (
-            [_SOFT, _STRAIGHT, _FIRM]
-            if shape.task.has_classes
-            else [_STRAIGHT, _SOFT, _FIRM, _SHARP]
-        )
+    own = shape.task.defaults
+    presets = own.presets if curved else own.linear_presets
     return [
         Candidate(
-            {"C": preset.C, **tube},
+            {"C": preset.C, **own.settings},
             {
                 "weight": max(preset.linear_weight, _TREND / size),
                 "gamma": preset.sharpness / size**0.5,
@@ -121,5 +86,3 @@ def size_rule(shape: Shape) -> SizeRule:
         if shape.labelled
         else best_point
     )
-
-

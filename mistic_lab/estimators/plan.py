@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.doors import fitted_from
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.model.fitted import Fitted, Recipe, Training
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.presenting import fitted_from
 from mistic_lab.runs import Run
 from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.annealing.ranked_moves import refine
-from mistic_lab.selection.following import Follower
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, SizeRule, choose
+from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.search import Search, Stepping, Strategy, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.selection.tall.training import Tall, train
@@ -64,11 +64,11 @@ class Plan:
             searches = [first.beside(route.study, silent=False) for route in self.routes]
             for route, search in zip(self.routes, searches, strict=True):
                 done = sum(len(path.steps) for path in paths)
-                follower = Follower(search, route.strategy, route.name, done)
+                recorder = PathRecorder(search, route.strategy, route.name, done)
                 try:
-                    follower.follow()
+                    recorder.record()
                 finally:
-                    paths.append(follower.path())
+                    paths.append(recorder.path())
             least = self.options.min_features
             if least > 1 and not any(step.event.eligible for p in paths for step in p.steps):
                 # The steps passed over the allowed sizes, so the ranking supplies one.

@@ -12,7 +12,6 @@ from sklearn.utils import check_random_state
 from mistic_lab import plugins
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_count, check_number
-from mistic_lab.doors import recipe_of
 from mistic_lab.estimators import defaults
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.estimators.grids import CompletedGrid
@@ -21,13 +20,15 @@ from mistic_lab.estimators.settings import settings_in_words
 from mistic_lab.estimators.sklearn_scoring import resolve_scoring
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import Kernel, get_kernel
+from mistic_lab.presenting import recipe_of
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
+from mistic_lab.selection.needs import needs_of
 from mistic_lab.selection.path import SizeRule
 from mistic_lab.selection.search import Stepping
 from mistic_lab.selection.study import Study
-from mistic_lab.selection.tall.sampling import independent_evidence, sample, within
+from mistic_lab.selection.tall.sampling import independent_cases, sample, within
 from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.frames import find_columns
@@ -71,7 +72,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         replace(problem, probability=probability, reach=reach),
         tuple(splits),
         _in_own_order(groups, problem.X),
-        CompletedGrid(params["grid"], shape, problem.kernel, ""),
+        CompletedGrid(params["grid"], shape, problem.kernel),
         scorer,
         per_fold=task.defaults.per_fold,
         keep=keep,
@@ -104,7 +105,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         settings=settings_in_words(params),
     )
     options = _stepping(params, shape, problem.kernel, chosen["ranker"])
-    margin, size_rule = defaults.margin(shape), _size_rule(chosen["size_rule"])
+    margin, size_rule = defaults.path_margin(shape), _size_rule(chosen["size_rule"])
     return Plan(routes, options, margin, size_rule, refinement, data, space, recipe, tall)
 
 
@@ -112,22 +113,20 @@ def _sampled(
     params: dict[str, Any], study: Study, shape: defaults.Shape, seed: int
 ) -> tuple[Tall, Study, defaults.Shape]:
     """Part a tall table's study into the whole, and the sample that is searched."""
-    evidence = independent_evidence(
-        shape.evidence, study.problem.targets, study.problem.rows.subjects
-    )
-    ample, free = evidence >= defaults.AMPLE_EVIDENCE, params["grid"] is None
+    cases = independent_cases(shape.cases, study.problem.targets, study.problem.rows.subjects)
+    ample, free = cases >= defaults.AMPLE_CASES, params["grid"] is None
     chooses = params["search"] == "auto" and _is_auto(params["size_rule"])
     tall = Tall(
         study,
         sample(study, defaults.TUNING_ROWS, seed),
-        margin=defaults.margin(replace(shape, evidence=min(evidence, defaults.EXACT_ROWS))),
+        margin=defaults.path_margin(replace(shape, cases=min(cases, defaults.EXACT_ROWS))),
         free=free,
         widens=chooses and ample and shape.task.defaults.widens,
     )
-    shape = replace(shape, evidence=min(evidence, defaults.SEARCH_ROWS / 2))
+    shape = replace(shape, cases=min(cases, defaults.SEARCH_ROWS / 2))
     part = within(study, np.sort(sample(study, defaults.SEARCH_ROWS, seed)))
     part = replace(
-        part, per_fold=study.per_fold and not ample, margin=free * defaults.margin(shape)
+        part, per_fold=study.per_fold and not ample, margin=free * defaults.path_margin(shape)
     )
     return tall, part, shape
 
@@ -135,12 +134,16 @@ def _sampled(
 def _routes(params: dict[str, Any], study: Study, shape: defaults.Shape) -> tuple[Route, ...]:
     searches: tuple[Any, ...] = (params["search"] or "none",)
     if searches == ("auto",):
-        # Only the first path asks a ranker, so a user's own ranker leaves no other.
-        searches = defaults.searches(shape)[: None if _is_auto(params["ranker"]) else 1]
+        # A user's own ranker leaves only the paths that ask it.
+        searches = shape.task.searches(shape.labelled, limited=bool(shape.max_features))
+        if not _is_auto(params["ranker"]):
+            searches = tuple(s for s in searches if needs_of(plugins.get("search", s)).ranker)
     routes = []
     for name, search in zip(map(in_words, searches), searches, strict=True):
-        grid = CompletedGrid(params["grid"], shape, study.problem.kernel, name)
-        routes.append(Route(name, plugins.get("search", search), replace(study, grid=grid)))
+        strategy = plugins.get("search", search)
+        curved = needs_of(strategy).curved_machine
+        grid = CompletedGrid(params["grid"], shape, study.problem.kernel, curved)
+        routes.append(Route(name, strategy, replace(study, grid=grid)))
     return tuple(routes)
 
 

@@ -7,10 +7,8 @@ from functools import cache
 import numpy as np
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.selection.greedy import backward, no_search
 from mistic_lab.selection.groups import union
-from mistic_lab.selection.rankers import SoftMarginRanker
-from mistic_lab.selection.ridge import ridge
+from mistic_lab.selection.needs import Needs, joint_needs
 from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.svm.calibration import folds_within
 from mistic_lab.svm.fit import Ensemble
@@ -19,19 +17,14 @@ from mistic_lab.svm.problem import Candidate, Split
 _INNER_FOLDS = 3
 
 
-def is_scoreless(search: Search, strategy: Strategy) -> bool:
-    """Whether no score can change where a search goes, so that it needs no validation rows."""
-    own_machine = isinstance(search.options.ranker, SoftMarginRanker)
-    return strategy is ridge or (own_machine and strategy in (backward, no_search))
-
-
-def scoreless(search: Search, train: IntArray) -> Search:
+def scoreless(search: Search, train: IntArray, needs: Needs) -> Search:
     """Return a search of the rows ``train``, which trains only the machine that it ranks by."""
-    study, ranker = search.study, SoftMarginRanker()
+    study = search.study
 
     @cache
     def grid(size: int) -> list[Candidate]:
-        return [ranker.candidate(study, size, study.grid(size)[0])]
+        usual = study.grid(size)[0]
+        return [needs.machine(study, size, usual) if needs.machine else usual]
 
     problem = replace(study.problem, probability=False)
     plain = replace(study, problem=problem, splits=(Split(train, train[:0]),), grid=grid)
@@ -86,12 +79,9 @@ class FoldRun:
 
 def fold_runs(search: Search, strategy: Strategy) -> tuple[Search, list[FoldRun]]:
     """Return the search for the joint run, and a run for each split."""
-    splits = search.study.splits
-    if is_scoreless(search, strategy):
-        joint, own = (
-            scoreless(search, union([train for train, _ in splits])),
-            [scoreless(search, train) for train, _ in splits],
-        )
+    sets = [split.train for split in search.study.splits]
+    if (needs := joint_needs(strategy, search.options.ranker)).scores:
+        joint, own = search.beside(search.study), [blind_to_others(search, rows) for rows in sets]
     else:
-        joint, own = search.beside(search.study), [blind_to_others(search, s.train) for s in splits]
+        joint, *own = (scoreless(search, rows, needs) for rows in (union(sets), *sets))
     return joint, [FoldRun(each, strategy(each)) for each in own]

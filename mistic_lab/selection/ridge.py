@@ -108,8 +108,8 @@ def _centred(search: Search, rows: IntArray, columns: IntArray) -> tuple[AnyArra
     targets = targets - targets.mean(axis=1, keepdims=True)
     targets /= targets.std(axis=1, keepdims=True) + 1e-12
     X -= X.mean(axis=0)
-    if problem.subjects is not None:
-        subject = np.unique(problem.subjects[rows], return_inverse=True)[1]
+    if problem.rows.subjects is not None:
+        subject = np.unique(problem.rows.subjects[rows], return_inverse=True)[1]
         averaging = csr_array((1 / np.bincount(subject)[subject], (subject, np.arange(len(rows)))))
         # Where the target varies mostly within subjects, as in pairs, their levels are only noise.
         if (averaging @ targets.T)[subject].var() < 0.5:

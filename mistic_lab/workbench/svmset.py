@@ -19,10 +19,10 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.annealing.pooled_moves import Diversity, PooledMoves
 from mistic_lab.selection.annealing.ranked_moves import RankedMoves
-from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.groups import Normalisation
 from mistic_lab.selection.knee import best_point, knee_point, mean_height
 from mistic_lab.selection.path import find_step
+from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.search import Stepping, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.gram import memory_budget

@@ -7,12 +7,13 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 from mistic_lab.kernels import get_kernel
+from mistic_lab.rows import Rows
 from mistic_lab.runs import Run
 from mistic_lab.selection import outcome
-from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.greedy import backward, forward
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.perturbation import Perturber
+from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.search import Stepping, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.problem import Candidate, FixedGrid, Problem, Split
@@ -24,7 +25,8 @@ OWNER = np.array([0, 1, 1, 2, 3, 3, 3, 4])
 
 def study(seed=0, **options):
     X = np.random.default_rng(seed).normal(size=(90, len(OWNER)))
-    problem = Problem(CLASSIFICATION, X, np.sign(X[:, 0] + X[:, 7])[None], get_kernel("rbf"))
+    rows = Rows(X, np.arange(len(X)), targets=np.sign(X[:, 0] + X[:, 7])[:, None])
+    problem = Problem(CLASSIFICATION, rows, get_kernel("rbf"))
     fold = np.arange(90) % 3
     splits = tuple(Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(3))
     groups = Groups(OWNER, tuple("abcde"), np.bincount(OWNER), "none")

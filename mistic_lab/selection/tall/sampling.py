@@ -11,7 +11,7 @@ from mistic_lab.svm.problem import Split
 from mistic_lab.svm.scoring import Scorer, Trial
 
 
-def independent_evidence(rows: float, targets: FloatArray, subjects: IntArray | None) -> float:
+def independent_cases(rows: float, targets: FloatArray, subjects: IntArray | None) -> float:
     """Discount ``rows`` where the target belongs to the subject, whose rows then count as one."""
     if subjects is None:
         return rows
