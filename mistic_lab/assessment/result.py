@@ -11,6 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment import curves, prognosis, wording
+from mistic_lab.assessment.class_auc import Standing, class_standings
 from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.intervals import Bootstrap, difference
 from mistic_lab.assessment.provenance import Frozen, Refitted
@@ -148,6 +149,12 @@ class Assessment:
         """Return one compared model's metrics, and ours less those."""
         table, draws = self._theirs[name]
         return table.copy(), difference(self.metrics, table, self._draws, draws)
+
+    def standings(self, place: int | None = None) -> list[Standing]:
+        """For views: each model's metrics and our lead over it, or just one class's own AUC."""
+        if place is None:
+            return [(self.metrics, None), *map(self.against, self.rivals)]
+        return class_standings(self._bootstrap, [self.held_out, *self.rivals.values()], place)
 
     @property
     def predictions(self) -> pd.DataFrame:

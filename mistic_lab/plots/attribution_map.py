@@ -14,7 +14,7 @@ from mistic_lab.plots.layout import Layout, line_height
 from mistic_lab.plots.style import Options, axes_or_new, plain
 from mistic_lab.views.attribution import order as attributions
 from mistic_lab.views.attribution.clustering import Clustering, cluster_rows
-from mistic_lab.views.labels import count_of, format_label, shorten_all
+from mistic_lab.views.labels import count_of, format_label, row_names, shorten_all
 
 # A figure has no more lines of pixels than this.
 _MOST_MARKED_ROWS = 1000
@@ -103,7 +103,9 @@ def heatmap(
     ax.tick_params(length=0)
     ax.set_yticks([])
     if len(rows) * line_height() < 0.7 * layout.height:
-        names = [plain(name) for name in shorten_all(result.row_labels[rows], 14)]
+        names = [
+            plain(name) for name in shorten_all(np.take(row_names(result.row_labels), rows), 14)
+        ]
         ax.set_yticks(range(len(rows)), names, fontsize="small")
         ax.yaxis.tick_right()
         layout.clear_right_labels()

@@ -11,7 +11,14 @@ from mistic_lab.plots.style import GUIDE, Options, axes_or_new, list_height, mer
 from mistic_lab.views import palette
 from mistic_lab.views.attribution.order import stand_ins
 from mistic_lab.views.attribution.waterfall import STARTS, waterfalls
-from mistic_lab.views.labels import NAME_LIMIT, format_number, format_value, sentence_case, shorten
+from mistic_lab.views.labels import (
+    NAME_LIMIT,
+    format_number,
+    format_value,
+    row_name,
+    sentence_case,
+    shorten,
+)
 
 
 def waterfall(
@@ -36,7 +43,7 @@ def waterfall(
     """
     limit = NAME_LIMIT if ax is None else max(characters(0.34 * room_of(ax)[0]), 10)
     row = check_position("sample_index", sample_index, len(result.values))
-    title = f"Row {shorten(result.row_labels[row])}"
+    title = f"Row {shorten(row_name(result.row_labels, row))}"
     if not result.found[row]:
         raise ValueError(f"{title} has no attributions: {result.status[row]}.")
     if result.toward is not None and len(set(result.toward)) > 1:

@@ -164,6 +164,9 @@ class FeatureSpace:
         """Turn an encoded matrix back into real units and categories."""
         places = self.starts[self._numeric]
         numbers = scaling.from_kernel(encoded[:, places], *self._statistics[1:])
+        # The way there and back would leave a 0 as 1e-16.
+        zeros = scaling.to_kernel(np.zeros((1, len(places))), *self._statistics[1:])
+        numbers[np.isclose(encoded[:, places], zeros, rtol=1e-14, atol=0)] = 0
         labels = [item.decode(encoded[:, self.spans[k]]) for k, item in self._categorical.items()]
         return self._assemble(numbers, labels)
 

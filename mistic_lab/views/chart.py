@@ -49,10 +49,13 @@ class Axis:
         return cls(label, low, high, ticks, _tick_names(ticks, min(np.diff(even), default=1)))
 
     @classmethod
-    def of_feature(cls, label: str, values: FloatArray, knee: float, apart: float = 0.09) -> Self:
+    def of_feature(
+        cls, label: str, values: FloatArray, knee: float, apart: float = 0.09, tight: bool = False
+    ) -> Self:
         """Fit an axis to a feature in real units: log-like, if it has a ``knee``.
 
-        Log-like ticks keep ``apart`` by that share of the axis.
+        Log-like ticks keep ``apart`` by that share of the axis. ``tight`` ones stay within the
+        values.
 
         >>> Axis.of_feature("CRP", np.array([0.0, 3.0, 900.0]), 1.0).names
         ('0', '1', '3', '10', '30', '100', '300', '1000')
@@ -68,12 +71,13 @@ class Axis:
         rounded = np.outer([1, -1, 3, -3], powers).ravel().tolist()
         finer = [*np.outer([2, 5, 7], powers).ravel().tolist(), *linear.ticks]
         ticks: list[float] = []
+        first, last = bent.share([np.nanmin(values), np.nanmax(values)]) if tight else (0, 1)
         # The roundest first, wherever there is room; a narrow range has few of those.
         for tick in [0.0, *rounded, *(finer if even.high - even.low < 4 else ())]:
             place, *taken = bent.share([tick, *ticks])
-            if 0 <= place <= 1 and all(abs(place - other) > apart for other in taken):
+            if first <= place <= last and all(abs(place - other) > apart for other in taken):
                 ticks.append(tick)
-        ticks.sort()
+        ticks = _reaching(sorted(ticks), float(np.nanmax(values)), bent, apart)
         return replace(bent, ticks=tuple(ticks), names=tuple(format_number(t, 6) for t in ticks))
 
     @classmethod
@@ -111,10 +115,24 @@ class Axis:
         return shares
 
 
+def _reaching(ticks: list[float], most: float, axis: Axis, apart: float) -> list[float]:
+    """End log-like ticks on a round number near the largest value, if they stop well short."""
+    if most <= 0 or not ticks:
+        return ticks
+    power = 10 ** np.floor(np.log10(most))
+    top = float(max(step * power for step in (1, 2, 3, 5) if step * power <= most))
+    if top < 3 * ticks[-1] and not ticks[-1] <= 1 < top:
+        return ticks
+    end, *places = axis.share([top, *ticks])
+    return [*(tick for tick, at in zip(ticks, places, strict=True) if end - at > apart), top]
+
+
 def round_ticks(low: float, high: float, count: int, *, whole: bool = False) -> list[float]:
     """Return evenly spaced round numbers within the limits, at most ``count`` steps of them."""
     locator = MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
-    return [float(at) for at in locator.tick_values(low, high) if low <= at <= high]
+    ticks = locator.tick_values(low, high)
+    ticks[np.abs(ticks) < 1e-12 * (high - low)] = 0
+    return [float(at) for at in ticks if low <= at <= high]
 
 
 def _tick_names(ticks: Sequence[float], step: float) -> tuple[str, ...]:

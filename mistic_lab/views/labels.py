@@ -11,7 +11,23 @@ import pandas as pd
 
 NAME_LIMIT = 28
 _LEVEL = re.compile(r"[;|]| > ")  # Parts the levels of a path.
-_METRICS = {"auc": "AUC", "f1": "F1", "roc_auc": "AUC", "r2": "R²", "rmse": "RMSE"}
+_METRICS = {
+    "auc": "AUC",
+    "roc_auc": "AUC",
+    "roc_auc_ovr": "mean AUC",
+    "synthetic_auc": "AUC against made-up outliers",
+    "f1": "F1",
+    "f1_macro": "mean F1",
+    "npv": "NPV",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "root_mean_squared_error": "RMSE",
+    "pearson": "Pearson correlation",
+    "brier": "Brier score",
+    "brier_score": "Brier score",
+    "matthews_corrcoef": "Matthews correlation",
+    "concordance_uno": "Uno's concordance",
+}
 # Python rounds a tie to even and a browser rounds it up. Nudged by this, no number is a tie.
 _NUDGE = 1 + 2**-52
 
@@ -37,7 +53,8 @@ def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str
 
 def format_fixed(value: float, decimals: int, *, signed: bool = False) -> str:
     """Write a number with so many decimals, and zero without a minus."""
-    return f"{value:{'+' * signed}z,.{decimals}f}".replace("-", "−")
+    sign = "+" if signed else ""
+    return f"{value:{sign}z,.{decimals}f}".replace("-", "−")
 
 
 def format_percent(share: float) -> str:
@@ -66,6 +83,25 @@ def format_label(label: object) -> str:
     if isinstance(label, float):
         return str(label).removesuffix(".0")
     return " ".join(str(label).splitlines())
+
+
+def row_names(labels: pd.Index) -> list[str]:
+    """Write row labels. Rows that share one also get their positions.
+
+    >>> row_names(pd.Index(["p1", "p2", "p1"]))
+    ['p1 (#0)', 'p2', 'p1 (#2)']
+    """
+    return list(map(_row_name, labels, range(len(labels)), labels.duplicated(keep=False)))
+
+
+def row_name(labels: pd.Index, position: int) -> str:
+    """Return one of `row_names`."""
+    shared = not labels.is_unique and labels.duplicated(keep=False)[position]
+    return _row_name(labels[position], position, shared)
+
+
+def _row_name(label: object, position: int, shared: bool) -> str:
+    return f"{format_label(label)} (#{position})" if shared else format_label(label)
 
 
 def format_value(value: object, digits: int = 4) -> str:
@@ -114,7 +150,8 @@ def shorten_all(names: Iterable[object], limit: int = NAME_LIMIT) -> list[str]:
 
 
 def metric_name(metric: str) -> str:
-    """Name a metric within a sentence."""
+    """Name a metric within a sentence. A loss is named as it is shown, without its minus."""
+    metric = metric.removeprefix("neg_")
     return _METRICS.get(metric.lower(), metric.replace("_", " "))
 
 

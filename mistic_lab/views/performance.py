@@ -18,7 +18,7 @@ from mistic_lab.views.assessment import (
     score_texts,
 )
 from mistic_lab.views.chart import round_ticks
-from mistic_lab.views.labels import format_number, metric_name, shorten
+from mistic_lab.views.labels import format_number, metric_name, row_name, sentence_case, shorten
 
 Json = dict[str, Any]
 
@@ -30,6 +30,7 @@ _ROWS_PER_BAND = 20
 _NAMED_ROWS = 8
 # Shares are sent as whole people of so many, which the browser can subtract exactly.
 _POPULATION = 10**12
+_ERRORS = ("neg_root_mean_squared_error", "neg_mean_absolute_error")
 _OUT_OF_FOLD = (
     "These predictions are out of fold: each is by a model that never saw the row, "
     "so the final model's may differ."
@@ -39,24 +40,34 @@ _OUT_OF_FOLD = (
 def scene(result: Assessment, extra: float | None = None, private: bool = False) -> Json:
     """Describe a result. ``extra`` is one more stop; ``private`` leaves out every single row."""
     models, colours = models_of(result), palette.category_colours(len(result.rivals) + 1)
-    pairs = [(result.metrics, None), *map(result.against, result.rivals)]
-    metric = metric_name(result.metric.removesuffix("_ovr"))
     return {
-        "title": f"{result.kind} {metric} {_interval(result.metrics, result.metric)}",
+        **_headline(result),
         "note": f"{result.description} Brackets hold {result.confidence * 100:g}% intervals.",
         "source": _OUT_OF_FOLD if result.nested else "",
-        "metric": metric,
         "models": [
-            {
-                "name": name,
-                "colour": colour,
-                "score": _interval(table, result.metric),
-                "lead": "" if lead is None else _interval(lead, result.metric, signed=True),
-            }
-            for name, colour, (table, lead) in zip(models, colours, pairs, strict=True)
+            {"name": name, "colour": own} for name, own in zip(models, colours, strict=True)
         ],
         "cuts": [_cut(result, place, extra) for place in focus_classes(result)],
         "charts": [] if result.classes else _residual_charts(result, private),
+    }
+
+
+def _headline(result: Assessment, place: int | None = None) -> Json:
+    """Write each model's main score and errors; with a ``place``, that class's own AUC."""
+    standings = result.standings(place)
+    ours = standings[0][0]
+    metric, errors = str(ours.index[0]), [name for name in _ERRORS if name in ours.index]
+    whose = "" if place is None else f" of {class_name(result, place)} against the rest"
+    return {
+        "title": f"{result.kind} {metric_name(metric)}{whose} {_interval(ours, metric)}",
+        "metrics": [sentence_case(metric_name(name)) for name in (metric, *errors)],
+        "scores": [
+            {
+                "values": [_interval(table, name) for name in (metric, *errors)],
+                "lead": "" if lead is None else _interval(lead, metric, signed=True),
+            }
+            for table, lead in standings
+        ],
     }
 
 
@@ -87,11 +98,13 @@ def in_cell(held: HeldOut, place: int, threshold: float | None, cell: str) -> Bo
     return np.asarray(right_class & (called == (cell in ("hits", "alarms"))))
 
 
-def name_rows(labels: pd.Index) -> str:
+def name_rows(labels: pd.Index, rows: list[int]) -> str:
     """Name the first few selected rows, and count the rest."""
-    names, rest = ", ".join(map(shorten, labels[:_NAMED_ROWS])), len(labels) - _NAMED_ROWS
-    more = f" and {rest:,} more" if rest > 0 else ""
-    return f"Selected: row{'s' * (len(labels) > 1)} {names}{more}." if len(labels) else ""
+    if not rows:
+        return ""
+    names = ", ".join(shorten(row_name(labels, row)) for row in rows[:_NAMED_ROWS])
+    more = f" and {len(rows) - _NAMED_ROWS:,} more" if len(rows) > _NAMED_ROWS else ""
+    return f"Selected: {'rows' if len(rows) > 1 else 'row'} {names}{more}."
 
 
 def shown_entries(held: HeldOut) -> slice:
@@ -143,8 +156,9 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
             _chart("Calibration", said, seen, bins) | {"marker": "level"},
             _chart("Decision curve", _axis("Threshold", unit), worth, lines) | {"marker": "level"},
         ]
-    weights = rate_weights(result, place)
+    weights, several = rate_weights(result, place), len(held.classes) > 2
     return {
+        "headline": _headline(result, place) if several else None,
         "name": name,
         "other": other,
         "rates": rates,
@@ -152,6 +166,8 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         "levels": levels,
         "texts": [format_number(100 * v) + "%" if chances else format_number(v) for v in levels],
         "start": int(np.searchsorted(levels, own)),
+        # Of three or more classes the likeliest is called, whatever its probability.
+        "thresholded": not several,
         "origin": _origin(result),
         **_tally(models, place, levels, np.ones(total, np.intp)),
         "weighed": None if weights is None else _tally(models, place, levels, weights),
@@ -185,7 +201,7 @@ def _origin(result: Assessment) -> str:
     unit = result.cohort.unit
     words = f"Counts are of {unit}s, as assessed"
     if len(result.held_out.classes) > 2:
-        words += ": the likeliest class is called"
+        words += ": the likeliest class is called, with no threshold"
     elif "threshold" in folds and folds["threshold"].nunique() > 1:
         low, high = (format_number(100 * v, 2) for v in folds["threshold"].agg(["min", "max"]))
         words += f": each fold chose its own threshold, from {low}% to {high}%"
@@ -196,30 +212,48 @@ def _origin(result: Assessment) -> str:
 
 
 def _residual_charts(result: Assessment, private: bool) -> list[Json]:
-    held = result.held_out
-    order = np.argsort(held.predicted, kind="stable")
-    bands = np.array_split(order, int(np.clip(len(order) // _ROWS_PER_BAND, 1, 10)))
-
-    def band_means(values: FloatArray) -> FloatArray:
-        return np.array([np.average(values[own], weights=held.weights[own]) for own in bands])
-
-    places, charts = band_means(held.predicted), []
-    for title, axis, values, slope in (
-        ("Observed against predicted", "Observed", held.observed, 1),
-        ("Residuals", "Observed − predicted", held.observed - held.predicted, 0),
+    """Chart our predictions with their spread, and the trend of each model."""
+    ours, *rivals = models_of(result).values()
+    charts = []
+    for title, axis, slope in (
+        ("Observed against predicted", "Observed", 1),
+        ("Residuals", "Observed − predicted", 0),
     ):
-        middle, centred = band_means(values), values - values.mean()
-        spread = np.sqrt(np.maximum(band_means(centred**2) - band_means(centred) ** 2, 0))
-        x, y = np.array(places), np.concatenate([middle - spread, middle + spread])
+        places, middle, spread = _trend(ours, slope)
+        x, y = places, np.concatenate([middle - spread, middle + spread])
         lines = [_line([*x, *x[::-1]], [*(middle - spread), *(middle + spread)[::-1]], 0, "band")]
         if not private:
-            x, y = held.predicted[shown_entries(held)], values[shown_entries(held)]
+            shown = shown_entries(ours)
+            x, y = ours.predicted[shown], _heights(ours, slope)[shown]
             lines.append(_line(x, y, 0, "points"))
+        for number, rival in enumerate(rivals, 1):
+            their_x, their_y, _ = _trend(rival, slope)
+            lines.append(_line(their_x, their_y, number, "dotted"))
+            x, y = np.append(x, their_x), np.append(y, their_y)
         across = _axis("Predicted", _padded(x))
         ends = np.array([across["low"], across["high"]])
         lines += [_guide(ends, slope * ends), _line(places, middle, 0, "dotted")]
         charts.append(_chart(title, across, _axis(axis, _padded(y)), lines))
     return charts
+
+
+def _heights(held: HeldOut, slope: int) -> FloatArray:
+    """Return what lies on a line of this slope if predictions are exact: values or residuals."""
+    return np.asarray(held.observed if slope else held.observed - held.predicted)
+
+
+def _trend(held: HeldOut, slope: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return the mean prediction, and the heights' mean and spread, in bands of equal rows."""
+    order = np.argsort(held.predicted, kind="stable")
+    bands = np.array_split(order, int(np.clip(len(order) // _ROWS_PER_BAND, 1, 10)))
+
+    def means(values: FloatArray) -> FloatArray:
+        return np.array([np.average(values[own], weights=held.weights[own]) for own in bands])
+
+    heights = _heights(held, slope)
+    centred = heights - heights.mean()
+    spread = np.sqrt(np.maximum(means(centred**2) - means(centred) ** 2, 0))
+    return means(held.predicted), means(heights), spread
 
 
 def _padded(values: FloatArray) -> tuple[float, float]:

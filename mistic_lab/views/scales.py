@@ -95,7 +95,7 @@ class Scale:
         [0.0, 3.0, 10.0, 100.0, 1000.0]
         """
         low, high = self.limits
-        axis = Axis.of_feature("", self.numbers, self.knee, 1 / (count + 2))
+        axis = Axis.of_feature("", self.numbers, self.knee, 1 / (count + 2), tight=True)
         ticks = [tick for tick in axis.ticks if low <= tick <= high]
         return ticks if len(ticks) > 1 else sorted({low, high})
 

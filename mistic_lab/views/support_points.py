@@ -13,7 +13,7 @@ from mistic_lab.model.identity import training_positions
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.targets import as_column
-from mistic_lab.views.labels import format_label, shorten
+from mistic_lab.views.labels import format_label, row_names, shorten
 from mistic_lab.views.scales import Scale
 
 DECISION, PREDICTED, OBSERVED = "Decision value", "Predicted", "Observed"
@@ -121,7 +121,8 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
     if (classes := predictor.classes) is not None:
         side = index if len(predictor.machines) > 1 else predictor.toward
         toward = format_label(predictor.task.class_name(classes[side]))
-        output = -output if len(predictor.machines) == 1 and side == 0 else output
+        if len(predictor.machines) == 1 and side == 0:
+            output, coefficients = -output, -coefficients
     measures = {PREDICTED if regression else DECISION: Scale(output)}
     if regression and outcome.known.size:
         measures[OBSERVED] = outcome
@@ -137,7 +138,7 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
 
     outside = machine.rows if X is None and not centres else np.full(absent.sum(), -1)
     kind = "Centre" if centres else "Row" if X is None else "Training row"
-    headings = [f"Row {shorten(label, 40)}" for label in rows.index]
+    headings = [f"Row {shorten(label, 40)}" for label in row_names(rows.index)]
     return Points(
         headings=headings + [f"{kind} {shorten(label, 40)}" for label in table.index[absent]],
         positions=np.r_[np.arange(len(given)), outside],

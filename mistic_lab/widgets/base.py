@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -33,6 +33,10 @@ def require_door(model: object) -> MisticModel:
     if not isinstance(model, MisticModel):
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
     return model
+
+
+class Refusal(ValueError):
+    """Something that a view will not do. Its message is shown as it is."""
 
 
 def checked_position(name: str, position: int | None, count: int) -> int | None:
@@ -92,6 +96,7 @@ class Widget(_Box):
                 if not self.has_trait(name):
                     raise TypeError(f"{type(self).__name__} has no argument {name!r}.")
                 setattr(self, name, value)
+            self._prepare()
             self.scene = jsonable(self._draw())
         except Exception:
             close_tree(parts)
@@ -193,7 +198,9 @@ class Widget(_Box):
                 close_tree([self.layout, *self.children])
 
     def show_error(self, error: BaseException) -> None:
-        self.error = f"{type(error).__name__}: {error}"
+        self.error = (
+            str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
+        )
 
     @contextmanager
     def showing_errors(self) -> Iterator[None]:
@@ -203,6 +210,13 @@ class Widget(_Box):
             yield
         except Exception as error:
             self.show_error(error)
+
+    def _prepare(self) -> None:
+        """Fill in what depends on the user's traits, before any browser can meet the view."""
+
+    def _at_once(self) -> AbstractContextManager[object]:
+        """Send the browser several changes as one."""
+        return self.front.hold_sync() if hasattr(self, "front") else nullcontext()
 
     def _draw(self) -> dict[str, Any]:
         """Update the parts, and return the scene."""

@@ -18,7 +18,7 @@ from mistic_lab.views.palette import BLUE, GREY
 from mistic_lab.views.steering import Steering, substitute_lines
 from mistic_lab.widgets.actions import own_rows
 from mistic_lab.widgets.background import Job, Runner
-from mistic_lab.widgets.base import Widget, require_door
+from mistic_lab.widgets.base import Refusal, Widget, require_door
 
 
 class EvidenceView(Widget):
@@ -87,15 +87,23 @@ class EvidenceView(Widget):
 
     def refresh(self) -> None:
         """Read the model again."""
+        before = self._table["selected"]
         self._read()
         if self.selected_feature not in self._table.index:
             self.selected_feature = None
-        self._turn_to(self.selected_feature)
+        # The page turns to the panel, and not to a feature that has just left it.
+        if self.selected_feature in self._table.index[self._table["selected"]]:
+            self._turn_to(self.selected_feature)
+        elif not self._table["selected"].equals(before):
+            self.page = 0
         self._redraw()
 
     def refit(self) -> None:
-        """Search the model's own rows again, with ``keep`` and ``exclude``, in the background."""
-        model, wanted = self._estimator(), {"keep": self.keep, "exclude": self.exclude}
+        """Search the model's own rows again, with ``keep`` and ``exclude``, in the background.
+
+        Swaps hold: what was swapped in is forced in too, and what was swapped out is banned.
+        """
+        model, wanted = self._estimator(), self._steering.holding_swaps(self.keep, self.exclude)
         rows, before = own_rows(model), {name: getattr(model, name) for name in wanted}
 
         def fit() -> object:
@@ -126,13 +134,13 @@ class EvidenceView(Widget):
         return figure
 
     def _read(self) -> None:
-        """Take in the model. Wishes that have not been fitted yet outlive a change of its panel."""
+        """Take in the model. Constraints that await a refit outlive a change of its panel."""
         self._search: Job | None = None
         if self.model is not None:
             before, self._steering = self._steering, Steering.of(self.model)
             self._table = self.model.feature_table_
-            if self._steering.wishes != before.wishes:
-                self.keep, self.exclude = self._steering.wishes
+            if self._steering.constraints != before.constraints:
+                self.keep, self.exclude = self._steering.constraints
 
     def _estimator(self) -> MisticEstimator:
         if not (self._steering.possible and isinstance(self.model, MisticEstimator)):
@@ -155,7 +163,7 @@ class EvidenceView(Widget):
         return pd.DataFrame(columns=["feature"]) if self._search.error else self._search.result
 
     @traitlets.validate("keep", "exclude")
-    def _check_wishes(self, proposal: Any) -> list[Hashable]:
+    def _check_constraints(self, proposal: Any) -> list[Hashable]:
         names = [proposal.value] if isinstance(proposal.value, str) else list(proposal.value)
         if unknown := [name for name in names if name not in self._table.index]:
             raise traitlets.TraitError(f"The model has no feature named {unknown[0]!r}.")
@@ -192,10 +200,11 @@ class EvidenceView(Widget):
         names = shown.index.tolist()
         features = count_of(len(self._table) - len(steering.ignored), "feature")
         in_panel = self._table["selected"].sum()
-        left_out = f"; {count_of(len(steering.ignored), 'more column')} left out"
+        summary = f"{in_panel:,} of {features} in the panel"
+        if steering.ignored:
+            summary += f"; {count_of(len(steering.ignored), 'more column')} left out"
         return {
-            "summary": f"{in_panel:,} of {features} in the panel"
-            + left_out * bool(steering.ignored),
+            "summary": summary,
             "names": [format_label(name) for name in names],
             "ranks": [steering.rank(name, rank) for name, rank in shown["rank"].items()],
             "tags": [steering.tags(name, group) for name, group in group_names(shown).items()],
@@ -240,17 +249,30 @@ class EvidenceView(Widget):
     def _named(self, text: str) -> Hashable:
         return next((name for name in self._table.index if format_label(name) == text), text)
 
-    def _on_wish(self, name: str, wish: str, on: bool) -> None:
+    def _on_constrain(self, name: str, kind: str, on: bool) -> None:
+        """Add a feature to ``kind``, which is "keep" or "exclude", or free it."""
         feature = self._named(name)
-        for trait in ("keep", "exclude"):
-            others = [each for each in getattr(self, trait) if each != feature]
-            setattr(self, trait, [*others, feature] if on and trait == wish else others)
+        lists = {
+            trait: [each for each in getattr(self, trait) if each != feature]
+            for trait in ("keep", "exclude")
+        }
+        if on:
+            lists[kind].append(feature)
+        if on and kind == "keep" and (reason := self._steering.overfull(**lists)):
+            raise Refusal(reason)
+        self.keep, self.exclude = lists["keep"], lists["exclude"]
 
     def _on_discard(self) -> None:
-        self.keep, self.exclude = self._steering.wishes
+        self.keep, self.exclude = self._steering.constraints
 
     def _on_refit(self) -> None:
+        if reason := self._steering.overfull(self.keep, self.exclude):
+            raise Refusal(reason)
         self.refit()
+
+    def _on_turn(self, by: int) -> None:
+        last = max(len(pages_of(len(self.table))) - 1, 0)
+        self.page = int(np.clip(self._page_of(self.table)[0] + by, 0, last))
 
     def _on_swap(self, name: str, substitute: str) -> None:
         model, joining = self._estimator(), self._named(substitute)

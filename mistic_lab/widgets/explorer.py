@@ -15,7 +15,7 @@ from mistic_lab.plots.explorer import response_curves
 from mistic_lab.views.code import Script, changed_arguments
 from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
 from mistic_lab.views.counterfactual.path import PATH_STEPS, path_payload
-from mistic_lab.widgets.base import Widget, checked_position
+from mistic_lab.widgets.base import Refusal, Widget, checked_position
 
 _SETTINGS = ("immutable", "bounds", "max_changes", "target", "plausible", "alternatives")
 _OFFLINE_ROWS = 200
@@ -97,8 +97,6 @@ class CounterfactualExplorer(Widget):
         moves = ("selected_alternative", "path_position", "point")
         later = {name: traits.pop(name) for name in moves if name in traits}
         super().__init__(_about=self._table.describe(), **{"immutable": [], "bounds": {}, **traits})
-        self._search(restart=True)
-        self._mark()
         self.observe(lambda _: self._search(restart=True), "selected_sample")
         self.observe(lambda _: self._search(restart=False), _SETTINGS)
         self.observe(self._restore_locked, "immutable")
@@ -106,6 +104,10 @@ class CounterfactualExplorer(Widget):
         for name, value in later.items():
             setattr(self, name, value)
         self.vouch_for(model, lambda: self.result)
+
+    def _prepare(self) -> None:
+        self._search(restart=True)
+        self._mark()
 
     @property
     def constraints(self) -> dict[str, Any]:
@@ -208,14 +210,14 @@ class CounterfactualExplorer(Widget):
     def _search(self, restart: bool) -> None:
         settings = {name: getattr(self, name) for name in _SETTINGS}
         self._solved = SolvedRow(self._table, self.selected_sample, settings)
-        with self.front.hold_sync():
+        with self._at_once():
             self.selected_alternative = 0
             self._show(restart)
             self.set_trait("result", self._solved.result)
 
     def _show(self, restart: bool) -> None:
         self._solved.way = self._solved.ways[self.selected_alternative]
-        with self.front.hold_sync():
+        with self._at_once():
             self._scene = self._solved.describe()
             if restart or self.path_position is not None:
                 self._walk(0.0 if restart else self.path_position or 0.0)
@@ -225,11 +227,10 @@ class CounterfactualExplorer(Widget):
     def _restore_locked(self, change: Any) -> None:
         """Its slider stops working, so a newly locked feature goes back to its observed value."""
         table, observed = self._table, self._solved.observed
-        new, old = ({table.aliases[name] for name in names} for names in (change.new, change.old))
-        locked = [at for at, name in enumerate(table.space.names) if name in new - old]
-        if locked and self.path_position is None:
-            cells = {at: observed.iloc[table.places[at]] for at in locked}
-            self.point = table.edited(self.point, cells)
+        held = table.held_with(change.new) - table.held_with(change.old)
+        locked = np.array([table.aliases[name] in held for name in table.frame.columns])
+        if locked.any() and self.path_position is None:
+            self.point = self.point.mask(locked, observed)
 
     def _publish(self) -> None:
         answer, classes = self._solved.answer(self.point), self._table.predictor.classes
@@ -244,7 +245,7 @@ class CounterfactualExplorer(Widget):
 
     def _on_ask(self, receipt: str, request: str, **arguments: Any) -> None:
         """Carry out a request. Its receipt reaches the browser with the answer, or the error."""
-        with self.front.hold_sync():
+        with self._at_once():
             self._receipt = receipt
             getattr(self, f"_on_{request}")(**arguments)
 
@@ -253,8 +254,8 @@ class CounterfactualExplorer(Widget):
             return
         if step is not None:
             self._walk(step / PATH_STEPS)
-        if values:
-            dials = self._solved.dials
+        dials, locked = self._solved.dials, self._solved.locked
+        if values := [move for move in values if dials[move[0]].feature.name not in locked]:
             cells = {dials[at].position: dials[at].cell(number) for at, number in values}
             self.point = self._table.edited(self.point, cells)
             self.selected_feature = dials[values[-1][0]].feature.name
@@ -262,14 +263,28 @@ class CounterfactualExplorer(Widget):
     def _on_row(self, position: int) -> None:
         self.selected_sample = position
 
-    def _on_lock(self, slider: int, locked: bool) -> None:
-        own = [self._solved.dials[slider].feature.name] if locked else []
-        self.immutable = self._solved.without(self.immutable, slider) + own
+    def _on_step(self, by: int) -> None:
+        self.selected_sample = int(
+            np.clip(self.selected_sample + by, 0, len(self._table.frame) - 1)
+        )
 
-    def _on_bound(self, slider: int, allowed: list[int] | str | None) -> None:
-        """Allow some of a category's options, or one direction, or anything."""
+    def _on_lock(self, slider: int, locked: bool) -> None:
+        table, name = self._table, self._solved.dials[slider].feature.name
+        held = table.held_with([name])
+        others = [each for each in self.immutable if table.aliases[each] not in held]
+        self.immutable = [*others, name] if locked else others
+
+    def _on_bound(self, slider: int, allowed: list[int] | None) -> None:
+        """Allow some of a category's options, or all."""
+        if allowed == []:
+            raise Refusal("One category must stay allowed. To keep the row's own, lock it.")
         dial = self._solved.dials[slider]
-        self._bind(slider, list(map(dial.cell, allowed)) if isinstance(allowed, list) else allowed)
+        values = allowed and list(map(dial.cell, allowed))
+        self.bounds = self._solved.bounds_with(dial, values, self._solved.bound_of(dial)[1])
+
+    def _on_direction(self, slider: int, direction: str | None) -> None:
+        dial = self._solved.dials[slider]
+        self.bounds = self._solved.bounds_with(dial, self._solved.bound_of(dial)[0], direction)
 
     def _on_end(self, slider: int, upper: bool, value: float | None) -> None:
         """Set one end of a range. If that passes the other, the other is lifted."""
@@ -277,12 +292,8 @@ class CounterfactualExplorer(Widget):
         ends[upper] = value
         if None not in ends and ends[0] > ends[1]:
             ends[not upper] = None
-        self._bind(slider, None if ends == [None, None] else tuple(ends))
-
-    def _bind(self, slider: int, bound: Any) -> None:
-        kept = {name: self.bounds[name] for name in self._solved.without(list(self.bounds), slider)}
-        own = {} if bound is None else {self._solved.dials[slider].feature.name: bound}
-        self.bounds = kept | own
+        dial, values = self._solved.dials[slider], None if ends == [None, None] else tuple(ends)
+        self.bounds = self._solved.bounds_with(dial, values, self._solved.bound_of(dial)[1])
 
     def _on_aim(self, state: int | None, number: float | None) -> None:
         classes = self._table.predictor.classes
@@ -291,6 +302,6 @@ class CounterfactualExplorer(Widget):
         elif number is None:
             self.target = classes.tolist()[state]
         elif 0 < number < 100:
-            self.target = {classes.tolist()[state]: number / 100 if number >= 1 else number}
+            self.target = {classes.tolist()[state]: number / 100}
         else:
-            raise ValueError(f"A probability must lie between 0 and 100%, not {number:g}.")
+            raise Refusal(f"A probability must lie between 0 and 100%, not {number:g}.")

@@ -1,7 +1,6 @@
 """The clickable heatmap of attributions."""
 
 from collections.abc import Callable, Hashable
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -171,7 +170,7 @@ class AttributionHeatmap(Widget):
     def _show(self, result: IntegratedGradientsResult) -> None:
         # The first result is shown before there is a front, so that no view meets an empty widget.
         connected, before = hasattr(self, "front"), next(iter(self._answers.values()), result)
-        with self.front.hold_sync() if connected else nullcontext():
+        with self._at_once():
             if self._answers.get(result.reference) is not result:
                 self._answers = {result.reference: result}
                 self._references = list(dict.fromkeys([*references_for(result), result.reference]))

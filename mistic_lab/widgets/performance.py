@@ -1,5 +1,6 @@
 """An assessment's curves and counts, tied to one threshold."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators import MisticClassifier
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import plain
+from mistic_lab.tables.notices import quote
 from mistic_lab.views import performance
 from mistic_lab.views.labels import format_percent, shorten
-from mistic_lab.widgets.base import Widget, checked_position, require_door
+from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_door
 
 
 class PerformanceView(Widget):
@@ -41,6 +43,8 @@ class PerformanceView(Widget):
         Positions in the table that was assessed.
     focus : int
         Without a positive class, which class is set against the rest.
+    adoptable : bool
+        Whether `adopt` would work. If a classifier of two classes cannot, ``why_not`` says why.
     """
 
     front_end = "performance"
@@ -51,7 +55,8 @@ class PerformanceView(Widget):
     picked = traitlets.Int(None, allow_none=True).tag(front=True)
     selectable = traitlets.Bool().tag(front=True)
     adoptable = traitlets.Bool().tag(front=True)
-    adopted = traitlets.Float(None, allow_none=True).tag(front=True)
+    why_not = traitlets.Unicode().tag(front=True)
+    adopted = traitlets.Float(None, allow_none=True).tag(front=True, coded=True)
     named = traitlets.Unicode().tag(front=True)
 
     def __init__(
@@ -68,8 +73,7 @@ class PerformanceView(Widget):
         self.model = result.model if model is None else require_door(model)
         self._places = performance.focus_classes(result)
         self.selectable, self._own = not private, True
-        self._weights = self._model_weights()
-        self._read_model()
+        self._key = self._agreed_key = self._model_key()
         super().__init__(**traits)
         self.observe(self._select, ["threshold", "cell", "focus", "picked"])
         self.observe(self._let_go, "selected_rows")
@@ -77,16 +81,15 @@ class PerformanceView(Widget):
         if self.model is not None and not private:
             self.vouch_for(self.model, lambda: result)
             self.follow(self.model, self._model_changed)
+            self._read_model()
 
     def adopt(self) -> None:
         """Give the model the slider's threshold; an unfitted one uses it from its next fit."""
         self._read_model()
         if not (self.adoptable and isinstance(model := self.model, MisticClassifier)):
-            raise ValueError(
-                "Adopting needs a classifier of two classes with this positive= class."
-            )
+            raise Refusal(self.why_not or "Adopting needs a classifier of two classes.")
         if self.threshold is None:
-            raise ValueError("Move the slider to a threshold first.")
+            raise Refusal("Move the slider to a threshold first.")
         if model.__sklearn_is_fitted__():
             model.set_threshold(self.threshold)
         else:
@@ -102,7 +105,9 @@ class PerformanceView(Widget):
         figure = Figure(figsize=(9.6, 3.3 if result.classes is None else 4.2), layout="constrained")
         figure.suptitle(self.scene["title"], x=0.01, ha="left", size="medium", weight="bold")
         if result.classes is None:
-            plots.residual_plot(result, figure.add_subplot())
+            scores = zip(self.scene["metrics"], self.scene["scores"][0]["values"], strict=True)
+            errors = "; ".join(f"{name} {text}" for name, text in list(scores)[1:])
+            plots.residual_plot(result, figure.add_subplot()).set_title(errors, size="small")
             return figure
         grid = figure.add_gridspec(2, 3, height_ratios=(3.3, 1))
         axes = [figure.add_subplot(grid[0, column]) for column in range(3)]
@@ -115,7 +120,7 @@ class PerformanceView(Widget):
         cut = self.scene["cuts"][self.focus]
         level = cut["levels"][cut["start"]] if self.threshold is None else self.threshold
         for ax in axes[1:]:
-            if ax.axison:
+            if ax.axison and (cut["thresholded"] or self.threshold is not None):
                 ax.axvline(level, color="black", linewidth=0.8)
         below = figure.add_subplot(grid[1, :], xticks=[], yticks=[], frame_on=False)
         cells = [list(map(plain, line)) for line in self._counts()]
@@ -127,7 +132,12 @@ class PerformanceView(Widget):
 
     def offline(self) -> tuple[str, dict[str, Any]]:
         state = self.front.get_state(self.trait_names(front=True))
-        return self.front_end, state | {"selectable": False, "adoptable": False, "named": ""}
+        return self.front_end, state | {
+            "selectable": False,
+            "adoptable": False,
+            "why_not": "",
+            "named": "",
+        }
 
     def _draw(self) -> dict[str, Any]:
         return performance.scene(self.result, self.threshold, self._private)
@@ -151,14 +161,14 @@ class PerformanceView(Widget):
             lines.append([f"Is {names[k]}", *(f"{count:,}" for count in counts), rate])
         return lines
 
-    def _model_weights(self) -> str:
+    def _model_key(self) -> str:
         fitted = getattr(self.model, "fitted_", None)
         return "" if fitted is None else fitted.predictor.stamp.key
 
     def _model_changed(self) -> None:
         # The rows that one model missed say nothing of the next. A new threshold retrains nothing.
-        before, self._weights = self._weights, self._model_weights()
-        if before not in ("", self._weights):
+        before, self._key = self._key, self._model_key()
+        if before not in ("", self._key):
             self.release()
         self._read_model()
 
@@ -172,9 +182,26 @@ class PerformanceView(Widget):
             usual = model.task.default_positive(result.classes)
             positive = None if usual is None else result.classes[usual]
         two = len(result.classes or ()) == 2
-        self.adoptable = two and positive is not None and positive == result.positive
+        self.why_not = self._obstacle(positive) if two else ""
+        self.adoptable = two and not self.why_not
         level = model.threshold_ if fitted else 0.5 if model.threshold is None else model.threshold
         self.adopted = round(level, 9) if isinstance(level, float) else None
+
+    def _obstacle(self, positive: Hashable) -> str:
+        """Say why the slider's threshold cannot go to the model, whose positive class is given."""
+        verdict = self.check_staleness()
+        if not (verdict.notice and self._agreed_key):
+            self._agreed_key = self._key
+        # Nested counts are of a recipe, whose threshold may suit a fit on other rows too.
+        if self._key != self._agreed_key or (verdict.other_model and not self.result.nested):
+            return (
+                "These counts are of an earlier model. Score this one before adopting a threshold."
+            )
+        if positive is None:
+            return "To adopt a threshold, name the model's positive class with positive=."
+        if positive != self.result.positive:
+            return f"To adopt a threshold, score the model with its own positive={quote(positive)}."
+        return ""
 
     def _rows(self) -> list[int]:
         held = self.result.held_out
@@ -193,7 +220,7 @@ class PerformanceView(Widget):
         if self.cell or (change is not None and change.name in ("cell", "picked") and self._own):
             self.selected_rows = self._rows()
         rows = [] if self._private else self._rows()
-        self.named = performance.name_rows(self.result.cohort.index[rows])
+        self.named = performance.name_rows(self.result.cohort.index, rows)
 
     def _let_go(self, change: Any) -> None:
         """Release the pressed count once another view has selected other rows."""

@@ -21,7 +21,7 @@ from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.screening import Screening, screen
 from mistic_lab.tables.targets import as_column
 from mistic_lab.views.code import Making, Script, panel_comment
-from mistic_lab.views.labels import count_of, format_value, shorten
+from mistic_lab.views.labels import count_of, format_value, row_name, shorten
 from mistic_lab.views.trace.curves import read_curves
 from mistic_lab.widgets.actions import Rows, groups_argument
 
@@ -68,7 +68,9 @@ class Session:
             return None
         # What screening itself refuses, Fit will say.
         with suppress(ValueError):
-            return screen(**vars(self.shown), keep=self.parameters["keep"])
+            return screen(
+                **vars(self.shown), **{k: self.parameters[k] for k in ("keep", "exclude")}
+            )
         return None
 
     @property
@@ -94,7 +96,7 @@ class Session:
 
     def describe_row(self, position: int) -> str:
         """Name a row, with its observed and predicted values where there are any."""
-        parts = [f"Row {shorten(self.frame.index[position])}"]
+        parts = [f"Row {shorten(row_name(self.frame.index, position))}"]
         if self.shown.y is not None:
             parts.append(f"observed {shorten(format_value(np.ravel(self.shown.y)[position]), 20)}")
         if self.fitted is not None:

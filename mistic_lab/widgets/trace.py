@@ -28,6 +28,7 @@ from mistic_lab.views.trace.curves import (
 )
 from mistic_lab.views.trace.drawing import comparable, trace_chart
 from mistic_lab.views.trace.scene import (
+    NOT_ALLOWED,
     assessment_scene,
     curve_scene,
     describe_model_panel,
@@ -36,7 +37,7 @@ from mistic_lab.views.trace.scene import (
 )
 from mistic_lab.widgets.actions import Buttons, Rows
 from mistic_lab.widgets.background import Job, Runner, Throttle
-from mistic_lab.widgets.base import Widget, checked_position
+from mistic_lab.widgets.base import Refusal, Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
 
 Traced = Observable | Iterable[Event]
@@ -152,6 +153,8 @@ class SelectionTrace(Widget):
             raise ValueError("Select a step of a greedy search first.")
         if not isinstance(self.model, MisticModel):
             raise ValueError("This trace replays a history, so it has no model to change.")
+        if not step.eligible:
+            raise Refusal(NOT_ALLOWED)
         self.model.adopt(step)
 
     def start(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
@@ -291,9 +294,11 @@ class SelectionTrace(Widget):
         chart = trace_chart(focus, metric, self._overlaid(curves, focus))
         row = None if feature is None else self._map_names().get(feature, str(feature))
         metrics = measured(curves, focus).metrics
+        own = any(event.run_id == focus.run_id for event in histories[-1])
+        summary = fitted.summary if fitted and own and focus.held else None
         return scene | {
             "chart": self._chart.show(chart),
-            "curve": curve_scene(focus, metric, chart, self.selected_step, row),
+            "curve": curve_scene(focus, metric, chart, self.selected_step, row, summary),
             "metrics": {"keys": metrics, "names": list(map(metric_name, metrics)), "shown": metric},
             "run": curves.index(focus),
             "comparable": len(comparable(curves, focus)) > 1,
@@ -318,7 +323,7 @@ class SelectionTrace(Widget):
 
     def _on_metric(self, metric: str) -> None:
         curves = self._curves()
-        if (focus := self._focus(curves)) is not None:
+        if (focus := self._focus(curves)) is not None and measured(curves, focus) is not focus:
             self._on_run(curves.index(measured(curves, focus)))
         self.metric = metric
 

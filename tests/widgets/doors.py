@@ -63,3 +63,8 @@ def hold(model, step, until):
                 time.sleep(0.01)
 
     return model.subscribe(wait)
+
+
+def click(view, action, **arguments):
+    """Act as the browser does. What goes wrong ends up in ``view.error``."""
+    view.front._handle_custom_msg({"action": action, **arguments}, ())

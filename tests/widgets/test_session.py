@@ -197,8 +197,8 @@ def test_the_copied_code_repeats_what_was_clicked():
     model = classifier(positive="sick", cv=KFold(4)).fit(X, y)
     lab = Lab(model, X, y, selected_sample=7)
     evidence, trace = lab.views["evidence"], lab.views["selection"]
-    evidence._on_wish("e", "keep", True)
-    evidence._on_wish("b", "exclude", True)
+    evidence._on_constrain("e", "keep", True)
+    evidence._on_constrain("b", "exclude", True)
     assert evidence.scene["pending"] == "Not fitted yet: force in e; ban b." and not model.keep
     evidence.refit()
     evidence.wait(120)

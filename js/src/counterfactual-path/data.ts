@@ -11,6 +11,8 @@ export interface State {
 export interface Curve {
   output: number[];
   probability: number[];
+  /** Of three or more classes, the probability of the one predicted. */
+  likeliest: number[];
   state: number[];
   distance: number[];
 }
@@ -18,6 +20,7 @@ export interface Curve {
 export interface Reading {
   output: number;
   probability: number | undefined;
+  likeliest: number | undefined;
   state: number;
   distance: number;
 }
@@ -26,6 +29,8 @@ export interface Gauge {
   output: string;
   probability: string | null;
   regression: boolean;
+  /** Whether there are three or more classes, each with a probability. */
+  several: boolean;
   threshold: number;
 }
 
@@ -54,6 +59,7 @@ export function readAt(curve: Curve, stop: number): Reading {
   return {
     output: curve.output[stop]!,
     probability: curve.probability[stop],
+    likeliest: curve.likeliest[stop],
     state: curve.state[stop]!,
     distance: curve.distance[stop]!,
   };

@@ -1,6 +1,7 @@
 // The prediction and its numbers, and the slider from the observed row to its counterfactual.
 import { type Child, fill, h } from "../shared/dom";
 import { formatNumber, formatPercent } from "../shared/format";
+import { explained } from "../shared/terms";
 import type { Gauge, Path, Reading, State } from "./data";
 import { extentOf, track } from "./track";
 
@@ -12,7 +13,7 @@ export function figure(name: string, caption: string, ...value: Child[]): HTMLEl
   return h(
     "div",
     { class: "mistic-figure" },
-    h("div", { class: "mistic-note mistic-figure-caption", title: caption }, caption),
+    h("div", { class: "mistic-note mistic-figure-caption", title: caption }, explained(caption)),
     h("div", { class: "mistic-figure-value mistic-clip", "data-figure": name }, ...value),
   );
 }
@@ -25,6 +26,8 @@ export function figures(gauge: Gauge, states: State[], now: Reading | null): Chi
     shown("prediction", "Prediction", ({ output, state }) =>
       gauge.regression ? [formatNumber(output, 5)] : [swatch(states[state]!), states[state]!.name],
     ),
+    gauge.several &&
+      shown("likeliest", "Its probability", (now) => [formatPercent(now.likeliest ?? NaN)]),
     gauge.probability !== null &&
       shown("probability", gauge.probability, (now) => [formatPercent(now.probability ?? NaN)]),
     !gauge.regression && shown("output", gauge.output, ({ output }) => [formatNumber(output)]),

@@ -1,5 +1,5 @@
 import { percent } from "../shared/chart";
-import { button, clippedName, fill, h } from "../shared/dom";
+import { button, clippedName, disable, fill, h } from "../shared/dom";
 import { throttle } from "../shared/throttle";
 import { defineWidget } from "../shared/widget";
 import { type Steering, steering } from "./steering";
@@ -60,7 +60,8 @@ export default defineWidget<State>("evidence", (view) => {
   });
   const summary = h("span", { class: "mistic-note" });
   const range = h("span", { class: "mistic-note", role: "status" });
-  const turn = (by: number) => () => view.send("set", { page: view.get("scene").page + by });
+  // Python counts the pages, so that quick clicks add up.
+  const turn = (by: number) => () => view.send("turn", { by });
   const [previous, next] = [button("Previous", turn(-1)), button("Next", turn(1))];
   const pager = h("div", { class: "mistic-toolbar pager" }, range, previous, next);
 
@@ -161,8 +162,8 @@ export default defineWidget<State>("evidence", (view) => {
     nothing.hidden = scene.pages > 0;
     pager.hidden = scene.pages < 2;
     range.textContent = scene.range;
-    previous.disabled = scene.page === 0;
-    next.disabled = scene.page >= scene.pages - 1;
+    disable(previous, scene.page === 0);
+    disable(next, scene.page >= scene.pages - 1);
     steer.update(scene);
     view.drawn();
   });

@@ -1,4 +1,4 @@
-// Under the table: what can be done with the selected feature, and the wishes that await a refit.
+// Under the table: what can be done with the selected feature, and the changes that await a refit.
 import { button, type Child, clippedName, fill, h, keepingFocus } from "../shared/dom";
 import type { View } from "../shared/widget";
 
@@ -20,12 +20,13 @@ export interface Steering {
 }
 
 export function steering(view: View<{ scene: Steering }>, heir: HTMLElement) {
-  const wishing = (label: string, wish: string, held: "forced" | "banned") =>
+  const constraining = (label: string, kind: string, held: "forced" | "banned") =>
     button(label, () => {
       const { detail } = view.get("scene");
-      view.send("wish", { name: detail?.name, wish, on: !detail?.[held] });
+      view.send("constrain", { name: detail?.name, kind, on: !detail?.[held] });
     });
-  const [force, ban] = [wishing("Force in", "keep", "forced"), wishing("Ban", "exclude", "banned")];
+  const force = constraining("Force in", "keep", "forced");
+  const ban = constraining("Ban", "exclude", "banned");
   const run = (label: string, start: () => void, attributes = {}) =>
     h(
       "button",
@@ -38,7 +39,7 @@ export function steering(view: View<{ scene: Steering }>, heir: HTMLElement) {
     );
   const refit = run("Refit", () => view.send("refit"), { class: "mistic-primary" });
   const discard = run("Discard", () => view.send("discard"));
-  const [about, wishes] = [0, 1].map(() => h("div", { class: "text", "aria-live": "polite" }));
+  const [about, changes] = [0, 1].map(() => h("div", { class: "text", "aria-live": "polite" }));
   const [others, warnings] = [h("div"), h("div")];
   const hint = h("div", { class: "mistic-note" }, "Click a feature to force, ban or replace it.");
   const card = h(
@@ -47,7 +48,7 @@ export function steering(view: View<{ scene: Steering }>, heir: HTMLElement) {
     h("div", { class: "mistic-toolbar" }, about, force, ban),
     others,
   );
-  const bar = h("div", { class: "mistic-card mistic-toolbar" }, wishes, discard, refit);
+  const bar = h("div", { class: "mistic-card mistic-toolbar" }, changes, discard, refit);
   const element = h("div", { class: "steering" }, hint, card, bar, warnings);
 
   function substitutes({ name, searching, substitutes }: Detail): Child {
@@ -80,7 +81,7 @@ export function steering(view: View<{ scene: Steering }>, heir: HTMLElement) {
       if (listed !== (listed = JSON.stringify(detail))) fill(others, substitutes(detail));
     }
     bar.hidden = !pending && !working;
-    wishes.textContent = working ? "Retraining…" : pending;
+    changes.textContent = working ? "Retraining…" : pending;
     refit.ariaDisabled = discard.ariaDisabled = String(working);
     fill(warnings, ...texts.map((text) => h("div", { class: "mistic-warning" }, text)));
   }

@@ -7,7 +7,8 @@ import { numberBox } from "./fields";
 
 export interface Actions {
   set(value: number | null): void;
-  bound(allowed: number[] | Direction): void;
+  bound(allowed: number[] | null): void;
+  direct(direction: Direction): void;
   end(upper: boolean, value: number | null): void;
 }
 
@@ -28,9 +29,11 @@ function shortened(value: number, digits: number): number {
 
 /** The lowest and highest value that a counterfactual may take, where the user has set one. */
 function allowedEnds({ allowed, direction, from }: Marks): (number | null)[] {
-  return (
-    allowed ?? [direction === "increase" ? from : null, direction === "decrease" ? from : null]
-  );
+  const [low, high] = allowed ?? [null, null];
+  if (from === null || direction === null) return [low, high];
+  return direction === "increase"
+    ? [Math.max(from, low ?? from), high]
+    : [low, Math.min(from, high ?? from)];
 }
 
 export function numberControl(dial: Dial, marks: Marks, actions: Actions): Control {
@@ -83,8 +86,9 @@ export function categoryControl(dial: Dial, marks: Marks, actions: Actions): Con
     h("input", {
       type: "checkbox",
       "aria-label": `Allow ${option} for ${dial.name}`,
-      onchange() {
+      onchange({ target }) {
         const allowed = boxes.flatMap((box, at) => (box.checked ? [at] : []));
+        if (!allowed.length) (target as HTMLInputElement).checked = true;
         actions.bound(allowed.length === boxes.length ? null : allowed);
       },
     }),

@@ -1,7 +1,7 @@
 import type { Reading, State } from "../counterfactual-path/data";
 import { figure, figures, pathSlider, swatch } from "../counterfactual-path/readout";
 import { type Extent, extentOf } from "../counterfactual-path/track";
-import { button, fill, h } from "../shared/dom";
+import { button, disable, fill, h } from "../shared/dom";
 import { formatNumber } from "../shared/format";
 import { oncePerFrame } from "../shared/throttle";
 import { defineWidget, type View } from "../shared/widget";
@@ -81,6 +81,7 @@ function explorer(view: View<Traits>): void {
           set: (value) => moves.set(slider, value),
           lock: (locked) => moves.ask("lock", { slider, locked }),
           bound: (allowed) => moves.ask("bound", { slider, allowed }),
+          direct: (direction) => moves.ask("direction", { slider, direction }),
           end: (upper, value) => moves.ask("end", { slider, upper, value }),
         }),
       );
@@ -94,7 +95,7 @@ function explorer(view: View<Traits>): void {
     if (!before || !moves.waiting()) picker.update();
     settings.update();
     answers.update();
-    solve.disabled = Boolean(scene.path.notice);
+    disable(solve, Boolean(scene.path.notice));
   }
 
   function paint(): void {

@@ -83,7 +83,7 @@ export function requests(view: View<Traits>, repaint: () => void) {
     waiting: () => awaited.length > 0,
     present(): Present {
       const now = present(view.get("_scene"), view.get("_answer"), step, edits);
-      return awaits("row") ? { ...now, reading: null } : now;
+      return awaits("row") || awaits("step") ? { ...now, reading: null } : now;
     },
     set(slider: number, value: number | null): void {
       edits.delete(slider); // The latest move goes last.

@@ -29,7 +29,7 @@ export function featureRow(
   const change = h("div", { class: "mistic-note mistic-change" });
   const name = h("div", { class: "mistic-name" }, clippedName(first.name));
   control.bounds.classList.add("mistic-bounds");
-  const way = dropdown(`${first.name} may go`, (at) => actions.bound(DIRECTIONS[at]!));
+  const way = dropdown(`${first.name} may go`, (at) => actions.direct(DIRECTIONS[at]!));
   way.select.classList.add("mistic-direction");
   const element = h(
     "div",

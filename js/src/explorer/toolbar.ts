@@ -1,5 +1,5 @@
 // The row picker, and the settings of the search.
-import { button, clamp, dropdown, fill, h } from "../shared/dom";
+import { button, clamp, disable, dropdown, fill, h } from "../shared/dom";
 import type { View } from "../shared/widget";
 import type { Traits } from "./data";
 import { numberBox } from "./fields";
@@ -8,7 +8,8 @@ import type { Ask } from "./moves";
 export function rowPicker(view: View<Traits>, ask: Ask) {
   const { rows, labels } = view.get("_about");
   const open = (position: number) => ask("row", { position: clamp(position, 0, rows - 1) });
-  const step = (by: number) => () => open(view.get("_scene").row + by);
+  // Python counts the steps, so that quick clicks add up.
+  const step = (by: number) => () => ask("step", { by });
   const previous = button("‹", step(-1), { "aria-label": "Previous row" });
   const next = button("›", step(1), { "aria-label": "Next row" });
   const menu = dropdown("Row", open);
@@ -24,8 +25,8 @@ export function rowPicker(view: View<Traits>, ask: Ask) {
     menu.update(labels, row);
     box.show(row);
     label.textContent = path.label === String(row) ? "" : path.label;
-    previous.disabled = row === 0;
-    next.disabled = row === rows - 1;
+    disable(previous, row === 0);
+    disable(next, row === rows - 1);
   }
   return { element: h("div", { class: "mistic-picker" }, field, previous, next), update };
 }

@@ -28,15 +28,28 @@ export class Grid {
     this.header = header(open);
   }
 
-  load(table: Table, order: string): void {
-    if (table !== this.table) this.zoom = 1;
+  /** Show a table. If its shape is as before, the zoom stays, and so does one row's place. */
+  load(table: Table, order: string, selected: number | null): void {
+    const alike = table.height === this.table?.height && table.width === this.table.width;
+    const anchor = alike && this.zoom > 1 ? this.anchor(selected) : null;
+    if (!alike) this.zoom = 1;
     this.table = table;
     this.order = typed(Int32Array, table.data.orders[order] ?? table.data.orders.input);
     this.places = new Int32Array(table.height);
     this.order.forEach((row, place) => (this.places[row] = place));
     this.clustered = order === "cluster";
     this.image = undefined;
-    this.layOut();
+    const { rows } = this.layOut();
+    if (anchor) this.scroller.scrollTop = this.places[anchor.row] * rows.size - anchor.top;
+  }
+
+  /** The selected row if it is in sight, or else the middle one, with its distance from the top. */
+  private anchor(selected: number | null): { row: number; top: number } {
+    const { rows, order, places } = this.layOut();
+    const { first, last } = rows.span;
+    const inSight = selected !== null && first <= places[selected] && places[selected] < last;
+    const row = inSight ? selected : order[rows.cellAt(rows.room / 2)];
+    return { row, top: rows.start(places[row]) };
   }
 
   get deepestZoom(): number {

@@ -1,5 +1,5 @@
 // The attribution heatmap. It asks Python for nothing, so it works as well in a saved page.
-import { button, dropdown, fill, h, onResize } from "../shared/dom";
+import { button, disable, dropdown, fill, h, onResize } from "../shared/dom";
 import { onThemeChange, readTheme } from "../shared/theme";
 import { oncePerFrame } from "../shared/throttle";
 import { defineWidget } from "../shared/widget";
@@ -79,9 +79,10 @@ export default defineWidget<State>("heatmap", (view) => {
     reference.update(references(), references().indexOf(view.get("reference")));
     order.update(orders(), orders().indexOf(view.get("order")));
     key.style.height = `${Math.max(grid.frame.rows.room, 200)}px`;
-    closer.disabled = grid.zoom >= grid.deepestZoom;
-    farther.disabled = whole.disabled = grid.zoom === 1;
-    clear.disabled = row === null && column === null && !rows.length;
+    disable(closer, grid.zoom >= grid.deepestZoom);
+    for (const each of [farther, whole]) disable(each, grid.zoom === 1);
+    const nothing = row === null && column === null && !rows.length;
+    disable(clear, nothing);
 
     const crowded = Math.min(grid.frame.rows.size, grid.frame.columns.size) * devicePixelRatio < 1;
     const hint = "Click a cell or a feature's name, or drag over rows.";
@@ -90,7 +91,7 @@ export default defineWidget<State>("heatmap", (view) => {
       `${table.data.note} `,
       crowded && "Each pixel shows its strongest cell. ",
       rows.length > 0 && h("strong", {}, `${rows.length.toLocaleString("en")} selected.`),
-      clear.disabled && h("span", { class: "mistic-heatmap-hint" }, hint),
+      nothing && h("span", { class: "mistic-heatmap-hint" }, hint),
     );
     steps.hidden = row === null;
     plot.element.hidden = column === null;
@@ -101,7 +102,8 @@ export default defineWidget<State>("heatmap", (view) => {
 
   view.watch(["_data", "order"], () => {
     const data = view.get("_data");
-    grid.load(grid.table?.data === data ? grid.table : readTable(data), view.get("order"));
+    const table = grid.table?.data === data ? grid.table : readTable(data);
+    grid.load(table, view.get("order"), view.get("selected_sample"));
     redraw();
   });
   view.watch(["selected_sample"], () => grid.reveal(selection().selected_sample, null));

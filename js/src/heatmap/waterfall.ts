@@ -47,7 +47,7 @@ export function waterfall(table: Table, row: number, chosen: number | null): Chi
     const bar = mark("step", Math.min(from, to), style);
     return line(
       name,
-      formatNumber(to - from, 3, true),
+      formatNumber(Math.abs(to - from) < 1e-9 * range ? 0 : to - from, 3, true),
       columns[index] === chosen,
       mark("link", from),
       bar,

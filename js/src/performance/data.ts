@@ -26,6 +26,13 @@ export interface Chart {
   marker: "" | "point" | "level";
 }
 
+/** Each model's main score and errors, under the names in `metrics`. */
+export interface Headline {
+  title: string;
+  metrics: string[];
+  scores: { values: string[]; lead: string }[];
+}
+
 export interface Tally {
   cases: number;
   others: number;
@@ -42,19 +49,21 @@ export interface Cut extends Tally {
   levels: number[];
   texts: string[];
   start: number;
+  /** Whether the predictions as assessed follow a threshold, which is then at `start`. */
+  thresholded: boolean;
+  /** This class's own, where the scene's is a mean over classes. */
+  headline: Headline | null;
   origin: string;
   /** What rates are taken from, where weights, batches or a prevalence part them from counts. */
   weighed: Tally | null;
   charts: Chart[];
 }
 
-export interface Scene {
-  title: string;
+export interface Scene extends Headline {
   note: string;
   /** Whose predictions these are, unless they are the model's own. */
   source: string;
-  metric: string;
-  models: { name: string; colour: string; score: string; lead: string }[];
+  models: { name: string; colour: string }[];
   cuts: Cut[];
   charts: Chart[];
 }

@@ -1,4 +1,4 @@
-import { button, dropdown, fill, h, onResize } from "../shared/dom";
+import { button, disable, dropdown, fill, h, onResize } from "../shared/dom";
 import { formatNumber } from "../shared/format";
 import { throttle } from "../shared/throttle";
 import { defineWidget } from "../shared/widget";
@@ -14,6 +14,8 @@ export interface State {
   picked: number | null;
   selectable: boolean;
   adoptable: boolean;
+  /** Why the model cannot take a threshold from this view. */
+  why_not: string;
   /** The model's present threshold. */
   adopted: number | null;
   /** The first few selected rows, in words. */
@@ -22,6 +24,8 @@ export interface State {
 
 const MOVED =
   "A threshold that you choose here has seen these rows, so its counts flatter it a little.";
+
+const isSet = (cut: Cut, stop: number | null) => cut.thresholded || stop !== null;
 
 export default defineWidget<State>("performance", (view) => {
   const cut = (): Cut | undefined => view.get("scene").cuts[view.get("focus")];
@@ -46,7 +50,6 @@ export default defineWidget<State>("performance", (view) => {
   const reset = button("Reset", () => move(null), { title: "Show the predictions as assessed" });
   const adopt = button("Adopt", () => view.send("adopt", { threshold: level() }), {
     class: "mistic-primary",
-    title: "Make this the model’s threshold",
   });
   const controls = h("div", { class: "mistic-toolbar" }, h("label", {}, caption, value), slider);
   controls.append(reset, adopt);
@@ -89,7 +92,7 @@ export default defineWidget<State>("performance", (view) => {
       return [{ x: points.x[picked], y: points.y[picked], colour: "var(--mistic-text)" }];
     }
     if (chart.marker === "level")
-      return [{ x: own.levels[stop ?? own.start], y: null, colour: "" }];
+      return isSet(own, stop) ? [{ x: own.levels[stop ?? own.start], y: null, colour: "" }] : [];
     const tally = own.weighed ?? own;
     return colours()
       .flatMap((colour, k) => {
@@ -105,21 +108,27 @@ export default defineWidget<State>("performance", (view) => {
     controls.hidden = origin.hidden = counts.element.hidden = !own;
     if (own) {
       caption.textContent = slider.ariaLabel = own.caption;
-      value.textContent = slider.ariaValueText = own.texts[stop ?? own.start];
+      value.textContent = slider.ariaValueText = isSet(own, stop)
+        ? own.texts[stop ?? own.start]
+        : "not set";
+      slider.classList.toggle("mistic-unset", !isSet(own, stop));
       slider.max = String(own.levels.length - 1);
       slider.valueAsNumber = stop ?? own.start;
       const adopted = view.get("adoptable") ? view.get("adopted") : null;
+      const whyNot = view.get("why_not");
       fill(
         origin,
+        whyNot && h("b", {}, `${whyNot} `),
         adopted !== null &&
           h("b", {}, `The model’s threshold is ${formatNumber(100 * adopted)}%. `),
         stop === null ? own.origin : MOVED,
       );
       const inUse = adopted !== null && Math.abs(level() - adopted) < 1e-9;
-      reset.disabled = stop === null;
-      adopt.disabled = inUse;
+      disable(reset, stop === null);
+      disable(adopt, inUse || Boolean(whyNot));
       adopt.textContent = inUse && stop !== null ? "Adopted" : "Adopt";
-      adopt.hidden = !view.get("adoptable");
+      adopt.hidden = !view.get("adoptable") && !whyNot;
+      adopt.title = whyNot || "Make this the model’s threshold";
       counts.update(own, stop, view.get("cell"), view.get("selectable"));
     }
     named.textContent = view.get("named");
@@ -135,8 +144,9 @@ export default defineWidget<State>("performance", (view) => {
 
   view.watch(["scene", "focus"], () => {
     const scene = view.get("scene");
-    title.textContent = scene.title;
-    note.textContent = `${scene.source} ${scene.note}`.trim();
+    title.textContent = (cut()?.headline ?? scene).title;
+    const mean = cut()?.headline ? `Over all classes: ${scene.title}.` : "";
+    note.textContent = [mean, scene.source, scene.note].filter(Boolean).join(" ");
     const names = scene.cuts.map(({ name }) => name);
     classes.update(names, view.get("focus"));
     plots = (cut() ?? scene).charts.map((chart) =>
@@ -150,6 +160,6 @@ export default defineWidget<State>("performance", (view) => {
     if (!view.root.matches(":active")) threshold = view.get("threshold");
     update();
   });
-  view.watch(["cell", "picked", "named", "adopted", "adoptable", "selectable"], update);
+  view.watch(["cell", "picked", "named", "adopted", "adoptable", "why_not", "selectable"], update);
   onResize(view.root, redraw, view.signal);
 });

@@ -1,5 +1,6 @@
 // One small chart as SVG, in real pixels so that its text keeps its size at any width.
 import { fill, h, svg } from "../shared/dom";
+import { explained } from "../shared/terms";
 import type { Axis, Chart, Line } from "./data";
 
 const MARGIN = { top: 6, right: 10, bottom: 36 };
@@ -17,7 +18,7 @@ export function plot(
   choose: (x: number, y: number, pixelsPerX: number, pixelsPerY: number) => void,
 ) {
   const picture = svg("svg", { role: "img", "aria-label": chart.title });
-  const element = h("figure", {}, h("figcaption", {}, chart.title), picture);
+  const element = h("figure", {}, h("figcaption", {}, explained(chart.title)), picture);
   const markers = svg("g", { class: "mistic-markers" });
   const left = 24 + 6.5 * Math.max(3, ...chart.y.ticks.map(([, text]) => text.length));
   let [width, height] = [1, 1];

@@ -1,5 +1,6 @@
 // The confusion counts, and the table of models that doubles as the legend.
 import { fill, h } from "../shared/dom";
+import { explained } from "../shared/terms";
 import { type Cell, countsAt, type Cut, type Scene, share } from "./data";
 
 const CELLS: Record<Cell, string> = {
@@ -39,8 +40,11 @@ export function confusion(press: (cell: Cell) => void) {
 
 export function modelTable(scene: Scene, colours: string[], cut?: Cut, stop: number | null = null) {
   const rivals = scene.models.length > 1;
-  const heads = ["", scene.metric, ...(cut ? [...cut.rates, "PPV", "NPV"] : [])];
-  const rows = scene.models.map(({ name, score, lead }, k) => {
+  const { metrics, scores } = cut?.headline ?? scene;
+  const heads = ["", ...metrics, ...(cut ? [...cut.rates, "PPV", "NPV"] : [])];
+  const rows = scene.models.map(({ name }, k) => {
+    const [score, ...errors] = scores[k].values;
+    const { lead } = scores[k];
     const at = cut && countsAt(cut.weighed ?? cut, k, stop);
     const rates = at
       ? [
@@ -57,10 +61,12 @@ export function modelTable(scene: Scene, colours: string[], cut?: Cut, stop: num
       "tr",
       {},
       h("th", { scope: "row" }, rivals && swatch, name),
-      h("td", { "data-metric": scene.metric }, score, ahead),
-      ...rates.map((text, place) => h("td", { "data-metric": heads[2 + place] }, text)),
+      h("td", { "data-metric": metrics[0] }, score, ahead),
+      ...[...errors, ...rates].map((text, place) =>
+        h("td", { "data-metric": heads[2 + place] }, text),
+      ),
     );
   });
-  const top = h("tr", {}, ...heads.map((text) => h("th", { scope: "col" }, text)));
+  const top = h("tr", {}, ...heads.map((text) => h("th", { scope: "col" }, explained(text))));
   return h("table", {}, top, ...rows);
 }

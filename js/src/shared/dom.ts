@@ -49,7 +49,14 @@ export function button(
   onclick: () => void,
   attributes: Attributes = {},
 ): HTMLButtonElement {
-  return h("button", { type: "button", onclick, ...attributes }, label);
+  const press = () => element.ariaDisabled !== "true" && onclick();
+  const element = h("button", { type: "button", onclick: press, ...attributes }, label);
+  return element;
+}
+
+/** Switch a `button` off or on. The `disabled` attribute would drop the keyboard's focus. */
+export function disable(element: Element, off: boolean): void {
+  element.ariaDisabled = String(off);
 }
 
 /** A dropdown with its caption. `update` sets the options, and hides it if there is no choice. */

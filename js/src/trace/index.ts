@@ -99,7 +99,7 @@ export default defineWidget<State>("trace", (view) => {
   });
 
   function drawCurve(scene: Scene, curve: Curve): void {
-    const { index, lines, parameters } = curve.detail;
+    const { index, lines, parameters, barred } = curve.detail;
     const { flag } = curve;
     const [heading, score, ...rest] = lines;
     fill(
@@ -123,12 +123,14 @@ export default defineWidget<State>("trace", (view) => {
       ),
       h("div", {}, score),
       ...rest.map((line) => h("div", { class: "mistic-note" }, line)),
+      barred && h("div", { class: "mistic-note" }, barred),
     );
     keepingFocus(
       detail,
       () => chart.area,
       () => {
-        adopt.hidden = !scene.adoptable || scene.selected === null || index === curve.chosen;
+        const other = scene.selected !== null && index !== curve.chosen;
+        adopt.hidden = !scene.adoptable || !other || Boolean(barred);
       },
     );
     const hint = scene.adoptable && scene.selected === null ? "Click a step to adopt it. " : "";

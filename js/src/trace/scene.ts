@@ -19,7 +19,8 @@ export interface Curve {
   notes: string[][];
   chosen: number | null;
   flag: { x: number; text: string } | null;
-  detail: { index: number | null; lines: string[]; parameters: string };
+  /** `barred` says why the point cannot be adopted. */
+  detail: { index: number | null; lines: string[]; parameters: string; barred: string };
   map: Membership | null;
   temperature: { y: number[]; last: string } | null;
 }

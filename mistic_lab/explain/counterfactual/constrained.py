@@ -10,7 +10,7 @@ import numpy as np
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
 from mistic_lab.explain.counterfactual.candidates import Candidates
-from mistic_lab.explain.counterfactual.levers import Levers
+from mistic_lab.explain.counterfactual.variables import Variables
 
 BEAM = 3  # candidates kept for a row: this many that reach the level, and as many that do not
 _MOVES = 3  # moves tried from each: this many that gain most, and as many that gain most cheaply
@@ -22,17 +22,17 @@ PATIENCE = 2  # rounds without progress that end a row's search
 
 @dataclass(frozen=True)
 class Samples:
-    """Values at which to try each move. Narrow levers repeat their last column as padding.
+    """Values at which to try each move. Narrow variables repeat their last column as padding.
 
     Attributes
     ----------
-    levers, moves : ndarray of shape (samples,)
-        Each sample's lever, and its move. A number's samples share one move.
-    columns, values, low, high : ndarray of shape (samples, widest lever)
-        The lever's encoded columns, the values to try, and the box that the move opens.
+    variables, moves : ndarray of shape (samples,)
+        Each sample's variable, and its move. A number's samples share one move.
+    columns, values, low, high : ndarray of shape (samples, widest variable)
+        The variable's encoded columns, the values to try, and the box that the move opens.
     """
 
-    levers: IntArray
+    variables: IntArray
     moves: IntArray
     columns: IntArray
     values: FloatArray
@@ -46,20 +46,23 @@ class Samples:
         return changed
 
 
-def sample_moves(levers: Levers, anchors: FloatArray, each: int) -> Samples:
+def sample_moves(variables: Variables, anchors: FloatArray, each: int) -> Samples:
     """Tabulate every move. An unbounded number is sampled over the range of the ``anchors``."""
-    widest, count, parts = max(len(lever.columns) for lever in levers), 0, []
-    for at, lever in enumerate(levers):
-        if (values := lever.options) is None:
-            ends, seen = lever.ends, anchors[:, lever.columns] if len(anchors) else np.zeros(1)
+    widest, count, parts = max(len(variable.columns) for variable in variables), 0, []
+    for at, variable in enumerate(variables):
+        if (values := variable.options) is None:
+            ends, seen = (
+                variable.ends,
+                anchors[:, variable.columns] if len(anchors) else np.zeros(1),
+            )
             first, last = np.where(np.isfinite(ends), ends, [seen.min(), seen.max()])
             values = np.linspace(first, last, each).clip(ends[0], ends[1])[:, None]
             low, high = np.full_like(values, ends[0]), np.full_like(values, ends[1])
             moves = np.full(len(values), count)
         else:
             low, high, moves = values, values, count + np.arange(len(values))
-        padded = np.minimum(np.arange(widest), len(lever.columns) - 1)
-        columns = np.tile(lever.columns[padded], (len(values), 1))
+        padded = np.minimum(np.arange(widest), len(variable.columns) - 1)
+        columns = np.tile(variable.columns[padded], (len(values), 1))
         tables = (table[:, padded] for table in (values, low, high))
         parts.append((np.full(len(values), at), moves, columns, *tables))
         count += len(values)
@@ -67,16 +70,16 @@ def sample_moves(levers: Levers, anchors: FloatArray, each: int) -> Samples:
 
 
 class ConstrainedSearch:
-    """Finds the nearest points that the levers allow, each within its problem's own box."""
+    """Finds the nearest points that the variables allow, each within its problem's own box."""
 
-    def __init__(self, boundary: Boundary, levers: Levers) -> None:
-        self.boundary, self.levers = boundary, levers
-        self.effort = _THOROUGH if boundary.folded and len(levers) <= 50 else 1
-        self.samples = sample_moves(levers, boundary.anchors, _SAMPLES * self.effort)
+    def __init__(self, boundary: Boundary, variables: Variables) -> None:
+        self.boundary, self.variables = boundary, variables
+        self.effort = _THOROUGH if boundary.folded and len(variables) <= 50 else 1
+        self.samples = sample_moves(variables, boundary.anchors, _SAMPLES * self.effort)
 
     def __call__(self, problems: Problems) -> tuple[FloatArray, BoolArray]:
         """Return the points, and which reach their levels."""
-        movable = self.levers.any(problems.low < problems.high)
+        movable = self.variables.any(problems.low < problems.high)
         points, reached = problems.origin.copy(), np.zeros(len(problems), dtype=bool)
         cells = 2 * BEAM * max(self.samples.values.size, 2 * _MOVES * points.shape[1])
         for rows in blocks(len(problems), cells, 1 << 19):
@@ -89,7 +92,7 @@ class ConstrainedSearch:
         roots, forced = self._roots(problems, movable)
         beam = kept = roots.solved(self.boundary, problems, anchored=True)
         stale, explored = np.zeros(len(problems), dtype=np.intp), False
-        for _ in range(self.levers.max_changes):
+        for _ in range(self.variables.max_changes):
             children = self._children(beam, problems, movable[beam.owners], forced)
             origins = problems.origin[children.owners]
             least = np.linalg.norm(np.clip(origins, children.low, children.high) - origins, axis=1)
@@ -109,35 +112,39 @@ class ConstrainedSearch:
     def _roots(
         self, problems: Problems, movable: BoolArray, eager: bool = True
     ) -> tuple[Candidates, BoolArray]:
-        """Return the starting boxes, and the levers that bounds force to move.
+        """Return the starting boxes, and the variables that bounds force to move.
 
-        An ``eager`` root frees every number, if all may change. A value that no lever allows
+        An ``eager`` root frees every number, if all may change. A value that no variable allows
         may stay, so it is held in one such root and freed in another.
         """
-        origin, levers = problems.origin, self.levers
+        origin, variables = problems.origin, self.variables
         low, high = origin.copy(), origin.copy()
-        for lever in levers:
-            span = lever.columns
-            if lever.options is None:
-                low[:, span], high[:, span] = lever.ends
+        for variable in variables:
+            span = variable.columns
+            if variable.options is None:
+                low[:, span], high[:, span] = variable.ends
             else:
-                closest = np.abs(origin[:, None, span] - lever.options).sum(axis=2).argmin(axis=1)
-                low[:, span] = high[:, span] = lever.options[closest]
-        allowed = ~levers.any((origin < low) | (high < origin))
-        opened = forced = movable & ~allowed & np.array([lever.binding for lever in levers])
+                closest = (
+                    np.abs(origin[:, None, span] - variable.options).sum(axis=2).argmin(axis=1)
+                )
+                low[:, span] = high[:, span] = variable.options[closest]
+        allowed = ~variables.any((origin < low) | (high < origin))
+        opened = forced = (
+            movable & ~allowed & np.array([variable.binding for variable in variables])
+        )
         if eager:
-            ample = movable.sum(axis=1, keepdims=True) <= levers.max_changes
-            first = forced | (movable & allowed & levers.continuous & ample)
+            ample = movable.sum(axis=1, keepdims=True) <= variables.max_changes
+            first = forced | (movable & allowed & variables.continuous & ample)
             opened = np.vstack([first, first | (movable & ~allowed)])
         owners = np.arange(len(opened)) % len(origin)
-        cells, low, high = opened[:, levers.owner], problems.clip(low), problems.clip(high)
+        cells, low, high = opened[:, variables.owner], problems.clip(low), problems.clip(high)
         low, high = (np.where(cells, end[owners], origin[owners]) for end in (low, high))
         roots = Candidates(owners, low, high, origin[owners], *np.zeros((2, len(owners))))
-        return roots[opened.sum(axis=1) <= levers.max_changes].distinct(), forced
+        return roots[opened.sum(axis=1) <= variables.max_changes].distinct(), forced
 
     def _opened(self, some: Candidates, problems: Problems) -> BoolArray:
         origin = problems.origin[some.owners]
-        return self.levers.any((some.low != origin) | (some.high != origin))
+        return self.variables.any((some.low != origin) | (some.high != origin))
 
     def _children(
         self, beam: Candidates, problems: Problems, movable: BoolArray, forced: BoolArray
@@ -147,12 +154,12 @@ class ConstrainedSearch:
         ``movable`` has a row for each candidate.
         """
         mine, table, opened = problems[beam.owners], self.samples, self._opened(beam, problems)
-        spare = opened.sum(axis=1, keepdims=True) < self.levers.max_changes
-        free = (movable & ~opened & spare) | (forced[beam.owners] & ~self.levers.continuous)
+        spare = opened.sum(axis=1, keepdims=True) < self.variables.max_changes
+        free = (movable & ~opened & spare) | (forced[beam.owners] & ~self.variables.continuous)
         shifts = table.values - beam.points[:, table.columns]
         inside = mine.low[:, table.columns] <= table.values
         inside &= table.values <= mine.high[:, table.columns]
-        parents, samples = np.nonzero(free[:, table.levers] & shifts.any(2) & inside.all(2))
+        parents, samples = np.nonzero(free[:, table.variables] & shifts.any(2) & inside.all(2))
         if not len(parents):
             return beam[:0]
         shifts = shifts[parents, samples]
@@ -168,7 +175,9 @@ class ConstrainedSearch:
             gains[some] += self.boundary.gaps(probes, problems, beam.owners[parents[some]])
 
         # A freed number may move by less than its samples do, and then its slope is what counts.
-        rates = np.where(self.levers.continuous[table.levers[samples]], guesses[tried], -np.inf)
+        rates = np.where(
+            self.variables.continuous[table.variables[samples]], guesses[tried], -np.inf
+        )
         rates = np.maximum(gains, rates) / np.linalg.norm(shifts, axis=1)
         moves, picks = parents * len(table.moves) + table.moves[samples], np.zeros(0, np.intp)
         # Of the samples that reach the level, the nearest is the best start.

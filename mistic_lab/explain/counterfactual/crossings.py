@@ -9,8 +9,8 @@ from mistic_lab.arrays import BoolArray, FloatArray, blocks
 from mistic_lab.explain.counterfactual.aims import Aim, linked
 from mistic_lab.explain.counterfactual.boundary import Boundary, Problems
 from mistic_lab.explain.counterfactual.constrained import ConstrainedSearch
-from mistic_lab.explain.counterfactual.levers import Levers
 from mistic_lab.explain.counterfactual.limits import Constraints
+from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.outputs import Output
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.workers import single_threaded_blas
@@ -38,19 +38,19 @@ def find_crossings(
     Without ``constraints``, a point counts as found only if it lies on the aim's level or its row
     was already past it.
     """
-    levers = constraints and Levers(predictor, constraints, realistic=False)
+    variables = constraints and Variables(predictor, constraints, realistic=False)
     points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
     for toward in np.unique(aim.toward):
         boundary = boundary_of(Output(predictor.machines, aim.kind, toward))
-        search = levers and ConstrainedSearch(boundary, levers)
+        search = variables and ConstrainedSearch(boundary, variables)
         mine = np.flatnonzero(aim.toward == toward)
         for block in blocks(len(mine), encoded.shape[1], 1 << 18):
             rows = mine[block]
             origin, side = encoded[rows], aim.side[rows]
             level = aim.level[rows] + 4 * boundary.tolerance * side
             problems = Problems(origin, *boundary.box(origin, side), side, level)
-            if levers and search:
-                low, high = levers.box(origin)
+            if variables and search:
+                low, high = variables.box(origin)
                 moved, found[rows] = search(replace(problems, low=low, high=high))
             else:
                 moved, shortfall = boundary.nearest(problems)

@@ -9,8 +9,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.checks import check_count, listed
 from mistic_lab.model.habits import is_yes_no
 from mistic_lab.model.predictor import Predictor
@@ -97,6 +98,14 @@ class Limit:
     def encode(self, values: Iterable[Any]) -> FloatArray:
         return self.feature.encode(np.fromiter(values, dtype=object))
 
+    def broken_by(self, cells: pd.Series) -> BoolArray:
+        """Mark the cells that a direction has kept outside the values that the user allows."""
+        if not (self.binding and self.direction) or self.immutable:
+            return np.zeros(len(cells), dtype=bool)
+        numeric = isinstance(self.feature, Numeric)
+        inside = cells.between(self.low, self.high) if numeric else cells.isin(self.choices)
+        return np.asarray(cells.notna() & ~inside)
+
     def cells(self, encoded: FloatArray) -> AnyArray:
         """Decode the feature's columns, and undo the rounding error of doing so."""
         if self.choices:
@@ -124,10 +133,9 @@ class Constraints:
         return [self._limit(item, predictor.region, realistic) for item in predictor.space.features]
 
     def _limit(self, feature: Feature, region: Region | None, realistic: bool) -> Limit:
-        bound = (self.bounds or {}).get(feature.name)
-        ordered = isinstance(feature, Numeric) or is_yes_no(feature)
-        direction = DIRECTIONS.get(bound, 0) if ordered and isinstance(bound, str) else 0
-        binding, immutable = bound is not None and not direction, feature.name in self.immutable
+        bound, way = split_bound(feature, (self.bounds or {}).get(feature.name))
+        direction = 0 if way is None else DIRECTIONS[way]
+        binding, immutable = bound is not None, feature.name in self.immutable
         limit = Limit(feature, binding=binding, immutable=immutable, direction=direction)
         if isinstance(feature, Categorical):
             allowed = _allowed_categories(feature, bound) if binding else feature.categories
@@ -169,6 +177,27 @@ def read_constraints(
     )
 
 
+def split_bound(feature: Feature, bound: Any) -> tuple[Any, str | None]:
+    """Part a bound into the values that it allows and its direction. Either may be None."""
+    if bound is None or not (isinstance(feature, Numeric) or is_yes_no(feature)):
+        return bound, None
+    parts = listed(bound)
+    ways = [part for part in parts if isinstance(part, str) and part in DIRECTIONS]
+    if len(ways) != 1:
+        return bound, None
+    values = tuple(part for part in parts if part is not ways[0])
+    if len(values) == 1 and isinstance(values[0], tuple | list):
+        values = tuple(values[0])
+    return values or None, ways[0]
+
+
+def join_bound(values: Any, way: str | None) -> Any:
+    """Reverse `split_bound`."""
+    if way is None:
+        return values
+    return way if values is None else (*values, way)
+
+
 def _allowed_categories(feature: Categorical, bound: Any) -> tuple[Hashable, ...]:
     allowed = listed(bound)
     if not allowed or any(category not in feature.categories for category in allowed):
@@ -183,8 +212,8 @@ def _allowed_range(feature: Numeric, least: float, most: float, bound: Any) -> t
     ends = listed(bound)
     if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
         raise ValueError(
-            f"bounds for {feature.name!r} must be (low, high), 'increase' or 'decrease', "
-            f"not {bound!r}."
+            f"bounds for {feature.name!r} must be (low, high), 'increase', 'decrease', or both "
+            f"as in (low, high, 'decrease'); not {bound!r}."
         )
     low, high = ends
     if low is None:

@@ -12,10 +12,10 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.crossings import shown_decisions
-from mistic_lab.explain.counterfactual.levers import Levers
 from mistic_lab.explain.counterfactual.limits import read_constraints
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult, statuses
 from mistic_lab.explain.counterfactual.sparse import find_answers
+from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import categories_of
 from mistic_lab.model.predictor import Predictor
@@ -56,7 +56,8 @@ def counterfactuals(
     bounds : mapping, optional
         For a column, ``(low, high)`` in place of the training range, or a list of categories.
         None keeps that end, and infinity lifts it. An observed value outside has to move.
-        "increase" or "decrease" lets a number, or a yes/no column, move only that way.
+        "increase" or "decrease" lets a number, or a yes/no column, move only that way, and
+        ``(low, high, "decrease")`` asks for both.
     max_changes : int, optional
         The most features of one row that may change. A set of dummy columns counts once.
     target : optional
@@ -82,7 +83,7 @@ def counterfactuals(
     frame, places = whole_table(space, X)
     constraints = read_constraints(immutable, bounds, max_changes, aliases(space, frame))
 
-    levers = Levers(predictor, constraints, realistic=True)
+    variables = Variables(predictor, constraints, realistic=True)
     if plausible not in (True, False):
         raise ValueError(f"plausible must be True or False, not {plausible!r}.")
     alternatives = check_count("alternatives", alternatives, 1)
@@ -94,26 +95,27 @@ def counterfactuals(
 
     def search(rows: IntArray, region: Region | None, taken: BoolArray) -> Any:
         return find_answers(
-            predictor, levers, encoded[rows], missing[rows], aim[rows], region, taken
+            predictor, variables, encoded[rows], missing[rows], aim[rows], region, taken
         )
 
     region = _region(predictor) if plausible else None
-    rows, ranks, points, found = _answers(search, levers, encoded, region, alternatives)
+    rows, ranks, points, found = _answers(search, variables, encoded, region, alternatives)
     reasons = np.where(found, "", OUT_OF_REACH).astype(object)
     if region is not None and not found.all():
-        nothing = np.zeros((int(np.sum(~found)), 0, len(levers)), dtype=bool)
+        nothing = np.zeros((int(np.sum(~found)), 0, len(variables)), dtype=bool)
         reasons[np.flatnonzero(~found)[search(rows[~found], None, nothing)[1]]] = IMPLAUSIBLE
     frame, observed, encoded = frame.iloc[rows], observed.iloc[rows], encoded[rows]
     before, aim = before[rows], aim[rows]
 
     # The verdict is taken from the very table that the user gets.
     while True:
-        table = _written(frame, places, space, levers, encoded, points)
+        table = _written(frame, places, space, variables, encoded, points)
         with quietly():
             proposed = space.read(table)
         moved = space.encode(proposed)
         after = predictor.decision(moved)
-        refuted = found & ~aim.met(predictor, after)
+        broken = [own.broken_by(proposed.iloc[:, at]) for at, own in enumerate(variables.limits)]
+        refuted = found & (~aim.met(predictor, after) | np.any(broken, axis=0))
         if not refuted.any():
             break
         points[refuted], found[refuted], reasons[refuted] = encoded[refuted], False, OUT_OF_REACH
@@ -122,8 +124,12 @@ def counterfactuals(
     lengths = np.sqrt(space.sum_by_feature(moves * moves))
     signs = np.where([item.width > 1 for item in space.features], 1, space.sum_by_feature(moves))
     return BoundaryCounterfactualResult(
-        *(proposed.to_numpy()[None], observed.to_numpy(), space.names, ()),
-        *(shown_decisions(predictor, after, aim)[None], found[None]),
+        proposed.to_numpy()[None],
+        observed.to_numpy(),
+        space.names,
+        (),
+        shown_decisions(predictor, after, aim)[None],
+        found[None],
         status=statuses(found, np.asarray(moves.any(axis=1)))[None],
         reasons=reasons,
         positions=rows,
@@ -149,19 +155,19 @@ def _region(predictor: Predictor) -> Region | None:
 
 def _answers(
     search: Callable[..., Any],
-    levers: Levers,
+    variables: Variables,
     encoded: FloatArray,
     region: Region | None,
     most: int,
 ) -> tuple[IntArray, IntArray, FloatArray, BoolArray]:
     """Search again for each alternative. Returns each answer's row, rank, point and success."""
-    rows, taken = np.arange(len(encoded)), np.zeros((len(encoded), 0, len(levers)), dtype=bool)
+    rows, taken = np.arange(len(encoded)), np.zeros((len(encoded), 0, len(variables)), dtype=bool)
     parts = []
     for rank in range(most):
         points, found = search(rows, region, taken)
         kept = found | (rank == 0)
         parts.append((rows[kept], np.full(kept.sum(), rank), points[kept], found[kept]))
-        moved = levers.any(points != encoded[rows])
+        moved = variables.any(points != encoded[rows])
         going = moved.any(axis=1)
         rows, taken = rows[going], np.concatenate([taken, moved[:, None]], axis=1)[going]
         if not len(rows):
@@ -175,7 +181,7 @@ def _written(
     frame: pd.DataFrame,
     places: list[int],
     space: FeatureSpace,
-    levers: Levers,
+    variables: Variables,
     encoded: FloatArray,
     points: FloatArray,
 ) -> pd.DataFrame:
@@ -187,12 +193,13 @@ def _written(
 
     for at in np.flatnonzero(changed.any(axis=0)):
         rows = changed[:, at]
-        write(places[at], rows, levers.limits[at].cells(points[rows, space.spans[at]]))
-    for lever in levers:
-        present = [name for name in lever.siblings if name in frame.columns]
-        if present and (rows := np.asarray(changed[:, lever.features].any(axis=1))).any():
+        write(places[at], rows, variables.limits[at].cells(points[rows, space.spans[at]]))
+    for variable in variables:
+        present = [name for name in variable.siblings if name in frame.columns]
+        if present and (rows := np.asarray(changed[:, variable.features].any(axis=1))).any():
             inside = [
-                levers.limits[at].cells(points[rows, space.spans[at]]) for at in lever.features
+                variables.limits[at].cells(points[rows, space.spans[at]])
+                for at in variable.features
             ]
             vacant = ~np.array(inside, dtype=bool).any(axis=0)
             for rank, name in enumerate(present):

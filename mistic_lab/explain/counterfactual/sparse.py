@@ -11,7 +11,7 @@ from mistic_lab.explain.counterfactual.aims import Aim
 from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
 from mistic_lab.explain.counterfactual.candidates import Candidates, rounded
 from mistic_lab.explain.counterfactual.constrained import BEAM, PATIENCE, ConstrainedSearch
-from mistic_lab.explain.counterfactual.levers import Levers
+from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.outputs import Output
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region
@@ -24,7 +24,7 @@ _SINGLY = 6  # how many of an answer's smallest changes are each taken back, on 
 
 
 @dataclass(frozen=True)
-class Wishes(Problems):
+class SparseProblems(Problems):
     """Problems with more conditions.
 
     Attributes
@@ -33,7 +33,7 @@ class Wishes(Problems):
         How far out in the region the answer may lie.
     filling : ndarray of shape (rows, columns)
         What to add to a point, so that its missing cells fit it.
-    taken : ndarray of bool, shape (rows, answers, levers)
+    taken : ndarray of bool, shape (rows, answers, variables)
         What earlier answers moved. A new one may not move all that one of them did.
     """
 
@@ -108,7 +108,7 @@ class PlausibleBoundary(RoughBoundary):
 @single_threaded_blas
 def find_answers(
     predictor: Predictor,
-    levers: Levers,
+    variables: Variables,
     encoded: FloatArray,
     missing: BoolArray,
     aim: Aim,
@@ -122,14 +122,14 @@ def find_answers(
         filled = region.completed(encoded, missing)
         # A row that is unusual, but no more so than real rows are, may stay that unusual.
         radius = np.clip(1.02 * region.distances(filled), region.usual, region.rare)
-    box = levers.box(encoded, missing)
-    wishes = Wishes(encoded, *box, aim.side, aim.level, radius, filled - encoded, taken)
+    box = variables.box(encoded, missing)
+    problems = SparseProblems(encoded, *box, aim.side, aim.level, radius, filled - encoded, taken)
     for toward in np.unique(aim.toward):
         output, rows = Output(predictor.machines, aim.kind, toward), aim.toward == toward
         boundary = RoughBoundary(output) if region is None else PlausibleBoundary(output, region)
-        mine = wishes[rows]
+        mine = problems[rows]
         mine = replace(mine, level=mine.level + mine.side * 1e3 * boundary.tolerance)
-        points[rows], found[rows] = SparseSearch(boundary, levers)(mine)
+        points[rows], found[rows] = SparseSearch(boundary, variables)(mine)
     return points, found
 
 
@@ -144,7 +144,7 @@ class SparseSearch(ConstrainedSearch):
         if not len(some):
             return some
         near = self.boundary.tightened(some, problems)
-        return rounded(self.boundary, problems, near.best(2) + some.best(1), self.levers.ruler)
+        return rounded(self.boundary, problems, near.best(2) + some.best(1), self.variables.ruler)
 
     def _search(self, problems: Any, movable: BoolArray) -> Candidates:
         beam, forced = self._roots(problems, movable, eager=False)
@@ -158,13 +158,13 @@ class SparseSearch(ConstrainedSearch):
         again = roots[np.isin(roots.owners, np.setdiff1d(rough.owners, done.owners))]
         done += self._grown(again, problems, movable, forced, self._finished)
         done = self._thinned(done, problems, forced)
-        changes = self.levers.any(done.points != problems.origin[done.owners]).sum(axis=1)
-        return beam[there] + done[changes <= self.levers.max_changes]
+        changes = self.variables.any(done.points != problems.origin[done.owners]).sum(axis=1)
+        return beam[there] + done[changes <= self.variables.max_changes]
 
     def _grown(
         self,
         beam: Candidates,
-        problems: Wishes,
+        problems: SparseProblems,
         movable: BoolArray,
         forced: BoolArray,
         accept: Callable[[Candidates, Problems], Candidates],
@@ -172,7 +172,7 @@ class SparseSearch(ConstrainedSearch):
         """Add one change at a time, until a row has candidates that ``accept`` returns."""
         done = beam[:0]
         least, stale = np.full(len(problems), np.inf), np.zeros(len(problems), dtype=np.intp)
-        for depth in range(len(self.levers) + _DEPTH + 2):
+        for depth in range(len(self.variables) + _DEPTH + 2):
             done += accept(beam, problems)
             best = beam.best(1)
             stale[best.owners] += 1
@@ -184,10 +184,10 @@ class SparseSearch(ConstrainedSearch):
             )
             if not len(beam):
                 break
-            if depth == _DEPTH and self.levers.max_changes > 1:
+            if depth == _DEPTH and self.variables.max_changes > 1:
                 # Small steps cannot cross from one cluster to another, as a start at an anchor can.
                 spare = (movable & ~self._blocked(problems.taken, movable))[beam.owners]
-                freed = self._opened(beam, problems) | (spare & self.levers.continuous)
+                freed = self._opened(beam, problems) | (spare & self.variables.continuous)
                 fresh = ~self._repeats(freed, problems.taken[beam.owners])
                 beam = self._reopened(beam[fresh], problems, freed[fresh]).distinct()
                 beam = beam.solved(self.boundary, problems, anchored=True)
@@ -204,7 +204,7 @@ class SparseSearch(ConstrainedSearch):
         """Take back changes for as long as the other ones can do without them."""
         final = answers[:0]
         while len(answers):
-            sizes = self.levers.total((answers.points - problems.origin[answers.owners]) ** 2)
+            sizes = self.variables.total((answers.points - problems.origin[answers.owners]) ** 2)
             optional = (sizes > 0) & ~forced[answers.owners]
             ranks = np.argsort(np.argsort(np.where(optional, sizes, np.inf), axis=1), axis=1)
             count = optional.sum(axis=1, keepdims=True)
@@ -225,16 +225,16 @@ class SparseSearch(ConstrainedSearch):
 
     def _reopened(self, some: Candidates, problems: Problems, opened: BoolArray) -> Candidates:
         """Free the opened numbers, keep the opened choices, and put all else back."""
-        mine, owner = problems[some.owners], self.levers.owner
+        mine, owner = problems[some.owners], self.variables.owner
         points = np.where(opened[:, owner], some.points, mine.origin)
-        free = (opened & self.levers.continuous)[:, owner]
-        ends = np.array([lever.ends for lever in self.levers])[owner].T
+        free = (opened & self.variables.continuous)[:, owner]
+        ends = np.array([variable.ends for variable in self.variables])[owner].T
         low, high = (np.where(free, mine.clip(end), points) for end in ends)
         return replace(some, low=low, high=high, points=points)
 
     def _blocked(self, taken: BoolArray, movable: BoolArray) -> BoolArray:
         """Choose one number of each earlier answer to leave alone, when all others are freed."""
-        numbers = taken & self.levers.continuous & movable[:, None]
+        numbers = taken & self.variables.continuous & movable[:, None]
         return np.asarray((numbers & (numbers.cumsum(axis=2) == 1)).any(axis=1))
 
     @staticmethod

@@ -25,6 +25,7 @@ from mistic_lab.views.labels import (
     count_of,
     format_label,
     format_number,
+    row_names,
     sentence_case,
     shorten_all,
 )
@@ -77,7 +78,7 @@ def heatmap_payload(result: IntegratedGradientsResult) -> dict[str, Any]:
         "output": sentence_case(result.description),
         "reference": result.reference_words,
         "start": STARTS[result.reference],
-        "rows": list(map(format_label, result.row_labels)),
+        "rows": row_names(result.row_labels),
         "toward": toward if len(set(toward)) > 1 else [],
         "features": list(map(format_label, names)),
         "short_features": shorten_all(names, 22),

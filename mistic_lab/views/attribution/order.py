@@ -17,6 +17,9 @@ from mistic_lab.views.scales import Scale
 # Scoring pairs is quadratic, and a feature that barely matters has no interaction to show.
 MAX_PAIR_CANDIDATES = 200
 
+# Below this share of its row's largest, an attribution is a zero that arithmetic has blurred.
+_ROUNDING_ERROR = 1e-12
+
 
 def largest_first(
     sizes: FloatArray, max_features: int | None = None, *, stable: bool = True
@@ -33,7 +36,9 @@ def largest_first(
 
 def drawn_values(result: IntegratedGradientsResult) -> FloatArray:
     """Return the attributions, with NaN throughout each row that was not explained."""
-    return np.where(result.found[:, None], result.values, np.nan)
+    values = np.where(result.found[:, None], result.values, np.nan)
+    sizes = np.abs(values)
+    return np.where(sizes < _ROUNDING_ERROR * sizes.max(axis=1, keepdims=True), 0.0, values)
 
 
 def colour_limit(values: FloatArray, center: float = 0.0) -> float:

@@ -1,6 +1,6 @@
 """One row of a table under exploration, and the scenes that the explorer draws of it."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import check_count
 from mistic_lab.explain import BoundaryCounterfactualResult, counterfactuals, mean_abs_attribution
 from mistic_lab.explain.counterfactual.aims import read_aim
-from mistic_lab.explain.counterfactual.levers import Levers
-from mistic_lab.explain.counterfactual.limits import DIRECTIONS, read_constraints
+from mistic_lab.explain.counterfactual.limits import join_bound, read_constraints, split_bound
 from mistic_lab.explain.counterfactual.recourse import aliases, whole_table
+from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.trust import doubts
@@ -20,7 +20,7 @@ from mistic_lab.tables.notices import quietly
 from mistic_lab.views.counterfactual.dial import Dial
 from mistic_lab.views.counterfactual.path import Way, warning
 from mistic_lab.views.counterfactual.what_if import Gauge, agreement, states
-from mistic_lab.views.labels import format_label
+from mistic_lab.views.labels import format_label, row_name, row_names
 
 MOST_SLIDERS = 100
 _RULES = ("immutable", "bounds", "max_changes")
@@ -43,15 +43,15 @@ class Exploration:
         strength = mean_abs_attribution(predictor, sample).to_numpy()
         shown = np.argsort(-strength, kind="stable")[:MOST_SLIDERS].tolist()
         self.dials = [Dial.of(self.predictor, at, 81 if len(shown) <= 20 else 41) for at in shown]
-        families = predictor.region.dummies if predictor.region else ()
+        self.dummies = families = predictor.region.dummies if predictor.region else ()
         places = {self.aliases[name]: place for place, name in enumerate(frame.columns)}
         self.families = [[places[name] for name in own if name in places] for own in families]
 
     def describe(self) -> dict[str, Any]:
-        listed = self.frame.index if len(self.frame) <= _MOST_LISTED_ROWS else []
+        listed = len(self.frame) <= _MOST_LISTED_ROWS
         return {
             "rows": len(self.frame),
-            "labels": [format_label(label) for label in listed],
+            "labels": row_names(self.frame.index) if listed else [],
             "states": states(self.predictor),
             "features": len(self.space.features),
             "shown": len(self.dials),
@@ -84,6 +84,11 @@ class Exploration:
             values[self.places[at]] = cell
         return pd.Series(values, point.index, values.dtype, point.name)
 
+    def held_with(self, names: Iterable[Hashable]) -> set[Hashable]:
+        """Return the features that locking some columns holds: one dummy holds its whole set."""
+        own = {self.aliases[name] for name in names}
+        return own.union(*(family for family in self.dummies if own.intersection(family)))
+
     def check(self, name: str, value: Any) -> None:
         """Raise whatever a search with one setting would."""
         if name == "target" and value is not None:
@@ -93,7 +98,7 @@ class Exploration:
         elif name in _RULES:
             rules = {**dict.fromkeys(_RULES), name: value}
             constraints = read_constraints(**rules, columns=self.aliases)
-            Levers(self.predictor, constraints, realistic=True)
+            Variables(self.predictor, constraints, realistic=True)
 
     def search(
         self, positions: Sequence[int], settings: Mapping[str, Any]
@@ -121,6 +126,7 @@ class SolvedRow:
         self.gauge = Gauge(predictor, origin, level, self.target["state"])
         rules = {name: settings[name] for name in _RULES}
         self.constraints = read_constraints(**rules, columns=table.aliases)
+        self.locked = table.held_with(settings["immutable"])
         self.limits = self.constraints.limits(predictor)
         self.ways = [Way(self.gauge, self.result, at) for at in range(len(self.result.inputs))]
         self.way, self.start = self.ways[0], self.result.inputs[0]
@@ -149,12 +155,12 @@ class SolvedRow:
 
     def describe(self) -> dict[str, Any]:
         """Return all that stays the same while the sliders move."""
-        features, directions = [], {sign: word for word, sign in DIRECTIONS.items()}
+        features = []
         for dial in self.dials:
             limit, start = self.limits[dial.position], self.start[dial.position]
             allowed = [dial.number(choice) for choice in limit.choices]
+            typed, direction = self.bound_of(dial)
             if limit.binding and not dial.options:
-                typed = (self.constraints.bounds or {})[dial.feature.name]
                 allowed = [None if end is None or np.isinf(end) else float(end) for end in typed]
             steps: Any = self.way.steps.get(dial.position, [])
             features.append(
@@ -163,15 +169,16 @@ class SolvedRow:
                     "steps": list(map(dial.number, steps)),
                     "change": " → ".join(map(dial.text, [start, *steps[-1:]])),
                     "typical": dial.number(dial.feature.typical),
-                    "locked": limit.immutable,
+                    "locked": dial.feature.name in self.locked,
                     "allowed": allowed if limit.binding else None,
-                    "direction": directions.get(limit.direction),
+                    "direction": direction,
                 }
             )
         names = ([format_label(dial.feature.name) for dial in way.dials] for way in self.ways)
         return {
             "row": self.position,
-            "path": self.way.describe(),
+            "path": self.way.describe()
+            | {"label": row_name(self.table.frame.index, self.position)},
             "features": features,
             "maxChanges": self.constraints.max_changes,
             "target": self.target,
@@ -200,10 +207,16 @@ class SolvedRow:
             ],
         }
 
-    def without(self, names: Sequence[Hashable], slider: int) -> list[Hashable]:
-        """Drop from some column names those that mean one slider's feature."""
-        own = self.dials[slider].feature.name
-        return [name for name in names if self.table.aliases[name] != own]
+    def bound_of(self, dial: Dial) -> tuple[Any, str | None]:
+        """Return the values that the user allows a feature, and its direction."""
+        return split_bound(dial.feature, (self.constraints.bounds or {}).get(dial.feature.name))
+
+    def bounds_with(self, dial: Dial, values: Any, direction: str | None) -> dict[Hashable, Any]:
+        """Return the user's bounds, with new ones for one feature."""
+        name, aliases = dial.feature.name, self.table.aliases
+        bounds = {key: own for key, own in self.settings["bounds"].items() if aliases[key] != name}
+        bound = join_bound(values, direction)
+        return bounds if bound is None else bounds | {name: bound}
 
 
 def _modest_target(predictor: Predictor, encoded: FloatArray) -> AnyArray:

@@ -15,7 +15,7 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.trust import doubts
 from mistic_lab.views.counterfactual.dial import Dial
 from mistic_lab.views.counterfactual.what_if import Gauge, states
-from mistic_lab.views.labels import format_label, format_number
+from mistic_lab.views.labels import format_label, format_number, row_names
 
 PATH_STEPS = 40
 
@@ -62,7 +62,6 @@ class Way:
         return {
             **curve,
             "gauge": gauge.describe(),
-            "label": format_label(result.row_labels[self.answer]),
             "goal": format_number(curve["output"][-1], 5)
             if gauge.predictor.classes is None
             else goal,
@@ -85,6 +84,9 @@ def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> 
     predictor, rows = narrowed(predictor), []
     table = pd.DataFrame(result.inputs, columns=pd.Index(result.feature_names, tupleize_cols=False))
     encoded = predictor.space.encode(table)
+    # A row's several answers share its label, but are still one row.
+    _, first, own = np.unique(result.positions, return_index=True, return_inverse=True)
+    names = row_names(result.row_labels[first])
     doubted = doubts(predictor, table, encoded)
     for at in range(len(table)):
         reached = result.decision_values[0, at] if predictor.classes is None else 0.0
@@ -101,6 +103,6 @@ def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> 
             for dial in way.dials
         ]
         rows.append({**way.describe(), "changes": changes, "warning": warning(doubted.get(at))})
-        if result.alternatives[at]:
-            rows[-1]["label"] += f", answer {result.alternatives[at] + 1}"
+        answer = f", answer {result.alternatives[at] + 1}" if result.alternatives[at] else ""
+        rows[-1]["label"] = names[own[at]] + answer
     return {"states": states(predictor), "rows": rows}

@@ -65,22 +65,29 @@ class Gauge:
             else f"{output} {names[self.toward]}",
             "probability": probability if predictor.has_probability else None,
             "regression": predictor.classes is None,
+            "several": len(predictor.machines) > 1 and predictor.has_probability,
             "threshold": self.threshold,
         }
 
     def read(self, encoded: FloatArray) -> dict[str, list[Any]]:
-        """Return each row's output, probability (if any), position in `states` and distance."""
+        """Return each row's output, probability (if any), position in `states` and distance.
+
+        Of three or more classes, ``likeliest`` is the probability of the one predicted.
+        """
         predictor = self.predictor
         decisions = np.nan_to_num(predictor.decision(encoded))
         output = linked(predictor, decisions, "lead", np.full(len(encoded), self.toward))
         several = decisions.shape[1] > 1
         state = decisions.argmax(axis=1) if several else decisions[:, 0] > self.threshold
-        shares: Any = (
-            predictor.probabilities(decisions)[:, self.focus] if predictor.has_probability else []
-        )
+        shares: Any = []
+        likeliest: Any = []
+        if predictor.has_probability:
+            chances = predictor.probabilities(decisions)
+            shares, likeliest = chances[:, self.focus], chances.max(axis=1) if several else []
         return {
             "output": output.tolist(),
             "probability": np.round(shares, 7).tolist(),
+            "likeliest": np.round(likeliest, 7).tolist(),
             "state": np.asarray(state, dtype=int).tolist(),
             "distance": np.linalg.norm(encoded - self.origin, axis=1).round(4).tolist(),
         }

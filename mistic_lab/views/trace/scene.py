@@ -1,6 +1,6 @@
 """What the live trace says about a run and its points, and where it says it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from math import isfinite
@@ -19,6 +19,7 @@ from mistic_lab.events import (
     RunStarted,
     StepCompleted,
 )
+from mistic_lab.model.fitted import Summary
 from mistic_lab.views.chart import Chart
 from mistic_lab.views.labels import (
     count_of,
@@ -40,6 +41,7 @@ CAVEATS = {
     "assessment": "Each fold repeats the whole selection, and is scored on rows that it never saw.",
 }
 CAVEATS["annealed"] = CAVEATS["greedy"]
+NOT_ALLOWED = "This panel cannot be adopted: min_features or max_features rules out its size."
 OTHER_RECIPE = "It is of other settings or rows than this model's."
 BY_HAND = "It scores the search's own choices, not a panel changed by hand."
 
@@ -161,11 +163,11 @@ def describe_panel(curve: Curve, point: Point, limit: int = _CHARACTERS) -> list
     return [f"Panel: {_listed(panel, limit)}"] if panel else []
 
 
-def describe_parameters(point: Point) -> str:
-    """Return the grid values that won at a point."""
+def describe_parameters(parameters: Mapping[str, Any]) -> str:
+    """Write a point of the grid."""
     return ", ".join(
         f"{name} = {'varies' if isinstance(value, tuple) else format_value(value, 3)}"
-        for name, value in getattr(point, "parameters", {}).items()
+        for name, value in parameters.items()
     )
 
 
@@ -182,11 +184,23 @@ def describe_model_panel(panel: Sequence[object]) -> str:
 
 
 def curve_scene(
-    curve: Curve, metric: str, chart: Chart, selected: int | None, feature: str | None
+    curve: Curve,
+    metric: str,
+    chart: Chart,
+    selected: int | None,
+    feature: str | None,
+    model: Summary | None,
 ) -> dict[str, Any]:
-    """Describe a curve, with positions as shares of the chart's axes."""
+    """Describe a curve, with positions as shares of the chart's axes.
+
+    ``model`` sums up the fitted model, if that holds a panel of this curve.
+    """
     notes, chosen = describe_points(curve, metric), curve.index_of(curve.held)
     detail = _detail(curve, notes, chosen if selected is None else selected)
+    if model is not None and detail["index"] == chosen:
+        detail = _as_model(detail, model)
+    allowed = detail["index"] is None or getattr(curve.points[detail["index"]], "eligible", True)
+    detail["barred"] = "" if allowed else NOT_ALLOWED
     held = curve.held and {"x": chart.x.share([curve.held.num_features])[0]}
     return {
         "key": curve.key,
@@ -223,7 +237,22 @@ def _detail(curve: Curve, notes: list[list[str]], index: int | None) -> dict[str
         curve.held
     ):
         lines.append("This was the search's own choice; the model has moved on.")
-    return {"index": index, "lines": lines, "parameters": describe_parameters(point)}
+    parameters = describe_parameters(getattr(point, "parameters", {}))
+    return {"index": index, "lines": lines, "parameters": parameters}
+
+
+def _as_model(detail: dict[str, Any], model: Summary) -> dict[str, Any]:
+    """Put the model's own score and parameters on its card: it was tuned again after the step."""
+    heading, on_curve, *rest = detail["lines"]
+    own = f"Selection score {_score(model.score)}"
+    if not on_curve.startswith(own):
+        step = detail["index"] is not None
+        rest.insert(
+            0, f"During the search: {on_curve[0].lower()}{on_curve[1:]}" if step else on_curve
+        )
+        on_curve = own
+    lines = [heading, on_curve, *rest]
+    return detail | {"lines": lines, "parameters": describe_parameters(model.parameters)}
 
 
 def _default_point(curve: Curve) -> int:

@@ -13,7 +13,7 @@ from mistic_lab.tables.features import Numeric
 
 
 @dataclass(frozen=True, eq=False)
-class Lever:
+class Variable:
     """Encoded ``columns`` that take a row of ``options`` or, without any, a value within ``ends``.
 
     ``features`` are the positions of the features that it sets. ``siblings`` name the rest of a
@@ -29,8 +29,8 @@ class Lever:
     siblings: tuple[Hashable, ...] = ()
 
 
-class Levers(list[Lever]):
-    """The levers of a `narrowed` predictor under a user's constraints."""
+class Variables(list[Variable]):
+    """The variables of a `narrowed` predictor under a user's constraints."""
 
     def __init__(self, predictor: Predictor, constraints: Constraints, realistic: bool) -> None:
         space, region = predictor.space, predictor.region
@@ -45,15 +45,15 @@ class Levers(list[Lever]):
             spanned = np.concatenate([columns[at] for at in members])
             options, binding = _one_of(own, bool(siblings)), any(each.binding for each in own)
             locked = not constraints.immutable.isdisjoint(family)
-            self.append(Lever(members, spanned, options, np.zeros(2), binding, locked, siblings))
+            self.append(Variable(members, spanned, options, np.zeros(2), binding, locked, siblings))
         for at in alone.values():
             limit = limits[at]
             choices = limit.encode(limit.choices) if limit.choices else None
             ends = np.zeros(2) if limit.choices else limit.encode([limit.low, limit.high])[:, 0]
-            self.append(Lever([at], columns[at], choices, ends, limit.binding, limit.immutable))
-        self.continuous = np.array([lever.options is None for lever in self])
-        self._order = np.concatenate([lever.columns for lever in self])
-        widths = np.array([len(lever.columns) for lever in self])
+            self.append(Variable([at], columns[at], choices, ends, limit.binding, limit.immutable))
+        self.continuous = np.array([variable.options is None for variable in self])
+        self._order = np.concatenate([variable.columns for variable in self])
+        widths = np.array([len(variable.columns) for variable in self])
         self._starts = np.cumsum(widths) - widths
         self.owner = np.repeat(np.arange(len(self)), widths)[np.argsort(self._order)]
         # Of a yes/no category, the second column is the one that rises.
@@ -69,7 +69,7 @@ class Levers(list[Lever]):
         return low, np.where(held | (self.directions < 0), origin, np.inf)
 
     def total(self, cells: AnyArray) -> FloatArray:
-        """Add up each lever's columns of some rows."""
+        """Add up each variable's columns of some rows."""
         return np.add.reduceat(cells[:, self._order], self._starts, axis=1, dtype=np.float64)
 
     def any(self, cells: BoolArray) -> BoolArray:
