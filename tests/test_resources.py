@@ -19,29 +19,48 @@ def threads():
         return workers.count
 
 
+VERSION_1 = "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"
+
+
 @pytest.mark.parametrize(
     ("line", "folder", "files"),
     [
-        ("0::/job/step", "job", ("memory.max", "memory.current", "inactive_file")),
-        (
-            "4:memory:/docker/hidden",
-            "memory",
-            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-        ),
+        ("0::/job/step", "job", ("memory.max", "memory.current", "")),
+        ("0::/job/step", "job", ("memory.high", "memory.current", "")),
+        ("4:memory:/docker/hidden", "memory", VERSION_1),
+        ("4:cpu,memory:/job/step", "cpu,memory/job", VERSION_1),
+        ("4:memory,cpu:/job/step", "cpu,memory/job", VERSION_1),
     ],
 )
 def test_a_container_limit_counts_and_its_cache_does_not(
     line, folder, files, tmp_path, monkeypatch
 ):
-    (tmp_path / "own").write_text(f"3:cpu:/\n{line}\n")
+    limit, used, prefix = files
+    (tmp_path / "own").write_text(f"3:pids:/\n{line}\n")
     (tmp_path / folder / "step").mkdir(parents=True)
-    (tmp_path / folder / "step" / files[0]).write_text("max\n")
-    (tmp_path / folder / files[0]).write_text("10000\n")
-    (tmp_path / folder / files[1]).write_text("7000\n")
-    (tmp_path / folder / "memory.stat").write_text(f"anon 6000\n{files[2]} 1000\n")
+    (tmp_path / folder / "step" / limit).write_text("max\n")
+    (tmp_path / folder / "memory.max").write_text("max\n")
+    (tmp_path / folder / limit).write_text("10000\n")
+    (tmp_path / folder / used).write_text("10000\n")
+    stat = f"anon 6000\n{prefix}inactive_file 1000\n{prefix}active_file 3000\n"
+    (tmp_path / folder / "memory.stat").write_text(stat)
     monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
     monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
     assert (allowance(None), allowance(2)) == (2000, 2 * GIB)
+
+
+@pytest.mark.parametrize(
+    ("variable", "parts"), [("SLURM_MEM_PER_NODE", 1), ("SLURM_MEM_PER_CPU", 3)]
+)
+def test_slurms_grant_counts_without_cgroups(variable, parts, monkeypatch):
+    granted = psutil.Process().memory_info().rss // 2**20 + 200
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 64)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
+    monkeypatch.setenv(variable, str(granted // parts))
+    assert threads() == 3
+    assert allowance(None) / 2**20 == pytest.approx(100, abs=10)
+    monkeypatch.setenv(variable, "0")
+    assert allowance(None) / 2**20 > 110
 
 
 @linux
