@@ -65,19 +65,29 @@ def install(extras="", pins=(), folder=ROOT / ".venv"):
         stamp.write_bytes(wanted)
 
 
-def provide(program, packages, otherwise):
+def provide(program, packages, otherwise=None):
     """Get a missing program from Debian's packages where we may, or else from its makers."""
     if shutil.which(program):
         return
     if shutil.which("apt-get") and os.geteuid() == 0:
         call("apt-get", "update", "-qq")
         call("apt-get", "install", "-y", "-qq", *packages)
-    else:
+    elif otherwise:
         call("python", "-m", *otherwise)
+    else:
+        sys.exit(
+            f"The tests need {program}. On Debian or Ubuntu, apt-get install {' '.join(packages)}"
+        )
 
 
 def provide_browser():
     provide("chromium", ["chromium", "fonts-dejavu-core"], ["playwright", "install", "chromium"])
+
+
+def provide_calculators():
+    """Get the programs that run exported models. Their tests fail without them, and never skip."""
+    provide("soffice", ["--no-install-recommends", "libreoffice-calc"])
+    provide("Rscript", ["--no-install-recommends", "r-base-core"])
 
 
 def demo(arguments):
@@ -88,6 +98,7 @@ def demo(arguments):
 def test(arguments):
     install("[dev]")
     provide_browser()
+    provide_calculators()
     provide("npm", ["nodejs", "npm"], ["nodeenv", "--python-virtualenv", "--node=lts"])
     call("ruff", "check")
     call("ruff", "format", "--check")
@@ -111,6 +122,7 @@ def floors(arguments):
     pins = [need.replace(">=", "==") for need in needs]
     install("[dev]", pins + BESIDE_FLOORS, ROOT / ".venv-floors")
     provide_browser()
+    provide_calculators()
     call("python", "-c", "import anndata, dcurves")  # Their tests would skip, and seem to pass.
     call(*PYTEST, "-m", "floors or not (slow or browser)", *arguments)
 

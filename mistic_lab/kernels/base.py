@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
+from mistic_lab.expressions import Expression
 
 Params = Mapping[str, Any]
 # Fills some rows of the Gram matrix of the setting at a position.
@@ -63,6 +64,13 @@ class Kernel(ABC):
     def parts(self, params: Params) -> list[Summand]:
         """Return the kernels that add up to this one, each with its weight and parameters."""
         return [(1.0, self, params)]
+
+    def expression(self, params: Params) -> Expression:
+        """Return k(`ROW`, `CENTRE`) for other languages. Each of the `parts` is asked for its own."""
+        raise ValueError(
+            f"The kernel {self.name!r} exists only as Python code, so the model cannot be written "
+            "in another language. Fit with a built-in kernel, or hand over the file from save."
+        )
 
     def value_and_gradient(
         self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any

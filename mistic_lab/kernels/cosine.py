@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.expressions import CENTRE, ROW, Expression, at_least, sqrt, square, total
 from mistic_lab.kernels.additive import resolved_parameters
 from mistic_lab.kernels.base import Kernel, Params
 from mistic_lab.kernels.dot import Linear
+
+# Divides a row of zeros, which then resembles nothing.
+_TINY = 1e-300
 
 
 def _inverse_lengths(squares: FloatArray) -> FloatArray:
@@ -32,6 +36,10 @@ class Cosine(Kernel):
     def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
         self.resolve(params, X.shape[1])
         return Linear().values(_unit_rows(X)[0], _unit_rows(Y)[0])
+
+    def expression(self, params: Params) -> Expression:
+        lengths = sqrt(total(square(ROW)) * total(square(CENTRE)))
+        return total(ROW * CENTRE) / at_least(lengths, _TINY)
 
     def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
         (left, inverse), (right, _) = _unit_rows(X), _unit_rows(Y)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, blocks
+from mistic_lab.expressions import CENTRE, ROW, Expression, absolute, exp, square, total
 from mistic_lab.kernels import integrals, loops
 from mistic_lab.kernels.additive import AdditiveKernel, packed
 from mistic_lab.kernels.base import Params
@@ -61,6 +62,9 @@ class Rbf(DistanceKernel):
     name = "rbf"
     term = loops.SQUARED_GAP
 
+    def expression(self, params: Params) -> Expression:
+        return exp(-params["gamma"] * total(square(ROW - CENTRE)))
+
     def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray:
         return squared_distances(X, Y, np.empty((len(X), len(Y))))
 
@@ -113,6 +117,9 @@ class Laplacian(DistanceKernel):
     name = "laplacian"
     term = loops.ABSOLUTE_GAP
     smooth = False
+
+    def expression(self, params: Params) -> Expression:
+        return exp(-params["gamma"] * total(absolute(ROW - CENTRE)))
 
     def path_integrals(
         self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any

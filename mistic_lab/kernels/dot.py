@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import roots_sh_legendre
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, blocks
+from mistic_lab.expressions import CENTRE, ROW, Expression, power, tanh, total
 from mistic_lab.kernels import loops
 from mistic_lab.kernels.additive import AdditiveKernel, packed
 from mistic_lab.kernels.base import Params
@@ -92,6 +93,9 @@ class Polynomial(DotKernel):
     name = "polynomial"
     parameter_names = ("gamma", "degree", "coef0")
 
+    def expression(self, params: Params) -> Expression:
+        return power(params["gamma"] * total(ROW * CENTRE) + params["coef0"], params["degree"])
+
     def finish(self, shared: AnyArray, params: Params) -> None:
         base = params["gamma"] * shared + params["coef0"]
         shared[...] = _whole_power(base, params["degree"])
@@ -117,6 +121,9 @@ class Sigmoid(DotKernel):
 
     name = "sigmoid"
     parameter_names = ("gamma", "coef0")
+
+    def expression(self, params: Params) -> Expression:
+        return tanh(params["gamma"] * total(ROW * CENTRE) + params["coef0"])
 
     def finish(self, shared: AnyArray, params: Params) -> None:
         np.tanh(params["gamma"] * shared + params["coef0"], out=shared)

@@ -52,20 +52,32 @@ def population_values(
     row.
     """
     out, base, size = np.zeros((len(X), len(starts))), machine.intercept, machine.support.size
-    points, shares = population.points, population.shares
+    mean, factors = population_means(machine, population, starts)
     for part in _parts(machine):
         if part.kernel.linear:
-            mean = (points * np.repeat(shares, np.diff(starts, append=X.shape[1]), axis=1)).sum(0)
             out += _linear_shares(part, X - mean, starts)
             base += part.coef @ part.support @ mean
             continue
-        means = np.zeros((len(starts), len(part.coef)))
-        for some in blocks(len(points), size, 1 << 18):
-            means += np.einsum("pf,pfv->fv", shares[some], _factors(part, points[some], starts))
+        means = factors.pop(0)
         for rows in blocks(len(X), size, 1 << 17):
             out[rows] += _product_shares(part, X[rows], means[None, None], starts)
         base += means.prod(axis=0) @ part.coef
     return out, float(base)
+
+
+def population_means(
+    machine: Machine, population: Marginals, starts: IntArray
+) -> tuple[FloatArray, list[FloatArray]]:
+    """Return the mean row, and each product kernel's mean factors, as (features, vectors)."""
+    points, shares, factors = population.points, population.shares, []
+    for part in _parts(machine):
+        if not part.kernel.linear:
+            means = np.zeros((len(starts), len(part.coef)))
+            for some in blocks(len(points), machine.support.size, 1 << 18):
+                means += np.einsum("pf,pfv->fv", shares[some], _factors(part, points[some], starts))
+            factors.append(means)
+    widths = np.diff(starts, append=points.shape[1])
+    return (points * np.repeat(shares, widths, axis=1)).sum(axis=0), factors
 
 
 def _parts(machine: Machine) -> list[Machine]:
