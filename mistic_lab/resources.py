@@ -27,7 +27,7 @@ class _Accounts(NamedTuple):
     cache: tuple[str, ...]
 
 
-# Past memory.high a process is throttled. The kernel drops cached files, active or not, before that.
+# Past memory.high a process is throttled. Cached files, active or not, are dropped before that.
 _VERSION_2 = _Accounts(
     ("memory.max", "memory.high"), "memory.current", ("active_file", "inactive_file")
 )

@@ -66,7 +66,7 @@ class Kernel(ABC):
         return [(1.0, self, params)]
 
     def expression(self, params: Params) -> Expression:
-        """Return k(`ROW`, `CENTRE`) for other languages. Each of the `parts` is asked for its own."""
+        """Return k(`ROW`, `CENTRE`) for other languages. A sum leaves that to its `parts`."""
         raise ValueError(
             f"The kernel {self.name!r} exists only as Python code, so the model cannot be written "
             "in another language. Fit with a built-in kernel, or hand over the file from save."
