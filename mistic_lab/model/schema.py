@@ -64,7 +64,7 @@ MODEL = (
         "numeric",
         Numeric,
         Field("name", "The column's name."),
-        Field("typical", "The training median, which stands in for a missing value."),
+        Field("typical", "The training median."),
         Field("low", "The lower end of the training range."),
         Field("high", "The upper end of the training range."),
         Field("integer", "Whether every training value was whole."),
@@ -72,6 +72,10 @@ MODEL = (
         Field("centre", "What is subtracted on that axis."),
         Field("scale", "What the difference is divided by."),
         Field("softness", "From how many scales outliers are pulled in; 0 if they are not."),
+        Field("gaps", 'What a blank is read as: "typical", or "low" for the lower stand-in.'),
+        Field("codes", "Values, such as -9999, that are read as blanks."),
+        Field("gap_share", "The share of the training cells that were blank."),
+        Field("stand_ins", "The values for `<LOD` and `>ULOQ`; null for just beyond the range."),
     ),
     Record(
         "categorical",
@@ -80,6 +84,8 @@ MODEL = (
         Field("typical", "The commonest category, which stands in for a missing value."),
         Field("categories", "The categories, each of which has an encoded column."),
         Field("weight", "What the column of a row's category holds. The others hold 0."),
+        Field("gap_share", "The share of the training cells that were blank."),
+        Field("unseen", "What every column holds for a value outside `categories`."),
     ),
     Record(
         "machine",

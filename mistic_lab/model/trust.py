@@ -7,17 +7,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, blocks
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, blocks
+from mistic_lab.model.drift import more_gaps
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.region import usual_range
+from mistic_lab.model.region import Region, usual_range
+from mistic_lab.model.reliance import reliance
 from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import is_quiet, listing, notify, quietly, quote
-from mistic_lab.tables.scaling import to_axis
+from mistic_lab.tables.space import FeatureSpace
 
 NO_VALUE, FAR, UNSEEN = "no panel value", "far outside the training data", "unseen category"
-# A row with a larger share of its panel missing is little more than the training medians.
-_MOST_MISSING = 0.8
+MISSING = "missing what the model relies on"
+# Shares of the model's output. A row may lack the first where training had it, and beyond the
+# second it is little more than the training medians. A whole table may lack the third.
+_ROW_MAY_LACK, _ALMOST_ALL, _TABLE_MAY_LACK = 0.4, 0.8, 0.1
+# A column that was below its detection limit in this share of the training rows often is.
+_OFTEN_LOW = 0.05
+# A log-like axis is straight near 0, and hides that a value is this many times too small.
+_TIMES_TOO_SMALL = 100
+# How far a number may lie beyond the training range, in widths of that range. Few rows
+# understate a range, so the leeway grows to a whole width at `_FEW_ROWS`. Among many features
+# one is always far out and matters little, so each further `_MANY_FEATURES` add a width.
+_LEEWAY, _FEW_ROWS, _MANY_FEATURES = 0.3, 25, 25
 _CELLS_AT_ONCE = 1 << 20
 
 
@@ -63,54 +75,102 @@ def doubts(predictor: Predictor, table: pd.DataFrame, encoded: FloatArray) -> di
     if len(panel) < len(space.features):
         cells, encoded = cells[:, panel], encoded[:, np.isin(space.owner, panel)]
         space = space.subset(panel)
-    missing, (unseen, blank) = pd.isna(cells), np.zeros((2, *cells.shape), dtype=bool)
-    numbers: dict[int, Numeric] = {}
-    for at, feature in enumerate(space.features):
-        if isinstance(feature, Categorical):
-            unseen[:, at] = ~encoded[:, space.spans[at]].any(axis=1)
-            blank[:, at] = BLANK in feature.categories and cells[:, at] == BLANK
-        else:
-            numbers[at] = feature
-
-    found: dict[int, str] = {}
+    missing, found = pd.isna(cells), dict[int, str]()
     # To a novelty detector a far row is no trouble: it is what the model is there to find.
-    if not predictor.task.one_class:
-        if (region := predictor.region) is not None:
-            with np.errstate(all="ignore"):
-                odd = np.flatnonzero(region.distances(encoded) > region.far)
-                filled = region.completed(encoded[odd], missing[odd][:, space.owner])
-                odd = odd[region.distances(filled) > region.far]
-            found.update(dict.fromkeys(odd.tolist(), f"{FAR}: an unlikely mix of values"))
-        # Real values, because an encoding's soft bound hides how far out they are.
-        values, features = cells[:, list(numbers)].astype(np.float64), list(numbers.values())
-        codes = region.codes if region else {}
-        facts = [(f.knee, codes.get(f.name, np.nan), *usual_range(f, region)) for f in features]
-        knee, code, *ends = np.reshape(facts, (-1, 4)).T
-        places, (low, high) = to_axis(values, knee), to_axis(ends, knee)
-        leeway = _leeway(region.count if region else 0, len(space.features))
-        beyond = np.maximum(low - places, places - high) > leeway * (high - low)
-        beyond &= values != code
-        for row in np.flatnonzero(beyond.any(axis=1)).tolist():
-            at = beyond[row].argmax()
-            found[row] = f"{FAR}: {quote(features[at].name)} is {values[row, at]:g}"
-    for row in np.flatnonzero(unseen.any(axis=1)).tolist():
-        at = unseen[row].argmax()
-        found[row] = f"{UNSEEN}: {quote(space.names[at])} is {quote(cells[row, at])}"
-    for row in np.flatnonzero(missing.mean(axis=1) > _MOST_MISSING).tolist():
-        found[row] = f"almost {NO_VALUE}: {np.sum(~missing[row])} of {missing.shape[1]}"
-    # A blank says "no" in a yes/no column, unless the whole row is blank.
-    empty = missing.any(axis=1) & (missing | blank).all(axis=1)
-    found.update(dict.fromkeys(np.flatnonzero(empty).tolist(), NO_VALUE))
+    if not predictor.task.trusts_far_rows:
+        found.update(_unlikely_mixes(predictor.region, space, encoded, missing))
+        found.update(_far_values(predictor.region, space, cells))
+    if missing.any():
+        found.update(_costly_gaps(space, reliance(predictor), missing))
+        found.update(_empty_rows(space, cells, missing))
+    found.update(_unseen_categories(space, cells, encoded))
     return found
 
 
-def _leeway(rows: int, features: int) -> float:
-    """Say how far a number may lie beyond the training range, in widths of that range.
+def _unlikely_mixes(
+    region: Region | None, space: FeatureSpace, encoded: FloatArray, missing: BoolArray
+) -> Iterator[tuple[int, str]]:
+    if region is None:
+        return
+    with np.errstate(all="ignore"):
+        odd = np.flatnonzero(region.distances(encoded) > region.far)
+        filled = region.completed(encoded[odd], missing[odd][:, space.owner])
+        odd = odd[region.distances(filled) > region.far]
+    for row in odd.tolist():
+        yield row, f"{FAR}: an unlikely mix of values"
 
-    Few rows understate a range. Among hundreds of features one is always far out, and matters
-    little.
-    """
-    return max(0.3, 5 / math.sqrt(max(rows, 25))) + max(0, features / 25 - 1)
+
+def _far_values(
+    region: Region | None, space: FeatureSpace, cells: AnyArray
+) -> Iterator[tuple[int, str]]:
+    """Judge real values, because an encoding's soft bound hides how far out they are."""
+    leeway = max(_LEEWAY, math.sqrt(_FEW_ROWS / max(region.count if region else 0, _FEW_ROWS)))
+    leeway += max(0, len(space.features) / _MANY_FEATURES - 1)
+    # The last reason for a row stands, and should name its first far column.
+    for feature, column in zip(space.features[::-1], cells.T[::-1], strict=True):
+        if isinstance(feature, Numeric):
+            values = column.astype(np.float64)
+            for row in np.flatnonzero(_is_far(feature, region, values, leeway)).tolist():
+                yield row, f"{FAR}: {quote(feature.name)} is {values[row]:g}"
+
+
+def _is_far(
+    feature: Numeric, region: Region | None, values: FloatArray, leeway: float
+) -> BoolArray:
+    least, most = usual_range(feature, region)
+    places, (low, high) = feature.to_axis(values), feature.to_axis([least, most])
+    far = np.maximum(low - places, places - high) > leeway * (high - low)
+    if region is None:
+        return np.asarray(far)
+    # A count of 0, or a value that was rounded to 0, may be all but its last digit.
+    last_digit = 10.0 ** -region.decimals.get(feature.name, math.inf)
+    far |= (np.abs(values) + last_digit) * _TIMES_TOO_SMALL < least
+    return np.asarray(far & (values != region.codes.get(feature.name, np.nan)))
+
+
+def _costly_gaps(
+    space: FeatureSpace, shares: FloatArray, missing: BoolArray
+) -> Iterator[tuple[int, str]]:
+    """Weigh each row's missing cells by what they carry. A gap that means "low" is a value."""
+    features = list(space.features)
+    missing = missing & ~_low_gaps(space)
+    lacking = missing @ shares
+    # Gaps that training had too are part of how the model was scored.
+    unexpected = missing @ (shares * [1 - each.gap_share for each in features])
+    # A column that a whole site lacks moves all its predictions the same way.
+    unmeasured = more_gaps(features, missing) & (shares > _TABLE_MAY_LACK)
+    costly = (unexpected > _ROW_MAY_LACK) | (lacking > _ALMOST_ALL) | (missing @ unmeasured)
+    by_share = np.argsort(-shares, kind="stable")
+    for row in np.flatnonzero(costly).tolist():
+        names = [features[k].name for k in by_share[missing[row, by_share]].tolist()]
+        reason = f"almost {NO_VALUE}" if lacking[row] > _ALMOST_ALL else MISSING
+        yield row, f"{reason}: {lacking[row]:.0%} of its output rests on {listing(names)}"
+
+
+def _empty_rows(
+    space: FeatureSpace, cells: AnyArray, missing: BoolArray
+) -> Iterator[tuple[int, str]]:
+    """A blank may say "no" or "low", but hardly in every column of a row."""
+    blank = missing.copy()
+    for at, feature in enumerate(space.features):
+        if isinstance(feature, Categorical) and BLANK in feature.categories:
+            blank[:, at] |= cells[:, at] == BLANK
+    often_low = _low_gaps(space) & [each.gap_share >= _OFTEN_LOW for each in space.features]
+    for row in np.flatnonzero(blank.all(axis=1) & (missing @ ~often_low)).tolist():
+        yield row, NO_VALUE
+
+
+def _low_gaps(space: FeatureSpace) -> BoolArray:
+    return np.array([isinstance(each, Numeric) and each.gaps == "low" for each in space.features])
+
+
+def _unseen_categories(
+    space: FeatureSpace, cells: AnyArray, encoded: FloatArray
+) -> Iterator[tuple[int, str]]:
+    for at, feature in reversed(list(enumerate(space.features))):
+        if isinstance(feature, Categorical):
+            for row in np.flatnonzero(encoded[:, space.spans[at]].max(axis=1) <= 0).tolist():
+                yield row, f"{UNSEEN}: {quote(feature.name)} is {quote(cells[row, at])}"
 
 
 def _warn_of(found: Mapping[int, str], labels: pd.Index) -> None:

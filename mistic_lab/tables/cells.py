@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import loose
+from mistic_lab.tables.limits import read_limit, says_not_detected
 from mistic_lab.tables.lookalikes import spelling
 from mistic_lab.tables.notices import Finding, listing, notify, quote
 
@@ -49,12 +51,61 @@ def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, dict[int, BoolArray]
 def read_numbers(frame: pd.DataFrame) -> FloatArray:
     """Return columns that must hold finite numbers or gaps."""
     numbers, unread = parse_numbers(frame)
+    _refuse_infinity(frame, numbers)
     for position, faulty in unread.items():
         if faulty.any():
             raise ValueError(f"{point_at(frame, position, faulty)}, which is not a number.")
+    return numbers
+
+
+def read_measurements(frame: pd.DataFrame, features: Sequence[Numeric]) -> FloatArray:
+    """Return a copy of a later table's numbers, with limits and codes read as in training."""
+    numbers, unread = parse_numbers(frame)
+    _refuse_infinity(frame, numbers)
+    numbers = numbers.copy(order="F")
+    for position, texts in unread.items():
+        if texts.any():
+            feature, cells = features[position], frame.iloc[:, position].to_numpy(object)
+            limits, faulty = parse_limits(cells, texts, feature.gaps == "low")
+            if faulty.any():
+                advice = not_detected_advice(cells[faulty.argmax()])
+                cell = point_at(frame, position, faulty)
+                raise ValueError(f"{cell}, which is not a number.{advice}")
+            numbers[texts, position] = with_stand_ins(limits[texts], feature.beyond)
+    for column, feature in zip(numbers.T, features, strict=True):
+        if feature.codes:
+            column[np.isin(column, feature.codes)] = np.nan
+    return numbers
+
+
+def parse_limits(cells: AnyArray, texts: BoolArray, low_gaps: bool) -> tuple[FloatArray, BoolArray]:
+    """Read a column's ``texts`` as `read_limit` does, and mark those that it cannot read.
+
+    Where gaps are low, "ND" and its like are gaps.
+    """
+    codes, distinct = pd.factorize(cells[texts])
+    limits, faulty = np.full(len(cells), np.nan), texts.copy()
+    limits[texts] = np.array([read_limit(cell) for cell in distinct])[codes]
+    faulty[texts] = np.array([not (low_gaps and says_not_detected(cell)) for cell in distinct])[
+        codes
+    ]
+    return limits, faulty & np.isnan(limits)
+
+
+def with_stand_ins(limits: FloatArray, stand_ins: tuple[float, float]) -> FloatArray:
+    """Put a number in place of each limit that its cell did not state."""
+    return np.nan_to_num(limits, nan=np.nan, neginf=stand_ins[0], posinf=stand_ins[1])
+
+
+def not_detected_advice(cell: object) -> str:
+    if not says_not_detected(cell):
+        return ""
+    return ' If that means "below the detection limit", give the model gaps="low".'
+
+
+def _refuse_infinity(frame: pd.DataFrame, numbers: FloatArray) -> None:
     for position in np.flatnonzero(np.isinf(numbers).any(axis=0)).tolist():
         raise ValueError(infinity(frame, position, numbers))
-    return numbers
 
 
 def infinity(frame: pd.DataFrame, position: int, numbers: FloatArray) -> str:

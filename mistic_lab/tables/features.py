@@ -8,16 +8,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.tables import scaling
+from mistic_lab.tables import limits, scaling
 
 
 @dataclass(frozen=True)
 class Numeric:
     """A number, which a kernel sees through a rising map: `to_kernel`, undone by `from_kernel`.
 
-    ``typical`` is the training median, which stands in for a missing value. ``low`` and ``high``
-    are the training range, and ``integer`` says that every training value was whole. The other
-    fields are the map's, as `mistic_lab.tables.scaling` describes.
+    ``typical`` is the training median. ``low`` and ``high`` are the training range, and ``integer``
+    says that every training value was whole. ``centre``, ``scale``, ``knee`` and ``softness`` are
+    the map's, as `mistic_lab.tables.scaling` describes.
+
+    ``gaps`` says what a blank means, "typical" or "low", and so what its `fill` is. ``codes`` are
+    values, such as -9999, that are read as blanks. ``gap_share`` of the training cells were blank.
+    ``stand_ins`` are what "<LOD" and ">ULOQ" were read as, if training needed them.
     """
 
     name: Hashable
@@ -29,7 +33,22 @@ class Numeric:
     integer: bool = False
     knee: float = 0.0
     softness: float = 0.0
+    gaps: str = "typical"
+    codes: tuple[float, ...] = ()
+    gap_share: float = 0.0
+    stand_ins: tuple[float, float] | None = None
     width = 1
+
+    @property
+    def beyond(self) -> tuple[float, float]:
+        """What stands for a value below, and above, the range that can be measured."""
+        width = self.high - self.low
+        return self.stand_ins or (limits.below(self.low, width), limits.above(self.high, width))
+
+    @property
+    def fill(self) -> float:
+        """What stands for a blank."""
+        return self.beyond[0] if self.gaps == "low" else self.typical
 
     @property
     def two_valued(self) -> bool:
@@ -59,7 +78,7 @@ class Numeric:
 
     def encode(self, values: AnyArray) -> FloatArray:
         numbers = np.asarray(values, dtype=np.float64)
-        return self.to_kernel(np.where(np.isnan(numbers), self.typical, numbers))[:, None]
+        return self.to_kernel(np.where(np.isnan(numbers), self.fill, numbers))[:, None]
 
     def decode(self, encoded: FloatArray) -> AnyArray:
         return self.from_kernel(encoded[:, 0])
@@ -79,14 +98,21 @@ class Numeric:
 class Categorical:
     """A category, seen as one column per category that holds ``weight`` or 0.
 
-    ``typical`` is the commonest category, which stands in for a missing value. A value outside
-    ``categories`` is 0 in every column.
+    ``typical`` is the commonest category, which stands in for a missing value; ``gap_share`` of
+    the training cells were missing. A value outside ``categories`` is ``unseen`` in every column.
     """
 
     name: Hashable
     typical: Hashable
     categories: tuple[Hashable, ...]
     weight: float = 1.0
+    gap_share: float = 0.0
+    unseen: float = 0.0
+
+    @property
+    def fill(self) -> Hashable:
+        """What stands for a blank."""
+        return self.typical
 
     @property
     def width(self) -> int:
@@ -97,6 +123,7 @@ class Categorical:
         seen, distinct = pd.factorize(np.asarray(values, dtype=object))
         codes = np.array([place.get(value, -1) for value in [*distinct, self.typical]])[seen]
         encoded: FloatArray = (codes[:, None] == np.arange(self.width)) * self.weight
+        encoded[codes < 0] = self.unseen
         return encoded
 
     def decode(self, encoded: FloatArray) -> AnyArray:

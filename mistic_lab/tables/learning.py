@@ -100,7 +100,9 @@ def _numbers(
         learned[:, flat] = learn_scales(values, columns[flat], robust, bend, damp)
     typical, knee, centre, scale = learned
     facts = (typical, low, high, centre, np.where(scale > 0, scale, 1.0), whole, knee)
-    return map(Numeric, names, *(each.tolist() for each in facts), repeat(SOFTNESS * damp))
+    gap_share = 1 - survey.present[columns] / len(values)
+    rest = repeat(SOFTNESS * damp), repeat("typical"), repeat(()), gap_share.tolist()
+    return map(Numeric, names, *(each.tolist() for each in facts), *rest)
 
 
 def _category(table: Table, position: int, name: Hashable, damp: bool) -> Categorical:
@@ -108,7 +110,8 @@ def _category(table: Table, position: int, name: Hashable, damp: bool) -> Catego
     categories = tuple(table.categories[position][code] for code in np.flatnonzero(counts))
     shares = counts[counts > 0] / len(table.values)
     commonest = int(shares.argmax())
-    shares[commonest] += 1 - shares.sum()  # Gaps join the commonest.
+    gap_share = 1 - int(counts.sum()) / len(table.values)
+    shares[commonest] += gap_share  # Gaps join the commonest.
     variance = max(float(1 - shares @ shares), 2 * RARE * (1 - RARE) * damp)
     weight = variance**-0.5 if len(categories) > 1 else 1.0
-    return Categorical(name, categories[commonest], categories, weight)
+    return Categorical(name, categories[commonest], categories, weight, gap_share)

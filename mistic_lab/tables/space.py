@@ -12,7 +12,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.tables import scaling
-from mistic_lab.tables.cells import read_categories, read_numbers
+from mistic_lab.tables.cells import read_categories, read_measurements
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.frames import TRANSPOSE, as_frame, locate
 from mistic_lab.tables.notices import listing
@@ -74,9 +74,9 @@ class FeatureSpace:
 
     @cached_property
     def _statistics(self) -> FloatArray:
-        """The numeric features' typical values, knees, centres, scales and softnesses."""
+        """The numeric features' fill values, knees, centres, scales and softnesses."""
         numeric = (item for item in self.features if isinstance(item, Numeric))
-        rows = map(attrgetter("typical", "knee", "centre", "scale", "softness"), numeric)
+        rows = map(attrgetter("fill", "knee", "centre", "scale", "softness"), numeric)
         return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, 5).T.copy()
 
     def subset(self, chosen: IntArray) -> Self:
@@ -120,15 +120,18 @@ class FeatureSpace:
     def read(self, X: Any) -> pd.DataFrame:
         """Return a user's table as these features alone: checked, in real units, gaps kept.
 
-        Numeric columns are float64. A Series or a mapping of single values is one row.
+        Numeric columns are float64, and a code in one becomes a gap. A Series or a mapping of
+        single values is one row.
         """
         raw = self.select(X)
-        numbers = read_numbers(raw.iloc[:, self._numeric] if self._categorical else raw)
+        numeric = [item for item in self.features if isinstance(item, Numeric)]
+        numbers = read_measurements(
+            raw.iloc[:, self._numeric] if self._categorical else raw, numeric
+        )
         cells = raw.iloc[:, list(self._categorical)].to_numpy(object).T
         pairs = zip(self._categorical.values(), cells, strict=True)
         labels = [read_categories(item.name, own, item.categories) for item, own in pairs]
-        # The numbers may be a view of the user's table.
-        return self._assemble(numbers.copy(order="F"), labels).set_axis(raw.index)
+        return self._assemble(numbers, labels).set_axis(raw.index)
 
     def encode(self, table: pd.DataFrame) -> FloatArray:
         """Turn a table from `read` into the matrix that machines take."""
@@ -150,10 +153,10 @@ class FeatureSpace:
         places = self.starts[self._numeric]
         # Tiles keep the temporary arrays in the cache, however tall or wide the table is.
         for part in blocks(len(columns), min(len(values), _TILE_ROWS)):
-            typical, *scales = self._statistics[:, part]
+            fill, *scales = self._statistics[:, part]
             for rows in blocks(len(values), 1, _TILE_ROWS):
                 tile = values[rows, columns[part]]
-                np.copyto(tile, typical, where=np.isnan(tile))
+                np.copyto(tile, fill, where=np.isnan(tile))
                 encoded[rows, places[part]] = scaling.to_kernel(tile, *scales)
         for (position, item), own in zip(self._categorical.items(), cells, strict=True):
             start = self.starts[position]

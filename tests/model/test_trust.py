@@ -7,7 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mistic_lab as ml
+from mistic_lab.model.drift import compare_with_training
 from mistic_lab.model.region import Region
+from mistic_lab.model.reliance import reliance
 from mistic_lab.model.trust import check
 from mistic_lab.tables.notices import TableWarning
 from tests.explain import models
@@ -78,15 +80,46 @@ def test_a_sentinel_in_training_does_not_widen_the_region():
     assert model.check(new).trusted.tolist() == [True, False, False]
 
 
-def test_one_impossible_value_or_a_nearly_empty_row_is_enough():
+def test_one_impossible_value_is_enough_and_gaps_count_by_what_they_carry():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(60, 200, size=(400, 12)).round()).add_prefix("f")
     model = ml.MisticClassifier(search="none").fit(X, X.f0 + X.f1 > 260)
-    new = X[:5].assign(f0=[-9, 0, 300, 215, 100])
-    new.iloc[4, 2:] = np.nan
+    new = X[:7].assign(f0=[-9, 0, 300, 215, 100, np.nan, np.nan])
+    new.iloc[4, 2:] = new.iloc[6, 1] = np.nan
     table = model.check(new)
-    assert table.trusted.tolist() == [False, False, False, True, False]
-    assert table.reason[4] == "almost no panel value: 2 of 12"
+    assert table.trusted.tolist() == [False, False, False, True, True, False, False]
+    assert (
+        table.reason[5].startswith("missing what the model relies on") and "f0" in table.reason[5]
+    )
+    assert table.reason[6].startswith("almost no panel value")
+
+
+def test_a_failed_run_of_zeros_is_untrusted_but_a_count_of_zero_is_not():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(1e6 + rng.lognormal(17, 1.5, (200, 3))).add_prefix("f")
+    y = X.f0 > X.f1
+    assert not ml.MisticClassifier(search="none").fit(X, y).check(X[:1] * 0).trusted.any()
+    counts = np.ceil(X / 2e6)
+    assert ml.MisticClassifier(search="none").fit(counts, y).check(counts[:1] * 0).trusted.all()
+
+
+def test_reliance_is_the_share_of_the_variance_of_a_linear_model():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 3)), columns=list("abc"))
+    model = ml.MisticRegressor(kernel="linear", search="none").fit(X, 2 * X.a + X.b)
+    assert_allclose(reliance(model.predictor_), [0.8, 0.2, 0], atol=0.04)
+
+
+def test_a_column_that_a_site_lacks_or_measures_otherwise_is_named(model, tmp_path):
+    model.save(tmp_path / "model.mistic")
+    X = people(100, 5)[0]
+    for each in (model, ml.load(tmp_path / "model.mistic")):
+        assert not compare_with_training(each.predictor_, X).message.any()
+        other = X.assign(height=np.nan, marker=X.marker * 30)
+        table = compare_with_training(each.predictor_, other)
+        assert table.index[table.gaps_differ].tolist() == ["height"]
+        assert table.index[table.level_differs].tolist() == ["marker"]
+        assert table.loc["marker", "shift"] == pytest.approx(np.log(30) / 1.5, rel=0.25)
+        assert each.check(other).reason.str.contains("'height'").mean() > 0.9
 
 
 def test_predict_names_the_rows(model):
