@@ -101,7 +101,7 @@ class Question:
     def attribute(
         self, reference: Any, explainer: IntegratedGradients | Shapley, output: str
     ) -> IntegratedGradientsResult:
-        rows, models, classes = self.rows, self.models, self.members.classes
+        rows, models = self.rows, self.models
         names = self.given_names
         used, kind = union([model.space.positions for model in models]), read_output(output)
         if names is None or len(names) == rows.shape[1]:
@@ -118,7 +118,7 @@ class Question:
             argument = "background" if background else "reference_point"
             given = self.members.read([reference] if single else reference, argument)
             references = stacked(given, len(rows), background)
-        elif classes is None:
+        elif "boundary" not in models[0].readout.references:
             raise ValueError("A regression model has no boundary, so it needs a reference_point.")
 
         toward, shares = np.ones(len(rows), dtype=np.intp), []

@@ -92,8 +92,8 @@ def references_for(result: IntegratedGradientsResult) -> list[str]:
     """Name the references that `against` can measure a result's rows from."""
     if (predictor := result.predictor) is None:
         return []
-    exact = not obstacle(predictor, _kind_of(result))
-    return ["population"] * exact + ["median"] + ["boundary"] * predictor.task.has_classes
+    exact, points = not obstacle(predictor, _kind_of(result)), list(predictor.readout.references)
+    return ["population", *points] if exact else points
 
 
 def against(result: IntegratedGradientsResult, reference: str) -> IntegratedGradientsResult:
@@ -175,7 +175,7 @@ def assemble(
     ``argument`` is the caller's name for a reference, and ``facts`` are the other fields.
     """
     used = np.unique(np.concatenate([model.space.positions for model in models]))
-    values, classes = np.zeros((len(toward), len(used))), models[0].classes
+    values, readout = np.zeros((len(toward), len(used))), models[0].readout
     for model, own in zip(models, shares, strict=True):
         values[:, np.searchsorted(used, model.space.positions)] += own.values / len(models)
     values[~np.isfinite(values).all(axis=1)] = np.nan
@@ -188,9 +188,9 @@ def assemble(
         num_steps=getattr(explainer, "num_steps", 0),
         outputs=np.mean([own.outputs for own in shares], axis=0),
         base_values=base_values,
-        output="prediction" if classes is None else kind,
+        output=readout.output if kind == "decision" else kind,
         task=models[0].task.name,
-        toward=None if classes is None else classes[toward],
+        toward=readout.labels_at(toward),
         status=_statuses(values, base_values, argument),
         **{"method": _name_of(explainer), "reference": reference, "model_indices": (), **facts},
     )

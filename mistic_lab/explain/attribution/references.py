@@ -20,8 +20,8 @@ def resolve(
     """Fill in the reference and the explainer, and say why if the population had to give way."""
     if reference is None:
         reference = predictor.default_reference if method is None else "boundary"
-        if reference == "boundary" and not predictor.task.has_classes:
-            reference = "median"
+        if reference == "boundary":
+            reference = predictor.readout.references[-1]
     explainer = plugins.get("explainer", IntegratedGradients.name if method is None else method)
     if not isinstance(reference, str) or reference != "population":
         return reference, explainer, ""
@@ -63,10 +63,12 @@ def read_reference(
         raise ValueError(
             f"reference must be 'population', 'median', 'boundary' or rows, not {reference!r}."
         )
-    elif predictor.task.has_classes:
+    elif reference in predictor.readout.references:
         return None, None
     else:
-        raise ValueError("A regression model has no boundary; use reference='median', or rows.")
+        raise ValueError(
+            f"A {predictor.task} model has no boundary; use reference='median', or rows."
+        )
     background = getattr(explainer, "background", False)
     references, cells = stacked(space.encode(table), num_rows, background), table.to_numpy()
     return cells if background else np.broadcast_to(cells, (num_rows, cells.shape[1])), references

@@ -29,8 +29,8 @@ class Aim:
 
     def met(self, predictor: Predictor, decisions: FloatArray) -> BoolArray:
         """Say which rows' predictions fulfil the aim."""
-        if self.kind == "lead" and predictor.classes is not None:
-            wins = predictor.labels(decisions) == predictor.classes[self.toward]
+        if self.kind == "lead":
+            wins = predictor.readout.votes(decisions) == self.toward
             return np.asarray(wins == (self.side > 0))
         outputs = linked(predictor, decisions, self.kind, self.toward)
         return np.asarray(self.side * (outputs - self.level) >= 0)
@@ -56,11 +56,10 @@ def default_classes(decisions: FloatArray) -> IntArray:
 
 def class_positions(predictor: Predictor, labels: Any, count: int, name: str) -> IntArray:
     """Find one label, or one for each row, among the classes."""
-    if predictor.classes is None:
-        raise ValueError(f"{name} names a class, but a regression model has none.")
+    if not (classes := list(predictor.readout.labels)):
+        raise ValueError(f"{name} names a class, but a {predictor.task} model has none.")
     if np.ndim(labels):
         require_shape(name, labels, (count,))
-    classes = predictor.classes.tolist()
     codes, wanted = pd.factorize(np.atleast_1d(np.asarray(labels, object)), use_na_sentinel=False)
     for label in wanted:
         if label not in classes:
@@ -80,8 +79,10 @@ def read_aim(predictor: Predictor, decisions: FloatArray, target: Any, name: str
     """Interpret the ``target`` of `counterfactuals` for rows with these decision values."""
     count = len(decisions)
     ones = np.ones(count, dtype=np.intp)
-    if predictor.classes is None:
-        level = _numbers(target, count, name)
+    if (levels := predictor.readout.levels(target, name)) is not None:
+        if levels.ndim:
+            require_shape(name, levels, (count,))
+        level = np.full(count, levels)
         return Aim("decision", ones, np.where(level < decisions[:, 0], -1.0, 1.0), level)
     if target is None:
         return across(predictor, decisions)
@@ -91,9 +92,9 @@ def read_aim(predictor: Predictor, decisions: FloatArray, target: Any, name: str
         [(label, probability)] = target.items()
         toward = class_positions(predictor, label, count, name)
         return Aim("log_odds", toward, np.ones(count), _log_odds(probability, count, name))
-    if isinstance(target, float | np.floating) and target not in predictor.classes.tolist():
+    if isinstance(target, float | np.floating) and target not in predictor.readout.labels:
         if len(predictor.machines) > 1:
-            example = {predictor.classes.tolist()[0]: target}
+            example = {predictor.readout.labels[0]: target}
             raise ValueError(f"With several classes, say whose probability: {name}={example}.")
         level, toward = _log_odds(target, count, name), ones * predictor.toward
         above = linked(predictor, decisions, "log_odds", toward) > level
@@ -102,18 +103,6 @@ def read_aim(predictor: Predictor, decisions: FloatArray, target: Any, name: str
     if len(predictor.machines) == 1:
         return Aim("lead", ones, 2.0 * toward - 1, np.zeros(count))
     return Aim("lead", toward, np.ones(count), np.zeros(count))
-
-
-def _numbers(target: Any, count: int, name: str) -> FloatArray:
-    values = np.asarray(target)
-    if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
-        raise ValueError(
-            f"A regression model has no boundary, so {name} must be the finite value to reach, "
-            f"or one for each row; got {target!r}."
-        )
-    if values.ndim:
-        require_shape(name, values, (count,))
-    return np.full(count, values, dtype=np.float64)
 
 
 def _log_odds(probability: Any, count: int, name: str) -> FloatArray:
