@@ -162,9 +162,7 @@ def hazards_warning(test: pd.Series) -> str:
     )
 
 
-def net_benefits(
-    models: Mapping[Hashable, HeldOutSurvival], thresholds: FloatArray
-) -> pd.DataFrame:
+def net_benefits(models: Mapping[Any, HeldOutSurvival], thresholds: FloatArray) -> pd.DataFrame:
     """Return the net benefit of acting from each risk by the horizon on."""
 
     def benefit(held: HeldOutSurvival, levels: FloatArray) -> FloatArray:

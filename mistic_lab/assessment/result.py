@@ -252,6 +252,11 @@ class Assessment:
         return curves.net_benefits(models, self.positive_place, levels, self.prevalence)
 
     @property
+    def curves(self) -> tuple[str, ...]:
+        """The names of the plots that describe a result of this task."""
+        return task_named(self.task).curves
+
+    @property
     def horizon(self) -> float | None:
         """The time by which a survival model's risks are scored, the same in every fold."""
         return self.held_out.horizon if isinstance(self.held_out, HeldOutSurvival) else None
@@ -287,7 +292,7 @@ class Assessment:
         Raises `ValueError` if they are of another task, training table or frozen model.
         """
         predictor = model.predictor_
-        classes = None if predictor.classes is None else tuple(predictor.classes.tolist())
+        classes = predictor.readout.labels or None
         if (self.task, self.classes) != (predictor.task.name, classes):
             raise ValueError("This assessment is of another model: its task or its classes differ.")
         return self.origin.mismatch(model)

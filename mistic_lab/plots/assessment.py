@@ -25,7 +25,8 @@ def roc_plot(assessment: Assessment, ax: Axes | None = None, *, steps: int | Non
     ``steps`` reads the curve at that many even points, instead of at every row.
     """
     lines = curves.roc_curves(assessment, steps and check_count("steps", steps, 2))
-    ax = _unit_square(lines, ax, "False positive rate", "True positive rate", "lower right")
+    labels = "False positive rate", f"True positive rate{curves.by_horizon(assessment)}"
+    ax = _unit_square(lines, ax, *labels, "lower right")
     ax.plot([0, 1], [0, 1], "--", **GUIDE)
     return ax
 
@@ -33,7 +34,8 @@ def roc_plot(assessment: Assessment, ax: Axes | None = None, *, steps: int | Non
 def precision_recall_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Draw precision against recall. The dashed level is what guessing would reach."""
     lines = curves.precision_recall_curves(assessment)
-    ax = _unit_square(lines, ax, "Recall", "Precision", "lower left", drawstyle="steps-post")
+    labels = "Recall", f"Precision{curves.by_horizon(assessment)}"
+    ax = _unit_square(lines, ax, *labels, "lower left", drawstyle="steps-post")
     if len(lines) == 1:
         ax.axhline(lines[0].y[0], linestyle="--", **GUIDE)
     return ax
@@ -42,7 +44,7 @@ def precision_recall_plot(assessment: Assessment, ax: Axes | None = None) -> Axe
 def calibration_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Draw how often a class occurred against its probability. The diagonal is perfect."""
     lines = curves.calibration_curves(assessment)
-    labels = "Predicted probability", "Observed frequency"
+    labels = f"Predicted probability{curves.by_horizon(assessment)}", "Observed frequency"
     ax = _unit_square(lines, ax, *labels, "upper left", marker="o", markersize=4)
     ax.plot([0, 1], [0, 1], "--", **GUIDE)
     return ax
@@ -58,14 +60,15 @@ def decision_curve_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     drawn[0].set_zorder(3)
     drawn += [*ax.plot(table["treat all"], "--", **GUIDE), *ax.plot(table["treat none"], **GUIDE)]
     ax.legend(drawn, [*map(plain, names), "Treat all", "Treat none"], loc="best", **_LEGEND)
-    ax.set(xlabel="Threshold probability", ylabel="Net benefit", xlim=(0, 1))
+    ax.set_xlabel(f"Threshold probability{curves.by_horizon(assessment)}")
+    ax.set(ylabel="Net benefit", xlim=(0, 1))
     ax.set_ylim(curves.benefit_range(table))
     return ax
 
 
 def residual_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Draw a regression's errors against its predictions."""
-    if assessment.classes is not None:
+    if "residuals" not in assessment.curves:
         raise ValueError(f"A {assessment.task} model has no residuals; plot its ROC curve instead.")
     observed, predicted = assessment.predictions[["observed", "predicted"]].to_numpy().T
     ax = tidy(axes_or_new(ax, 5, 4))

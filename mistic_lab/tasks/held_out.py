@@ -107,6 +107,11 @@ class HeldOut:
         """Return the entries as a ROC curve takes them."""
         return self
 
+    def frequencies(self, label: int, bins: IntArray) -> FloatArray:
+        """Return how often what one column of ``probabilities`` is about came true, in each bin."""
+        came_true = np.bincount(bins, (self.observed == label) * self.weights)
+        return came_true / np.bincount(bins, self.weights)
+
     @cached_property
     def scored_batches(self) -> list[tuple[IntArray, Self]]:
         """The batches that scores are averaged over: each one's entries, and those by themselves.

@@ -11,7 +11,7 @@ from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.views.labels import format_fixed, format_number, shorten, shorten_all
+from mistic_lab.views.labels import format_fixed, format_number, format_time, shorten, shorten_all
 
 _ROWS_PER_BIN = 15
 _CLOSEST_BINS = 0.03
@@ -30,7 +30,7 @@ def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassC
     """Return the ROC curves, read at ``points`` even steps if that is given."""
     curves = []
     for name, held, place in _shown(assessment, "ROC curve"):
-        x, y = mean_roc(held, place)
+        x, y = mean_roc(held.as_classes(), place)
         name = f"{name}, AUC {np.trapezoid(y, x):.3f}"
         if points is not None:
             steps = np.linspace(0, 1, points)
@@ -42,7 +42,8 @@ def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassC
 def precision_recall_curves(assessment: Assessment) -> list[ClassCurve]:
     """Return precision against recall, over all folds together. Each starts at its prevalence."""
     curves = []
-    for name, held, place in _shown(assessment, "precision-recall curve"):
+    for name, entries, place in _shown(assessment, "precision-recall curve"):
+        held = entries.as_classes()
         shares = held.shares(place)
         truth, scores = held.observed[shares > 0] == place, held.scores[shares > 0, place]
         precision, recall, _ = precision_recall_curve(
@@ -69,16 +70,15 @@ def reliability(held: HeldOut, place: int) -> tuple[FloatArray, FloatArray]:
 
     Ties are never parted, and bins that would be drawn on top of each other are joined.
     """
-    truth, said = held.observed == place, held.probabilities[:, place]
-    said = said.round(_TIED_DIGITS)
-    bins = int(np.clip(len(said) // _ROWS_PER_BIN, 2, 10))
+    said = held.probabilities[:, place].round(_TIED_DIGITS)
+    bins = int(np.clip(len(held.as_classes().rows) // _ROWS_PER_BIN, 2, 10))
     edges = np.quantile(said, np.arange(1, bins) / bins)
     own = np.unique(np.searchsorted(edges, said), return_inverse=True)[1]
     while True:
         rows = np.bincount(own, held.weights)
         means = np.bincount(own, said * held.weights) / rows
         if not (gaps := np.diff(means)).size or gaps.min() > _CLOSEST_BINS * means[-1]:
-            return means, np.bincount(own, truth * held.weights) / rows
+            return means, held.frequencies(place, own)
         own -= own > gaps.argmin()
 
 
@@ -120,19 +120,27 @@ def models_of(assessment: Assessment) -> dict[str, HeldOut]:
     return dict(zip(names, [assessment.held_out, *assessment.rivals.values()], strict=True))
 
 
+def by_horizon(assessment: Assessment) -> str:
+    """Return the words that follow any mention of a survival model's risk."""
+    return "" if assessment.horizon is None else f" by time {format_time(assessment.horizon)}"
+
+
 def class_name(assessment: Assessment, place: int) -> str:
     return shorten(task_named(assessment.task).class_name((assessment.classes or ())[place]), 20)
 
 
 def _shown(assessment: Assessment, figure: str) -> list[tuple[str, HeldOut, int]]:
     """List the curves: each model's for one of two classes, or the model's for each of more."""
-    held, classes = assessment.held_out, assessment.classes
-    if not classes:
+    if "roc" not in assessment.curves:
         raise ValueError(f"A regression has no {figure}; plot its residuals instead.")
-    if not np.ptp(held.observed):
-        raise ValueError(f"These rows are all of one class, so they have no {figure}.")
-    if len(classes) > 2:
-        return [(class_name(assessment, k), held, k) for k in np.unique(held.observed).tolist()]
+    held = assessment.held_out.as_classes()
+    if len(present := np.unique(held.observed).tolist()) < 2:
+        kind = by_horizon(assessment)
+        raise ValueError(f"These rows are all of one class{kind}, so they have no {figure}.")
+    if len(held.classes) > 2:
+        return [(class_name(assessment, k), held, k) for k in present]
     place = 1 if assessment.positive_place is None else assessment.positive_place
-    models = models_of(assessment) if assessment.rivals else {class_name(assessment, place): held}
+    models = models_of(assessment)
+    if assessment.classes and not assessment.rivals:
+        models = {class_name(assessment, place): held}
     return [(name, own, place) for name, own in models.items()]

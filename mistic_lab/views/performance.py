@@ -1,7 +1,5 @@
 """What `PerformanceView` draws: charts, and each model's counts at every stop of its slider."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,7 @@ from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.assessment.curves import boundary_of, calls, mean_roc, net_benefits, risks
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.views import palette
+from mistic_lab.views import palette, prognosis
 from mistic_lab.views.assessment import (
     benefit_range,
     class_name,
@@ -17,10 +15,8 @@ from mistic_lab.views.assessment import (
     reliability,
     score_texts,
 )
-from mistic_lab.views.chart import round_ticks
 from mistic_lab.views.labels import format_number, metric_name, row_name, sentence_case, shorten
-
-Json = dict[str, Any]
+from mistic_lab.views.small_chart import Json, axis, chart, guide, line
 
 # The stops are finer toward both ends, where rule-out and rule-in thresholds lie.
 _PER_MILLE = np.concatenate([np.arange(1, 50), np.arange(50, 950, 5), np.arange(950, 1000)])
@@ -37,8 +33,17 @@ _OUT_OF_FOLD = (
 )
 
 
-def scene(result: Assessment, extra: float | None = None, private: bool = False) -> Json:
-    """Describe a result. ``extra`` is one more stop; ``private`` leaves out every single row."""
+def scene(
+    result: Assessment,
+    extra: float | None = None,
+    private: bool = False,
+    horizon: float | None = None,
+) -> Json:
+    """Describe a result. ``private`` leaves out every single row.
+
+    ``extra`` is one more stop for the threshold's slider, and ``horizon`` for the horizon's.
+    """
+    curves = result.curves
     models, colours = models_of(result), palette.category_colours(len(result.rivals) + 1)
     return {
         **_headline(result),
@@ -48,7 +53,10 @@ def scene(result: Assessment, extra: float | None = None, private: bool = False)
             {"name": name, "colour": own} for name, own in zip(models, colours, strict=True)
         ],
         "cuts": [_cut(result, place, extra) for place in focus_classes(result)],
-        "charts": [] if result.classes else _residual_charts(result, private),
+        "charts": _residual_charts(result, private) if "residuals" in curves else [],
+        "prognosis": (
+            prognosis.scene(result, extra, horizon, private) if "kaplan_meier" in curves else None
+        ),
     }
 
 
@@ -90,6 +98,13 @@ def stops(result: Assessment, place: int, extra: float | None) -> tuple[FloatArr
     return np.unique([*levels, own, own if extra is None else extra]), own
 
 
+def slider_stops(drawn: Json) -> tuple[list[float], list[float]]:
+    """Return the thresholds and the horizons that a `scene` can show."""
+    if groups := drawn["prognosis"]:
+        return groups["levels"], [each["time"] for each in groups["horizons"]]
+    return [level for cut in drawn["cuts"][:1] for level in cut["levels"]], []
+
+
 def in_cell(held: HeldOut, place: int, threshold: float | None, cell: str) -> BoolArray:
     """Mark the entries behind one count: "hits", "misses", "alarms" or "cleared"."""
     called = held.predicted == place if threshold is None else risks(held, place) >= threshold
@@ -116,45 +131,45 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
     held, models = result.held_out, list(models_of(result).values())
     (levels, own), chances = stops(result, place, extra), bool(held.probabilities.size)
     cases, total = int((held.observed == place).sum()), len(held.rows)
-    roc, bins, benefits = [_guide([0, 1], [0, 1])], [_guide([0, 1], [0, 1])], []
+    roc, bins, benefits = [guide([0, 1], [0, 1])], [guide([0, 1], [0, 1])], []
     for number, each in enumerate(models):
         if 0 < cases < total:
             x, y = mean_roc(each, place)
             # Points at even steps along the curve, which is as long as its two sides.
             along = np.searchsorted(x + y, np.linspace(0, 2, 2 * _SCORE_STOPS))
             kept = np.unique(along.clip(max=len(x) - 1))
-            roc.append(_line(x[kept].round(3), y[kept].round(3), number))
+            roc.append(line(x[kept].round(3), y[kept].round(3), number))
         if each.probabilities.size:
-            bins.append(_line(*reliability(each, place), number, "dotted"))
+            bins.append(line(*reliability(each, place), number, "dotted"))
             benefits.append(number)
     named, name, unit = result.positive is not None, class_name(result, place), (0, 1)
     other = class_name(result, 1 - place) if len(held.classes) == 2 else "other"
     rates = ("Sensitivity", "Specificity") if named else (f"Recall of {name}", f"Recall of {other}")
     charts = [
-        _chart(
+        chart(
             "ROC curve",
-            _axis(f"1 − {rates[1][0].lower()}{rates[1][1:]}", unit),
-            _axis(rates[0], unit),
+            axis(f"1 − {rates[1][0].lower()}{rates[1][1:]}", unit),
+            axis(rates[0], unit),
             roc,
         )
     ]
     charts[0]["marker"] = "point"
     if chances:
-        said, seen = _axis("Predicted probability", unit), _axis("Observed frequency", unit)
+        said, seen = axis("Predicted probability", unit), axis("Observed frequency", unit)
         # Past this, one false alarm outweighs twenty finds, and the curves are noise.
         sane = levels[levels <= 0.95]
         table = net_benefits(
             {number: models[number] for number in benefits}, place, sane, result.prevalence
         )
         lines = [
-            _guide(sane, table["treat all"], "Treat all"),
-            _guide(unit, (0, 0), "Treat none"),
+            guide(sane, table["treat all"], "Treat all"),
+            guide(unit, (0, 0), "Treat none"),
         ]
-        lines += [_line(sane, table[number], number) for number in benefits]
-        worth = _axis("Net benefit", benefit_range(table))
+        lines += [line(sane, table[number], number) for number in benefits]
+        worth = axis("Net benefit", benefit_range(table))
         charts += [
-            _chart("Calibration", said, seen, bins) | {"marker": "level"},
-            _chart("Decision curve", _axis("Threshold", unit), worth, lines) | {"marker": "level"},
+            chart("Calibration", said, seen, bins) | {"marker": "level"},
+            chart("Decision curve", axis("Threshold", unit), worth, lines) | {"marker": "level"},
         ]
     weights, several = rate_weights(result, place), len(held.classes) > 2
     return {
@@ -215,25 +230,25 @@ def _residual_charts(result: Assessment, private: bool) -> list[Json]:
     """Chart our predictions with their spread, and the trend of each model."""
     ours, *rivals = models_of(result).values()
     charts = []
-    for title, axis, slope in (
+    for title, upright, slope in (
         ("Observed against predicted", "Observed", 1),
         ("Residuals", "Observed − predicted", 0),
     ):
         places, middle, spread = _trend(ours, slope)
         x, y = places, np.concatenate([middle - spread, middle + spread])
-        lines = [_line([*x, *x[::-1]], [*(middle - spread), *(middle + spread)[::-1]], 0, "band")]
+        lines = [line([*x, *x[::-1]], [*(middle - spread), *(middle + spread)[::-1]], 0, "band")]
         if not private:
             shown = shown_entries(ours)
             x, y = ours.predicted[shown], _heights(ours, slope)[shown]
-            lines.append(_line(x, y, 0, "points"))
+            lines.append(line(x, y, 0, "points"))
         for number, rival in enumerate(rivals, 1):
             their_x, their_y, _ = _trend(rival, slope)
-            lines.append(_line(their_x, their_y, number, "dotted"))
+            lines.append(line(their_x, their_y, number, "dotted"))
             x, y = np.append(x, their_x), np.append(y, their_y)
-        across = _axis("Predicted", _padded(x))
+        across = axis("Predicted", _padded(x))
         ends = np.array([across["low"], across["high"]])
-        lines += [_guide(ends, slope * ends), _line(places, middle, 0, "dotted")]
-        charts.append(_chart(title, across, _axis(axis, _padded(y)), lines))
+        lines += [guide(ends, slope * ends), line(places, middle, 0, "dotted")]
+        charts.append(chart(title, across, axis(upright, _padded(y)), lines))
     return charts
 
 
@@ -259,25 +274,6 @@ def _trend(held: HeldOut, slope: int) -> tuple[FloatArray, FloatArray, FloatArra
 def _padded(values: FloatArray) -> tuple[float, float]:
     margin = 0.05 * (np.ptp(values) or abs(values[0]) or 1)
     return values.min() - margin, values.max() + margin
-
-
-def _chart(title: str, x: Json, y: Json, lines: list[Json]) -> Json:
-    return {"title": title, "x": x, "y": y, "lines": lines, "marker": ""}
-
-
-def _axis(title: str, span: tuple[float, float]) -> Json:
-    low, high = span
-    ticks = [[v, format_number(round(v, 12), 4)] for v in round_ticks(low, high, 5)]
-    return {"title": title, "low": low, "high": high, "ticks": ticks}
-
-
-def _line(x: Any, y: Any, model: int, kind: str = "line", label: str = "") -> Json:
-    x, y = ([float(f"{value:.6g}") for value in own] for own in (x, y))
-    return {"x": x, "y": y, "model": model, "kind": kind, "label": label}
-
-
-def _guide(x: Any, y: Any, label: str = "") -> Json:
-    return _line(x, y, -1, "guide", label)
 
 
 def _interval(table: pd.DataFrame, metric: str, signed: bool = False) -> str:

@@ -18,11 +18,14 @@ from mistic_lab.views import performance
 from mistic_lab.views.labels import format_percent, shorten
 from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_door
 
+_COUNTS, _GROUPS = ("hits", "misses", "alarms", "cleared"), ("low", "high")
+
 
 class PerformanceView(Widget):
     """ROC, calibration, the decision curve and the confusion counts; for regression, residuals.
 
-    Compared models are overlaid. The slider needs no kernel.
+    For survival it shows the Kaplan-Meier curves of the risk groups, and has a second slider for
+    the horizon. Compared models are overlaid. The sliders need no kernel.
 
     Parameters
     ----------
@@ -37,8 +40,11 @@ class PerformanceView(Widget):
     ----------
     threshold : float or None
         The slider. None shows the predictions as they were assessed.
-    cell : {"", "hits", "misses", "alarms", "cleared"}
-        The count whose rows are selected.
+    horizon : float or None
+        For survival, the time at which the curves are read. None is the horizon that was assessed,
+        by which ``threshold`` is always a risk.
+    cell : {"", "hits", "misses", "alarms", "cleared", "low", "high"}
+        The count or the risk group whose rows are selected.
     selected_rows : list of int
         Positions in the table that was assessed.
     focus : int
@@ -49,7 +55,8 @@ class PerformanceView(Widget):
 
     front_end = "performance"
     threshold = traitlets.Float(None, allow_none=True).tag(front=True, kept=True)
-    cell = traitlets.Enum(("", "hits", "misses", "alarms", "cleared"), "").tag(front=True)
+    horizon = traitlets.Float(None, allow_none=True).tag(front=True, kept=True)
+    cell = traitlets.Enum(("", *_COUNTS, *_GROUPS), "").tag(front=True)
     focus = traitlets.Int().tag(front=True)
     selected_rows = traitlets.List(traitlets.CInt())
     picked = traitlets.Int(None, allow_none=True).tag(front=True)
@@ -75,7 +82,7 @@ class PerformanceView(Widget):
         self.selectable, self._own = not private, True
         self._key = self._agreed_key = self._model_key()
         super().__init__(**traits)
-        self.observe(self._select, ["threshold", "cell", "focus", "picked"])
+        self.observe(self._select, ["threshold", "horizon", "cell", "focus", "picked"])
         self.observe(self._let_go, "selected_rows")
         self._select()
         if self.model is not None and not private:
@@ -102,9 +109,17 @@ class PerformanceView(Widget):
 
     def figure(self) -> Figure:
         result = self.result
-        figure = Figure(figsize=(9.6, 3.3 if result.classes is None else 4.2), layout="constrained")
+        figure = Figure(figsize=(9.6, 3.3 if self.scene["charts"] else 4.2), layout="constrained")
         figure.suptitle(self.scene["title"], x=0.01, ha="left", size="medium", weight="bold")
-        if result.classes is None:
+        if "kaplan_meier" in result.curves:
+            left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+            plots.kaplan_meier_plot(result, left, threshold=self.threshold, private=self._private)
+            try:
+                plots.calibration_plot(result, right)
+            except ValueError:  # Nobody was followed to the horizon.
+                right.set_axis_off()
+            return figure
+        if "residuals" in result.curves:
             scores = zip(self.scene["metrics"], self.scene["scores"][0]["values"], strict=True)
             errors = "; ".join(f"{name} {text}" for name, text in list(scores)[1:])
             plots.residual_plot(result, figure.add_subplot()).set_title(errors, size="small")
@@ -140,7 +155,7 @@ class PerformanceView(Widget):
         }
 
     def _draw(self) -> dict[str, Any]:
-        return performance.scene(self.result, self.threshold, self._private)
+        return performance.scene(self.result, self.threshold, self._private, self.horizon)
 
     def _counts(self) -> list[list[str]]:
         """Return the confusion table at the slider, with the share of each class called right."""
@@ -155,7 +170,7 @@ class PerformanceView(Widget):
             place = self._places[self.focus]
             members = [performance.in_cell(held, place, level, cell) for cell in cells]
             counts = [int(own.sum()) for own in members]
-            shares = [held.shares(place) @ own for own in members]
+            shares = [float(held.shares(place) @ own) for own in members]
             share = format_percent(shares[k] / sum(shares)) if any(shares) else "undefined"
             rate = f"{shorten(cut['rates'][k], 24)} {share}"
             lines.append([f"Is {names[k]}", *(f"{count:,}" for count in counts), rate])
@@ -206,15 +221,19 @@ class PerformanceView(Widget):
     def _rows(self) -> list[int]:
         held = self.result.held_out
         rows = held.rows[:0]
-        if self._places and self.cell:
+        if self.scene["prognosis"] and self.cell in _GROUPS:
+            members = self.result.risk_groups(self.threshold).members
+            rows = held.rows[members[_GROUPS.index(self.cell)]]
+        elif self._places and self.cell in _COUNTS:
             place = self._places[self.focus]
             rows = held.rows[performance.in_cell(held, place, self.threshold, self.cell)]
-        elif not self._places and self.picked is not None:
+        elif self.scene["charts"] and self.picked is not None:
             rows = held.rows[performance.shown_entries(held)][[self.picked]]
         return self.result.cohort.positions_of(rows).tolist()  # type: ignore[no-any-return]
 
     def _select(self, change: Any = None) -> None:
-        if self._places and self.threshold not in (None, *self.scene["cuts"][0]["levels"]):
+        levels, horizons = performance.slider_stops(self.scene)
+        if self.threshold not in (None, *levels) or self.horizon not in (None, *horizons):
             self._redraw()
         # Moving the slider leaves alone a selection that was made elsewhere.
         if self.cell or (change is not None and change.name in ("cell", "picked") and self._own):
@@ -236,10 +255,19 @@ class PerformanceView(Widget):
     @traitlets.validate("threshold")
     def _check_threshold(self, proposal: Any) -> Any:
         value, chances = proposal.value, self.result.held_out.probabilities.size
-        if value is not None and not (
-            self._places and (0 < value < 1 if chances else np.isfinite(value))
-        ):
+        allowed = value is None or (0 < value < 1 if chances else np.isfinite(value))
+        if not allowed or (value is not None and "roc" not in self.result.curves):
             raise traitlets.TraitError(f"threshold must be None or a probability; got {value}.")
+        return value
+
+    @traitlets.validate("horizon")
+    def _check_horizon(self, proposal: Any) -> Any:
+        if (value := proposal.value) not in (None, self.result.horizon):
+            last = self.result.risk_groups().held_out.last
+            if not 0 < value <= last:
+                raise traitlets.TraitError(
+                    f"horizon must lie after 0 and by {last:g}, where follow-up ends; got {value}."
+                )
         return value
 
     @traitlets.validate("focus")

@@ -1,30 +1,6 @@
 // What views/performance.py sends, and the counts at one stop of the slider.
 import { formatPercent } from "../shared/format";
-
-export interface Axis {
-  title: string;
-  low: number;
-  high: number;
-  ticks: [number, string][];
-}
-
-export interface Line {
-  x: number[];
-  y: number[];
-  /** A position in the scene's models; -1 for a guide. */
-  model: number;
-  kind: "line" | "dotted" | "points" | "band" | "guide";
-  label: string;
-}
-
-export interface Chart {
-  title: string;
-  x: Axis;
-  y: Axis;
-  lines: Line[];
-  /** How the threshold shows: as each model's point, or as a level on the x axis. */
-  marker: "" | "point" | "level";
-}
+import type { Chart } from "../shared/plot";
 
 /** Each model's main score and errors, under the names in `metrics`. */
 export interface Headline {
@@ -59,16 +35,67 @@ export interface Cut extends Tally {
   charts: Chart[];
 }
 
+/** A share; null where follow-up does not reach. */
+export type Thousandths = number | null;
+
+/** Low and high risk at one cut-off. Curves are by time, and the other shares by horizon. */
+export interface Split {
+  survival: Thousandths[][];
+  low: Thousandths[][];
+  high: Thousandths[][];
+  atRisk: number[][];
+  rows: number[];
+  events: number[];
+  predicted: Thousandths[][];
+  sensitivity: Thousandths[];
+  specificity: Thousandths[];
+  ratio: string;
+}
+
+/** What views/prognosis.py sends. `start` and `horizon` are the stops that were assessed. */
+export interface Prognosis {
+  groups: { name: string; colour: string }[];
+  chart: Chart;
+  times: number[];
+  levels: number[];
+  start: number;
+  assessed: Split;
+  splits: Split[];
+  /** Each has the cut-offs as risks by its own time, and each model's scores then. */
+  horizons: { time: number; text: string; levels: number[]; scores: string[][]; charts: Chart[] }[];
+  horizon: number;
+  origin: string;
+  warning: string;
+}
+
 export interface Scene extends Headline {
   note: string;
   /** Whose predictions these are, unless they are the model's own. */
   source: string;
   models: { name: string; colour: string }[];
   cuts: Cut[];
+  prognosis: Prognosis | null;
   charts: Chart[];
 }
 
 export type Cell = "hits" | "misses" | "alarms" | "cleared";
+
+export interface State {
+  scene: Scene;
+  threshold: number | null;
+  horizon: number | null;
+  cell: Cell | "low" | "high" | "";
+  focus: number;
+  picked: number | null;
+  selectable: boolean;
+  adoptable: boolean;
+  /** Why the model cannot take a threshold from this view. */
+  why_not: string;
+  /** The model's present threshold. */
+  adopted: number | null;
+  /** The first few selected rows, in words. */
+  named: string;
+}
 
 /** The stop nearest to a threshold; null stays null, for the predictions as assessed. */
 export function stopOf(cut: Pick<Cut, "levels">, threshold: number | null): number | null {

@@ -1,26 +1,11 @@
 import { button, disable, dropdown, fill, h, onResize } from "../shared/dom";
-import { formatNumber } from "../shared/format";
+import { type Chart, type Mark, plot } from "../shared/plot";
 import { throttle } from "../shared/throttle";
 import { defineWidget } from "../shared/widget";
-import { type Cell, type Chart, countsAt, type Cut, type Scene, stopOf } from "./data";
-import { type Mark, plot } from "./plot";
+import { adoption } from "./adoption";
+import { countsAt, type Cut, type State, stopOf } from "./data";
+import { prognosis } from "./prognosis";
 import { confusion, modelTable } from "./tables";
-
-export interface State {
-  scene: Scene;
-  threshold: number | null;
-  cell: Cell | "";
-  focus: number;
-  picked: number | null;
-  selectable: boolean;
-  adoptable: boolean;
-  /** Why the model cannot take a threshold from this view. */
-  why_not: string;
-  /** The model's present threshold. */
-  adopted: number | null;
-  /** The first few selected rows, in words. */
-  named: string;
-}
 
 const MOVED =
   "A threshold that you choose here has seen these rows, so its counts flatter it a little.";
@@ -28,6 +13,7 @@ const MOVED =
 const isSet = (cut: Cut, stop: number | null) => cut.thresholded || stop !== null;
 
 export default defineWidget<State>("performance", (view) => {
+  if (view.get("scene").prognosis) return prognosis(view);
   const cut = (): Cut | undefined => view.get("scene").cuts[view.get("focus")];
   const colours = () =>
     view.get("scene").models.map(({ colour }, k) => (k ? colour : "var(--mistic-accent)"));
@@ -48,11 +34,9 @@ export default defineWidget<State>("performance", (view) => {
   const value = h("output");
   const slider = h("input", { type: "range", min: 0, oninput: () => move(slider.valueAsNumber) });
   const reset = button("Reset", () => move(null), { title: "Show the predictions as assessed" });
-  const adopt = button("Adopt", () => view.send("adopt", { threshold: level() }), {
-    class: "mistic-primary",
-  });
+  const adopt = adoption(view, level);
   const controls = h("div", { class: "mistic-toolbar" }, h("label", {}, caption, value), slider);
-  controls.append(reset, adopt);
+  controls.append(reset, adopt.element);
   const origin = h("div", { class: "mistic-note" });
   const charts = h("div", { class: "mistic-plots" });
   const counts = confusion((cell) => view.set({ cell: cell === view.get("cell") ? "" : cell }));
@@ -114,21 +98,8 @@ export default defineWidget<State>("performance", (view) => {
       slider.classList.toggle("mistic-unset", !isSet(own, stop));
       slider.max = String(own.levels.length - 1);
       slider.valueAsNumber = stop ?? own.start;
-      const adopted = view.get("adoptable") ? view.get("adopted") : null;
-      const whyNot = view.get("why_not");
-      fill(
-        origin,
-        whyNot && h("b", {}, `${whyNot} `),
-        adopted !== null &&
-          h("b", {}, `The model’s threshold is ${formatNumber(100 * adopted)}%. `),
-        stop === null ? own.origin : MOVED,
-      );
-      const inUse = adopted !== null && Math.abs(level() - adopted) < 1e-9;
+      fill(origin, ...adopt.update(stop !== null), stop === null ? own.origin : MOVED);
       disable(reset, stop === null);
-      disable(adopt, inUse || Boolean(whyNot));
-      adopt.textContent = inUse && stop !== null ? "Adopted" : "Adopt";
-      adopt.hidden = !view.get("adoptable") && !whyNot;
-      adopt.title = whyNot || "Make this the model’s threshold";
       counts.update(own, stop, view.get("cell"), view.get("selectable"));
     }
     named.textContent = view.get("named");

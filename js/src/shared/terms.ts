@@ -3,6 +3,11 @@ import { type Child, h } from "./dom";
 
 const MEANINGS: Record<string, string> = {
   AUC: "How often a case scores higher than a non-case: 0.5 is chance, and 1 is perfect.",
+  Concordance: "How often, of two rows, the higher prediction has the event first. 0.5 is chance.",
+  "Hazard ratio":
+    "How many times as fast the event comes at high risk as at low. 1 is no difference.",
+  "Kaplan-Meier curves":
+    "The share still free of the event, allowing for rows that left the study.",
   "R²": "The share of the target’s variance that is predicted: 0 is no better than its mean.",
   RMSE: "Root mean squared error: the typical miss, in the target’s units.",
   "Mean absolute error": "The average miss, in the target’s units.",

@@ -33,8 +33,8 @@ class HeldOutSurvival(HeldOut):
     ----------
     scores : ndarray of shape (entries, 1)
         By how much an entry passes its own model's cut-off for high risk.
-    probabilities : ndarray of shape (entries, 1)
-        The risk by the horizon. A model that only ranks has no column.
+    probabilities : ndarray of shape (entries, 2)
+        Of no event by the horizon, and of one. A model that only ranks has no columns.
     thresholds : ndarray
         The risk at each entry's cut-off.
     outlooks : ndarray of object
@@ -66,7 +66,7 @@ class HeldOutSurvival(HeldOut):
             observed=truth,
             predicted=predicted,
             scores=margins[:, None],
-            probabilities=np.empty((count, 0)) if risks is None else risks[:, None],
+            probabilities=np.empty((count, 0)) if risks is None else _both(risks),
             horizon=horizon,
             thresholds=np.full(count, threshold),
             outlooks=np.full(count, outlook, object),
@@ -74,7 +74,7 @@ class HeldOutSurvival(HeldOut):
 
     @property
     def risks(self) -> FloatArray:
-        return self.probabilities[:, 0]
+        return self.probabilities[:, 1]
 
     @property
     def threshold(self) -> float:
@@ -95,10 +95,10 @@ class HeldOutSurvival(HeldOut):
         """Return the same calls with the risks by another time, if the models can tell them."""
         if horizon == self.horizon:
             return self
-        risks = np.full((len(self.rows), 1), np.nan)
+        risks = np.full(len(self.rows), np.nan)
         for entries, outlook in self._models():
-            risks[entries, 0] = outlook.risk(self.predicted[entries], horizon)
-        known = risks[:, :0] if np.isnan(risks).any() else risks
+            risks[entries] = outlook.risk(self.predicted[entries], horizon)
+        known = self.probabilities[:, :0] if np.isnan(risks).any() else _both(risks)
         return replace(self, horizon=horizon, probabilities=known)
 
     def _models(self) -> Iterator[tuple[IntArray, Outlook]]:
@@ -157,11 +157,15 @@ class HeldOutSurvival(HeldOut):
             observed=self.at_horizon.cases.astype(np.intp),
             predicted=self.high_risk().astype(np.intp),
             scores=np.column_stack([-self.predicted, self.predicted]),
-            probabilities=np.hstack([1 - self.probabilities, self.probabilities]),
-            classes=("no event", f"event by {self.horizon:g}"),
+            probabilities=self.probabilities,
+            classes=("no event", "event"),
             weights=weights,
             batches=self.batches,
         ).take(weights > 0)
+
+    def frequencies(self, label: int, bins: IntArray) -> FloatArray:
+        members = bins == np.arange(bins.max() + 1)[:, None]
+        return self.at_horizon.risk(members * self.weights)
 
     def columns(self) -> dict[str, Any]:
         columns = {name: self.observed[name] for name in ("time", "event")}
@@ -174,10 +178,16 @@ class HeldOutSurvival(HeldOut):
         return {"events": self.observed["event"]}
 
     def _merged(self, first: Self, mean: Callable[[AnyArray], FloatArray]) -> Self:
-        hazards = np.exp(mean(log_hazard(self.probabilities)))
+        chances = first.probabilities
+        if chances.size:
+            chances = _both(-np.expm1(-np.exp(mean(log_hazard(self.risks))[:, 0])))
         return replace(
             first,
             predicted=mean(self.predicted)[:, 0],
             scores=mean(self.scores),
-            probabilities=-np.expm1(-hazards),
+            probabilities=chances,
         )
+
+
+def _both(risks: FloatArray) -> FloatArray:
+    return np.column_stack([1 - risks, risks])

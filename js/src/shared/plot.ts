@@ -1,9 +1,36 @@
 // One small chart as SVG, in real pixels so that its text keeps its size at any width.
-import { fill, h, svg } from "../shared/dom";
-import { explained } from "../shared/terms";
-import type { Axis, Chart, Line } from "./data";
+import { fill, h, svg } from "./dom";
+import { explained } from "./terms";
+
+export interface Axis {
+  title: string;
+  low: number;
+  high: number;
+  ticks: [number, string][];
+}
+
+export interface Line {
+  x: number[];
+  y: number[];
+  /** A position in the scene's models; -1 for a guide. */
+  model: number;
+  kind: "line" | "dotted" | "points" | "band" | "guide";
+  label: string;
+}
+
+export interface Chart {
+  title: string;
+  x: Axis;
+  y: Axis;
+  lines: Line[];
+  /** How the threshold shows: as each model's point, or as a level on the x axis. */
+  marker: "" | "point" | "level";
+  /** Numbers under the x axis's ticks: a row for each colour. */
+  footer?: { title: string; rows: number[][] };
+}
 
 const MARGIN = { top: 6, right: 10, bottom: 36 };
+const FOOTER_LINE = 15;
 
 export interface Mark {
   x: number;
@@ -11,11 +38,18 @@ export interface Mark {
   colour: string;
 }
 
+/** The corners of a curve that keeps each height until the next x. */
+export function stepped(x: number[], y: number[]): Pick<Line, "x" | "y"> {
+  const twice = (values: number[]) => values.flatMap((value) => [value, value]);
+  return { x: twice(x).slice(1), y: twice(y).slice(0, -1) };
+}
+
 /** `choose` hears of a press or a drag, in the chart's units. */
 export function plot(
   chart: Chart,
   colours: string[],
   choose: (x: number, y: number, pixelsPerX: number, pixelsPerY: number) => void,
+  tallest = 230,
 ) {
   const picture = svg("svg", { role: "img", "aria-label": chart.title });
   const element = h("figure", {}, h("figcaption", {}, explained(chart.title)), picture);
@@ -54,14 +88,28 @@ export function plot(
     return group;
   }
 
+  function footer(top: number): SVGElement[] {
+    if (!chart.footer) return [];
+    const rows = chart.footer.rows.flatMap((row, k) => {
+      const y = top + FOOTER_LINE * (k + 1);
+      const counts = row.map((count, tick) => {
+        const place = { x: toX(chart.x.ticks[tick][0]), y, "text-anchor": "middle" };
+        return svg("text", place, count.toLocaleString("en"));
+      });
+      return [svg("circle", { cx: 5, cy: y - 4, r: 4.5, fill: colours[k] }), ...counts];
+    });
+    return [svg("text", { x: 0, y: top }, chart.footer.title), ...rows];
+  }
+
   function draw(): void {
     width = Math.max(element.clientWidth - left - MARGIN.right, 60);
-    height = Math.min(width, 230);
+    height = Math.min(width, tallest);
     const [right, bottom] = [left + width, MARGIN.top + height];
     const box = { x: left - 3, y: MARGIN.top - 3, width: width + 6, height: height + 6 };
     const middle = { "text-anchor": "middle" };
     const upright = `translate(11 ${MARGIN.top + height / 2}) rotate(-90)`;
-    picture.setAttribute("viewBox", `0 0 ${right + MARGIN.right} ${bottom + MARGIN.bottom}`);
+    const below = MARGIN.bottom + FOOTER_LINE * (chart.footer?.rows.length ?? 0);
+    picture.setAttribute("viewBox", `0 0 ${right + MARGIN.right} ${bottom + below}`);
     fill(
       picture,
       ...chart.x.ticks.flatMap(([value, text]) => [
@@ -74,6 +122,7 @@ export function plot(
       ]),
       svg("text", { x: left + width / 2, y: bottom + 31, ...middle }, chart.x.title),
       svg("text", { transform: upright, ...middle }, chart.y.title),
+      ...footer(bottom + 31),
       chart.marker === "level" && markers,
       // A nested picture clips what falls outside the axes. Our own model is drawn on top.
       svg(
