@@ -1,58 +1,98 @@
-"""Which of the rows that a view shows are rows that the model learned from."""
+"""Whether a row is a training row: the one answer that `validate`, the report and views share."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import IntArray
-from mistic_lab.model.fitted import Fitted
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.frames import as_frame, locate
 
-# The panel is always compared. This many other columns tell rows apart, however wide the table.
+# The panel is always compared. This many other features tell rows apart, however wide the table.
 _OTHER_COLUMNS = 32
-_CHANCE_MATCHES = 0.01
+# The panel is enough if it leaves so few matches to chance. Correlated columns leave more than
+# the estimate says, hence the margin.
+_NEGLIGIBLE_MATCHES = 1e-6
+# Real tables hold the odd pair of equal rows. Up to this share, they are not taken for copies.
+_STRAY_TWINS = 0.02
+_FORGOTTEN = "A saved or compact model cannot tell which rows it was trained on"
+
+
+@dataclass(frozen=True, eq=False)
+class Recognition:
+    """What a model knows of some rows.
+
+    Attributes
+    ----------
+    positions : ndarray of int
+        Each row's position in the table that was passed to ``fit``, or -1.
+    learned : ndarray of bool
+        The rows that it learned from: those with a position, and their copies under other labels.
+    doubt : str
+        Why the other rows may not be new either, as a sentence without its full stop; or "".
+    """
+
+    positions: IntArray
+    learned: BoolArray
+    doubt: str = ""
+
+
+def recognise(fitted: Fitted, X: object, groups: AnyArray | None = None) -> Recognition:
+    """Say which rows a model has learned from.
+
+    A row is a training row if it has the cells of one, and either its label too or cells that
+    chance could not match. ``groups`` may show that other rows are of the same subjects.
+    """
+    if (training := fitted.training) is None:
+        learned = _support_vectors_among(fitted, X)
+        return Recognition(np.full(len(learned), -1), learned, _FORGOTTEN)
+    index, cells = as_frame(X)[0].index, _shared_cells(fitted, training, X)
+    patterns = pd.DataFrame(cells).groupby(list(range(cells.shape[1]))).ngroup().to_numpy()
+    known, given = np.split(patterns, [len(training.rows)])
+    if len(given) == len(training.index) and (given[training.rows.positions] == known).all():
+        return Recognition(np.arange(len(given)), np.ones(len(given), bool))
+
+    found, labels_tell = _by_label(training.table.index, known, index, given)
+    twins, copies = np.isin(given, known) & (found < 0), np.zeros(len(given), bool)
+    if twins.sum() > _STRAY_TWINS * (found < 0).sum():
+        copies = twins & _copied(cells, len(known))
+    if not labels_tell:
+        found = np.where(copies, _pair(known, given), found)
+    learned = (found >= 0) | copies
+    doubt = _doubt(training, twins[~learned], None if groups is None else groups[~learned])
+    return Recognition(np.where(found < 0, -1, training.rows.positions[found]), learned, doubt)
 
 
 def training_positions(fitted: Fitted, X: object) -> IntArray:
-    """Return each row's position in the table that was passed to ``fit``, or -1.
+    """Return each row's position in the table that was passed to ``fit``, or -1."""
+    return recognise(fitted, X).positions
 
-    A row is a training row if it has that row's label and cells. Labels that were lost or
-    renumbered say nothing; then the cells decide, unless they could agree by chance.
+
+def _doubt(training: Training, twins: BoolArray, groups: AnyArray | None) -> str:
+    if groups is not None and training.rows.groups is not None:
+        if related := pd.Index(groups).isin(pd.unique(training.rows.groups)).sum():
+            return f"The model was trained on the groups of {related:,} of these rows"
+    if twins.sum() > _STRAY_TWINS * len(twins):
+        return f"Training rows have the values of {twins.sum():,} of these rows, which can be chance"
+    return ""
+
+
+def _by_label(
+    known_labels: pd.Index, known: IntArray, given_labels: pd.Index, given: IntArray
+) -> tuple[IntArray, bool]:
+    """Pair rows that agree in label and cells, and say whether the labels can be believed.
+
+    They cannot if they were lost or renumbered, and then nothing is paired.
     """
-    frame, training = as_frame(X)[0], fitted.training
-    if training is None:
-        return np.full(len(frame), -1)
-    known, given, chance = _number_rows(fitted, training.table, X)
-    if len(given) == len(training.index) and (given[training.rows.positions] == known).all():
-        return np.arange(len(given))
-
-    labels = training.table.index.to_flat_index().append(frame.index.to_flat_index())
+    labels = known_labels.to_flat_index().append(given_labels.to_flat_index())
     own, theirs = np.split(pd.factorize(labels)[0] + 1, [len(known)])
     found = _pair(own * len(labels) + known, theirs * len(labels) + given)
     contradicted = (np.isin(theirs, own) & (found < 0)).any()
-    if contradicted or (frame.index.equals(pd.RangeIndex(len(frame))) and (found < 0).any()):
-        telling = chance * len(known) * len(given) < _CHANCE_MATCHES
-        found = _pair(known, given) if telling else np.full(len(given), -1)
-    return np.where(found < 0, -1, training.rows.positions[found])
-
-
-def _number_rows(
-    fitted: Fitted, table: pd.DataFrame, X: object
-) -> tuple[IntArray, IntArray, float]:
-    """Give equal rows of both tables one number, and say how likely two others are to be equal."""
-    (frame, named), space = as_frame(X), fitted.predictor.space
-    width = table.shape[1]
-    columns = np.union1d(space.positions, np.linspace(0, width - 1, _OTHER_COLUMNS).astype(int))
-    places = np.where(frame.shape[1] == width, columns, -1)
-    if named and space.named:
-        places = locate(table.columns[columns].tolist(), frame.columns.tolist())
-    numbers, chance = np.zeros(len(table) + len(frame), np.int64), 1.0
-    if (places[np.isin(columns, space.positions)] < 0).any():
-        return np.arange(len(table)), np.arange(len(table), len(numbers)), chance
-    for column, place in zip(columns[places >= 0], places[places >= 0], strict=True):
-        codes = pd.factorize(pd.concat([table.iloc[:, column], frame.iloc[:, place]]))[0] + 1
-        numbers = pd.factorize(numbers * (len(codes) + 1) + codes)[0]
-        chance *= float(np.square(np.bincount(codes[: len(table)]) / len(table)).sum())
-    return numbers[: len(table)], numbers[len(table) :], chance
+    if contradicted or (given_labels.equals(pd.RangeIndex(len(given))) and (found < 0).any()):
+        return np.full(len(given), -1), False
+    return found, True
 
 
 def _pair(known: IntArray, given: IntArray) -> IntArray:
@@ -62,3 +102,65 @@ def _pair(known: IntArray, given: IntArray) -> IntArray:
         return pd.MultiIndex.from_arrays([keys, pd.Series(keys).groupby(keys).cumcount()])
 
     return np.asarray(numbered(known).get_indexer(numbered(given)))
+
+
+def _copied(cells: FloatArray, known: int) -> BoolArray:
+    """Mark the rows after the first ``known`` that equal one of those, beyond chance."""
+    copies = find_copies(cells, np.arange(cells.shape[1]))
+    if copies is None:
+        return np.zeros(len(cells) - known, bool)
+    return np.isin(copies[known:], copies[:known])
+
+
+def _shared_cells(fitted: Fitted, training: Training, X: object) -> FloatArray:
+    """Stack the training rows on those of ``X``, with a code for each cell that is compared."""
+    (frame, named), table = as_frame(X), training.table
+    panel, features = np.array(fitted.predictor.space.positions), np.array(training.space.positions)
+    others = features[:: 1 + len(features) // _OTHER_COLUMNS]
+    columns = np.append(panel, np.setdiff1d(others, panel))
+    if named and training.space.named:
+        places = locate(table.columns[columns].tolist(), frame.columns.tolist())
+    elif frame.shape[1] == table.shape[1]:
+        places = columns
+    else:
+        places = np.full(len(columns), -1)
+    stacked, matches = [], float(len(table) * len(frame))
+    for column, place in zip(columns[places >= 0], places[places >= 0], strict=True):
+        if column not in panel and matches < _NEGLIGIBLE_MATCHES:
+            break
+        stacked.append(codes := _codes(table.iloc[:, column], frame.iloc[:, place]))
+        matches *= np.square(np.bincount(codes[: len(table)]) / len(table)).sum()
+    # With no column in common, no two rows are alike.
+    return np.column_stack(stacked or [np.arange(len(table) + len(frame))]).astype(float)
+
+
+def _codes(known: pd.Series, given: pd.Series) -> IntArray:
+    """Number equal cells alike, whatever a trip through a file has made of their types."""
+    if known.dtype.kind in "biuf" and given.dtype.kind in "biuf":
+        numbers = [own.to_numpy(float, na_value=np.nan) for own in (known, given)]
+        return np.asarray(pd.factorize(_single(np.concatenate(numbers)))[0] + 1)
+    codes, values = pd.factorize(np.append(known.to_numpy(object), given.to_numpy(object)))
+    texts = pd.Series([str(value).strip() for value in values], dtype=object)
+    read = _single(pd.to_numeric(texts, errors="coerce").to_numpy(float))
+    merged = pd.factorize(texts.where(np.isnan(read), read))[0] + 1
+    return np.asarray(np.append(merged, 0)[codes])
+
+
+def _single(numbers: FloatArray) -> FloatArray:
+    """Drop the last digits, which a CSV file may change."""
+    with np.errstate(over="ignore"):
+        return np.asarray(numbers.astype(np.float32) + 0, np.float64)
+
+
+def _support_vectors_among(fitted: Fitted, X: object) -> BoolArray:
+    """Mark the rows that a model without its table still rests on."""
+    predictor = fitted.predictor
+    space = predictor.space
+    try:
+        given = predictor.encode(X)
+    except ValueError:  # The model cannot even read them.
+        return np.zeros(len(as_frame(X)[0]), bool)
+    known = np.unique(np.vstack([machine.support for machine in predictor.machines]), axis=0)
+    # A category's columns are not independent, so they become one number.
+    places = 1 + np.concatenate([np.arange(feature.width) for feature in space.features])
+    return _copied(_single(space.sum_by_feature(np.vstack([known, given]) * places)), len(known))
