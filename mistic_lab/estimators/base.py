@@ -141,9 +141,10 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         searched = self._searched("Resizing the panel")[0]
         most = searched.plan.recipe.features
         path = searched.path_to(check_count("num_features", num_features, 1, most))
-        return self._retrain(
-            searched, path, lambda search: outcome.resize(search, path.rankings, path, num_features)
+        resize = partial(
+            outcome.resize, rankings=path.rankings, path=path, num_features=num_features
         )
+        return self._retrain(searched, path, resize, edited="size")
 
     def set_panel(self, features: Iterable[Hashable]) -> Self:
         """Retrain on exactly these features, which must include ``keep`` and whole groups."""
@@ -191,10 +192,12 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         path, chosen = find_step(step, owners)
         return self._retrain(owners[path], *owners[path].finishing(chosen.panels[0]))
 
-    def _retrain(self, searched: Searched, path: Path, finish: Finish) -> Self:
+    def _retrain(
+        self, searched: Searched, path: Path, finish: Finish, edited: str = "panel"
+    ) -> Self:
         with self.running("resize") as run, open_search(path.study, run) as search:
             selection = finish(search)
-            self._state = self._state_of(searched, selection, run)
+            self._state = self._state_of(searched, selection, run, edited)
         return self
 
     def predict(self, X: Any) -> AnyArray:
@@ -357,10 +360,15 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return state.fitted
 
-    def _state_of(self, searched: Searched, selection: Selection, run: Run) -> State:
+    def _state_of(
+        self, searched: Searched, selection: Selection, run: Run, edited: str = ""
+    ) -> State:
         fitted = searched.plan.present(selection, run)
         positive, rule = self._aims(searched.plan)
         fitted = replace(fitted, predictor=replace(fitted.predictor, positive=positive))
+        columns = searched.plan.data.design_columns
+        recipe = replace(fitted.summary.recipe, edited=edited, design_columns=columns)
+        fitted = replace(fitted, summary=replace(fitted.summary, recipe=recipe))
         return State(fitted.with_threshold(rule), (searched, selection))
 
     def _aims(self, plan: Plan) -> tuple[int | None, Any]:

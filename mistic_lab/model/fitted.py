@@ -47,6 +47,10 @@ class Recipe:
         What the user's table calls a novelty detector's outliers and inliers, if it names them.
     settings : dict
         Each of the estimator's parameters at the time of the fit, as short text.
+    edited : {"", "size", "panel"}
+        What was set by hand after the search: nothing, the panel's size, or its features.
+    design_columns : dict
+        The column that ``groups``, ``batches`` or ``sample_weight`` came from, by argument.
     """
 
     kernel: str
@@ -72,6 +76,8 @@ class Recipe:
     class_rows: tuple[int, ...] = ()
     class_names: tuple[str, ...] = ()
     settings: dict[str, str] = field(default_factory=dict)
+    edited: str = ""
+    design_columns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

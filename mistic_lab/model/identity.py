@@ -75,7 +75,9 @@ def _doubt(training: Training, twins: BoolArray, groups: AnyArray | None) -> str
         if related := pd.Index(groups).isin(pd.unique(training.rows.groups)).sum():
             return f"The model was trained on the groups of {related:,} of these rows"
     if twins.sum() > _STRAY_TWINS * len(twins):
-        return f"Training rows have the values of {twins.sum():,} of these rows, which can be chance"
+        return (
+            f"Training rows have the values of {twins.sum():,} of these rows, which can be chance"
+        )
     return ""
 
 

@@ -170,6 +170,10 @@ MODEL = (
         Field("class_rows", "How many training rows each class had."),
         Field("class_names", "What the table called a novelty detector's outliers and inliers."),
         Field("settings", "Each of the estimator's parameters at the fit, as short text."),
+        Field("edited", "What was set by hand after the search: size, panel, or nothing."),
+        Field(
+            "design_columns", "The column that held the groups, batches or weights, by argument."
+        ),
     ),
 )
 

@@ -1,5 +1,6 @@
 """The columns that say how rows were sampled and measured: their weights and their batches."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,24 @@ def column_of(argument: str, given: Any, X: Any, frame: pd.DataFrame) -> pd.Seri
     if isinstance(given, str):
         given = frame.iloc[:, find_columns(argument, given, frame.columns.tolist())[0]]
     return None if given is None else as_column(argument, given, frame.index)
+
+
+def column_names(
+    given: Mapping[str, pd.Series | None], names: Sequence[Hashable], reasons: Mapping[int, str]
+) -> dict[str, str]:
+    """Say under which name another table may hold each of these arguments.
+
+    That is the name of a column with the same values, or else the argument's own, unless the
+    table has something else under it.
+    """
+    found = {}
+    for argument, column in given.items():
+        own = None if column is None else column.name
+        holders = [names[k] for k, why in reasons.items() if why == f"same as {argument}"]
+        name = holders[0] if holders and own not in holders else own
+        if isinstance(name, str) and (holders or name not in names):
+            found[argument] = name
+    return found
 
 
 def read_weights(column: pd.Series) -> FloatArray:

@@ -1,7 +1,7 @@
 """A training table with its target and groups, read and checked together."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from mistic_lab.rows import Rows
 from mistic_lab.tables import suspects
 from mistic_lab.tables.cells import factorise
 from mistic_lab.tables.copies import find_copies
-from mistic_lab.tables.design import column_of, read_weights
+from mistic_lab.tables.design import column_names, column_of, read_weights
 from mistic_lab.tables.frames import annotation, as_frame, find_columns
 from mistic_lab.tables.notices import Finding, announce, listing, quote
 from mistic_lab.tables.subjects import (
@@ -48,6 +48,8 @@ class Reading:
     findings : tuple of Finding
     independent : bool
         Whether ``groups=False`` was given.
+    design_columns : dict
+        The column that ``groups``, ``batches`` or ``sample_weight`` came from, by argument.
     """
 
     index: pd.Index
@@ -57,6 +59,7 @@ class Reading:
     suspects: dict[int, str]
     findings: tuple[Finding, ...]
     independent: bool = False
+    design_columns: dict[str, str] = field(default_factory=dict)
 
     @property
     def table(self) -> Table:
@@ -131,7 +134,10 @@ def read_training(
     y = None if y is None else as_column("y", y, frame.index, frame.shape[1])
     groups = column_of("groups", None if independent else groups, X, frame)
     batches = column_of("batches", None if batches is False else batches, X, frame)
-    sample_weight = column_of("sample_weight", sample_weight, X, frame)
+    weights_named = isinstance(sample_weight, str)
+    sample_weight = column_of(
+        "sample_weight", None if sample_weight is False else sample_weight, X, frame
+    )
     table = read_table(frame, named)
     positions, weights = _rows_with_a_say(_filled_rows(table, y), sample_weight)
     table = table.take(positions).with_flags()
@@ -169,6 +175,10 @@ def read_training(
     note(grouping_notes(table, inferred))
     if len(inferred) == 1:
         subjects, labels = read_codes("groups", as_groups(table, inferred[0]))
+    # Weights that were computed from y have its name.
+    design = {"groups": groups, "batches": batches}
+    design["sample_weight"] = sample_weight if weights_named else None
+    design_columns = column_names(design, names, reasons)
     faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
     note(fault for k, fault in faults.items() if k not in excluded)
     reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
@@ -190,6 +200,7 @@ def read_training(
         index=frame.index,
         rows=replace(rows, groups=groups, copies=copies, subjects=subjects),
         independent=independent,
+        design_columns=design_columns,
         keep=kept,
         excluded=excluded,
         suspects=reasons,
