@@ -71,9 +71,9 @@ def training_positions(fitted: Fitted, X: object) -> IntArray:
 
 
 def _doubt(training: Training, twins: BoolArray, groups: AnyArray | None) -> str:
-    if groups is not None and training.rows.groups is not None:
-        if related := pd.Index(groups).isin(pd.unique(training.rows.groups)).sum():
-            return f"The model was trained on the groups of {related:,} of these rows"
+    known = [] if training.rows.groups is None else pd.unique(training.rows.groups)
+    if groups is not None and (related := pd.Index(groups).isin(known).sum()):
+        return f"The model was trained on the groups of {related:,} of these rows"
     if twins.sum() > _STRAY_TWINS * len(twins):
         return (
             f"Training rows have the values of {twins.sum():,} of these rows, which can be chance"
