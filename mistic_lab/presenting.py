@@ -54,8 +54,9 @@ def fitted_from(
         recipe=recipe,
     )
     seen = training.encoded[:, space.columns_of(predictor.space)]
-    ordinary = seen[predictor.task.ordinary(training.observed)]
-    marginals = Marginals.learn(predictor.space, ordinary)
+    ordinary = np.flatnonzero(predictor.task.ordinary(training.observed))
+    population = training.rows.with_cells(seen).take(ordinary)
+    marginals = Marginals.learn(predictor.space, population.cells, population.weights)
     predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
     table = partial(_feature_table, selection, predictor, training, group_of, list(summary.ignored))
     return Fitted(predictor, summary, table, training)

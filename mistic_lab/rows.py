@@ -5,6 +5,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 
@@ -63,6 +64,17 @@ class Rows(Generic[_Cells]):
                 taken[name] = pd.factorize(taken[name])[0]
         return replace(self, **taken)
 
+    def weights_within_strata(self) -> FloatArray:
+        """Return weights with a mean of 1 in each stratum.
+
+        They are for what does not depend on how common a class is, such as which columns tell it
+        from another. The rows of an oversampled class then keep all of their say.
+        """
+        weights = relative_weights(self.weights, len(self))
+        if self.weights is None or self.strata is None:
+            return weights
+        return np.asarray(weights / set_means(weights, self.strata, np.ones(len(self))))
+
     def with_cells(self, cells: _Other, **changes: Any) -> "Rows[_Other]":
         """Return the same rows, with their cells in another form."""
         own = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -72,6 +84,27 @@ class Rows(Generic[_Cells]):
 def relative_weights(weights: FloatArray | None, count: int) -> FloatArray:
     """Return the weights of ``count`` rows with a mean of 1."""
     return np.ones(count) if weights is None else weights / weights.mean()
+
+
+def effective_rows(weights: FloatArray) -> float:
+    """Return how many equally weighted rows would give a mean as precise (Kish's rule)."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def weighted_quantiles(
+    values: FloatArray, shares: Any, weights: FloatArray | None = None
+) -> FloatArray:
+    """Return quantiles, with each value standing in the middle of its share of the weight."""
+    order, weights = np.argsort(values), relative_weights(weights, len(values))
+    middles = (weights[order].cumsum() - weights[order] / 2) / len(values)
+    return np.asarray(np.interp(shares, middles, values[order]))
+
+
+def set_means(values: AnyArray, sets: IntArray, weights: FloatArray) -> AnyArray:
+    """Return, in place of each row of ``values``, the weighted mean of the rows of its set."""
+    shares = weights / np.bincount(sets, weights)[sets]
+    averaging = csr_array((shares, (sets, np.arange(len(sets)))))
+    return np.asarray((averaging @ values)[sets])
 
 
 def _take(values: Any, rows: IntArray) -> Any:

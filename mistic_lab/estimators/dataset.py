@@ -7,6 +7,7 @@ import numpy as np
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_number
+from mistic_lab.estimators.batches import with_usable_batches
 from mistic_lab.estimators.defaults import EXACT_ROWS
 from mistic_lab.resources import GIB, allowance
 from mistic_lab.rows import Rows
@@ -79,6 +80,7 @@ def read_dataset(
             raise ValueError(f"X has {count} sample(s) with values, too few to cross-validate.")
         target = task.read_target(read.y, count, params.get("inlier_label"))
         parts = {field.name: getattr(read, field.name) for field in fields(read)}
+        parts["rows"] = with_usable_batches(read.rows, target)
         data = Dataset(**parts, task=task, target=target)
     for finding in data.unusable():
         announce(finding)

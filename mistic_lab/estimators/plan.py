@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mistic_lab.arrays import IntArray
+from mistic_lab.estimators.batches import differing_by_batch
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.model.fitted import Fitted, Recipe, Training
 from mistic_lab.model.predictor import Predictor
@@ -24,9 +25,10 @@ from mistic_lab.selection.search import Search, Stepping, Strategy, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.selection.tall.training import Tall, train
 from mistic_lab.selection.tall.widening import widened
+from mistic_lab.svm.batches import as_predicted, members_as_predicted
 from mistic_lab.svm.workers import open_workers
 from mistic_lab.tables.frames import find_columns
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.notices import listing, notify
 from mistic_lab.tables.screening import screening_of
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.threshold import held_out_quantiles
@@ -109,6 +111,8 @@ class Plan:
             study = self.tall.study
             with open_workers(run, study.n_jobs) as workers:
                 tuned, fits = train(self.tall, selection, workers)
+        tuned = members_as_predicted(tuned, study.problem)
+        fits = [as_predicted(fit, study.problem) for fit in fits]
         final, *members = (
             tuple(
                 replace(each.within(columns), rows=data.rows.positions[each.rows])
@@ -135,6 +139,13 @@ class Plan:
             parameters={**fits[0].candidate.model, **final[0].params},
             held_out_quantiles=held_out_quantiles(data.target, study.problem, study.splits, tuned),
         )
+        encoded = training.encoded[:, columns]
+        if shifted := differing_by_batch(data.rows, data.target, panel, encoded):
+            notify(
+                f"The panel's {listing(shifted)} differ(s) by batch. That earned "
+                "nothing in the fit, but predictions will differ by batch too. For rows of a new "
+                "batch, use model.adapt."
+            )
         run.check()
         return replace(fitted, summary=summary)
 

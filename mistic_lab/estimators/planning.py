@@ -21,6 +21,7 @@ from mistic_lab.estimators.sklearn_scoring import resolve_scoring
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import Kernel, get_kernel
 from mistic_lab.presenting import recipe_of
+from mistic_lab.rows import effective_rows
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
@@ -51,11 +52,15 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     """Check the parameters against the data, and fill in the defaults."""
     task, target, seed = data.task, data.target, draw_seed(params["random_state"])
     scaled_by = task.scaled_by(target.observed)
-    space = learn_space(data.table, data.left_out, scaled_by, params["scaling"], target.quantity)
+    space = learn_space(
+        data.table, data.left_out, scaled_by, params["scaling"], target.quantity, data.rows.weights
+    )
     groups, keep, limit = _choices(params, data, space)
     rows = len(data.rows)
+    weights = replace(data.rows, strata=target.strata).weights_within_strata()
+    cases = target.cases * (effective_rows(weights) / rows)
     shape = defaults.Shape(
-        task, rows, len(space.features), limit, target.labelled, target.cases, data.num_groups
+        task, rows, len(space.features), limit, target.labelled, cases, data.num_groups
     )
     splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
     problem, splits = _problem(params, data, space, splits, seed)

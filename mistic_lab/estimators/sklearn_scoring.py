@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit, softmax
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.utils.metaestimators import available_if
@@ -98,8 +99,13 @@ class SklearnScorer:
             y, classes = y == classes[self.positive], np.array([False, True])
             values = values if self.positive else -values
         answers = [_Answers(classes, each.T, calibrated) for each in values]
+        X, weights = trial.rows[:, None], {}
+        if trial.weights is not None:
+            weights["sample_weight"] = trial.weights
         try:
-            return np.array([self.scorer(each, trial.rows[:, None], y) for each in answers])
+            # With routing switched on, a scorer would refuse weights that it did not ask for.
+            with config_context(enable_metadata_routing=False):
+                return np.array([self.scorer(each, X, y, **weights) for each in answers])
         except ValueError as error:
             if classes is None or np.ptp(trial.truth, axis=1).all():
                 raise ValueError(

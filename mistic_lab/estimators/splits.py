@@ -31,7 +31,7 @@ def make_splits(
         # More folds than the second-largest class has units could not all be scored.
         most = int(np.sort(holds.sum(axis=1))[-2:][0])
         folds, rng = min(check_count("cv", cv, 2), most), np.random.default_rng(seed)
-        strata = _unit_strata(data, units)
+        strata = _by_batch(_unit_strata(data, units), data, units)
         deals = (_deal(strata, holds, least, folds, rng)[units] for _ in range(repeats))
         splits = [
             Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k))
@@ -109,6 +109,15 @@ def _unit_strata(data: Dataset, units: IntArray) -> IntArray:
         for stratum in np.argsort(-np.bincount(strata), kind="stable"):
             of_unit[units[strata == stratum]] = stratum
     return of_unit
+
+
+def _by_batch(strata: IntArray, data: Dataset, units: IntArray) -> IntArray:
+    """Divide each stratum by batch, so that every fold has rows to compare within each."""
+    if data.rows.batches is None:
+        return strata
+    batches, of_unit = pd.factorize(data.rows.batches)[0], np.zeros_like(strata)
+    of_unit[units] = batches
+    return np.asarray(strata * (batches.max() + 1) + of_unit)
 
 
 def _deal(

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.rows import relative_weights
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace
 
@@ -31,22 +32,26 @@ class Marginals:
     shares: FloatArray
 
     @classmethod
-    def learn(cls, space: FeatureSpace, encoded: FloatArray) -> Self:
-        """Summarise encoded training rows."""
+    def learn(
+        cls, space: FeatureSpace, encoded: FloatArray, weights: FloatArray | None = None
+    ) -> Self:
+        """Summarise encoded training rows, or the population that their weights stand for."""
         count = len(encoded)
         slices = max(1, min(_SLICES, count // _SMALLEST_SLICE))
         # A last, blank point stands for the categories that were too rare to get a column.
         depth = max(slices, *(feature.width + 1 for feature in space.features))
         points, shares = np.zeros((depth, encoded.shape[1])), np.zeros((depth, len(space.features)))
         edges = np.arange(slices + 1) * count // slices
-        sizes = np.diff(edges)[:, None]
-        points[:slices] = np.add.reduceat(np.sort(encoded, axis=0), edges[:-1]) / sizes
-        shares[:slices] = sizes / count
+        weights, order = relative_weights(weights, count), np.argsort(encoded, axis=0)
+        ordered = np.take_along_axis(encoded, order, axis=0)
+        sizes = np.add.reduceat(weights[order], edges[:-1])
+        points[:slices] = np.add.reduceat(ordered * weights[order], edges[:-1]) / sizes
+        shares[:slices] = sizes[:, space.starts] / count
         for position, (feature, span) in enumerate(zip(space.features, space.spans, strict=True)):
             if isinstance(feature, Categorical):
                 points[:, span] = feature.weight * np.eye(depth, feature.width)
                 codes = np.column_stack([encoded[:, span] != 0, np.ones(count)]).argmax(axis=1)
-                shares[:, position] = np.bincount(codes, minlength=depth) / count
+                shares[:, position] = np.bincount(codes, weights, depth) / count
         return cls(points, shares)
 
     def subset(self, features: IntArray, columns: IntArray) -> Self:

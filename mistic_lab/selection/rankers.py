@@ -185,7 +185,7 @@ class ValidationRanker:
         changes = Perturber(study, [fit], probe.groups, probe.adding).changes(study.problem.X[test])
         decision = fit.decision[:, test] - changes
         probability = fit.probability(decision) if fit.calibrations else None
-        trial = Trial(study.problem.targets[:, test], decision, probability, test, probe.member)
+        trial = Trial.of(study.problem, test, decision, probability, probe.member)
         scores = np.nan_to_num(evaluate(study.scorer, trial)["score"])
         return scores if probe.adding else -scores
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
+from mistic_lab.selection.centring import centred
 from mistic_lab.selection.greedy import RUNGS
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.needs import Needs
@@ -18,7 +18,7 @@ def ridge(search: Search) -> Iterator[IntArray]:
     """Add, one at a time, the group that most lowers a ridge regression's loss."""
     study, groups, least = search.study, search.study.groups, search.options.min_features
     rows, columns = union([train for train, _ in study.splits]), groups.by_group
-    X, targets = _centred(search, rows, columns)
+    X, targets = centred(study.problem, rows, columns)
     starts = np.flatnonzero(np.diff(groups.owner[columns], prepend=-1, append=-1))
     # The columns come group by group; this is each run's group.
     group = groups.owner[columns[starts[:-1]]]
@@ -99,22 +99,6 @@ def _grow(
 def _add(total: AnyArray, values: AnyArray, weight: np.float32) -> None:
     for j in range(len(total)):
         total[j] += weight * values[j]
-
-
-def _centred(search: Search, rows: IntArray, columns: IntArray) -> tuple[AnyArray, AnyArray]:
-    """Return the centred columns, and the standardised targets as rows."""
-    problem = search.study.problem
-    X, targets = problem.X[rows].astype(np.float32).take(columns, axis=1), problem.targets[:, rows]
-    targets = targets - targets.mean(axis=1, keepdims=True)
-    targets /= targets.std(axis=1, keepdims=True) + 1e-12
-    X -= X.mean(axis=0)
-    if problem.rows.subjects is not None:
-        subject = np.unique(problem.rows.subjects[rows], return_inverse=True)[1]
-        averaging = csr_array((1 / np.bincount(subject)[subject], (subject, np.arange(len(rows)))))
-        # Where the target varies mostly within subjects, as in pairs, their levels are only noise.
-        if (averaging @ targets.T)[subject].var() < 0.5:
-            X -= (averaging @ X)[subject]
-    return X, targets.astype(np.float32)
 
 
 plugins.register("search", "ridge", ridge)

@@ -51,16 +51,24 @@ def fit_sigmoids(
 
 
 def fit_sigmoid_by_fold(
-    values: FloatArray, positive: BoolArray, weights: FloatArray, folds: IntArray
+    values: FloatArray,
+    positive: BoolArray,
+    weights: FloatArray,
+    folds: IntArray,
+    batches: IntArray | None = None,
 ) -> tuple[float, float]:
     """Fit the slope within folds, then one offset for all.
 
     Folds that differ in prevalence, as sites do, would flatten a slope fitted across them. Folds
-    too small to show a slope count as one.
+    too small to show a slope count as one. Differences between batches may flatten the slope,
+    since a prediction cannot allow for them, but they never steepen it.
     """
     rarer = np.minimum(np.bincount(folds, positive), np.bincount(folds, ~positive))
     own = np.unique(np.where(rarer[folds] >= _FOLD_EVENTS, folds, -1), return_inverse=True)[1]
-    slope = fit_sigmoids(values[None], positive, weights, own, _DOUBT)[0].item()
+    within = [own] if batches is None else [own, np.unique(batches, return_inverse=True)[1]]
+    slope = min(
+        fit_sigmoids(values[None], positive, weights, sets, _DOUBT)[0].item() for sets in within
+    )
     target, reach = (
         _softened(positive, weights / weights.mean(), _DOUBT),
         slope * np.abs(values).max() + 40,
@@ -68,14 +76,14 @@ def fit_sigmoid_by_fold(
     return slope, brentq(lambda b: weights @ (expit(slope * values + b) - target), -reach, reach)
 
 
-def fit_temperature(log_odds: FloatArray, truth: BoolArray) -> float:
+def fit_temperature(log_odds: FloatArray, truth: BoolArray, weights: FloatArray) -> float:
     """Return the factor, at most 1, that suits (classes, rows) of log-odds to a softmax.
 
     Each class's odds against the rest already count its rivals, which a softmax counts again.
     """
 
     def loss(factor: float) -> float:
-        return float(-log_softmax(factor * log_odds, axis=0)[truth].sum())
+        return float(-(log_softmax(factor * log_odds, axis=0) * weights)[truth].sum())
 
     return float(minimize_scalar(loss, bounds=(0.2, 1)).x)
 

@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.events import FrozenDict
@@ -126,15 +127,24 @@ class Problem:
         """The encoded table."""
         return self.rows.cells
 
-    @property
-    def subjects(self) -> IntArray | None:
-        return self.rows.subjects
-
     @cached_property
     def targets(self) -> FloatArray:
         """A row for each machine: +1 and -1 for classes, inliers and outliers, or numbers."""
         assert self.rows.targets is not None
         return np.ascontiguousarray(self.rows.targets.T)
+
+    @cached_property
+    def batches(self) -> IntArray | None:
+        """Each row's batch, numbered from 0."""
+        return None if self.rows.batches is None else pd.factorize(self.rows.batches)[0]
+
+    @property
+    def offset_batches(self) -> IntArray | None:
+        """The batches that get an offset. A machine of one class has no rows to set apart."""
+        return self.batches if self.batches is not None and self.learnable.all() else None
+
+    def weights_of(self, rows: IntArray) -> FloatArray | None:
+        return None if self.rows.weights is None else self.rows.weights[rows]
 
     def take(self, rows: IntArray) -> "Problem":
         """Return the problem of some rows."""

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import block_diag, eigh
 from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.kernels import Params
+from mistic_lab.svm.batches import offset_variance
 from mistic_lab.svm.centres import Centres
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.gram import require_finite
@@ -75,7 +76,8 @@ class Hinges:
 class Basis:
     """The machines that one kernel and one set of centres can make.
 
-    Their weights have a row for each output: a coefficient for each centre, then the intercept.
+    Their weights have a row for each output: a coefficient for each centre, an offset for each
+    batch, then the intercept.
     """
 
     def __init__(
@@ -84,8 +86,13 @@ class Basis:
         self._X, self._workers, self._outputs = X, workers, len(problem.targets)
         self._kernel, self._points = problem.kernel, centres.points
         self._params = problem.kernel.resolve(kernel, X.shape[1])
-        gram = self._design(centres.points)[:, :-1]
+        gram = self._kernel.values(self._points, self._points, **self._params)
         require_finite(gram, problem.kernel)
+        self._batches = problem.offset_batches
+        if self._batches is not None:
+            # An offset's penalty is its square over its variance.
+            precision = 1 / offset_variance(problem, X.shape[1])
+            gram = block_diag(gram, precision * np.eye(self._batches.max() + 1))
         strengths, directions = eigh(gram)
         kept = strengths > _CUTOFF * max(strengths[-1], 0)
         # In these coordinates the penalty is half the sum of squares, but for the intercept's.
@@ -103,7 +110,7 @@ class Basis:
         values = np.empty((len(weights), self._outputs, len(rows)))
 
         def fill(part: slice) -> None:
-            values[..., part] = weights @ self._design(self._X[rows[part]]).T
+            values[..., part] = weights @ self._design(rows[part]).T
 
         self._workers.map(fill, blocks(len(rows), len(self._axes), _BLOCK_CELLS))
         return values
@@ -145,7 +152,7 @@ class Basis:
             loss, slope = np.zeros(len(weights)), np.zeros(weights.shape)
             bend = np.zeros((len(weights), size, size))
             for part in parts[first::count]:
-                design = self._design(self._X[hinges.rows[part]])
+                design = self._design(hinges.rows[part])
                 own, slopes, bends = hinges.at(weights @ design.T, part)
                 loss += own
                 slope += slopes @ design
@@ -159,7 +166,10 @@ class Basis:
         loss, slope, bend = (sum(each[1:], each[0]) for each in zip(*lanes, strict=True))
         return [loss, slope @ self._axes, self._axes.T @ bend @ self._axes]
 
-    def _design(self, X: FloatArray) -> FloatArray:
-        design = np.ones((len(X), len(self._points) + 1))
-        design[:, :-1] = self._kernel.values(X, self._points, **self._params)
+    def _design(self, rows: IntArray) -> FloatArray:
+        design, count = np.zeros((len(rows), len(self._axes))), len(self._points)
+        design[:, :count] = self._kernel.values(self._X[rows], self._points, **self._params)
+        if self._batches is not None:
+            design[np.arange(len(rows)), count + self._batches[rows]] = 1
+        design[:, -1] = 1
         return design

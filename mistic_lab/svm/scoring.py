@@ -1,7 +1,7 @@
 """Selection scores, computed for a whole grid at once."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, compiled
+from mistic_lab.rows import relative_weights
 from mistic_lab.svm.fit import Fit, mean_of_known
 from mistic_lab.svm.problem import Problem
 
@@ -32,6 +33,10 @@ class Trial:
     member : int
     fits : callable or None
         Given a candidate's position, every member's fit. None for a pooled prediction.
+    weights : ndarray or None
+        The rows' sampling weights, if they have any.
+    batches : ndarray of int or None
+        The rows' batches. A scorer is handed one batch at a time, so it need not look.
     """
 
     truth: FloatArray
@@ -40,13 +45,43 @@ class Trial:
     rows: IntArray
     member: int = 0
     fits: Callable[[int], Sequence[Fit]] | None = None
+    weights: FloatArray | None = None
+    batches: IntArray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        rows: IntArray,
+        decision: FloatArray,
+        probability: FloatArray | None = None,
+        member: int = 0,
+        fits: Callable[[int], Sequence[Fit]] | None = None,
+    ) -> "Trial":
+        """Set the answers for some rows of a problem beside what is known of those rows."""
+        truth, weights = problem.targets[:, rows], problem.weights_of(rows)
+        batches = None if problem.batches is None else problem.batches[rows]
+        return cls(truth, decision, probability, rows, member, fits, weights, batches)
 
     @classmethod
     def pooled(cls, trials: Sequence["Trial"]) -> "Trial":
         """Join members' trials, row after row."""
-        parts = zip(*((t.truth, t.decision, t.probability, t.rows) for t in trials), strict=True)
-        joined: list[Any] = [None if own[0] is None else np.concatenate(own, -1) for own in parts]
-        return cls(*joined)
+        parts = [trial._by_row() for trial in trials]
+        joined = {name: np.concatenate([own[name] for own in parts], -1) for name in parts[0]}
+        return replace(trials[0], member=0, fits=None, **joined)
+
+    def take(self, places: IntArray) -> "Trial":
+        """Return the trial of some of these rows."""
+        return replace(self, **{name: own[..., places] for name, own in self._by_row().items()})
+
+    def mean(self, values: FloatArray) -> FloatArray:
+        """Average values shaped like ``decision`` over outputs and rows, by the rows' weights."""
+        weighted = values if self.weights is None else values * self.weights / self.weights.mean()
+        return np.asarray(weighted.mean(axis=(1, 2)))
+
+    def _by_row(self) -> dict[str, Any]:
+        names = "truth", "decision", "probability", "rows", "weights", "batches"
+        return {name: own for name in names if (own := getattr(self, name)) is not None}
 
 
 class Scorer(Protocol):
@@ -57,7 +92,24 @@ class Scorer(Protocol):
 
 
 def evaluate(scorer: Scorer, trial: Trial) -> Scored:
-    """Call a scorer and check its answer."""
+    """Call a scorer, within each batch if there are any, and check its answer."""
+    if trial.batches is None:
+        return _checked_answer(scorer, trial)
+    places = [np.flatnonzero(trial.batches == batch) for batch in np.unique(trial.batches)]
+    # A batch counts by how much its targets vary, so one of a single class has no say.
+    says = np.array([len(own) * trial.truth[:, own].var(axis=1).sum() for own in places])
+    if not says.any():
+        return _checked_answer(scorer, trial)
+    each = [_checked_answer(scorer, trial.take(places[k])) for k in np.flatnonzero(says)]
+    return {name: _weighted([own[name] for own in each], says[says > 0]) for name in each[0]}
+
+
+def _weighted(scores: list[FloatArray], says: FloatArray) -> FloatArray:
+    counted = np.where(np.isnan(scores), np.nan, says[:, None])
+    return mean_of_known(counted * scores) / mean_of_known(counted)
+
+
+def _checked_answer(scorer: Scorer, trial: Trial) -> Scored:
     answer = scorer(trial)
     named = answer if isinstance(answer, Mapping) else {"score": answer}
     if "score" not in named:
@@ -79,42 +131,49 @@ def score_fit(
     fit = fits[member]
     decision = fit.decision[None][..., rows]
     probability = fit.probability(decision) if fit.calibrations else None
-    trial = Trial(problem.targets[:, rows], decision, probability, rows, member, lambda _: fits)
+    trial = Trial.of(problem, rows, decision, probability, member, lambda _: fits)
     return {name: float(values[0]) for name, values in evaluate(scorer, trial).items()}
 
 
 @compiled
-def _count_wins(above: FloatArray, below: FloatArray, wins: FloatArray) -> None:
-    """For sorted rows, count the pairs in which ``above`` is greater; a tie is half."""
-    for row in range(len(wins)):
-        less = no_more = 0
-        for value in above[row]:
-            while less < below.shape[1] and below[row, less] < value:
-                less += 1
-            while no_more < below.shape[1] and below[row, no_more] <= value:
-                no_more += 1
-            wins[row] += (less + no_more) / 2
+def _areas(
+    decision: FloatArray, orders: IntArray, positive: BoolArray, weights: FloatArray
+) -> FloatArray:
+    """Return the weighted share of pairs in which the positive row is higher; a tie is half."""
+    areas = np.empty(len(decision))
+    for k in range(len(decision)):
+        wins = positives = negatives = tied_positives = tied_negatives = 0.0
+        for place, row in enumerate(orders[k]):
+            tied_positives += weights[row] * positive[row]
+            tied_negatives += weights[row] * (1 - positive[row])
+            if place + 1 == len(weights) or decision[k, orders[k, place + 1]] != decision[k, row]:
+                wins += tied_positives * (negatives + tied_negatives / 2)
+                positives += tied_positives
+                negatives += tied_negatives
+                tied_positives = tied_negatives = 0.0
+        areas[k] = wins / (positives * negatives)
+    return areas
 
 
-def auc(decision: FloatArray, positive: BoolArray) -> FloatArray:
+def auc(decision: FloatArray, positive: BoolArray, weights: FloatArray | None = None) -> FloatArray:
     """Return the area under the ROC curve of each row of ``decision``; NaN with one class."""
-    above, below = (np.sort(decision.compress(side, axis=1)) for side in (positive, ~positive))
-    wins = np.zeros(len(decision))
-    _count_wins(above, below, wins)
-    return wins / (above.shape[1] * below.shape[1] or np.nan)
+    decision, weights = np.ascontiguousarray(decision), relative_weights(weights, len(positive))
+    return _areas(decision, decision.argsort(axis=1), positive, weights)
 
 
-def f1(decision: FloatArray, positive: BoolArray) -> FloatArray:
+def f1(decision: FloatArray, positive: BoolArray, weights: FloatArray | None = None) -> FloatArray:
     """Return the F1 of calling positive the values above 0."""
-    called = decision > 0
-    hits: FloatArray = 2.0 * (called & positive).sum(axis=1)
-    score: FloatArray = hits / np.maximum(called.sum(axis=1) + positive.sum(), 1)
-    return score
+    called, weights = decision > 0, relative_weights(weights, len(positive))
+    hits = (called & positive) @ weights
+    return np.asarray(2 * hits / np.maximum(called @ weights + positive @ weights, 1e-300))
 
 
-def over_outputs(metric: Callable[[FloatArray, BoolArray], FloatArray], trial: Trial) -> FloatArray:
+def over_outputs(metric: Callable[..., FloatArray], trial: Trial) -> FloatArray:
     """Average a two-class metric over the one-vs-rest outputs."""
-    each = [metric(trial.decision[:, k], truth > 0) for k, truth in enumerate(trial.truth)]
+    each = [
+        metric(trial.decision[:, k], truth > 0, trial.weights)
+        for k, truth in enumerate(trial.truth)
+    ]
     return each[0] if len(each) == 1 else mean_of_known(np.array(each))
 
 
@@ -130,7 +189,7 @@ class ClassScore:
         score = self.weight * area + (1 - self.weight) * harmonic
         brier = np.full(len(score), np.nan)
         if trial.probability is not None:
-            brier = ((trial.probability - (trial.truth > 0)) ** 2).mean(axis=(1, 2))
+            brier = trial.mean((trial.probability - (trial.truth > 0)) ** 2)
             score += self.calibration_weight * (1 - brier - score)
         return {
             "f1": harmonic,
@@ -148,7 +207,7 @@ class NoveltyScore:
     weight: float = 0.5
 
     def __call__(self, trial: Trial, /) -> Scored:
-        blend, inside = ClassScore(self.weight)(trial), (trial.decision[:, 0] > 0).mean(axis=1)
+        blend, inside = ClassScore(self.weight)(trial), trial.mean(1.0 * (trial.decision > 0))
         score = blend["score"] if (trial.truth < 0).any() else inside
         return {"inlier_rate": inside, "f1": blend["f1"], "auc": blend["auc"], "score": score}
 
@@ -161,10 +220,15 @@ class RegressionScore:
 
     def __call__(self, trial: Trial, /) -> Scored:
         truth, predicted = trial.truth[0], trial.decision[:, 0]
-        squared_error = ((predicted - truth) ** 2).mean(axis=1)
-        r2 = 1 - squared_error / (truth.var() or np.nan)
-        spread = predicted.std(axis=1) * truth.std()
-        covariance = (predicted - predicted[:, :1]) @ (truth - truth.mean()) / len(truth)
+        shares = relative_weights(trial.weights, len(truth)) / len(truth)
+        squared_error = (predicted - truth) ** 2 @ shares
+        # Less their first value, constant rows are exactly 0.
+        truth, predicted = truth - truth[0], predicted - predicted[:, :1]
+        truth, predicted = truth - truth @ shares, predicted - predicted @ shares[:, None]
+        variance = truth**2 @ shares
+        r2 = 1 - squared_error / (variance or np.nan)
+        spread = np.sqrt(predicted**2 @ shares * variance)
+        covariance = predicted @ (truth * shares)
         pearson = (np.maximum(covariance, 0) / np.where(spread > 0, spread, np.inf)) ** 2
         score = self.weight * pearson + (1 - self.weight) * np.maximum(r2, 0)
         return {"rmse": np.sqrt(squared_error), "pearson": pearson, "r2": r2, "score": score}

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.svm.batches import add_offsets, offset_variance
 from mistic_lab.svm.calibration import fit_sigmoids, folds_within
 from mistic_lab.svm.dual import Chain, Solutions
 from mistic_lab.svm.fit import Fit
@@ -50,8 +51,9 @@ class TrainedGrid:
         """Slopes and offsets, with shape (2, candidates, outputs)."""
         held_out = [self._decision(k + 1)[..., fold.test] for k, fold in enumerate(self.folds)]
         values = np.concatenate(held_out, axis=-1)
-        truths = self.problem.targets[:, np.concatenate([fold.test for fold in self.folds])]
-        fitted = [fit_sigmoids(values[:, k], truth > 0) for k, truth in enumerate(truths)]
+        rows = np.concatenate([fold.test for fold in self.folds])
+        weights, truths = self.problem.weights_of(rows), self.problem.targets[:, rows]
+        fitted = [fit_sigmoids(values[:, k], truth > 0, weights) for k, truth in enumerate(truths)]
         return np.stack(fitted, axis=-1)
 
     def probability(self, rows: IntArray) -> FloatArray | None:
@@ -134,6 +136,9 @@ class Trainer:
 
         needed = np.bincount(np.concatenate([self._sets[k][0] for k in which])).nonzero()[0]
         for wave in self._grams.waves(problem.X.take(columns, axis=1), settings, needed):
+            if (batches := problem.offset_batches) is not None:
+                for gram in wave.values():
+                    add_offsets(gram, needed, batches, offset_variance(problem, len(columns)))
             tasks = [
                 (chain, family, gram)
                 for family, gram in wave.items()

@@ -61,8 +61,8 @@ class Tuner:
 
         def trial(member: int) -> Trial:
             grid, test = grids[member], self._splits[member].test
-            truth, decision = self._problem.targets[:, test], grid.decision[..., test]
-            return Trial(truth, decision, grid.probability(test), test, member, fits)
+            decision, probability = grid.decision[..., test], grid.probability(test)
+            return Trial.of(self._problem, test, decision, probability, member, fits)
 
         trials = list(map(trial, range(len(grids))))
         metrics = []

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.rows import relative_weights
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.scaling import LARGEST, RARE, SOFTNESS, learn_scales
@@ -27,6 +28,7 @@ def learn_space(
     ordinary: BoolArray | None = None,
     scaling: str = "auto",
     quantity: FloatArray | None = None,
+    weights: FloatArray | None = None,
 ) -> FeatureSpace:
     """Give every feature a variance near 1, so that units and the number of categories drop out.
 
@@ -35,6 +37,8 @@ def learn_space(
 
     ``quantity`` is a regression's target. A skewed one stays in its own units, and then follows
     skewed columns more closely in theirs, so none gets a log-like axis.
+
+    With sampling ``weights``, the features describe the population that the rows stand for.
     """
     if not (isinstance(scaling, str) and scaling in ("auto", "standard")):
         raise ValueError(f"scaling must be 'auto' or 'standard', not {quote(scaling)}.")
@@ -43,9 +47,9 @@ def learn_space(
     bend = robust and (quantity is None or not _is_skewed(quantity))
     positions = np.delete(np.arange(len(names)), list(left_out))
     numeric = np.setdiff1d(positions, list(categorical))
-    numbers = _numbers(table, numeric, ordinary, robust, bend, damp)
+    numbers = _numbers(table, numeric, ordinary, robust, bend, damp, weights)
     features: list[Feature] = [
-        _category(table, k, names[k], damp) if k in categorical else next(numbers)
+        _category(table, k, names[k], damp, weights) if k in categorical else next(numbers)
         for k in positions.tolist()
     ]
     return FeatureSpace(tuple(features), positions, len(names), table.named, tuple(names))
@@ -84,6 +88,7 @@ def _numbers(
     robust: bool,
     bend: bool,
     damp: bool,
+    weights: FloatArray | None,
 ) -> Iterator[Numeric]:
     values, names = table.values, [table.names[k] for k in columns.tolist()]
     survey = table.survey
@@ -92,10 +97,12 @@ def _numbers(
     if robust and len(rows) > _ENOUGH_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
     if len(rows) == len(values):
-        learned = learn_scales(values, columns, robust, bend, damp)
+        learned = learn_scales(values, columns, robust, bend, damp, weights)
     else:
-        learned = learn_scales(values.T[:, rows].T, columns, robust, bend, damp)
-        # A column that is constant on those rows has to take its scale from the others.
+        own = None if weights is None else weights[rows]
+        learned = learn_scales(values.T[:, rows].T, columns, robust, bend, damp, own)
+    if len(rows) < len(values) or weights is not None:
+        # A column that is constant on the rows that count has to take its scale from the others.
         flat = learned[3] == 0
         learned[:, flat] = learn_scales(values, columns[flat], robust, bend, damp)
     typical, knee, centre, scale = learned
@@ -105,12 +112,16 @@ def _numbers(
     return map(Numeric, names, *(each.tolist() for each in facts), *rest)
 
 
-def _category(table: Table, position: int, name: Hashable, damp: bool) -> Categorical:
-    counts = table.counts(position)
+def _category(
+    table: Table, position: int, name: Hashable, damp: bool, weights: FloatArray | None
+) -> Categorical:
+    codes, weights = table.values[:, position], relative_weights(weights, len(table.values))
+    known = ~np.isnan(codes)
+    counts = np.bincount(codes[known].astype(np.intp), weights[known])
     categories = tuple(table.categories[position][code] for code in np.flatnonzero(counts))
     shares = counts[counts > 0] / len(table.values)
     commonest = int(shares.argmax())
-    gap_share = 1 - int(counts.sum()) / len(table.values)
+    gap_share = float(weights[~known].sum()) / len(table.values)
     shares[commonest] += gap_share  # Gaps join the commonest.
     variance = max(float(1 - shares @ shares), 2 * RARE * (1 - RARE) * damp)
     weight = variance**-0.5 if len(categories) > 1 else 1.0

@@ -62,7 +62,12 @@ def rounded_outward(low: float, high: float, step: float) -> tuple[float, float]
 
 
 def learn_scales(
-    values: FloatArray, columns: IntArray, robust: bool, bend: bool, damp: bool
+    values: FloatArray,
+    columns: IntArray,
+    robust: bool,
+    bend: bool,
+    damp: bool,
+    weights: FloatArray | None = None,
 ) -> FloatArray:
     """Return the median, knee, centre and scale of some columns, as four rows.
 
@@ -74,6 +79,8 @@ def learn_scales(
     for part in blocks(len(columns), len(values)):
         # Each column is a sorted row from here on, with its gaps last.
         ordered = np.ascontiguousarray(values.T[columns[part]])
+        if weights is not None:
+            _reweigh(ordered, weights)
         ordered.sort()
         median, positive_median, varying = _describe(ordered)
         if robust:
@@ -94,6 +101,19 @@ def learn_scales(
             moments[1] *= np.sqrt(RARE * (1 - RARE) / (share_varying * (1 - share_varying)))
         learned[:, part] = median, knee, moments[0], moments[1]
     return learned
+
+
+@compiled
+def _reweigh(columns: FloatArray, weights: FloatArray) -> None:
+    """Replace each row's values by as many evenly spaced quantiles of their population."""
+    for values in columns:
+        order = np.argsort(values)
+        ordered = values[order]
+        count = _present(ordered)
+        if count > 0:
+            reached = np.cumsum(weights[order[:count]])
+            wanted = (np.arange(count) + 0.5) * reached[-1] / count
+            values[order[:count]] = ordered[np.searchsorted(reached, wanted)]
 
 
 @compiled

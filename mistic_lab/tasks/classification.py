@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
+from mistic_lab.rows import relative_weights
 from mistic_lab.svm.calibration import fit_sigmoid_by_fold, fit_temperature
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Calibration
@@ -128,13 +129,16 @@ class Classes(Target):
         class_weight = problem.settings(tuned.consensus.model)["class_weight"]
         class_weight = None if class_weight == "auto" else class_weight
         sigmoids = np.empty((2, len(values), 1))
+        sampling = relative_weights(problem.weights_of(rows), len(rows))
+        batches = None if problem.batches is None else problem.batches[rows]
         for k, truth in enumerate(problem.targets):
-            weights = problem.class_factors(class_weight, k, np.arange(len(truth)))[rows]
-            sigmoids[:, k, 0] = fit_sigmoid_by_fold(values[k], truth[rows] > 0, weights, folds)
-        if len(values) > 1:
-            sigmoids *= fit_temperature(
-                sigmoids[0] * values + sigmoids[1], problem.targets[:, rows] > 0
+            weights = sampling * problem.class_factors(class_weight, k, np.arange(len(truth)))[rows]
+            sigmoids[:, k, 0] = fit_sigmoid_by_fold(
+                values[k], truth[rows] > 0, weights, folds, batches
             )
+        if len(values) > 1:
+            log_odds = sigmoids[0] * values + sigmoids[1]
+            sigmoids *= fit_temperature(log_odds, problem.targets[:, rows] > 0, sampling)
 
         def calibrated(fit: Fit) -> Machines:
             slopes = self._sign * sigmoids[0] / _spread(fit)

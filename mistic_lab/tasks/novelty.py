@@ -11,7 +11,7 @@ from sklearn.svm import OneClassSVM
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Kernel, Params
-from mistic_lab.rows import Rows
+from mistic_lab.rows import Rows, effective_rows, relative_weights, weighted_quantiles
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
@@ -154,14 +154,22 @@ class Inliers(Target):
         members = tuned.members
         likeness = [(m.decision - m.intercepts[0]) / m.mass for m in members]
         rows, held_out = out_of_fold(likeness, splits)
-        ordinary = held_out[0, problem.targets[0, rows] > 0]
+        inside = problem.targets[0, rows] > 0
+        ordinary, weights = held_out[0, inside], problem.weights_of(rows[inside])
         if not len(ordinary):
             raise ValueError("cv holds out no inlier, so the boundary cannot be placed.")
         nu = problem.settings(tuned.consensus.model)["nu"]
         # Where many rows are equal, a boundary that runs through them would flag them all.
         own = (fits[0].decision[0, problem.learnable] - fits[0].intercepts[0]) / fits[0].mass
-        edges = np.quantile(ordinary, nu, method="weibull"), np.quantile(own, nu, method="lower")
-        threshold = float(min(edges)) * (1 - 1e-5)
+        cases = effective_rows(relative_weights(weights, len(ordinary)))
+        unseen = weighted_quantiles(ordinary, (nu * (cases + 1) - 0.5) / cases, weights)
+        say = problem.weights_of(np.flatnonzero(problem.learnable))
+        seen = (
+            np.quantile(own, nu, method="lower")
+            if say is None
+            else weighted_quantiles(own, nu, say)
+        )
+        threshold = min(float(unseen), float(seen)) * (1 - 1e-5)
         scaled = (fit.machines(problem)[0].rescaled(1 / fit.mass, 0) for fit in fits)
         return [(replace(machine, intercept=-threshold),) for machine in scaled]
 

@@ -7,14 +7,18 @@ from scipy.special import ndtr
 
 from mistic_lab import plugins
 from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.rows import relative_weights
 from mistic_lab.svm.scoring import Scored, Trial, auc, over_outputs
 
 
-def binormal_auc(decision: FloatArray, positive: BoolArray) -> FloatArray:
+def binormal_auc(
+    decision: FloatArray, positive: BoolArray, weights: FloatArray | None = None
+) -> FloatArray:
     """Return the AUC of two normal curves fitted to each row; NaN with one class."""
-    if (count := np.count_nonzero(positive)) in (0, len(positive)):
+    if np.count_nonzero(positive) in (0, len(positive)):
         return np.full(len(decision), np.nan)
-    shares = np.array([positive / count, ~positive / (len(positive) - count)]).T
+    sides = np.array([positive, ~positive]) * relative_weights(weights, len(positive))
+    shares = sides.T / sides.sum(axis=1)
     means = decision @ shares
     variance = (decision - np.where(positive, means[:, :1], means[:, 1:])) ** 2 @ shares.sum(axis=1)
     area: FloatArray = ndtr((means[:, 0] - means[:, 1]) / (np.sqrt(variance) + 1e-9))
@@ -39,7 +43,7 @@ class Margin:
 
     def __call__(self, trial: Trial, /) -> Scored:
         side = np.clip(trial.truth * trial.decision, -1, 1)
-        return {"score": (1 + side.mean(axis=(1, 2))) / 2}
+        return {"score": (1 + trial.mean(side)) / 2}
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class ExplainedShare:
     """R², against the variance of the whole training target, so that one row can have it."""
 
     def __call__(self, trial: Trial, /) -> Scored:
-        return {"score": 1 - ((trial.decision - trial.truth) ** 2).mean(axis=(1, 2))}
+        return {"score": 1 - trial.mean((trial.decision - trial.truth) ** 2)}
 
 
 plugins.register("scorer", "separation", Separation())

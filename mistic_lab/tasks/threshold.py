@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import logit, ndtr, ndtri, stdtrit
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.rows import effective_rows, weighted_quantiles
 from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.svm.problem import Problem, Split
@@ -76,16 +77,21 @@ def held_out_quantiles(
             for number, (machine,) in enumerate(members)
         ]
         units = rows[own] if problem.rows.subjects is None else problem.rows.subjects[rows[own]]
-        quantiles.append(for_new_rows(np.concatenate(values), units).tolist())
+        found = for_new_rows(np.concatenate(values), units, problem.weights_of(rows[own]))
+        quantiles.append(found.tolist())
     return quantiles
 
 
-def for_new_rows(values: FloatArray, units: IntArray) -> FloatArray:
+def for_new_rows(
+    values: FloatArray, units: IntArray, weights: FloatArray | None = None
+) -> FloatArray:
     """Return the quantiles that new rows will have, from the values of these subjects."""
     cases = _effective_cases(values, units)
+    if weights is not None:
+        cases = max(1.0, cases * effective_rows(weights) / len(weights))
     # A new case falls below the kth of n with chance k / (n + 1). Beyond, the tail is Student's.
     shares = np.clip(ndtr(_KNOTS), 1 / (cases + 1), cases / (cases + 1))
-    inner = np.quantile(values, (shares * (cases + 1) - 0.5) / cases, method="hazen")
+    inner = weighted_quantiles(values, (shares * (cases + 1) - 0.5) / cases, weights)
     wanted, reached = stdtrit(max(cases - 1, 2), [ndtr(_KNOTS), shares])
     return np.asarray(inner + max(values.std(), 1e-6) * (wanted - reached))
 

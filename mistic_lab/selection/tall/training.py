@@ -86,8 +86,9 @@ class PanelTrainer:
     """Trains machines on one panel's columns, over one set of centres."""
 
     def __init__(self, tall: Tall, panel: IntArray, workers: Workers, count: int) -> None:
-        self._tall, self._workers, self._problem = tall, workers, tall.study.problem
+        self._tall, self._workers = tall, workers
         self._size, self.columns = tall.study.groups.size(panel), tall.study.groups.columns(panel)
+        self._problem = tall.study.problem.robust(self.columns)
         self._X = self._problem.X.take(self.columns, axis=1)
         train, self._test = tall.sampled(0)
         self.train = self._learnable(train)
@@ -128,10 +129,13 @@ class PanelTrainer:
         decision, truth = basis.decision([solution], test), problem.targets[:, test]
         probability = None
         if problem.probability:
-            sigmoids = [fit_sigmoids(decision[:, k], own > 0) for k, own in enumerate(truth)]
+            sigmoids = [
+                fit_sigmoids(decision[:, k], own > 0, problem.weights_of(test))
+                for k, own in enumerate(truth)
+            ]
             slope, offset = np.swapaxes(sigmoids, 0, 1)
             probability = expit(slope * decision + offset)
-        metrics = evaluate(self._tall.study.scorer, Trial(truth, decision, probability, test))
+        metrics = evaluate(self._tall.study.scorer, Trial.of(problem, test, decision, probability))
         return Tuned(candidate, basis, solution, float(metrics["score"][0]))
 
     def better(self, usual: Tuned, rival: Tuned) -> Tuned:
@@ -149,12 +153,13 @@ class PanelTrainer:
             growth = len(hinges.rows) / len(self.train) if hinges.total else 1.0
             solutions.append(basis.solve(hinges, start * growth))
             totals.append(hinges.total)
+        count = len(self._centres.points)
         return [
             ReducedFit(
                 columns=self.columns,
                 candidate=candidate,
-                coef=weights[:, :-1],
-                at_bound=np.zeros(weights[:, :-1].shape, bool),
+                coef=weights[:, :count],
+                at_bound=np.zeros((len(weights), count), bool),
                 intercepts=weights[:, -1],
                 decision=decision,
                 centres=self._centres,

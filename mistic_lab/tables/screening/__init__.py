@@ -26,7 +26,13 @@ _MOST_OF_A_KIND = 8
 
 
 def screen(
-    X: Any, y: Any = None, groups: Any = None, *, keep: Any = None, exclude: Any = None
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    *,
+    batches: Any = None,
+    keep: Any = None,
+    exclude: Any = None,
 ) -> Screening:
     """Show how ``fit`` would read a table, and what deserves a look first.
 
@@ -34,7 +40,7 @@ def screen(
 
     Parameters
     ----------
-    X, y, groups
+    X, y, groups, batches
         As for ``fit``. ``y`` counts as a quantity if it has more than ten distinct numbers.
     keep, exclude : list of column names, optional
         Columns that are features, or are none, whatever they look like.
@@ -47,7 +53,10 @@ def screen(
     (['left out: unreadable', 'yes/no'], ['text among numbers'])
     """
     with quietly():
-        return screening_of(read_training(X, y, groups, keep, exclude, tell=lambda finding: None))
+        read = read_training(
+            X, y, groups, keep, exclude, batches=batches, tell=lambda finding: None
+        )
+        return screening_of(read)
 
 
 def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = None) -> Screening:
