@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from os import PathLike
+from pathlib import Path as FilePath
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -14,6 +15,8 @@ from sklearn.feature_selection import SelectorMixin
 
 from mistic_lab import explain as explanations
 from mistic_lab.arrays import AnyArray, BoolArray, IntArray, between_blocks
+from mistic_lab.calculators import export
+from mistic_lab.calculators.formula import formula
 from mistic_lab.checks import check_count
 from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.plan import Plan
@@ -25,7 +28,6 @@ from mistic_lab.interface import MisticModel
 from mistic_lab.model import storage
 from mistic_lab.model.compact import compact
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.model.formula import formula
 from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel, Run
 from mistic_lab.selection import outcome
@@ -302,8 +304,25 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         return cast(Self, other)
 
     def formula(self) -> str:
-        """Write out a model with ``kernel="linear"`` in the table's own units, to be printed."""
-        return formula(self.predictor_)
+        """Write out a model with ``kernel="linear"`` in the table's own units, to be printed.
+
+        Comments after the equation give the threshold, each range, and what a blank counts as.
+        """
+        return formula(self.fitted_)
+
+    def export(self, path: str | PathLike[str], *, include_rows: bool = False) -> FilePath:
+        """Write exactly this model as a calculator that needs no Python, and return its path.
+
+        Parameters
+        ----------
+        path : str or path
+            Its suffix says what to write: ".html" for an offline page, ".xlsx" for a workbook of
+            live formulas, or ".R" for the function ``predict_panel(data)`` in base R.
+        include_rows : bool
+            Whether the file may hold training rows. If not, a model that rests on them is
+            refused: export its `compact` copy.
+        """
+        return export(self.fitted_, path, include_rows)
 
     @property
     def deviation_(self) -> float | None:

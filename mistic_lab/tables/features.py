@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.expressions import VALUE, Expression, asinh, is_category
 from mistic_lab.tables import limits, scaling
 
 
@@ -83,15 +84,12 @@ class Numeric:
     def decode(self, encoded: FloatArray) -> AnyArray:
         return self.from_kernel(encoded[:, 0])
 
-    def terms(self) -> list[tuple[float, str]]:
-        """Write each encoded column as a factor times an expression."""
-        axis = f"asinh({self.name} / {self.knee:.6g})" if self.knee else str(self.name)
-        # A centre needs as many digits as lie between it and the scale.
-        digits = 6 + int(np.log10(1 + abs(self.centre) / self.scale))
-        centred = f"({axis} {'+' if self.centre < 0 else '-'} {abs(self.centre):.{digits}g})"
+    def expressions(self) -> list[Expression]:
+        """Write `to_kernel` for other languages, in terms of a `VALUE` that is no blank."""
+        centred = (asinh(VALUE / self.knee) if self.knee else VALUE) - self.centre
         if self.softness:
-            return [(self.softness, f"asinh({centred} / {self.scale * self.softness:.6g})")]
-        return [(1 / self.scale, centred)]
+            return [self.softness * asinh(centred / (self.scale * self.softness))]
+        return [centred / self.scale]
 
 
 @dataclass(frozen=True)
@@ -130,8 +128,10 @@ class Categorical:
         labels: AnyArray = np.array(self.categories, dtype=object)[encoded.argmax(axis=1)]
         return labels
 
-    def terms(self) -> list[tuple[float, str]]:
-        return [(self.weight, f"({self.name} == {each!r})") for each in self.categories]
+    def expressions(self) -> list[Expression]:
+        """Write each encoded column for other languages, in terms of a known category's `VALUE`."""
+        places = enumerate(self.categories, 1)
+        return [self.weight * is_category(VALUE, place, repr(each)) for place, each in places]
 
 
 Feature = Numeric | Categorical

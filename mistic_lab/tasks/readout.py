@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.svm.machine import Machine
+from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.targets import describe, read_codes, read_quantity
+from mistic_lab.tasks import answer
+from mistic_lab.tasks.answer import Answer
 
 
 class Goal(NamedTuple):
@@ -65,6 +67,10 @@ class Readout(ABC):
     @abstractmethod
     def predict(self, outputs: FloatArray) -> AnyArray:
         """Turn outputs into predictions."""
+
+    @abstractmethod
+    def answer(self, calibration: Calibration | None, names: tuple[str, ...]) -> Answer:
+        """Write out the result and the call. ``names`` are the user's for the `states`, if any."""
 
     def labels_at(self, positions: IntArray) -> AnyArray | None:
         """Return the classes at these positions, if there are any."""
@@ -140,6 +146,14 @@ class Labels(Readout):
     def predict(self, outputs: FloatArray) -> AnyArray:
         return self.labels_at(self.votes(outputs))
 
+    def answer(self, calibration: Calibration | None, names: tuple[str, ...]) -> Answer:
+        labels = names or tuple(map(str, self.states))
+        if calibration is None:
+            return answer.side_of_zero(labels)
+        if self.machine_labels:
+            return answer.likeliest_class(labels)
+        return answer.probability_of_one(calibration, labels, self.toward)
+
     def labels_at(self, positions: IntArray) -> AnyArray:
         return np.asarray(self.classes[positions])
 
@@ -208,6 +222,9 @@ class Amount(Readout):
 
     def predict(self, outputs: FloatArray) -> AnyArray:
         return outputs[:, 0]
+
+    def answer(self, calibration: Calibration | None, names: tuple[str, ...]) -> Answer:
+        return answer.quantity()
 
     def read_truth(self, y: Any) -> AnyArray:
         return read_quantity(y)

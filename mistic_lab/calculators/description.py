@@ -1,0 +1,132 @@
+"""The one description of a model that every calculator, and its formula, is printed from."""
+
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+
+import numpy as np
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.calculators.entries import Entry, entry_of
+from mistic_lab.expressions import ROW, Expression, total
+from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.svm.machine import Machine
+from mistic_lab.tasks.answer import Answer
+
+RESEARCH_USE = "For research use only. Not for use in diagnosis or treatment decisions."
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """A row is encoded, compared with each centre, scored by each machine, and answered.
+
+    Attributes
+    ----------
+    entries : list of Entry
+        The panel, best first. Their encoded columns, end to end, are the `ROW`.
+    kernel : Expression or None
+        The similarity of the `ROW` to one of the ``centres``; None for a linear model.
+    intercepts, slopes, coefficients : ndarray
+        A row for each machine. A kernel's linear part is folded into the slopes.
+    facts : dict
+        What every calculator states about the model, by heading.
+    predictor : Predictor
+        The same model, with its features in the order of ``entries``.
+    """
+
+    entries: list[Entry]
+    kernel: Expression | None
+    centres: FloatArray
+    intercepts: FloatArray
+    slopes: FloatArray
+    coefficients: FloatArray
+    answer: Answer
+    facts: dict[str, str]
+    predictor: Predictor
+
+    trend = Expression("intercept") + total(Expression("slopes") * ROW)
+    curve = total(Expression("coefficients") * Expression("similarities"))
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the centres are training rows."""
+        return self.kernel is not None and not self.predictor.has_centres
+
+    @property
+    def score(self) -> Expression:
+        """One machine's output."""
+        return self.trend if self.kernel is None else self.trend + self.curve
+
+
+def describe(fitted: Fitted) -> Description:
+    """Describe exactly this model. A kernel that has no expression is refused."""
+    predictor, summary = _in_panel_order(fitted), fitted.summary
+    machines, rounded = predictor.machines, summary.deviation is not None
+    parts = machines[0].kernel.parts(machines[0].params)
+    curved = [weight * kernel.expression(own) for weight, kernel, own in parts if not kernel.linear]
+    trend = sum(weight for weight, kernel, _ in parts if kernel.linear)
+    centres, coefficients = _shared_centres(machines)
+    slopes = trend * coefficients @ centres
+    if not curved:
+        centres, coefficients = centres[:0], coefficients[:, :0]
+    answer = predictor.readout.answer(machines[0].calibration, summary.recipe.class_names)
+    return Description(
+        entries=[entry_of(feature, rounded) for feature in predictor.space.features],
+        kernel=sum(curved[1:], curved[0]) if curved else None,
+        centres=centres,
+        intercepts=np.array([machine.intercept for machine in machines]),
+        slopes=slopes,
+        coefficients=coefficients,
+        answer=answer,
+        facts=_facts(fitted, answer, bool(curved)),
+        predictor=predictor,
+    )
+
+
+def _in_panel_order(fitted: Fitted) -> Predictor:
+    """Return the predictor with its features best first, and each machine reading all in turn."""
+    predictor, space = fitted.predictor, fitted.predictor.space
+    order = np.array([space.names.index(name) for name in fitted.summary.panel])
+    columns = np.concatenate([np.flatnonzero(space.owner == feature) for feature in order])
+    machines = []
+    for machine in predictor.machines:
+        support = machine.support[:, np.argsort(machine.columns)][:, columns]
+        machines.append(replace(machine, columns=np.arange(len(columns)), support=support))
+    return replace(
+        predictor,
+        space=space.subset(order),
+        machines=tuple(machines),
+        members=(),
+        region=None,
+        marginals=predictor.marginals and predictor.marginals.subset(order, columns),
+    )
+
+
+def _shared_centres(machines: tuple[Machine, ...]) -> tuple[FloatArray, FloatArray]:
+    """List all machines' vectors once, sorted, so that the table's order leaves no trace."""
+    vectors = np.vstack([machine.support for machine in machines])
+    centres, places = np.unique(vectors, axis=0, return_inverse=True)
+    owners = np.repeat(np.arange(len(machines)), [len(machine.coef) for machine in machines])
+    coefficients = np.zeros((len(machines), len(centres)))
+    np.add.at(coefficients, (owners, places.ravel()), np.concatenate([m.coef for m in machines]))
+    return centres, coefficients
+
+
+def _facts(fitted: Fitted, answer: Answer, curved: bool) -> dict[str, str]:
+    predictor, summary = fitted.predictor, fitted.summary
+    model = (
+        f"A support vector machine with the {predictor.machines[0].kernel.name} kernel, "
+        f"trained on {summary.recipe.rows:,} rows."
+    )
+    if summary.deviation is not None:
+        model += f" This compact copy strayed from its original by up to {summary.deviation:g}."
+    privacy = "This file holds no training row."
+    if curved and not predictor.has_centres:
+        privacy = "This file holds the values of training rows. Share it as you would those data."
+    return {
+        "Result": f"{answer.title}.",
+        "Threshold": answer.rule,
+        "Model": model,
+        "Privacy": privacy,
+        "Version": f"Written by mistic-lab {version('mistic-lab')}.",
+    }
