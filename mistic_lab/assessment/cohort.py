@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.checks import check_number
 from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables.reading import Reading
 from mistic_lab.tasks.held_out import HeldOut
 
 
@@ -39,6 +41,13 @@ class Cohort:
     weights: FloatArray | None = None
     batches: AnyArray | None = None
 
+    @classmethod
+    def of(cls, read: Reading, unit: str) -> Self:
+        rows = read.rows
+        return cls(
+            read.index, rows.positions, rows.subjects, rows.groups, unit, rows.weights, rows.batches
+        )
+
     def checked(self, labels: AnyArray | None) -> Self:
         """Refuse a ``unit`` that these rows, with these class labels, cannot have."""
         if self.unit not in ("row", "group"):
@@ -49,6 +58,8 @@ class Cohort:
             self.require_alike("y", labels)
         if self.batches is not None:
             self.require_alike("batches", self.batches)
+        if labels is not None and self.batches is not None:
+            _require_contrast(pd.factorize(labels)[0], self.batches)
         return self
 
     def require_alike(self, argument: str, values: AnyArray) -> None:
@@ -94,3 +105,27 @@ class Cohort:
     @property
     def _codes(self) -> IntArray:
         return np.asarray(pd.factorize(self.groups)[0])
+
+
+def _require_contrast(classes: IntArray, batches: AnyArray) -> None:
+    if np.ptp(classes) and pd.Series(classes).groupby(pd.factorize(batches)[0]).nunique().max() < 2:
+        raise ValueError(
+            "Batch and class coincide: each batch holds only one class, so no score can tell a "
+            "difference between the classes from one between the batches. With batches=False, "
+            "the scores would measure both together."
+        )
+
+
+def check_prevalence(prevalence: object, positive: int | None) -> float | None:
+    """Return the share that the positive class has where a model will be used."""
+    if prevalence is None:
+        return None
+    share = check_number("prevalence", prevalence, 0, 1)
+    if share in (0, 1):
+        raise ValueError(f"prevalence must lie strictly between 0 and 1, not be {prevalence}.")
+    if positive is None:
+        raise ValueError(
+            "prevalence is the share of the positive class, and there is none. For a model with "
+            "classes, name it with positive=."
+        )
+    return share

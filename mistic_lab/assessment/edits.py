@@ -1,7 +1,7 @@
 """What a user did to a model after its search, and how an outer fold does the same."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 from mistic_lab.estimators.base import MisticEstimator
@@ -30,21 +30,20 @@ class Edit:
         panel = tuple(sorted(summary.panel, key=str)) if summary.recipe.edited == "panel" else ()
         return cls(len(summary.panel), panel)
 
-    def repeat(self, model: MisticEstimator, names: Mapping[Hashable, Hashable]) -> Iterator[None]:
-        """Cut a fold's model to the size, and then give it the panel. Pause after each.
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> Self:
+        """Return the edit with its features under other names."""
+        return replace(self, panel=tuple(names[name] for name in self.panel))
 
-        ``names`` says what the user calls each of the model's columns.
-        """
+    def resize(self, model: MisticEstimator) -> None:
+        """Cut the panel of a fold's own search to the size."""
         model.set_num_features(min(self.size, model.fitted_.summary.recipe.features))
-        yield
-        if self.panel:
-            # A feature may be constant in this fold, or dropped by a pipeline's step.
-            usable = names.keys() - model.ignored_features_.keys()
-            if panel := [
-                own for own, name in names.items() if name in self.panel and own in usable
-            ]:
-                model.set_panel(panel)
-            yield
+
+    def impose(self, model: MisticEstimator, names: Mapping[Hashable, Hashable]) -> None:
+        """Give a fold's model the panel. ``names`` says what the user calls each of its columns."""
+        # A feature may be constant in this fold, or dropped by a pipeline's step.
+        usable = names.keys() - model.ignored_features_.keys()
+        if panel := [own for own, name in names.items() if name in self.panel and own in usable]:
+            model.set_panel(panel)
 
 
 def threshold_set_by_eye(model: MisticEstimator) -> bool:

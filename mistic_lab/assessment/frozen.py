@@ -4,16 +4,16 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator
 
 from mistic_lab.arrays import AnyArray
-from mistic_lab.assessment.cohort import Cohort
-from mistic_lab.assessment.predicting import predict_any, split_pipeline
-from mistic_lab.assessment.provenance import Fingerprint, Frozen
+from mistic_lab.assessment.cohort import Cohort, check_prevalence
+from mistic_lab.assessment.inheriting import inherited, require_subjects
+from mistic_lab.assessment.predicting import is_fitted, models_within, predict_any, split_pipeline
+from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.assessment.result import Assessment, Source
 from mistic_lab.assessment.rivals import (
     check_compare,
@@ -26,6 +26,9 @@ from mistic_lab.checks import check_number
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.planning import draw_seed
 from mistic_lab.interface import MisticModel
+from mistic_lab.model.drift import warn_of_drift
+from mistic_lab.model.identity import recognise
+from mistic_lab.model.stamp import Stamp
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import Finding, announce, listing, quietly, quote
 from mistic_lab.tables.reading import read_training
@@ -36,11 +39,14 @@ from mistic_lab.tasks.threshold import positive_position
 
 
 def validate(
-    model: MisticModel | Pipeline,
+    model: MisticModel | BaseEstimator,
     X: Any,
     y: Any,
     groups: Any = None,
     *,
+    batches: Any = None,
+    sample_weight: Any = None,
+    prevalence: float | None = None,
     positive: Hashable = None,
     compare: Mapping[Hashable, Any] | None = None,
     unit: str = "row",
@@ -51,13 +57,18 @@ def validate(
 
     Parameters
     ----------
-    model : fitted estimator or svmSet, or a fitted Pipeline that ends in an estimator
-    X, y, groups
-        As for ``fit``; only the panel's columns are needed. Intervals resample groups.
+    model : fitted estimator or svmSet
+        Or a fitted Pipeline or wrapper around one, such as ``CalibratedClassifierCV``.
+    X, y
+        As for ``fit``; only the panel's columns are needed. If the model was trained on any of
+        these rows, the result is headed "Training" or "Partly training".
+    groups, batches, sample_weight
+        As for `assess`. Each defaults to the column that the model took it from, if ``X`` has
+        that. A model of repeated subjects needs their groups here too, or ``groups=False``.
     compare : mapping, optional
         Other models by name. A fitted one is scored as it is. Columns and unfitted estimators mean
         what they do for `assess`, and are fitted on the model's training table.
-    positive, unit, confidence, random_state
+    prevalence, positive, unit, confidence, random_state
         As for `assess`.
 
     Examples
@@ -69,27 +80,31 @@ def validate(
     >>> bool(validate(model, X[1::4], y[1::4]).metrics.loc["roc_auc", "low"] > 0.9)
     True
     """
-    if not isinstance(door := split_pipeline(model)[1], MisticModel):
+    if not (within := list(models_within(model, X))):
         raise TypeError(
-            "validate takes a fitted MISTIC model, or a Pipeline that ends in one, not "
-            f"{type(door).__name__}. Other models go in compare=."
+            "validate takes a fitted MISTIC model, or a Pipeline or wrapper around one, not "
+            f"{type(split_pipeline(model)[1]).__name__}. Other models go in compare=."
         )
+    ours, as_read = within[0]
     check_number("confidence", confidence, 0.5, 0.999)
-    predictor = door.predictor_
+    predictor = ours.predictor_
     classes, place = predictor.classes, predictor.positive
     if positive is not None:
         place = positive_position(predictor.task, classes, positive)
     if y is None:
         raise ValueError("validate needs y, the rows' true labels or values.")
+    prevalence = check_prevalence(prevalence, place)
+    given = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
+    design = inherited(ours.fitted_, X, given, as_read)
     # Only the panel's columns have to be fit for use, and the model reads those itself.
-    read = read_training(X, y, groups, tell=_about_groups)
+    read = read_training(X, y, **design, tell=_about_groups)
     assert read.y is not None
-    rows, observed, table = read.rows.positions, _observed(door, read.y), read.table.frame
-    cohort = Cohort(read.index, rows, read.rows.subjects, read.rows.groups, unit)
-    cohort = cohort.checked(None if classes is None else observed)
+    require_subjects(ours.fitted_, design, read)
+    observed, table = _observed(ours, read.y), read.table.frame
+    cohort = Cohort.of(read, unit).checked(None if classes is None else observed)
     X = table if read.table.named else table.to_numpy()
-    own = Fingerprint.of_model(door) if len(rows) == door.fitted_.summary.recipe.rows else None
-    trained_on = bool(own and own.same_rows(Fingerprint.of(table, observed)))
+    held_out = cohort.in_units(predict_any(model, X, observed, classes))
+    warn_of_drift(predictor, as_read)
     seed = draw_seed(random_state)
     others = {k: _rival(k, v, model, X, observed, seed) for k, v in check_compare(compare).items()}
     return Assessment(
@@ -97,17 +112,32 @@ def validate(
         classes=None if classes is None else tuple(classes.tolist()),
         positive_place=place,
         confidence=confidence,
+        prevalence=prevalence,
         stability=None,
         permutation_scores=np.empty(0),
-        held_out=cohort.in_units(predict_any(model, X, observed, classes)),
+        held_out=held_out,
         rivals={name: cohort.in_units(held) for name, (held, _) in others.items()},
         rival_words={name: words for name, (_, words) in others.items()},
         cohort=cohort,
-        origin=Frozen(predictor.stamp, trained_on),
-        _panels=(door.fitted_.summary.panel,),
+        origin=_origin(model, X, cohort.groups),
+        _panels=(ours.fitted_.summary.panel,),
         _seed=seed,
-        _model=Source(door),
+        _model=Source(ours if ours is split_pipeline(model)[1] else None),
     )
+
+
+def _origin(model: Any, X: Any, groups: AnyArray | None) -> Frozen:
+    """Say which model is scored, and what it knows of the rows."""
+    within = list(models_within(model, X))
+    found = [recognise(each.fitted_, rows, groups) for each, rows in within]
+    learned = np.any([each.learned for each in found], axis=0)
+    ours, doubt = within[0][0], found[0].doubt
+    stamp = ours.predictor_.stamp
+    if ours is not split_pipeline(model)[1]:
+        # Its answers are not those of any one model inside it.
+        stamp = Stamp(joblib.hash([each.predictor_.stamp.key for each, _ in within]), None)
+        doubt = doubt or "Rows that only the wrapper around the model learned from go unnoticed"
+    return Frozen(stamp, len(learned), int(learned.sum()), doubt)
 
 
 def _observed(model: MisticModel, y: pd.Series) -> AnyArray:
@@ -135,17 +165,17 @@ def _rival(
     name: Hashable, given: Any, ours: Any, X: Any, y: AnyArray, seed: int
 ) -> tuple[HeldOut, str]:
     """Score one value of ``compare``, and say what it is. If need be, fit it on our table first."""
-    fitted = split_pipeline(ours)[1].fitted_
+    fitted = next(models_within(ours, X))[0].fitted_
     try:
         with quietly():
-            if _is_fitted(given):
+            if is_fitted(given):
                 if not isinstance(given, MisticModel) and isinstance(X, pd.DataFrame):
                     X = X[list(getattr(given, "feature_names_in_", X.columns))]
                 words = f"{spelled(given)}, fitted beforehand"
                 return predict_any(given, X, y, fitted.predictor.classes), words
             if (training := fitted.training) is None or not isinstance(ours, MisticEstimator):
                 raise ValueError(
-                    "It must be a fitted model here, as a loaded model, a Pipeline or an svmSet "
+                    "It must be a fitted model here, as a loaded model, a wrapped one or an svmSet "
                     "has no raw training table to fit it on."
                 )
             rival = read_rival(name, given, ours, training.table.columns.tolist())
@@ -159,21 +189,19 @@ def _rival(
                 table = table.loc[:, table.columns.isin(frame.columns)]
             frame = frame if rival.encoded else frame[table.columns]
             raw, X = (own if training.space.named else own.to_numpy() for own in (table, frame))
-            groups = training.rows.groups
+            rows = training.rows
+            words = rival.described(rows.weights is not None)
             if rival.foreign:
-                subjects = None if groups is None else pd.factorize(groups)[0]
-                return predict_foreign(rival, fitted, raw, X, y, subjects), rival.words
+                return predict_foreign(rival, fitted, raw, X, y), words
             steps, model = split_pipeline(rival.model)
             raw = raw if steps is None else steps.fit_transform(raw, training.observed)
-            model.fit(raw, training.observed, groups)
-            return predict_any(rival.model, X, y, fitted.predictor.classes), rival.words
+            model.fit(
+                raw,
+                training.observed,
+                rows.groups,
+                batches=rows.batches,
+                sample_weight=rows.weights,
+            )
+            return predict_any(rival.model, X, y, fitted.predictor.classes), words
     except (KeyError, ValueError) as error:
         raise ValueError(f"compare[{quote(name)}] could not score these rows. {error}") from error
-
-
-def _is_fitted(model: Any) -> bool:
-    try:
-        check_is_fitted(model)
-    except (NotFittedError, TypeError):
-        return isinstance(model, MisticModel) and not isinstance(model, MisticEstimator)
-    return True

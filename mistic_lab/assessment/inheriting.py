@@ -10,6 +10,7 @@ from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.identity import training_positions
 from mistic_lab.tables.frames import annotation, as_frame, locate
+from mistic_lab.tables.reading import Reading
 
 # The arguments of ``fit`` that have a value for each row, beside X and y.
 DESIGN = ("groups", "batches", "sample_weight")
@@ -43,14 +44,11 @@ def inherited(fitted: Fitted | None, X: Any, given: Design, as_read: Any = None)
     return {name: found.get(name) if value is None else value for name, value in given.items()}
 
 
-def require_subjects(fitted: Fitted, given: Design, groups: AnyArray | None) -> None:
+def require_subjects(fitted: Fitted, given: Design, read: Reading) -> None:
     """Refuse to take rows for independent where the model's own were repeats of subjects."""
     recipe = fitted.summary.recipe
-    if (
-        given["groups"] is None
-        and groups is None
-        and FEW_SITES < (recipe.groups or 0) < recipe.rows
-    ):
+    unknown = given["groups"] is None and read.rows.groups is None and len(read.rows) > 1
+    if unknown and FEW_SITES < (recipe.groups or 0) < recipe.rows:
         name = recipe.design_columns.get("groups")
         lacking = "" if name is None else f", and X has no column {name!r}"
         raise ValueError(

@@ -1,6 +1,6 @@
 """The work of an assessment, in pieces that any process can do."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.assessment.cohort import Cohort
+from mistic_lab.assessment.edits import Edit
 from mistic_lab.assessment.predicting import predict_rows, split_pipeline
 from mistic_lab.assessment.rivals import Rival, predict_foreign
 from mistic_lab.estimators.base import MisticEstimator
@@ -19,15 +20,29 @@ from mistic_lab.estimators.splits import lists_rows, make_splits, restrict
 from mistic_lab.events import FoldCompleted
 from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
+from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import quietly, quote
 from mistic_lab.tasks.held_out import HeldOut
+
+# Columns that are no features for these reasons can give y away to a rival that gets them raw.
+_TELLTALE = ("identifier", "same as sample_weight")
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One panel's answers for the rows that one fold held out."""
+
+    event: FoldCompleted
+    panel: tuple[Hashable, ...]
+    held_out: HeldOut
 
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
-    event: FoldCompleted
-    panel: tuple[Hashable, ...]
-    held_out: HeldOut
+    """``attempts`` has that of the "search" and, if one was set by hand, that of the "panel"."""
+
+    number: int
+    attempts: dict[str, Attempt]
     rivals: dict[Hashable, HeldOut]
 
 
@@ -54,6 +69,7 @@ class OuterFolds:
     cv: Any
     seed: int
     run: Run
+    edit: Edit | None = None
 
     def fold(self, number: int, split: Split) -> FoldResult:
         """Repeat the whole selection on a split's training rows, and predict the others."""
@@ -62,34 +78,55 @@ class OuterFolds:
             folds = np.full(len(split.test), number)
             return self.cohort.in_units(replace(held, rows=split.test, folds=folds))
 
+        def attempt() -> Attempt:
+            held = placed(predict_rows(model.predictor_, test, self._truth(split)))
+            panel = tuple(names[name] for name in model.selected_features_)
+            metric, score = self.data.task.metrics.score(held)
+            event = FoldCompleted(
+                fold=number,
+                num_features=len(panel),
+                metric=metric,
+                score=score,
+                panel=tuple(map(str, panel)),
+            )
+            return Attempt(event, panel, held)
+
         with self._blaming(f"Outer fold {number}", split):
             steps, model, test = self._fit(self.model, split)
-            held = placed(predict_rows(model.predictor_, test, self._truth(split)))
+            names = names_before(steps, model)
+            with self.run.reaching(model):
+                if self.edit:
+                    self.edit.resize(model)
+                attempts = {"search": attempt()}
+                if self.edit and self.edit.panel:
+                    self.edit.impose(model, names)
+                    attempts["panel"] = attempt()
         rivals = {}
         for name, rival in self.rivals.items():
             who = "the model with all features" if name is None else f"compare[{quote(name)}]"
             with self._blaming(f"In outer fold {number}, {who}", split):
                 rivals[name] = placed(self._predict(rival, split, model, test))
-        panel, (metric, score) = _panel(steps, model), self.data.task.metrics.score(held)
-        names = tuple(map(str, panel))
-        event = FoldCompleted(
-            fold=number, num_features=len(names), metric=metric, score=score, panel=names
-        )
-        return FoldResult(event, panel, held, rivals)
+        return FoldResult(number, attempts, rivals)
+
+    def scores(self, folds: Sequence[FoldResult]) -> dict[str, float]:
+        """Return the headline score of each kind of attempt, over all folds."""
+        metrics = self.data.task.metrics
+        return {kind: metrics.score(joined(folds, kind))[1] for kind in folds[0].attempts}
 
     def permutation(self, number: int) -> tuple[int, float]:
         """Return the headline score of a whole assessment on shuffled targets."""
-        rng = np.random.default_rng([self.seed, number])
+        rows, rng = self.data.rows, np.random.default_rng([self.seed, number])
         order = shuffled_rows(
-            self.data.target.outputs, self.data.rows.subjects, rng, self.data.rows.groups is None
+            self.data.target.outputs, rows.subjects, rng, rows.groups is None, rows.batches
         )
         data = self.data.shuffled(order)
-        shuffled, splits = (
-            replace(self, data=data, rivals={}),
-            make_splits(self.cv, data, self.seed, nested=True),
-        )
-        parts = [shuffled.fold(*numbered).held_out for numbered in enumerate(splits)]
-        return number, data.task.metrics.score(HeldOut.joined(parts))[1]
+        # Weights often follow the class, so they go with it.
+        weights = None if rows.weights is None else rows.weights[order]
+        data = replace(data, rows=replace(data.rows, weights=weights))
+        shuffled = replace(self, data=data, rivals={}, cohort=replace(self.cohort, weights=weights))
+        splits = make_splits(self.cv, data, self.seed, nested=True)
+        folds = [shuffled.fold(*numbered) for numbered in enumerate(splits)]
+        return number, min(self.scores(folds).values())
 
     @contextmanager
     def _blaming(self, who: str, split: Split) -> Iterator[None]:
@@ -124,10 +161,11 @@ class OuterFolds:
             if steps is None:
                 return steps, model.fit(data.part(split.train)), data.table.take(split.test).frame
             # Copies are still copies after the steps, and the fit finds them again.
-            groups: Any = False if data.rows.subjects is None else None
-            groups = groups if data.rows.groups is None else data.rows.groups[split.train]
+            rows = data.rows.take(split.train)
+            groups = False if rows.subjects is None else rows.groups
             train = steps.fit_transform(self._raw(split.train), y)
-            model.fit(train, y if classes is None else pd.Categorical(y), groups)
+            y = data.task.as_y(y).set_axis(as_frame(train)[0].index)
+            model.fit(train, y, groups, batches=rows.batches, sample_weight=rows.weights)
         return steps, model, steps.transform(self._raw(split.test))
 
     def _predict(self, rival: Rival, split: Split, ours: MisticEstimator, test: Any) -> HeldOut:
@@ -136,44 +174,62 @@ class OuterFolds:
             _, model, test = self._fit(rival.model, split, rival.columns)
             return predict_rows(model.predictor_, test, self._truth(split))
         raw, test = (None, test) if rival.encoded else map(self._raw, split)
-        subjects = None if self.data.rows.subjects is None else self.data.rows.subjects[split.train]
-        return predict_foreign(rival, ours.fitted_, raw, test, self._truth(split), subjects)
+        return predict_foreign(rival, ours.fitted_, raw, test, self._truth(split))
 
     def _raw(self, rows: IntArray) -> Any:
-        """Return rows as they came, but for numbered identifiers, which would give y away."""
+        """Return rows as they came, but for numbered identifiers and the weights."""
         if self.raw is not None:
             return self.raw.take(rows, axis=0)
         frame = self.data.table.frame.iloc[rows].copy()
         for position in self.data.left_out.keys() - self.data.table.categories.keys():
-            if self.data.left_out[position] == "identifier":
+            if self.data.left_out[position] in _TELLTALE:
                 frame.isetitem(position, np.zeros(len(rows)))
         return frame if self.data.table.named else frame.to_numpy()
 
 
-def _panel(steps: Any, model: MisticEstimator) -> tuple[Hashable, ...]:
-    """Return the panel, under the names that a pipeline's steps know, if they hand on none."""
-    space, panel = model.predictor_.space, model.selected_features_
+def joined(folds: Sequence[FoldResult], kind: str) -> HeldOut:
+    """Put the folds' predictions for one kind of attempt together."""
+    parts = [fold.attempts[kind].held_out for fold in folds]
+    return parts[0].joined(parts)
+
+
+def lowest(scores: dict[str, float]) -> str:
+    """Name the kind of attempt that is reported: a panel that was set by hand, unless it leads."""
+    return "panel" if "panel" in scores and not scores["search"] < scores["panel"] else "search"
+
+
+def names_before(steps: Any, model: MisticEstimator) -> dict[Hashable, Hashable]:
+    """Map a model's columns to the names that a pipeline's steps know, if they hand on none."""
+    space = model.predictor_.space
     if steps is not None and not space.named:
         with suppress(AttributeError):
-            names = dict(zip(space.table_names, steps.get_feature_names_out(), strict=True))
-            panel = [names[name] for name in panel]
-    return tuple(panel)
+            return dict(zip(space.table_names, steps.get_feature_names_out(), strict=True))
+    return {name: name for name in space.table_names}
 
 
 def shuffled_rows(
-    outputs: FloatArray, subjects: IntArray | None, rng: np.random.Generator, copies: bool = False
+    outputs: FloatArray,
+    subjects: IntArray | None,
+    rng: np.random.Generator,
+    copies: bool = False,
+    batches: AnyArray | None = None,
 ) -> IntArray:
     """Return the row from which each row takes its target, if the target means nothing.
 
     Groups that each have one target swap them whole, and so do ``copies`` of a row. Otherwise
-    rows swap within their group.
+    rows swap within their group. Either way, targets stay in their batch.
     """
     count = outputs.shape[1]
+    batch = np.zeros(count, np.intp) if batches is None else pd.factorize(batches)[0]
     if subjects is None:
-        return rng.permutation(count)
+        return _shuffled_within(batch, rng)
     first = np.unique(subjects, return_index=True)[1]
     if copies or np.array_equal(outputs, outputs[:, first[subjects]]):
-        return np.asarray(rng.permutation(first)[subjects])
-    order = np.empty(count, np.intp)
-    order[np.argsort(subjects, kind="stable")] = np.lexsort((rng.permutation(count), subjects))
+        return np.asarray(first[_shuffled_within(batch[first], rng)][subjects])
+    return _shuffled_within(subjects * (batch.max() + 1) + batch, rng)
+
+
+def _shuffled_within(sets: IntArray, rng: np.random.Generator) -> IntArray:
+    order = np.empty(len(sets), np.intp)
+    order[np.argsort(sets, kind="stable")] = np.lexsort((rng.permutation(len(sets)), sets))
     return order

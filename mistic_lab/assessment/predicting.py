@@ -1,10 +1,15 @@
 """A model's answers for rows with a known truth, be it one of ours or any other estimator."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.explain.outputs import narrowed
@@ -13,6 +18,9 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.notices import listing
 from mistic_lab.tasks.held_out import HeldOut
 
+# Where scikit-learn's wrappers keep the models that they predict with.
+_WRAPPED = ("calibrated_classifiers_", "best_estimator_", "estimator_", "estimator")
+
 
 def split_pipeline(model: Any) -> tuple[Pipeline | None, Any]:
     """Return the steps that come before a model, if there are any, and the model."""
@@ -20,6 +28,28 @@ def split_pipeline(model: Any) -> tuple[Pipeline | None, Any]:
     while isinstance(model, Pipeline):
         steps, model = [*steps, *(step for _, step in model.steps[:-1])], model.steps[-1][1]
     return Pipeline([(f"step{k}", step) for k, step in enumerate(steps)]) if steps else None, model
+
+
+def is_fitted(model: Any) -> bool:
+    """Say whether any estimator has been fitted."""
+    try:
+        check_is_fitted(model)
+    except (NotFittedError, TypeError):
+        return hasattr(model, "fitted_")
+    return True
+
+
+def models_within(model: Any, X: Any) -> Iterator[tuple[MisticModel, Any]]:
+    """Yield each of our models inside a fitted pipeline or wrapper, with ``X`` as it gets it."""
+    steps, model = split_pipeline(model)
+    if steps is not None and is_fitted(steps):
+        X = steps.transform(X)
+    if isinstance(model, MisticModel):
+        yield model, X
+        return
+    inner = next((vars(model)[name] for name in _WRAPPED if name in vars(model)), [])
+    for each in inner if isinstance(inner, list) else [inner]:
+        yield from models_within(each, X)
 
 
 def predict_rows(predictor: Predictor, X: Any, y: AnyArray) -> HeldOut:
@@ -54,7 +84,20 @@ def predict_any(model: Any, X: Any, y: AnyArray, classes: AnyArray | None) -> He
         scores = np.asarray(model.decision_function(X), float)
     else:
         scores = (predicted[:, None] == classes) * 1.0
-    return _entries(classes, y, predicted, scores.reshape(len(y), -1), chances)
+    scores = _from_own_threshold(model, X, scores.reshape(len(y), -1))
+    return _entries(classes, y, predicted, scores, chances)
+
+
+def _from_own_threshold(model: Any, X: Any, scores: FloatArray) -> FloatArray:
+    """Put 0 where a model with a threshold of its own has its boundary."""
+    last = split_pipeline(model)[1]
+    fixed = last.threshold if isinstance(last, FixedThresholdClassifier) else "auto"
+    if (threshold := getattr(last, "best_threshold_", fixed)) == "auto":
+        return scores
+    side = -1 if getattr(last, "pos_label", None) == last.classes_[0] else 1
+    if hasattr(model, "predict_proba") and last.response_method != "decision_function":
+        return np.asarray(scores - side * logit(threshold))
+    return np.asarray(model.decision_function(X)[:, None] - side * threshold)
 
 
 def _entries(

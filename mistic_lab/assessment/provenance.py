@@ -1,7 +1,7 @@
 """Whether a result is about a given model: its settings, its table or its very coefficients."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import joblib
@@ -10,42 +10,65 @@ import pandas as pd
 from pandas.util import hash_array
 
 from mistic_lab.arrays import AnyArray, blocks
+from mistic_lab.assessment.edits import Edit
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.events import Event, shaping_runs
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.stamp import Stamp, other_threshold
+from mistic_lab.rows import Rows
 from mistic_lab.tables.notices import listing
+
+_BLOCK_CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """A digest of each column together with the target. The order of rows and columns is lost."""
+    """Says whether an assessment and a model had the same table. The order of rows is lost.
+
+    ``columns`` has a digest of each column together with the target, and ``design`` one of the
+    groups, batches and weights, where there are any.
+    """
 
     rows: int
     target: int
     columns: dict[Hashable, int]
+    design: dict[str, int]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, observed: AnyArray) -> Self:
+    def of(cls, table: pd.DataFrame, observed: AnyArray, rows: Rows[Any]) -> Self:
         target, sums = _hashes(observed) | 1, np.zeros(table.shape[1], np.uint64)
         numeric = np.array([dtype.kind in "biuf" for dtype in table.dtypes])
-        for part in blocks(table.shape[1], len(table), 1 << 22):
+        for part in blocks(table.shape[1], len(table), _BLOCK_CELLS):
             for kind, own in ((float, numeric[part]), (object, ~numeric[part])):
                 cells = table.iloc[:, part].iloc[:, own].to_numpy(kind, na_value=np.nan).T
                 sums[part][own] = (_hashes(cells) * target).sum(axis=1)
-        return cls(len(table), int(target.sum()), dict(zip(table, sums.tolist(), strict=True)))
+        design = {
+            name: _partition(labels, target)
+            for name, labels in {"groups": rows.groups, "batches": rows.batches}.items()
+            if labels is not None
+        }
+        if rows.weights is not None:
+            design["sample_weight"] = int((_hashes(rows.weights) * target).sum())
+        columns = dict(zip(table, sums.tolist(), strict=True))
+        return cls(len(table), int(target.sum()), columns, design)
 
     @classmethod
     def of_model(cls, model: MisticModel) -> Self | None:
         """Return that of the training table, which a loaded model no longer knows."""
         training = model.fitted_.training
-        return None if training is None else cls.of(training.table, training.observed)
+        return training and cls.of(training.table, training.observed, training.rows)
 
-    def same_rows(self, other: Self) -> bool:
+    def same_table(self, other: Self) -> bool:
         """Whether the targets agree, and most of the columns that both tables have."""
         agree = [other.columns[k] == v for k, v in self.columns.items() if k in other.columns]
         return self.target == other.target and 2 * sum(agree) > len(agree)
+
+
+def _partition(labels: AnyArray, target: AnyArray) -> int:
+    """Digest which targets share a label, whatever the labels are."""
+    sums = pd.Series(target).groupby(pd.factorize(labels)[0]).sum()
+    return int(hash_array(sums.to_numpy()).sum())
 
 
 def _hashes(cells: AnyArray) -> AnyArray:
@@ -57,26 +80,53 @@ def _hashes(cells: AnyArray) -> AnyArray:
 
 @dataclass(frozen=True)
 class Refitted:
-    """What `assess` was given. With ``steps`` of a pipeline before it, the model sees no table."""
+    """What `assess` was given.
+
+    Attributes
+    ----------
+    steps : tuple of str
+        Those of a pipeline, behind which the model sees no table.
+    edit : Edit or None
+        What was set by hand after the search.
+    scores : dict
+        For a panel that was set by hand: the main metric of the "panel", and of the "search" at
+        its size. The lower one is reported.
+    by_eye : bool
+        Whether the threshold is a number that was set after seeing the rows.
+    """
 
     settings: dict[str, Any]
     table: Fingerprint
     steps: tuple[str, ...] = ()
+    edit: Edit | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+    by_eye: bool = False
 
     @property
     def key(self) -> str:
         # No headline score depends on these.
         settings = self.settings | {"threshold": None, "positive": None}
-        return str(joblib.hash([settings, self.table, self.steps]))
+        return str(joblib.hash([settings, self.table, self.steps, self.edit]))
 
     @property
     def thresholded(self) -> bool:
         return self.settings.get("threshold") is not None
 
+    @property
+    def fixed_threshold(self) -> float | None:
+        """The threshold, if it is a number and not a rule that each fold applies."""
+        rule = self.settings.get("threshold")
+        return rule if isinstance(rule, float) else None
+
+    @property
+    def threshold_chosen(self) -> bool:
+        """Whether these rows had a say in the threshold."""
+        return self.by_eye or (self.thresholded and self.fixed_threshold is None)
+
     def mismatch(self, model: MisticModel) -> str:
         summary, own = model.fitted_.summary, Fingerprint.of_model(model)
         rows = summary.recipe.rows
-        if rows != self.table.rows or not (own is None or self.steps or own.same_rows(self.table)):
+        if rows != self.table.rows or not (own is None or self.steps or own.same_table(self.table)):
             other = f"{rows:,}" if rows != self.table.rows else "other"
             raise ValueError(
                 f"This assessment is of another table: it took {self.table.rows:,} rows, and the "
@@ -95,18 +145,26 @@ class Refitted:
         ]
         if others := [name for name in names if name != "threshold"]:
             yield f"it differs in {', '.join(others)}"
-        if changed_by_hand(model.history_):
-            yield "its panel was set by hand, whereas an assessment repeats the search"
+        if (edit := Edit.of(model)) != self.edit:
+            yield (
+                "the panel that was assessed was set by hand"
+                if edit is None
+                else "its panel was set by hand, and not as it was assessed"
+            )
         if "threshold" in names and (now := model.predictor_.threshold) is not None:
             yield from _other_threshold(now, self.settings["threshold"])
+        if own is not None and (lacking := _differing(self.table.design, own.design)):
+            yield f"it differs in {', '.join(map(str, lacking))}"
         if self.steps:
             yield f"they include the steps {listing(self.steps)}, which the model may have lacked"
         elif own is None:
             yield "a saved model does not hold its table, so it may have had another of this size"
-        else:
-            ours, theirs = self.table.columns, own.columns
-            if differing := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
-                yield f"its table differs in {listing(differing)}"
+        elif differing := _differing(self.table.columns, own.columns):
+            yield f"its table differs in {listing(differing)}"
+
+
+def _differing(ours: dict[Any, int], theirs: dict[Any, int]) -> list[Hashable]:
+    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
 def _other_threshold(now: float, assessed: object) -> Iterator[str]:
@@ -120,10 +178,20 @@ def _other_threshold(now: float, assessed: object) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Frozen:
-    """What `validate` was given. ``trained_on`` says that the rows are its training table."""
+    """What `validate` was given.
+
+    Attributes
+    ----------
+    rows, learned : int
+        How many rows were scored, and how many of them the model had learned from.
+    doubt : str
+        Why the others may not be new either.
+    """
 
     stamp: Stamp
-    trained_on: bool
+    rows: int
+    learned: int
+    doubt: str
 
     @property
     def key(self) -> str:
@@ -131,7 +199,9 @@ class Frozen:
 
     @property
     def kind(self) -> str:
-        return "Training" if self.trained_on else "Validation"
+        if not self.learned:
+            return "Validation"
+        return "Training" if self.learned == self.rows else "Partly training"
 
     @property
     def thresholded(self) -> bool:
@@ -147,7 +217,7 @@ def key_of(model: MisticModel) -> str:
     table = Fingerprint.of_model(model)
     if table is None or not isinstance(model, MisticEstimator):
         return ""
-    return Refitted(_settings(model), table).key
+    return Refitted(_settings(model), table, edit=Edit.of(model)).key
 
 
 def _settings(model: MisticEstimator) -> dict[str, Any]:

@@ -309,14 +309,13 @@ class Assessment:
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:
-        rule = self.origin.settings.get("threshold") if isinstance(self.origin, Refitted) else None
         return Bootstrap(
             metrics=task_named(self.task).metrics,
             units=self.cohort.units(self.held_out),
             positive=self.positive_place,
             confidence=self.confidence,
             refitted=self.nested,
-            threshold_chosen=not isinstance(rule, float | None),
+            threshold_chosen=isinstance(self.origin, Refitted) and self.origin.threshold_chosen,
             seed=self._seed,
             prevalence=self.prevalence,
         )

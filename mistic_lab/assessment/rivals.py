@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector, is_regressor
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.assessment.predicting import predict_any, split_pipeline
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
+from mistic_lab.rows import relative_weights
 from mistic_lab.svm.calibration import deal
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing, quote
@@ -22,6 +26,7 @@ from mistic_lab.tasks.threshold import boundary, for_new_rows
 _NO_SELECTION = {"search": "none", "max_features": None, "min_features": None, "refine": False}
 _NO_NAMES = {"keep": None, "exclude": None, "feature_groups": None}
 _INNER_FOLDS = 3
+_SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,24 @@ class Rival:
     @property
     def foreign(self) -> bool:
         return not isinstance(split_pipeline(self.model)[1], MisticEstimator)
+
+    def described(self, weighted: bool) -> str:
+        """Say what it is, for rows that are ``weighted`` or not."""
+        if weighted and _weight_argument(self.model) is None:
+            return f"{self.words}, fitted without the weights, which it does not take"
+        return self.words
+
+
+def _weight_argument(model: Any) -> str | None:
+    """Return the argument of ``fit`` that hands weights to a model, or to its last step."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        inner = _weight_argument(last)
+        return inner and f"{name}__{inner}"
+    if has_fit_parameter(model, "sample_weight"):
+        return "sample_weight"
+    # A search hands on whatever it is given.
+    return _weight_argument(model.estimator) if isinstance(model, _SEARCHES) else None
 
 
 def check_compare(compare: Any) -> Mapping[Hashable, Any]:
@@ -105,28 +128,34 @@ def self_contained(model: Any, seed: int) -> Any:
     return copy
 
 
-def predict_foreign(
-    rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray, subjects: AnyArray | None
-) -> HeldOut:
+def predict_foreign(rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray) -> HeldOut:
     """Fit another library's estimator beside ``ours``, under the same threshold rule, and predict.
 
-    ``raw`` and ``subjects`` are of the training rows. ``X`` and ``y`` are the unseen ones.
+    ``raw`` holds the training rows. ``X`` and ``y`` are the unseen ones.
     """
     training, predictor, rule = ours.training, ours.predictor, ours.summary.recipe.threshold
     assert training is not None
     known, labels, rows = raw, training.observed, np.arange(len(training.observed))
+    subjects, weights = training.rows.subjects, training.rows.weights
     if rival.encoded:
         known, X = training.encoded, training.space.encode(training.space.read(X))
 
     def predict(train: IntArray, unseen: Any, truth: AnyArray) -> HeldOut:
-        train = train[labels[train] > 0] if predictor.task.one_class else train
-        model = clone(rival.model).fit(known.take(train, axis=0), labels[train])
+        train = train[predictor.task.ordinary(labels[train])]
+        options = {}
+        if weights is not None and (argument := _weight_argument(rival.model)):
+            options[argument] = relative_weights(weights[train], len(train))
+        with config_context(enable_metadata_routing=False):
+            model = clone(rival.model).fit(known.take(train, axis=0), labels[train], **options)
         return predict_any(model, unseen, truth, predictor.classes)
 
     held, quantiles = predict(rows, X, y), None
     if rule is None or (isinstance(rule, float) and not held.probabilities.size):
         return held
-    if not isinstance(rule, float):
+    if isinstance(rule, float):
+        # Its scores may start from a threshold of its own.
+        held = replace(held, scores=np.outer(held.log_odds(1), [-1, 1]))
+    else:
         units, second = rows if subjects is None else subjects, labels == held.classes[1]
         folds, scores = deal(units, second[None], _INNER_FOLDS), np.empty(len(rows))
         for test in (folds == number for number in np.unique(folds)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mistic_lab.assessment.prognosis import hazards_warning
-from mistic_lab.assessment.provenance import Frozen
+from mistic_lab.assessment.provenance import Frozen, Refitted
 from mistic_lab.tables.notices import as_html, quote
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
@@ -26,23 +26,13 @@ def description(result: "Assessment") -> str:
     units = len(np.unique(cohort.units(result.held_out)))
     tied = units < result.num_rows
     resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
-    if isinstance(result.origin, Frozen):
-        seen = ", its own training rows, so the scores are optimistic" * result.origin.trained_on
-        sentences = [
-            f"The fitted model was scored, unchanged, on {rows}{seen}.",
-            f"{resampled}.",
-        ]
+    if isinstance(origin := result.origin, Frozen):
+        sentences = [*_about_frozen(origin, rows), f"{resampled}."]
     else:
-        refitted = "preprocessing, selection and tuning" + (
-            ", with the choice of threshold," if result.origin.thresholded else ""
-        )
-        if result.origin.steps:
-            refitted = f"{', '.join(result.origin.steps)}, {refitted}"
-        where = f"in each of {folds} outer folds" if folds > 1 else "on the training rows alone"
-        design = "Nested cross-validation of" if folds > 1 else "One split scored"
-        whole = "" if groups is None else ", each kept whole"
+        whole = rows if groups is None else f"{rows}, each kept whole"
         sentences = [
-            f"{design} {rows}{whole}: {refitted} were repeated {where}.",
+            *_about_refitting(origin, whole, folds),
+            *_about_edits(origin, result.metric),
             f"{resampled}, and are widened for the variation that refitting adds.",
         ]
     if tied and groups and units < _HANDFUL:
@@ -70,6 +60,55 @@ def description(result: "Assessment") -> str:
     if isinstance(result.held_out, HeldOutSurvival):
         sentences += _about_survival(result, result.held_out, folds)
     return " ".join(sentences)
+
+
+def _about_frozen(origin: Frozen, rows: str) -> Iterator[str]:
+    scored = f"The fitted model was scored, unchanged, on {rows}"
+    if origin.learned == origin.rows:
+        yield f"{scored}. They are its own training rows, so the scores are optimistic."
+        return
+    yield f"{scored}."
+    if origin.learned:
+        yield (
+            f"It was trained on {origin.learned:,} of them, so the scores are optimistic. Leave "
+            "those out to validate it."
+        )
+    if origin.doubt:
+        yield f"{origin.doubt}."
+
+
+def _about_refitting(origin: Refitted, rows: str, folds: int) -> Iterator[str]:
+    refitted = ", ".join([*origin.steps, "preprocessing, selection and tuning"])
+    if origin.thresholded and origin.fixed_threshold is None:
+        refitted += ", with the choice of threshold,"
+    where = f"in each of {folds} outer folds" if folds > 1 else "on the training rows alone"
+    design = "Nested cross-validation of" if folds > 1 else "One split scored"
+    yield f"{design} {rows}: {refitted} were repeated {where}."
+    if origin.fixed_threshold is not None:
+        threshold = f"The threshold of {100 * origin.fixed_threshold:.3g}%"
+        if origin.by_eye:
+            yield (
+                f"{threshold} was fixed after seeing these rows, so the metrics that follow it "
+                "are somewhat optimistic."
+            )
+        else:
+            yield f"{threshold} was given, and stayed fixed."
+
+
+def _about_edits(origin: Refitted, metric: str) -> Iterator[str]:
+    if origin.edit is None:
+        return
+    size = _counted(origin.edit.size, "feature", "features")
+    if not origin.scores:
+        yield f"Each fold's search was cut to {size}, the size that was set by hand."
+        return
+    panel, search = origin.scores["panel"], origin.scores["search"]
+    reported = "the search" if search < panel else "that panel"
+    yield (
+        f"The panel was set by hand, after seeing these rows. That panel has a {metric} of "
+        f"{panel:.3f}, and the search, cut to {size}, of {search:.3f}. These are the scores of "
+        f"{reported}, the lower of the two."
+    )
 
 
 def _about_survival(result: "Assessment", held: HeldOutSurvival, folds: int) -> Iterator[str]:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
+from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.model.fitted import Training
-from mistic_lab.reporting.overlap import TRAINING, Part, parts_of
+from mistic_lab.reporting.overlap import Part, parts_of
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.views.labels import count_of
 
@@ -58,7 +58,7 @@ def all_scores(topic: Topic, results: Sequence[Assessment], held_out: bool | Non
         given = [own for own in given if own not in repeats]
     else:
         own_rows = [_of_part(topic, part, topic.score(part.rows, unit)) for part in parts]
-    scores = [*(_assessed(topic, own, own in repeats) for own in given), *own_rows]
+    scores = [*(_assessed(topic, own) for own in given), *own_rows]
 
     headings = [each.heading for each in scores]
     confidence = results[0].confidence if results else 0.95
@@ -72,19 +72,15 @@ def all_scores(topic: Topic, results: Sequence[Assessment], held_out: bool | Non
     return scores
 
 
-def _assessed(topic: Topic, result: Assessment, holds_training_rows: bool) -> Scores:
+def _assessed(topic: Topic, result: Assessment) -> Scores:
     """Take over the result of `assess` or `validate`."""
     meaning = ""
     if result.p_value is not None:
         shuffles = count_of(len(result.permutation_scores), "shuffle")
         meaning = f"Against {shuffles} of the target, p = {result.p_value:.2g}."
-    if not result.nested and result.kind != TRAINING:
-        meaning = "The report has not seen these rows, and cannot check that they were held out."
     caution = ""
     if difference := result.mismatch(topic.model):
         caution = f"These scores may not be those of the model in this report: {difference}."
-    elif holds_training_rows:
-        meaning, caution = "", "Some of its rows are training rows, so the scores are optimistic."
     table = _assessed_rows(topic.model.fitted_.training, result)
     meaning = f"{_design(result)} {meaning}".strip()
     return Scores(result.kind, result, meaning, caution, table, False)
@@ -94,8 +90,6 @@ def _parts(topic: Topic, held_out: bool | None) -> list[Part]:
     """Set the rows that the model has seen apart from the others."""
     if topic.scored is None:
         return []
-    if topic.scored.kind == TRAINING:
-        return [Part(TRAINING, np.ones(len(topic.frame), bool), "")]
     return parts_of(topic, held_out)
 
 
@@ -103,7 +97,10 @@ def _of_part(topic: Topic, part: Part, result: Assessment) -> Scores:
     X, share = topic.frame, ""
     if not part.rows.all():
         share = f"{part.rows.sum():,} of this report's {len(X):,} rows were scored apart. "
-    meaning = f"{share}{_design(result)} {part.grounds}".strip()
+    # The grounds say what is known of the rows, and they may include the author's word.
+    assert isinstance(result.origin, Frozen)
+    silent = replace(result, origin=replace(result.origin, learned=0, doubt=""))
+    meaning = f"{share}{_design(silent)} {part.grounds}".strip()
     return Scores(part.heading, result, meaning, "", X[part.rows], True)
 
 
