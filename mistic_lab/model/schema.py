@@ -76,6 +76,7 @@ MODEL = (
         Field("codes", "Values, such as -9999, that are read as blanks."),
         Field("gap_share", "The share of the training cells that were blank."),
         Field("stand_ins", "The values for `<LOD` and `>ULOQ`; null for just beyond the range."),
+        Field("origin", "What is subtracted from a value before all else; 0 unless adapted."),
     ),
     Record(
         "categorical",

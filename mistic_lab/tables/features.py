@@ -18,7 +18,8 @@ class Numeric:
 
     ``typical`` is the training median. ``low`` and ``high`` are the training range, and ``integer``
     says that every training value was whole. ``centre``, ``scale``, ``knee`` and ``softness`` are
-    the map's, as `mistic_lab.tables.scaling` describes.
+    the map's, as `mistic_lab.tables.scaling` describes. It takes a value less ``origin``, which is
+    0 unless the model was adapted to units with another zero.
 
     ``gaps`` says what a blank means, "typical" or "low", and so what its `fill` is. ``codes`` are
     values, such as -9999, that are read as blanks. ``gap_share`` of the training cells were blank.
@@ -38,6 +39,7 @@ class Numeric:
     codes: tuple[float, ...] = ()
     gap_share: float = 0.0
     stand_ins: tuple[float, float] | None = None
+    origin: float = 0.0
     width = 1
 
     @property
@@ -58,17 +60,19 @@ class Numeric:
 
     def to_kernel(self, values: ArrayLike) -> FloatArray:
         """Map real values of any shape. NaN and infinities stay what they are."""
+        values = np.asarray(values, np.float64) - self.origin
         return scaling.to_kernel(values, self.knee, self.centre, self.scale, self.softness)
 
     def from_kernel(self, encoded: ArrayLike) -> FloatArray:
-        return scaling.from_kernel(encoded, self.knee, self.centre, self.scale, self.softness)
+        values = scaling.from_kernel(encoded, self.knee, self.centre, self.scale, self.softness)
+        return values + self.origin
 
     def to_axis(self, values: ArrayLike) -> FloatArray:
         """Place real values on this feature's own axis: asinh(value / knee), or linear at 0."""
-        return scaling.to_axis(values, self.knee)
+        return scaling.to_axis(np.asarray(values, np.float64) - self.origin, self.knee)
 
     def from_axis(self, places: ArrayLike) -> FloatArray:
-        return scaling.from_axis(places, self.knee)
+        return scaling.from_axis(places, self.knee) + self.origin
 
     def spaced(self, low: float, high: float, count: int) -> FloatArray:
         """Return real values from ``low`` to ``high``, evenly spaced on this feature's axis."""
@@ -86,7 +90,8 @@ class Numeric:
 
     def expressions(self) -> list[Expression]:
         """Write `to_kernel` for other languages, in terms of a `VALUE` that is no blank."""
-        centred = (asinh(VALUE / self.knee) if self.knee else VALUE) - self.centre
+        value = VALUE - self.origin if self.origin else VALUE
+        centred = (asinh(value / self.knee) if self.knee else value) - self.centre
         if self.softness:
             return [self.softness * asinh(centred / (self.scale * self.softness))]
         return [centred / self.scale]

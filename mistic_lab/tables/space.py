@@ -74,10 +74,10 @@ class FeatureSpace:
 
     @cached_property
     def _statistics(self) -> FloatArray:
-        """The numeric features' fill values, knees, centres, scales and softnesses."""
+        """The numeric features' fill values, origins, knees, centres, scales and softnesses."""
         numeric = (item for item in self.features if isinstance(item, Numeric))
-        rows = map(attrgetter("fill", "knee", "centre", "scale", "softness"), numeric)
-        return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, 5).T.copy()
+        rows = map(attrgetter("fill", "origin", "knee", "centre", "scale", "softness"), numeric)
+        return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, 6).T.copy()
 
     def subset(self, chosen: IntArray) -> Self:
         """Return the space of the features at some sorted positions."""
@@ -153,10 +153,11 @@ class FeatureSpace:
         places = self.starts[self._numeric]
         # Tiles keep the temporary arrays in the cache, however tall or wide the table is.
         for part in blocks(len(columns), min(len(values), _TILE_ROWS)):
-            fill, *scales = self._statistics[:, part]
+            fill, origin, *scales = self._statistics[:, part]
             for rows in blocks(len(values), 1, _TILE_ROWS):
                 tile = values[rows, columns[part]]
                 np.copyto(tile, fill, where=np.isnan(tile))
+                tile -= origin
                 encoded[rows, places[part]] = scaling.to_kernel(tile, *scales)
         for (position, item), own in zip(self._categorical.items(), cells, strict=True):
             start = self.starts[position]
@@ -166,9 +167,10 @@ class FeatureSpace:
     def decode(self, encoded: FloatArray) -> pd.DataFrame:
         """Turn an encoded matrix back into real units and categories."""
         places = self.starts[self._numeric]
-        numbers = scaling.from_kernel(encoded[:, places], *self._statistics[1:])
+        _, origin, *scales = self._statistics
+        numbers = scaling.from_kernel(encoded[:, places], *scales) + origin
         # The way there and back would leave a 0 as 1e-16.
-        zeros = scaling.to_kernel(np.zeros((1, len(places))), *self._statistics[1:])
+        zeros = scaling.to_kernel(-origin[None], *scales)
         numbers[np.isclose(encoded[:, places], zeros, rtol=1e-14, atol=0)] = 0
         labels = [item.decode(encoded[:, self.spans[k]]) for k, item in self._categorical.items()]
         return self._assemble(numbers, labels)
