@@ -163,15 +163,13 @@ def read_training(
         batch, batch_labels = read_codes("batches", batches)
         rows = replace(rows, batches=np.fromiter(batch_labels, object)[batch])
         holders = suspects.holders(table, batches, batch) if named else []
-        reasons = dict.fromkeys(holders, "same as batches") | reasons
-    if sample_weight is not None and sample_weight.name in names:
+        reasons |= {k: "same as batches" for k in holders if reasons.get(k) != "same as groups"}
+    if sample_weight is not None and weights is not None:
         # Weights often follow the class, by design.
-        position = names.index(sample_weight.name)
-        if np.array_equal(table.frame.iloc[:, position], sample_weight):
-            reasons[position] = "same as sample_weight"
-    inferred = (
-        [] if labels or independent else repeated_identifiers(table, sorted(reasons.keys() - kept))
-    )
+        holders = suspects.holders(table, sample_weight, pd.factorize(weights)[0])
+        reasons |= {k: "same as sample_weight" for k in holders if k not in table.categories}
+    named_rows = [k for k in sorted(reasons) if reasons[k] == "identifier" and k not in kept]
+    inferred = [] if labels or independent else repeated_identifiers(table, named_rows)
     note(grouping_notes(table, inferred))
     if len(inferred) == 1:
         subjects, labels = read_codes("groups", as_groups(table, inferred[0]))
