@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import anywidget
 import ipywidgets
 import traitlets
-from IPython.display import display
 from matplotlib.figure import Figure
 
 from mistic_lab.checks import check_position
@@ -19,7 +18,7 @@ from mistic_lab.plots.style import render
 from mistic_lab.reporting.embedding import built
 from mistic_lab.views.code import Script
 from mistic_lab.views.staleness import Result, Staleness, staleness
-from mistic_lab.widgets.picture import Picture, stacked
+from mistic_lab.widgets.picture import WIDGET_VIEW, Picture, stacked
 
 if TYPE_CHECKING:
     # ipywidgets has no annotations; traitlets' cover nearly all that subclasses use.
@@ -88,7 +87,9 @@ class Widget(_Box):
     _lock = threading.RLock()
 
     def __init__(self, *parts: Any, **traits: Any) -> None:
-        self._picture = Picture(type(self).__name__, self.current_snapshot, lambda: self.busy)
+        self._picture = Picture(
+            type(self).__name__, self.current_snapshot, lambda: self.busy, self._announce_picture
+        )
         self._snapshots: list[bytes | None] = []
         self._parent: Widget | None = None
         try:
@@ -264,18 +265,23 @@ class Widget(_Box):
         self.set_trait("children", (self.front, *self.children[1:]))
         close_tree(old)
 
-    def _live_bundle(self) -> dict[str, Any]:
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        return {"text/plain": repr(self), "application/vnd.jupyter.widget-view+json": view}
+    def _announce_picture(self, mark: dict[str, Any]) -> None:
+        if self.comm is not None:
+            self.front._picture = mark
 
-    def _ipython_display_(self, **kwargs: Any) -> None:
-        self.prepare_to_show()
-        display(self._live_bundle(), raw=True)  # type: ignore[no-untyped-call]
-        self._picture.display()
+    # ipywidgets 7 has one, which would display the view wherever it is merely formatted.
+    _ipython_display_ = None
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        picture = self.current_snapshot()
-        return self._live_bundle() | ({"image/png": picture} if picture else {}), {}
+        if self.comm is None:
+            return {"text/plain": repr(self)}, {}
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        bundle: dict[str, Any] = {"text/plain": repr(self), WIDGET_VIEW: view}
+        if self._picture.accompany(self.model_id):
+            self.prepare_to_show()
+        elif picture := self.current_snapshot():
+            bundle["image/png"] = picture
+        return bundle, {}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -288,6 +294,8 @@ class Front(anywidget.AnyWidget):  # type: ignore[misc]
     _answered = traitlets.Int().tag(sync=True)
     # Counts the displays that have opened, so that each can tell whether it hears Python.
     _greeted = traitlets.Int().tag(sync=True)
+    # The name and edition of the picture that the notebook should hold.
+    _picture = traitlets.Dict().tag(sync=True)
 
     def __init__(self, owner: Widget, state: dict[str, Any]) -> None:
         self._owner = owner
@@ -304,6 +312,9 @@ class Front(anywidget.AnyWidget):  # type: ignore[misc]
         if (action := arguments.pop("action")) == "watch":
             owner._picture.watched = True
             self._greeted += 1
+            return
+        if action == "picture":
+            self.send(owner._picture.output)
             return
         with owner._lock, owner.showing_errors():
             getattr(owner, f"_on_{action}")(**arguments)

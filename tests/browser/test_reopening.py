@@ -55,6 +55,59 @@ def test_after_a_restart_each_view_is_a_picture_of_its_last_state(lab):
         expect(notebook.page.get_by_text("model not found").first).to_be_hidden()
 
 
+def test_the_picture_follows_the_model_after_a_reload_and_under_capture(lab):
+    with lab.notebook() as notebook:
+        notebook.execute(SET_UP)
+        notebook.show("w = Lab(model, X, y, panels='evidence'); w")
+        cell = notebook.page.locator(".jp-Notebook .jp-Cell").count() - 1
+        pictures = [wait_for_picture(notebook, cell, "w")]
+        notebook.run("%%capture\nmodel.fit(X, y); import time; time.sleep(2)")
+        pictures.append(wait_for_picture(notebook, cell, "w"))
+        notebook.reopen()
+        notebook.execute("model.set_panel(['hue'])")
+        pictures.append(wait_for_picture(notebook, cell, "w"))
+        assert len(set(pictures)) == 3
+
+        notebook.restart()
+        notebook.reopen()
+        image = notebook.page.locator(".jp-OutputArea img:visible")
+        expect(image).to_have_attribute("src", f"data:image/png;base64,{pictures[-1]}")
+        expect(notebook.page.get_by_text("A picture of the Lab, taken")).to_be_visible()
+
+
+def test_where_the_notebook_is_out_of_reach_the_view_says_that_its_picture_is_old(lab):
+    with lab.notebook() as notebook:
+        notebook.execute(SET_UP + "model.fit(X, y)")
+        # Other front ends give a widget no way to the document.
+        notebook.execute(
+            "from mistic_lab.widgets import base; built = base.built\n"
+            "base.built = lambda name: built(name).replace('widget_manager', 'nothing')"
+        )
+        notebook.show("w = EvidenceView(model); w")
+        wait_for_picture(notebook, -1, "w")
+        warning = notebook.page.get_by_text("is out of date")
+        notebook.page.wait_for_timeout(1200)
+        expect(warning).to_be_hidden()
+        notebook.reopen()
+        notebook.execute("model.set_panel(['hue'])")
+        expect(warning).to_be_visible()
+
+
+def test_a_view_is_drawn_where_any_widget_would_be(doors):
+    doors.execute("from ipywidgets import Output; w = EvidenceView(classifier().fit(X, y))")
+    for place, action in (
+        ("box = Output(); box", "box.append_display_data(w)"),
+        ("handle = display('soon', display_id=True)", "handle.update(w)"),
+    ):
+        output = doors.run(place)
+        doors.run(action)
+        expect(output.locator(".mistic-evidence")).to_be_visible()
+        assert doors.saved_outputs() == []
+    doors.show("display(w); print('after')")
+    _, picture, text = doors.saved_outputs()
+    assert "mistic_picture" in picture["metadata"] and text["output_type"] == "stream"
+
+
 def test_a_notebook_run_without_a_browser_stores_the_final_state(tmp_path):
     cells = [
         SET_UP + "w = SelectionTrace(model); w",

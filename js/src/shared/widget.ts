@@ -1,5 +1,6 @@
 // What every widget's front end shares: typed traits, the error line, keys and cleaning up.
 import { h } from "./dom";
+import { type Edition, type PictureModel, renewPicture, warnOfOldPicture } from "./picture";
 
 /** The part of anywidget's model that we use, and so all that a page without a kernel supplies. */
 export interface Model<State> {
@@ -39,6 +40,7 @@ interface Common {
   _answered?: number;
   /** How many displays Python has heard of. */
   _greeted?: number;
+  _picture?: Partial<Edition>;
 }
 
 /** Milliseconds without an answer, after which a view says that it is waiting. */
@@ -60,7 +62,12 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
       { class: "mistic mistic-waiting", hidden: true },
       "Waiting for Python…",
     );
-    el.append(alert, stale, root, waiting);
+    const oldPicture = h(
+      "div",
+      { class: "mistic mistic-warning", role: "status", hidden: true },
+      "The picture that this notebook saves of the view is out of date. Run its cell again.",
+    );
+    el.append(alert, stale, oldPicture, root, waiting);
 
     let timer: number | undefined;
     function awaitAnswer(): void {
@@ -109,11 +116,12 @@ export function defineWidget<State>(name: string, draw: (view: View<State>) => v
       timer = undefined;
       waiting.hidden = true;
     });
+    view.watch(["_picture"], () => warnOfOldPicture(model, oldPicture));
     greet(model, removal.signal);
     draw(view as View<State>);
     return () => removal.abort();
   }
-  return { render };
+  return { initialize: ({ model }: { model: PictureModel }) => renewPicture(model), render };
 }
 
 /**
