@@ -10,6 +10,7 @@ from mistic_lab.estimators import (
     MisticClassifier,
     MisticNoveltyDetector,
     MisticRegressor,
+    MisticSurvival,
     load,
 )
 from mistic_lab.events import (
@@ -51,6 +52,7 @@ __all__ = [
     "MisticClassifier",
     "MisticNoveltyDetector",
     "MisticRegressor",
+    "MisticSurvival",
     "MoveProposed",
     "Progress",
     "ProgressBar",

@@ -4,6 +4,7 @@ from mistic_lab.estimators.models import (
     MisticClassifier,
     MisticNoveltyDetector,
     MisticRegressor,
+    MisticSurvival,
     load,
 )
 
@@ -11,5 +12,6 @@ __all__ = [
     "MisticClassifier",
     "MisticNoveltyDetector",
     "MisticRegressor",
+    "MisticSurvival",
     "load",
 ]

@@ -75,16 +75,17 @@ def read_dataset(
             batches=batches,
             sample_weight=sample_weight,
             classes=task.has_classes,
+            read_y=task.read_y,
         )
         if (count := len(read.rows)) < 2:
             raise ValueError(f"X has {count} sample(s) with values, too few to cross-validate.")
-        target = task.read_target(read.y, count, params.get("inlier_label"))
+        target = task.read_target(read.rows.truth, count, params.get("inlier_label"))
         parts = {field.name: getattr(read, field.name) for field in fields(read)}
         parts["rows"] = with_usable_batches(read.rows, target)
         data = Dataset(**parts, task=task, target=target)
     for finding in data.unusable():
         announce(finding)
-    return data
+    return replace(data, target=data.target.settled(params, data.rows.weights))
 
 
 def _require_room(rows: int, columns: int, limit: float | None) -> None:

@@ -1,20 +1,29 @@
-"""The three scikit-learn estimators."""
+"""The four scikit-learn estimators."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
-from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.estimators.base import MisticEstimator, State
 from mistic_lab.estimators.defaults import KERNEL
+from mistic_lab.estimators.plan import Plan
 from mistic_lab.model import storage
 from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel
+from mistic_lab.tables.design import column_of, read_weights
+from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.outcomes import as_outcomes
 from mistic_lab.tables.targets import without_empty_rows
-from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, Task
+from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, SURVIVAL, Task
+from mistic_lab.tasks.survival.concordance import Pairs
+from mistic_lab.tasks.survival.risks import Risks
+from mistic_lab.tasks.threshold import plain_threshold
 
 
 # The generated constructors only store their arguments, as scikit-learn asks.
@@ -40,8 +49,23 @@ class _Selecting(MisticEstimator):
     random_state: Any = 0
 
 
+class _Thresholded(_Selecting):
+    threshold: Any
+
+    def set_threshold(self, threshold: Any) -> Self:
+        """Move the boundary without a refit. It takes what ``threshold`` does, and sets that too.
+
+        Probabilities and risks stay as they are. Calls, counterfactuals and a saved file follow.
+        """
+        fitted = self.fitted_.with_threshold(threshold)
+        with self.running("threshold"):
+            assert self._state is not None
+            self.threshold, self._state = threshold, replace(self._state, fitted=fitted)
+        return self
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
+class MisticClassifier(ClassifierMixin, _Thresholded):  # type: ignore[misc]
     """A support vector classifier that chooses a compact panel of a table's columns.
 
     Its decision values are calibrated log-odds, so labels, probabilities and explanations agree.
@@ -116,9 +140,7 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     @property
     def classes_(self) -> AnyArray:
         """The labels, sorted."""
-        classes = self.predictor_.classes
-        assert classes is not None
-        return classes.copy()
+        return np.array(self.predictor_.classes)
 
     @property
     def positive_(self) -> Hashable:
@@ -130,17 +152,6 @@ class MisticClassifier(ClassifierMixin, _Selecting):  # type: ignore[misc]
     def threshold_(self) -> float | None:
         """The probability of ``positive_``, or else ``classes_[1]``, from which it is predicted."""
         return self.predictor_.threshold
-
-    def set_threshold(self, threshold: Any) -> Self:
-        """Move the boundary without a refit. It takes what ``threshold`` does, and sets that too.
-
-        Probabilities stay as they are. Predictions, counterfactuals and a saved file follow.
-        """
-        fitted = self.fitted_.with_threshold(threshold)
-        with self.running("threshold"):
-            assert self._state is not None
-            self.threshold, self._state = threshold, replace(self._state, fitted=fitted)
-        return self
 
     def decision_function(self, X: Any) -> FloatArray:
         """Return the log-odds of ``classes_[1]``, less the threshold's, so that 0 is the boundary.
@@ -231,8 +242,103 @@ class MisticNoveltyDetector(OutlierMixin, _Selecting):  # type: ignore[misc]
         return self.fit(X, y, **params).predict(X)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class MisticSurvival(_Thresholded):
+    """A support vector machine for the time to an event, on a compact panel of a table's columns.
+
+    ``y`` is a table of two columns in either order, or scikit-survival's structured array: the
+    time to the event or to the last visit, and 1 (or True) where the event happened. `predict`
+    gives the log relative hazard, which is 0 for the average training row. Higher is worse.
+
+    Parameters that are not listed here are those of `MisticClassifier`.
+
+    Parameters
+    ----------
+    horizon : float, optional
+        The time that risks refer to, in the unit of ``y``. By default it is a round time near the
+        median follow-up.
+    threshold : float, mapping or "youden", optional
+        The risk by the horizon above which a row is at high risk. By default it halves the
+        training rows. ``{"sensitivity": 0.9}``, ``{"specificity": 0.9}`` and "youden" choose it
+        on rows that the folds held out, allowing for censoring.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(200, 4)), columns=["a", "b", "c", "d"])
+    >>> years = rng.exponential(5 * np.exp(-X.b))
+    >>> y = pd.DataFrame({"years": years.clip(max=8), "died": years < 8})
+    >>> model = MisticSurvival(horizon=5, max_features=1).fit(X, y)
+    >>> model.selected_features_
+    ['b']
+    >>> model.predict_high_risk(pd.DataFrame({"b": [-1, 1]})).tolist()
+    [False, True]
+    """
+
+    task = SURVIVAL
+
+    horizon: float | None = None
+    threshold: Any = None
+
+    @property
+    def horizon_(self) -> float:
+        """The time that risks refer to."""
+        return self._risks.horizon
+
+    @property
+    def threshold_(self) -> float:
+        """The risk by the horizon above which a row is at high risk."""
+        return self._risks.threshold
+
+    def predict_risk(self, X: Any) -> FloatArray:
+        """Return each row's chance of the event by the horizon."""
+        return self._risks.risk(self.predict(X))
+
+    def predict_high_risk(self, X: Any) -> BoolArray:
+        """Say of each row whether its risk is above the threshold."""
+        return self._risks.is_high(self.predict(X))
+
+    def predict_survival(self, X: Any, times: Any = None) -> pd.DataFrame:
+        """Return each row's chance of no event yet, as a table of rows by times.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+        times : number or list of numbers, optional
+            From 0 to the last follow-up. By default, every time at which the curves change.
+        """
+        times = np.ravel(self._risks.times if times is None else times)
+        chances = self._risks.survival(self.predict(X), times)
+        return pd.DataFrame(chances, as_frame(X)[0].index, pd.Index(times, name="time"))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return Harrell's concordance, skipping rows that have neither a value nor an outcome."""
+        frame = as_frame(X)[0]
+        pair = as_outcomes(y, frame.index)
+        weights = column_of("sample_weight", sample_weight, X, frame)
+        filled = pair.notna().any(axis=1).to_numpy(copy=True)
+        filled[~filled] = frame[~filled].notna().any(axis=1)
+        say = np.ones(filled.sum()) if weights is None else read_weights(weights[filled])
+        outputs = self.predict(X if filled.all() else frame[filled])
+        return float(Pairs(outputs, self._risks.read_truth(pair[filled])).harrell(say[None])[0])
+
+    @property
+    def _risks(self) -> Risks:
+        risks = self.predictor_.risks
+        assert risks is not None
+        return risks
+
+    def _aims(self, plan: Plan) -> tuple[None, Any]:
+        return None, plain_threshold(self.threshold)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
 def estimator_for(task: Task) -> type[MisticEstimator]:
-    kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector)
+    kinds = (MisticClassifier, MisticRegressor, MisticNoveltyDetector, MisticSurvival)
     return next(kind for kind in kinds if kind.task == task)
 
 

@@ -121,7 +121,10 @@ class Plan:
             for machines in data.target.finish(study.problem, study.splits, tuned, fits)
         )
         panel = self.space.subset(np.unique(self.space.owner[columns]))
-        predictor = Predictor(data.task, panel, final, data.target.classes, tuple(members))
+        risks = data.target.risks(study.problem, study.splits, tuned, fits[0])
+        predictor = Predictor(
+            data.task, panel, final, data.target.classes, tuple(members), risks=risks
+        )
         training = Training(
             rows=data.rows.with_cells(data.table.frame, truth=data.target.observed),
             index=data.index,

@@ -14,7 +14,7 @@ from mistic_lab.model.support import support_table
 from mistic_lab.rows import Rows
 from mistic_lab.tables.screening import Screening
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tasks.threshold import boundary, check_threshold, cut_at
+from mistic_lab.tasks.threshold import boundary, check_threshold, cut_at, plain_threshold
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,8 +159,15 @@ class Fitted:
         return self.training.screen() if self.training and self.training.screen else None
 
     def with_threshold(self, rule: Any) -> Self:
-        """Return the classifier whose boundary follows another rule."""
+        """Return the model whose boundary follows another rule."""
         predictor, summary = self.predictor, self.summary
+        if (risks := predictor.risks) is not None:
+            rule = plain_threshold(rule)
+            return replace(
+                self,
+                predictor=replace(predictor, risks=risks.cut_by(rule, summary.held_out_quantiles)),
+                summary=replace(summary, recipe=replace(summary.recipe, threshold=rule)),
+            )
         rule = check_threshold(rule, predictor.classes, predictor.positive)
         if rule is None and summary.recipe.threshold is None:
             return self

@@ -15,6 +15,7 @@ from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
 from mistic_lab.tasks.readout import Readout
+from mistic_lab.tasks.survival.risks import Risks
 from mistic_lab.tasks.threshold import positive_position
 
 
@@ -30,7 +31,7 @@ class Predictor:
         One, which points toward ``classes[1]`` or outputs the target in its own units; or one
         for each of three or more classes.
     classes : ndarray or None
-        Sorted labels; (-1, 1) for outlier and inlier; None for regression.
+        Sorted labels; (-1, 1) for outlier and inlier; None for regression and survival.
     members : tuple of tuple of Machine
         The ensemble behind the selection, each member laid out like ``machines``. A loaded
         model has none.
@@ -43,6 +44,8 @@ class Predictor:
         How the features of ``space`` were distributed in training. Version-1 files lack them.
     default_reference : {"population", "boundary"}
         What attributions start from, unless a call says otherwise.
+    risks : Risks or None
+        For survival, what turns the log relative hazard into risks. It is also the `readout`.
     """
 
     task: Task
@@ -54,6 +57,7 @@ class Predictor:
     region: Region | None = None
     marginals: Marginals | None = None
     default_reference: str = "population"
+    risks: Risks | None = None
 
     def __post_init__(self) -> None:
         if self.positive is None:
@@ -71,7 +75,9 @@ class Predictor:
 
     @property
     def threshold(self) -> float | None:
-        """The probability of the class `toward` on the boundary, if there is one boundary."""
+        """The risk, or the probability of the class `toward`, on the boundary, if there is one."""
+        if self.risks is not None:
+            return self.risks.threshold
         if len(self.machines) > 1 or not self.has_probability:
             return None
         return float(self.probabilities(np.zeros((1, 1)))[0, self.toward])

@@ -15,6 +15,7 @@ from mistic_lab.model.region import Region
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tasks.survival.risks import Risks
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,24 @@ MODEL = (
         Field("task", "The kind of problem."),
         Field("space", "The `feature_space` of the panel."),
         Field("machines", "One `machine`, or one for each of three or more classes."),
-        Field("classes", "The sorted labels, or null if the model predicts a quantity."),
+        Field("classes", "The sorted labels, or null for regression and survival."),
         Field("positive", "The position in `classes` of the positive class, or null."),
         Field("region", "The `region` of the training rows, or null."),
         Field("marginals", "The `marginals` of the training rows, or null."),
         Field("default_reference", "What attributions start from, unless a call says otherwise."),
+        Field("risks", "The `risks` of a survival model, or null."),
         unsaved=("members",),
+    ),
+    Record(
+        "risks",
+        Risks,
+        Field("times", "Rising times, in the unit of the training table."),
+        Field("hazards", "The cumulative hazard by each time, for a log relative hazard of 0."),
+        Field("last", "The last follow-up, past which there is no answer."),
+        Field("horizon", "The time that risks refer to."),
+        Field("middle", "The log relative hazard that halves the training rows."),
+        Field("threshold", "The risk by the horizon above which a row is at high risk."),
+        Field("stepped", "Whether the hazard jumps at each time, or rises evenly between them."),
     ),
     Record(
         "feature_space",

@@ -25,7 +25,7 @@ def ridge(search: Search) -> Iterator[IntArray]:
     last = max(RUNGS[-1], least, groups.size(study.keep) + 1)
     gains = np.where(groups.holds(study.keep)[group], np.inf, 0.0)
     # Chance moves a table's correlations by about the root of its columns over its rows.
-    penalty = study.problem.task.ridge_penalty * np.sqrt(len(groups) / len(X))
+    penalty = study.problem.task.ridge_penalty(study.problem, rows) * np.sqrt(len(groups) / len(X))
     variance = np.einsum("ij,ij->j", X, X) + len(X) * penalty
     factor = np.empty((np.sort(np.diff(starts))[-last:].sum(), len(columns)), np.float32)
     chosen = np.empty(min(last, len(groups)), np.intp)

@@ -82,11 +82,13 @@ class Formulation(Protocol):
     """What training and selection ask of a task."""
 
     one_class: ClassVar[bool]
-    ridge_penalty: ClassVar[float]
     softness: ClassVar[float]
 
     def dual(self, problem: "Problem", train: IntArray, output: int, settings: Params) -> Dual:
         """Pose one machine's training problem."""
+
+    def ridge_penalty(self, problem: "Problem", rows: IntArray) -> float:
+        """Say how far the ridge path distrusts the correlations among these rows."""
 
     def ordinary(self, observed: AnyArray) -> BoolArray:
         """Mark the rows that machines learn from."""

@@ -16,6 +16,7 @@ from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.design import column_names, column_of, read_weights
 from mistic_lab.tables.frames import annotation, as_frame, find_columns
 from mistic_lab.tables.notices import Finding, announce, listing, quote
+from mistic_lab.tables.outcomes import as_truth, columns_of, follow_up_times, outcome_leaks
 from mistic_lab.tables.subjects import (
     as_groups,
     copy_notes,
@@ -25,7 +26,7 @@ from mistic_lab.tables.subjects import (
     with_copies,
 )
 from mistic_lab.tables.table import Table, read_table
-from mistic_lab.tables.targets import as_column, holds_classes, read_codes
+from mistic_lab.tables.targets import holds_classes, read_codes
 
 _MOST_CATEGORIES = 256
 
@@ -67,7 +68,8 @@ class Reading:
 
     @property
     def y(self) -> pd.Series | None:
-        return self.rows.truth
+        """The labels or values; of times and events, the events."""
+        return next(reversed(columns_of(self.rows.truth)), None)
 
     @cached_property
     def left_out(self) -> dict[int, str]:
@@ -114,6 +116,7 @@ def read_training(
     batches: Any = None,
     sample_weight: Any = None,
     classes: bool | None = None,
+    read_y: Callable[[Any, pd.Index, int], pd.Series | pd.DataFrame] = as_truth,
     tell: Callable[[Finding], None] = announce,
 ) -> Reading:
     """Read what ``fit`` was given.
@@ -131,7 +134,7 @@ def read_training(
     frame, named = as_frame(X)
     independent = groups is False
     y = annotation(X, y)
-    y = None if y is None else as_column("y", y, frame.index, frame.shape[1])
+    y = None if y is None else read_y(y, frame.index, frame.shape[1])
     groups = column_of("groups", None if independent else groups, X, frame)
     batches = column_of("batches", None if batches is False else batches, X, frame)
     weights_named = isinstance(sample_weight, str)
@@ -149,7 +152,7 @@ def read_training(
     names = table.names
     kept, excluded = find_columns("keep", keep, names), find_columns("exclude", exclude, names)
 
-    codes = _target_codes(y)
+    codes = _target_codes(next(reversed(columns_of(y)), None))
     # Mistyped numbers are mostly distinct too, so only its name clears a faulty column.
     naming = suspects.identifiers(table, codes)
     reasons = {k: "identifier" for k, sure in naming.items() if sure or k not in table.faults}
@@ -183,9 +186,13 @@ def read_training(
     left_out = _left_out(table, reasons, kept, excluded)
     others = sorted(left_out.keys() - inferred)
     note(_identified([names[k] for k in others if left_out[k] == "identifier"]))
-    if y is not None and codes is not None:
+    if isinstance(y, pd.DataFrame):
+        note(outcome_leaks(table, y, {*kept, *excluded}))
+    elif y is not None and codes is not None:
         classes = holds_classes(y) if classes is None else classes
         note(suspects.leaks(table, y, codes, classes, {*kept, *left_out}))
+        if classes:
+            note(follow_up_times(table, codes, {*kept, *left_out}))
 
     # A copy may have been given a new serial number.
     features = np.delete(np.arange(len(names)), [*left_out, *suspects.serial_numbers(table)])
@@ -206,13 +213,13 @@ def read_training(
     )
 
 
-def _filled_rows(table: Table, y: pd.Series | None) -> IntArray:
+def _filled_rows(table: Table, y: pd.Series | pd.DataFrame | None) -> IntArray:
     """Spreadsheets leave rows with nothing in them, not even a label."""
     empty = np.full(len(table.values), table.survey.present.max() < len(table.values))
     if empty.any():
         empty = np.all(np.isnan(table.values), axis=1)
-    if y is not None:
-        empty[empty] = factorise(y[empty].to_numpy(object))[0] < 0
+    for column in columns_of(y):
+        empty[empty] = factorise(column[empty].to_numpy(object))[0] < 0
     if empty.all():
         raise ValueError("X has 0 sample(s) with values: every row is empty.")
     return np.flatnonzero(~empty)

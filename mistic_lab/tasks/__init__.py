@@ -1,13 +1,25 @@
-"""Classification, regression and novelty detection: one object for each."""
+"""Classification, regression, novelty detection and survival: one object for each."""
 
 from mistic_lab.tasks.base import Target, Task
 from mistic_lab.tasks.classification import Classification
 from mistic_lab.tasks.novelty import Novelty
 from mistic_lab.tasks.regression import Regression
+from mistic_lab.tasks.survival.task import Survival
 
-__all__ = ["CLASSIFICATION", "NOVELTY", "REGRESSION", "TASKS", "Target", "Task", "task_named"]
+__all__ = [
+    "CLASSIFICATION",
+    "NOVELTY",
+    "REGRESSION",
+    "SURVIVAL",
+    "TASKS",
+    "Target",
+    "Task",
+    "task_named",
+]
 
-TASKS = CLASSIFICATION, REGRESSION, NOVELTY = Classification(), Regression(), Novelty()
+CLASSIFICATION, REGRESSION, NOVELTY = Classification(), Regression(), Novelty()
+SURVIVAL = Survival()
+TASKS = CLASSIFICATION, REGRESSION, NOVELTY, SURVIVAL
 
 
 def task_named(name: str) -> Task:

@@ -1,9 +1,9 @@
 """What every task supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,13 @@ from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import Scorer
+from mistic_lab.tables.targets import as_column
 from mistic_lab.tasks.defaults import Defaults
 from mistic_lab.tasks.metrics import Metrics
 from mistic_lab.tasks.readout import Readout
+
+if TYPE_CHECKING:
+    from mistic_lab.tasks.survival.risks import Risks
 
 Machines = tuple[Machine, ...]
 
@@ -29,6 +33,9 @@ class Model(Protocol):
 
     @property
     def positive(self) -> int | None: ...
+
+    @property
+    def risks(self) -> "Risks | None": ...
 
 
 class Target(ABC):
@@ -74,6 +81,20 @@ class Target(ABC):
     def labelled(self) -> bool:
         """Whether the rows differ in their target, so that a score can tell panels apart."""
         return bool(np.ptp(self.outputs))
+
+    def settled(self, params: Mapping[str, Any], weights: FloatArray | None) -> Self:
+        """Return the target, completed by an estimator's parameters and the rows' weights."""
+        return self
+
+    def sides(self, weights: FloatArray | None) -> FloatArray | None:
+        """Weigh each row as one that a threshold should clear, and as one that it should catch."""
+        return None
+
+    def risks(
+        self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, final: Fit
+    ) -> "Risks | None":
+        """Return what turns the final machine's outputs into risks over time, if there are any."""
+        return None
 
     def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
         """Mark the units that hold each kind of row that every training set needs.
@@ -123,8 +144,6 @@ class Task(ABC):
         Whether it learns from each of its classes, and so can give probabilities.
     one_class : bool
         Whether it trains on ordinary rows alone, which turns the rankers' measures around.
-    ridge_penalty : float
-        How far the ridge path distrusts the table's correlations.
     softness : float
         Over how much of the output the reduced-set solver rounds off a hinge.
     """
@@ -143,7 +162,6 @@ class Task(ABC):
     has_classes: ClassVar[bool]
     calibrated: ClassVar[bool] = False
     one_class: ClassVar[bool] = False
-    ridge_penalty: ClassVar[float] = 0.3
     softness: ClassVar[float]
 
     def __str__(self) -> str:
@@ -172,6 +190,14 @@ class Task(ABC):
     @abstractmethod
     def example(self, signal: FloatArray, rng: np.random.Generator) -> tuple[FloatArray, Any]:
         """Make a column from normal draws and a ``y`` that follows it, to check plugins with."""
+
+    def read_y(self, y: Any, index: pd.Index, width: int) -> pd.Series | pd.DataFrame:
+        """Line ``y`` up with the rows of a table of ``width`` columns."""
+        return as_column("y", y, index, width)
+
+    def ridge_penalty(self, problem: Problem, rows: IntArray) -> float:
+        """Say how far the ridge path distrusts the correlations among these rows."""
+        return 0.3
 
     def ordinary(self, observed: AnyArray) -> BoolArray:
         """Mark the rows that machines learn from, and that stand for the population.

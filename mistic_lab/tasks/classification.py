@@ -115,6 +115,12 @@ class Classes(Target):
             )
         return holds
 
+    def sides(self, weights: FloatArray | None) -> FloatArray | None:
+        if len(self.classes) != 2:
+            return None
+        second = self.observed == self.classes[1]
+        return np.array([~second, second]) * (1.0 if weights is None else weights)
+
     def present(self, values: FloatArray) -> FloatArray:
         return self._sign * values[..., self._machines, :]
 

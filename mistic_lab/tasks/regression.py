@@ -30,8 +30,6 @@ class Regression(Task):
     defaults = Defaults(linear_presets=(STRAIGHT, SOFT, FIRM, SHARP), settings={"epsilon": 0.3})
     responses = frozenset({"predict"})
     has_classes = False
-    # A quantity says more about each row than a label does.
-    ridge_penalty = 0.1
     softness = 0.5
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
@@ -40,6 +38,9 @@ class Regression(Task):
         target = problem.targets[output, rows] - settings["epsilon"] * side
         limit = settings["C"] * side
         return Dual(rows, target, np.minimum(limit, 0), np.maximum(limit, 0), np.zeros(len(rows)))
+
+    def ridge_penalty(self, problem: Problem, rows: IntArray) -> float:
+        return 0.1  # A quantity says more about each row than a label does.
 
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
         return Quantity(y)

@@ -33,12 +33,22 @@ def positive_position(task: Task, classes: AnyArray | None, positive: Any) -> in
 
 
 def check_threshold(rule: Any, classes: AnyArray | None, positive: int | None) -> Any:
-    """Return the rule in plain types: None, a probability, "youden" or a mapping with one aim."""
+    """Return a classifier's rule as `plain_threshold` does."""
     if rule is None:
         return None
     if classes is None or len(classes) != 2:
         raise ValueError("threshold needs two classes. Of more, the likeliest is predicted.")
-    if isinstance(rule, str) and rule == "youden":
+    if (plain := plain_threshold(rule)) != "youden" and positive is None:
+        raise ValueError(
+            f"threshold={quote(rule)} refers to the positive class. Name it with positive=, as "
+            f"one of {listing(classes)}."
+        )
+    return plain
+
+
+def plain_threshold(rule: Any) -> Any:
+    """Return the rule in plain types: None, a probability, "youden" or a mapping with one aim."""
+    if rule is None or (isinstance(rule, str) and rule == "youden"):
         return rule
     aim, level = (None, rule)
     if isinstance(rule, Mapping) and list(rule) in (["sensitivity"], ["specificity"]):
@@ -48,27 +58,23 @@ def check_threshold(rule: Any, classes: AnyArray | None, positive: int | None) -
             'threshold must be a probability, {"sensitivity": share}, {"specificity": share} or '
             f'"youden", with numbers strictly between 0 and 1; got {quote(rule)}.'
         )
-    if positive is None:
-        raise ValueError(
-            f"threshold={quote(rule)} refers to the positive class. Name it with positive=, as "
-            f"one of {listing(classes)}."
-        )
     return float(level) if aim is None else {aim: float(level)}
 
 
 def held_out_quantiles(
     target: Target, problem: Problem, splits: Sequence[Split], tuned: Ensemble
 ) -> list[list[float]] | None:
-    """Sum up each of two classes' log-odds, as the folds that did not see a row gave them.
+    """Sum up the outputs on each of a threshold's two sides, from folds that did not see the row.
 
     That is all that a threshold needs, so a saved model can move its own without a training row.
     """
-    if not problem.task.calibrated or target.classes is None or len(target.classes) != 2:
+    if (sides := target.sides(problem.rows.weights)) is None:
         return None
     members = target.finish(problem, splits, tuned, tuned.members)
     rows, folds = validation_rows(splits)
-    second, quantiles = (target.observed == target.classes[1])[rows], []
-    for own in (np.flatnonzero(~second), np.flatnonzero(second)):
+    quantiles = []
+    for weights in sides[:, rows]:
+        own = np.flatnonzero(weights)
         if not len(own):
             return None
         own = own[:: 1 + len(own) // _MOST_ROWS]
@@ -77,7 +83,8 @@ def held_out_quantiles(
             for number, (machine,) in enumerate(members)
         ]
         units = rows[own] if problem.rows.subjects is None else problem.rows.subjects[rows[own]]
-        found = for_new_rows(np.concatenate(values), units, problem.weights_of(rows[own]))
+        uneven = weights[own] if np.ptp(weights[own]) else None
+        found = for_new_rows(np.concatenate(values), units, uneven)
         quantiles.append(found.tolist())
     return quantiles
 

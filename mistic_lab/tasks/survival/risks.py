@@ -1,0 +1,218 @@
+"""What a log relative hazard means: survival at any time, and the risk at the horizon."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
+from mistic_lab.expressions import SCORE, exp, where
+from mistic_lab.svm.machine import Calibration, Machine
+from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
+from mistic_lab.tasks.answer import Answer, bounded_exp
+from mistic_lab.tasks.readout import Goal, Readout, typed_chance
+from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
+from mistic_lab.tasks.threshold import boundary
+
+# Beyond this a log relative hazard changes no chance, and its exponential could overflow.
+LARGEST_OUTPUT = 100.0
+# A longer baseline is thinned to steps of equal size, each under a thousandth of all the events.
+_MOST_STEPS = 2000
+# A published baseline has so many straight pieces, whose ends have so many digits.
+_PUBLISHED_PIECES, _PUBLISHED_DIGITS = 20, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Risks(Readout):
+    """A baseline hazard, a horizon, and the cut-off between low and high risk.
+
+    A row whose output is f survives until t with the chance exp(-baseline(t) * exp(f)).
+
+    Attributes
+    ----------
+    times, hazards : ndarray
+        Rising times, and the cumulative hazard by each of a row whose output is 0.
+    last : float
+        The last follow-up, past which there is no answer.
+    horizon : float
+        The time that risks refer to.
+    middle : float
+        The output that halves the training rows.
+    threshold : float
+        The risk above which a row is at high risk.
+    stepped : bool
+        Whether the hazard jumps at each of ``times``, or else rises evenly between them.
+    """
+
+    times: FloatArray
+    hazards: FloatArray
+    last: float
+    horizon: float
+    middle: float
+    threshold: float = math.nan
+    stepped: bool = True
+
+    output, title = "log relative hazard", "Log relative hazard"
+
+    @classmethod
+    def of(cls, follow_up: FollowUp, hazards: FloatArray, horizon: float, middle: float) -> Self:
+        """Keep the jumps of a cumulative hazard, which has a value for each time of follow-up."""
+        jumps = np.flatnonzero(np.diff(hazards, prepend=0))
+        at_horizon = jumps[follow_up.times[jumps] <= horizon][-1:]
+        kept = np.union1d(jumps[:: -math.ceil(len(jumps) / _MOST_STEPS)], at_horizon)
+        last = float(follow_up.times[-1])
+        return cls(follow_up.times[kept], hazards[kept], last, horizon, middle).cut_by(None, None)
+
+    def baseline(self, times: Any) -> FloatArray:
+        """Return the cumulative hazard at an output of 0. Refuse times that have no answer."""
+        times = check_times("times", times, self.last)
+        if not self.stepped:
+            return np.asarray(np.interp(times, self.times, self.hazards))
+        return np.asarray(np.append(0, self.hazards)[self.times.searchsorted(times, "right")])
+
+    def survival(self, outputs: FloatArray, times: Any) -> FloatArray:
+        """Return the chance of no event yet, with the shape (rows, times)."""
+        return np.asarray(np.exp(-np.outer(_relative(outputs), self.baseline(times))))
+
+    def risk(self, outputs: FloatArray, time: float | None = None) -> FloatArray:
+        """Return the chance of the event by a time, or else by the horizon."""
+        hazard = self.baseline(self.horizon if time is None else time)
+        return np.asarray(-np.expm1(-hazard * _relative(outputs)))
+
+    def is_high(self, outputs: FloatArray) -> BoolArray:
+        return self.risk(outputs) > self.threshold
+
+    def output_at(self, risk: FloatArray | float) -> FloatArray:
+        """Return the output that has this risk at the horizon."""
+        return np.asarray(np.log(-np.log1p(-risk) / self.baseline(self.horizon)))
+
+    @property
+    def cut(self) -> float:
+        """The output at the threshold."""
+        return float(self.output_at(self.threshold))
+
+    def cut_by(self, rule: Any, quantiles: list[list[float]] | None) -> Self:
+        """Place the threshold by a checked rule. ``quantiles`` are as `boundary` takes them."""
+        if isinstance(rule, float):
+            return replace(self, threshold=rule)
+        if rule is not None and quantiles is None:
+            raise ValueError(
+                f"threshold={quote(rule)} needs held-out rows with and without the event by the "
+                f"horizon of {self.horizon:g}. Give a risk, or choose an earlier horizon."
+            )
+        cut = self.middle if rule is None else boundary(rule, quantiles, 1)
+        risk = np.clip(self.risk(np.array(cut)), np.finfo(float).tiny, np.nextafter(1, 0))
+        return replace(self, threshold=float(risk))
+
+    def published(self) -> Self:
+        """Return nearly the same risks, from a curve that gives away nobody's time."""
+        last = max(_rounded(self.last, 2, math.floor), self.horizon)
+        even = np.linspace(0, 1, _PUBLISHED_PIECES + 1)
+        # Early events crowd together, so the pieces are shorter there.
+        times = np.union1d([_rounded(time, 2) for time in last * even**2], [self.horizon, last])
+        times = times[times <= last]
+        hazards = np.array([_rounded(each, _PUBLISHED_DIGITS) for each in self.baseline(times)])
+        middle = round(self.middle, _PUBLISHED_DIGITS)
+        return replace(self, times=times, hazards=hazards, last=last, middle=middle, stepped=False)
+
+    @property
+    def states(self) -> tuple[Hashable, ...]:
+        return "low risk", "high risk"
+
+    def predict(self, outputs: FloatArray) -> AnyArray:
+        return outputs[:, 0]
+
+    def answer(self, calibration: Calibration | None, names: tuple[str, ...]) -> Answer:
+        hazard, by = float(self.baseline(self.horizon)), f"by {self.horizon:g}"
+        return Answer(
+            column="risk",
+            title=f"Risk of the event {by}",
+            result=1 - exp(-hazard * bounded_exp(SCORE)),
+            chance=True,
+            call=where(self.cut < SCORE, 2, 1),
+            calls=tuple(map(str, self.states)),
+            rule=f"The call is high risk if the risk {by} is above {self.threshold:.6g}, and "
+            "otherwise low risk.",
+            scales=(self.output,),
+            link=f"The risk of the event {by} is 1 - exp(-{hazard:.6g} * exp({self.output})).",
+        )
+
+    def read_truth(self, y: Any) -> AnyArray:
+        return outcomes(*read_outcomes(as_outcomes(y)))
+
+    def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
+        return {name: np.nan if known is None else known[name] for name in ("time", "event")}
+
+    def levels(self, target: Any, name: str) -> FloatArray:
+        risks = np.asarray(self.threshold if target is None else target)
+        if risks.dtype.kind != "f" or not ((risks > 0) & (risks < 1)).all():
+            raise ValueError(
+                f"{name} must be the risk to reach by the horizon of {self.horizon:g}, strictly "
+                f"between 0 and 1, or one for each row; got {target!r}."
+            )
+        return self.output_at(risks.astype(np.float64))
+
+    def arrival(self, output: float, state: int) -> str:
+        return f"a risk of {100 * float(self.risk(np.array(output))):.3g}% by {self.horizon:g}"
+
+    def goal(self, target: Any) -> Goal:
+        return Goal(None, None if target is None else float(np.ravel(target)[0]))
+
+    def target(self, goal: Goal) -> Any:
+        return None if goal.number is None else typed_chance(goal.number)
+
+
+def check_times(name: str, given: Any, last: float) -> FloatArray:
+    """Return times from 0 to the last follow-up."""
+    times = np.asarray(given)
+    if times.dtype.kind not in "iuf" or not (times >= 0).all():
+        raise ValueError(f"{name} must be numbers from 0, in the unit of y; got {quote(given)}.")
+    if (late := times > last).any():
+        raise ValueError(
+            f"{name} has {listing(times[late].tolist())}, past the last follow-up at {last:g}. "
+            "Nobody was followed that long, so there is no answer. Is it in the unit of y?"
+        )
+    return times.astype(np.float64)
+
+
+def choose_horizon(given: Any, truth: AnyArray, weights: FloatArray) -> float:
+    """Check a user's horizon, or take a round time near the median follow-up."""
+    time, first = truth["time"], float(truth["time"][truth["event"]].min())
+    last = float(time.max())
+    if given is None:
+        order = np.flatnonzero(time)[np.argsort(time[time > 0])]
+        median = time[order][np.searchsorted(weights[order].cumsum(), weights[order].sum() / 2)]
+        near = max(float(median), first)
+        rounds = (_rounded(near, digits, way) for digits in (1, 2) for way in _ROUNDINGS)
+        # Where everyone's follow-up ends at one time, nobody is known to be well after it.
+        return next((each for each in rounds if first <= each < last), near)
+    if isinstance(given, bool) or not (isinstance(given, Real) and float(given) > 0):
+        raise ValueError(f"horizon must be a time above 0, in the unit of y; got {quote(given)}.")
+    if (horizon := float(given)) > last:
+        raise ValueError(
+            f"horizon={horizon:g} is past the last follow-up at {last:g}. Nobody was followed that "
+            "long, so there is no answer. Is it in the unit of y?"
+        )
+    if horizon < first:
+        raise ValueError(
+            f"horizon={horizon:g} is before the first event at {first:g}, so every risk would be "
+            "0. Is it in the unit of y?"
+        )
+    return horizon
+
+
+_ROUNDINGS = round, math.floor, math.ceil
+
+
+def _rounded(value: float, digits: int, way: Any = round) -> float:
+    """Keep so many significant digits."""
+    unit = 10.0 ** (math.floor(math.log10(value or 1)) + 1 - digits)
+    return float(f"{way(round(value / unit, 9)) * unit:.{digits + 1}g}")
+
+
+def _relative(outputs: FloatArray) -> FloatArray:
+    return np.asarray(np.exp(np.minimum(outputs, LARGEST_OUTPUT)))

@@ -1,0 +1,262 @@
+"""Predicting who has an event sooner."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, xlogy
+from sklearn.svm import SVR
+
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.kernels import Params
+from mistic_lab.rows import relative_weights
+from mistic_lab.svm.fit import Ensemble, Fit
+from mistic_lab.svm.problem import Dual, Problem, Split
+from mistic_lab.svm.scoring import RegressionScore, Scored, Scorer, Trial
+from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
+from mistic_lab.tasks.base import Machines, Model, Target, Task, validation_rows
+from mistic_lab.tasks.defaults import Defaults, Preset
+from mistic_lab.tasks.readout import Readout
+from mistic_lab.tasks.scorers import ExplainedShare
+from mistic_lab.tasks.survival.concordance import Pairs
+from mistic_lab.tasks.survival.cox import Cox
+from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes, share
+from mistic_lab.tasks.survival.metrics import SurvivalMetrics
+from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks, choose_horizon
+
+# One for each of the usual folds. With fewer, nothing could be validated or calibrated.
+_FEWEST_EVENTS = 5
+# The loss is squared up to this many standard deviations, which few errors pass.
+_ROUNDING = 3.0
+_GENTLE = Preset(C=0.2, linear_weight=0.1, sharpness=0.4)  # a trend with gentle bends
+_STRAIGHT = Preset(C=0.6, linear_weight=0.5, sharpness=0.02)  # nearly linear
+_CURVED = Preset(C=1.5, linear_weight=0.03, sharpness=0.6)  # sees interactions
+# An event says less than a label, so the ridge path trusts correlations little.
+_RIDGE_PENALTY = 2.0
+# In log hazard for each standard deviation of the outputs. The prior keeps the slope finite, and
+# a negative slope would turn a weak machine upside down.
+_SLOPE_PRECISION, _LEAST_SLOPE = 0.1, 0.01
+# Folds with fewer events cannot show a slope apart, and count as one.
+_FOLD_EVENTS = 3
+
+
+class Survival(Task):
+    name, machine_name, prototype = "survival", "support vector machine for censored times", SVR
+    parameters = frozenset({"C", "rounding", "tol", "max_iter"})
+    published_scorer = RegressionScore()
+    metrics = SurvivalMetrics()
+    curves = "kaplan_meier", "roc", "calibration", "decision_curve"
+    defaults = Defaults(
+        presets=(_CURVED, _GENTLE),
+        linear_presets=(_GENTLE, _STRAIGHT, _CURVED),
+        settings={"rounding": _ROUNDING},
+    )
+    responses = frozenset({"predict"})
+    has_classes = False
+    softness = 0.5
+
+    def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
+        truth, weights = problem.rows.truth[train], _weights(problem, train)
+        limit = np.full(len(train), settings["C"])
+        # A censored row asks only that its output be no higher, so it can only push down.
+        high = np.where(truth["event"], limit, 0)
+        return Dual(train, normal_scores(truth, weights), -limit, high, np.zeros(len(train)))
+
+    def ridge_penalty(self, problem: Problem, rows: IntArray) -> float:
+        events = max(1, problem.rows.truth["event"][rows].sum())
+        return float(_RIDGE_PENALTY * np.sqrt(len(rows) / events))
+
+    def read_y(self, y: Any, index: pd.Index, width: int) -> pd.DataFrame:
+        return as_outcomes(y, index)
+
+    def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
+        return TimesToEvent(y)
+
+    def as_y(self, observed: AnyArray) -> pd.DataFrame:
+        return pd.DataFrame(observed)
+
+    def scorer(self, target: Target, mixed: bool) -> Scorer:
+        return Concordance(target.observed) if mixed else ExplainedShare()
+
+    def readout(self, model: Model) -> Readout:
+        assert model.risks is not None
+        return model.risks
+
+    def example(self, signal: FloatArray, rng: np.random.Generator) -> tuple[FloatArray, Any]:
+        time = np.exp(-signal - rng.normal(0, 0.3, len(signal)))
+        end = np.quantile(time, 0.8)
+        return signal, outcomes(np.minimum(time, end), time < end)
+
+    def sampling_strata(self, problem: Problem) -> IntArray:
+        return np.asarray(problem.rows.truth["event"], np.intp)
+
+    def check_training(self, problem: Problem, train: IntArray, split: int) -> None:
+        if not problem.rows.truth["event"][train].any():
+            raise ValueError(f"The training rows of split {split} have no event.")
+
+    def method_notes(self, parameters: Params, synthetic: bool) -> list[str]:
+        return [
+            "Times were learned as normal scores of the Kaplan-Meier curve, and a censored time "
+            "only as a bound.",
+            "A Cox fit on out-of-fold outputs scaled them to log relative hazards, and Breslow's "
+            "estimate gave the baseline hazard.",
+        ]
+
+
+class TimesToEvent(Target):
+    """Times and events. Searches see each row's deviance residual, which is high for the worst."""
+
+    strata: IntArray
+    horizon: float
+
+    def __init__(self, y: pd.DataFrame) -> None:
+        time, event = read_outcomes(y)
+        if event.sum() < _FEWEST_EVENTS:
+            raise ValueError(
+                f"y has too few events: {event.sum()} in {len(y):,} rows, and a survival model "
+                f"needs {_FEWEST_EVENTS} or more. Is 1 the event, and 0 a censored row?"
+            )
+        self.observed, self.strata = outcomes(time, event), event.astype(np.intp)
+        first = time[event].min()
+        if not time.any() or not ((time > first) | ((time == first) & ~event)).any():
+            raise ValueError(
+                f"No row of y outlasts the events at {first:g}, so there is no order to learn."
+            )
+        self.outputs = deviance_residuals(self.observed, np.ones(len(time)))[None]
+
+    @property
+    def cases(self) -> float:
+        return float(self.strata.sum())
+
+    def settled(self, params: Mapping[str, Any], weights: FloatArray | None) -> Self:
+        other, weights = copy(self), relative_weights(weights, len(self.observed))
+        other.outputs = deviance_residuals(self.observed, weights)[None]
+        other.horizon = choose_horizon(params["horizon"], self.observed, weights)
+        return other
+
+    def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
+        holds = np.bincount(units, self.strata)[None] > 0
+        if holds.sum() < least:
+            raise ValueError(
+                f"y has too few events: they fall in {holds.sum()} {noun}(s), and a survival model "
+                f"needs {least} or more to be {action}."
+            )
+        return np.asarray(holds)
+
+    def sides(self, weights: FloatArray | None) -> FloatArray:
+        """Weigh up the rows whose state at the horizon is known, for those censored before it."""
+        follow_up, weights = FollowUp(self.observed), relative_weights(weights, len(self.strata))
+        followed = np.append(1, follow_up.still_followed(weights))[follow_up.steps]
+        early = follow_up.event & (follow_up.time <= self.horizon)
+        well = ~early & (follow_up.time >= self.horizon)
+        return np.array([weights * well, share(weights * early, followed)])
+
+    def present(self, values: FloatArray) -> FloatArray:
+        return values
+
+    def finish(
+        self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
+    ) -> list[Machines]:
+        """Fold Cox's slope, fitted on held-out values, into each machine."""
+        slope = self._slope(problem, splits, _held_out(problem, splits, tuned))
+        machines = []
+        for fit in fits:
+            level, spread = _level_and_spread(problem, fit)
+            raw = fit.machines(problem)[0]
+            machines.append((raw.rescaled(slope / spread, -slope * level / spread),))
+        return machines
+
+    def risks(
+        self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, final: Fit
+    ) -> Risks:
+        """Estimate the baseline from outputs that never saw their rows, as new rows' will be."""
+        values, rows = _held_out(problem, splits, tuned), validation_rows(splits)[0]
+        slope, (level, spread) = (
+            self._slope(problem, splits, values),
+            _level_and_spread(problem, final),
+        )
+        own = (final.decision[0] - level) / spread
+        # A single holdout leaves rows out, whose times the baseline needs all the same.
+        times_held = np.bincount(rows, minlength=len(own))
+        pooled = np.bincount(rows, values, len(own)) / np.maximum(times_held, 1)
+        outputs = slope * np.where(times_held > 0, pooled, own)
+        follow_up, weights = FollowUp(self.observed), _weights(problem, np.arange(len(own)))
+        hazards = follow_up.baseline_hazard(np.minimum(outputs, LARGEST_OUTPUT), weights)
+        return Risks.of(follow_up, hazards, self.horizon, _middle(slope * own, weights))
+
+    def _slope(self, problem: Problem, splits: Sequence[Split], values: FloatArray) -> float:
+        """Fit within folds. Batches may flatten the slope, but they never steepen it."""
+        rows, folds = validation_rows(splits)
+        truth, weights = self.observed[rows], _weights(problem, rows)
+        within = [np.where(np.bincount(folds, truth["event"])[folds] >= _FOLD_EVENTS, folds, -1)]
+        if problem.batches is not None:
+            within.append(problem.batches[rows])
+        slopes = (Cox(values, truth, weights, sets, _SLOPE_PRECISION).slope for sets in within)
+        return max(min(slopes), _LEAST_SLOPE)
+
+
+@dataclass(frozen=True, eq=False)
+class Concordance:
+    """Harrell's share of pairs in which the row with the higher output has the event first."""
+
+    truth: AnyArray
+    name = "concordance"
+
+    def __call__(self, trial: Trial, /) -> Scored:
+        truth, weights = self.truth[trial.rows], relative_weights(trial.weights, len(trial.rows))
+        shares = [Pairs(outputs, truth).harrell(weights[None]) for outputs in trial.decision[:, 0]]
+        return dict.fromkeys(("concordance", "score"), np.concatenate(shares))
+
+
+def normal_scores(truth: AnyArray, weights: FloatArray) -> FloatArray:
+    """Place each time on a normal scale by the Kaplan-Meier curve. Sooner is higher."""
+    follow_up = FollowUp(truth)
+    # One more row that outlasts all keeps the curve above 0.
+    after = np.cumprod(1 - follow_up.events(weights) / (follow_up.at_risk(weights) + 1))
+    before, after = np.append(1, after)[follow_up.steps], after[follow_up.steps]
+    edge = 0.5 / (len(truth) + 1)
+    shares = np.where(follow_up.event, (before + after) / 2, after)
+    return np.asarray(ndtri(shares.clip(edge, 1 - edge)))
+
+
+def deviance_residuals(truth: AnyArray, weights: FloatArray) -> FloatArray:
+    """Say how much sooner each row had the event than one without any feature would."""
+    follow_up = FollowUp(truth)
+    expected = follow_up.baseline_hazard(np.zeros(len(truth)), weights)[follow_up.steps]
+    excess = follow_up.event - expected
+    deviance = np.maximum(-2 * (excess + xlogy(follow_up.event, expected)), 0)
+    return np.asarray(np.sign(excess) * np.sqrt(deviance))
+
+
+def _weights(problem: Problem, rows: IntArray) -> FloatArray:
+    return relative_weights(problem.weights_of(rows), len(rows))
+
+
+def _level_and_spread(problem: Problem, fit: Fit) -> tuple[float, float]:
+    """Measure a fit's outputs, so that one slope can serve the members and the final model."""
+    level = np.average(fit.decision[0], weights=problem.rows.weights)
+    variance = np.average((fit.decision[0] - level) ** 2, weights=problem.rows.weights)
+    return float(level), max(float(np.sqrt(variance)), 1e-6)
+
+
+def _held_out(problem: Problem, splits: Sequence[Split], tuned: Ensemble) -> FloatArray:
+    """Return each member's standardised outputs on its validation rows, one after another."""
+    parts = []
+    for member, split in zip(tuned.members, splits, strict=True):
+        level, spread = _level_and_spread(problem, member)
+        parts.append((member.decision[0, split.test] - level) / spread)
+    return np.concatenate(parts)
+
+
+def _middle(outputs: FloatArray, weights: FloatArray) -> float:
+    """Return the cut that comes closest to halving the rows. It lies between two outputs."""
+    # The solver works in single precision, so equal rows may differ in the later digits.
+    values, places = np.unique(outputs.round(4), return_inverse=True)
+    if len(values) == 1:
+        return float(values[0]) + _LEAST_SLOPE
+    below = np.bincount(places, weights).cumsum()[:-1]
+    place = np.abs(below - weights.sum() / 2).argmin()
+    return float(values[place : place + 2].mean())
