@@ -1,6 +1,7 @@
 """A report's content, put together."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -9,10 +10,10 @@ import numpy as np
 from markupsafe import Markup
 
 from mistic_lab.assessment.result import Assessment
+from mistic_lab.calculators.formula import formula
 from mistic_lab.events import jsonable
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.model.formula import formula
 from mistic_lab.model.trust import check
 from mistic_lab.reporting import methods, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
@@ -91,6 +92,7 @@ def build_page(
     )
     environment.globals |= {"count_of": count_of, "tables": tables, "curves": _curves}
     environment.filters["label"] = format_label
+    brief = len(spoken.space.owner) <= _MOST_TERMS
     page = environment.get_template("report.html").render(
         title=title,
         today=date.today(),
@@ -110,7 +112,7 @@ def build_page(
         found=moves.found,
         aim=methods.aim_in_words(limits["target"]),
         methods=methods.paragraphs(topic, scores, shares, limits),
-        formula=formula(spoken) if linear and len(spoken.space.owner) <= _MOST_TERMS else "",
+        formula=formula(replace(fitted, predictor=spoken)) if linear and brief else "",
         settings=methods.settings(fitted.summary.recipe),
         urls={name: data_url(data, _MEDIA_TYPES[name[-3:]]) for name, data in files.items()},
         loader=view_loader(),

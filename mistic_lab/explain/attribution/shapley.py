@@ -56,7 +56,7 @@ def population_values(
     for part in _parts(machine):
         if part.kernel.linear:
             out += _linear_shares(part, X - mean, starts)
-            base += part.coef @ part.support @ mean
+            base += float(part.coef @ part.support @ mean)
             continue
         means = factors.pop(0)
         for rows in blocks(len(X), size, 1 << 17):
