@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray
+from mistic_lab.model.training_cells import training_cells
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Feature, Numeric
@@ -146,11 +147,7 @@ def characteristics(topic: Topic) -> Listing:
                 first = _count(recipe.class_rows[place], recipe.rows)
             lines.append(Entry(format_label(name), [first, _share(topic.observed, name)], True))
 
-    old = (
-        None
-        if training is None
-        else space.read(training.table if space.named else training.table.to_numpy())
-    )
+    old = None if training is None else training_cells(training, space)
     gaps = [None if t is None else t.isna().any(axis=1).to_numpy() for t in (old, topic.cells)]
     lines.append(Entry("Any panel value missing", [_share(own, True) for own in gaps]))
     for name in fitted.summary.panel[:_MOST_LISTED]:

@@ -11,6 +11,9 @@ from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.expressions import VALUE, Expression, asinh, is_category
 from mistic_lab.tables import limits, scaling
 
+# A trip through the kernel's scale and back is exact to about this many digits.
+_EXACT_DIGITS = 11
+
 
 @dataclass(frozen=True)
 class Numeric:
@@ -66,6 +69,14 @@ class Numeric:
     def from_kernel(self, encoded: ArrayLike) -> FloatArray:
         values = scaling.from_kernel(encoded, self.knee, self.centre, self.scale, self.softness)
         return values + self.origin
+
+    def translate(self, values: ArrayLike, old: "Numeric") -> FloatArray:
+        """Turn real values in ``old``'s units into those that this feature reads alike."""
+        found = self.from_kernel(old.to_kernel(values))
+        # Without rounding, the way there and back would leave a 0 as 1e-16.
+        size = np.abs(found) + abs(self.origin) + (self.knee or self.scale + abs(self.centre))
+        factor = 10 ** (_EXACT_DIGITS - np.floor(np.log10(size)))
+        return np.asarray(np.round(found * factor) / factor + 0.0)
 
     def to_axis(self, values: ArrayLike) -> FloatArray:
         """Place real values on this feature's own axis: asinh(value / knee), or linear at 0."""

@@ -8,9 +8,9 @@ from mistic_lab.checks import check_number
 from mistic_lab.model.compact.imitation import imitate, shown
 from mistic_lab.model.compact.rounding import rounded
 from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.svm.workers import single_threaded_blas
-from mistic_lab.tables.notices import quietly
 
 _MOST_ROWS = 50_000
 
@@ -31,8 +31,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
     order = order[np.random.default_rng(0).permutation(len(order))]
     if len(order) < 2 * LEAST_ROWS:
         raise ValueError(f"compact needs {2 * LEAST_ROWS} training rows or more, to hide each one.")
-    with quietly():
-        table = original.space.read(training.table)
+    table = training_cells(training, original.space)
     subjects, order = training.rows.subjects, order[:_MOST_ROWS]
     # So few groups are sites, and what must stay hidden is each row.
     if subjects is None or subjects.max() < 2 * LEAST_ROWS - 1:
