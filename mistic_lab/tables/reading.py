@@ -180,6 +180,8 @@ def read_training(
     design = {"groups": groups, "batches": batches}
     design["sample_weight"] = sample_weight if weights_named else None
     design_columns = column_names(design, names, reasons)
+    if len(inferred) == 1 and isinstance(name := names[inferred[0]], str):
+        design_columns["subjects"] = name
     faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
     note(fault for k, fault in faults.items() if k not in excluded)
     reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}

@@ -34,10 +34,18 @@ class Script:
         self.needs.setdefault(name, meaning)
         return name
 
-    def grouping(self, groups: Hashable, name: str, meaning: str) -> list[str]:
-        """Write the argument for a column's name, False or None; True is an array of the user's."""
-        value = self.variable(name, meaning) if groups is True else repr(groups)
-        return [] if groups is None else [f"groups={value}"]
+    def design(self, given: Mapping[str, Any], suffix: str, meaning: str) -> list[str]:
+        """Write the arguments for groups, batches and weights. Values become the user's variables.
+
+        ``meaning`` describes such a variable, with {} for the argument's name.
+        """
+        return [
+            f"{name}={value!r}"
+            if isinstance(value, str) or value is False
+            else f"{name}={self.variable(name + suffix, meaning.format(name))}"
+            for name, value in given.items()
+            if value is not None
+        ]
 
     def literal(self, name: str, value: Any) -> str:
         text = repr(_plain(value))
@@ -63,23 +71,26 @@ class Making:
     ----------
     suffix : str
         Ends the names of its rows: "" for those shown, and another for each other table.
-    groups : Hashable
-        As `Script.grouping` takes them.
+    design : mapping
+        Its groups, batches and weights, as `Script.design` takes them.
     panel : tuple
         Empty before a fit.
     repeats : bool
-        Whether fitting again finds that panel.
+        Whether fitting again finds that panel, or does after a resize.
+    edited : {"", "size", "panel"}
+        What was set by hand.
     training : tuple
-        The table, target and groups that it was fitted on, if they are not those shown.
+        All that it was fitted on, if its rows are not those shown.
     """
 
     kind: type
     parameters: Mapping[str, Any]
     suffix: str
     labelled: bool
-    groups: Hashable
+    design: Mapping[str, Any]
     panel: tuple[Hashable, ...]
     repeats: bool
+    edited: str
     training: tuple[Any, ...]
 
     def apart_from(self, later: Self) -> Self:
@@ -93,8 +104,7 @@ class Making:
         fitted = "the model had when it was assessed" if earlier else f"`{name}` is fitted on"
         rows = [script.variable(f"X{self.suffix}", f"the table that {fitted}")]
         rows += [script.variable(f"y{self.suffix}", "its target")] if self.labelled else []
-        meaning = "each of its rows' group, as you passed it to groups="
-        return rows + script.grouping(self.groups, f"groups{self.suffix}", meaning)
+        return rows + script.design(self.design, self.suffix, "what you passed to {}= for its rows")
 
     def write(self, script: Script, name: str, *, fit: bool = True) -> Script:
         """Add the lines that make the estimator under ``name``, and fit it."""
@@ -104,6 +114,8 @@ class Making:
         script.call(f"{name} = {kind}", **changed_arguments(self.kind, self.parameters))
         if fit:
             script.call(f"{name}.fit", *self.rows(script, name))
+            if self.repeats and self.edited == "size":
+                script.call(f"{name}.set_num_features", str(len(self.panel)))
             if self.panel and self.repeats:
                 script.lines.append(panel_comment(self.panel))
             elif self.panel:

@@ -1,7 +1,7 @@
 """What a trace's buttons run, and on which rows."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,14 +10,12 @@ import numpy as np
 import pandas as pd
 
 import mistic_lab
+from mistic_lab.assessment.inheriting import DESIGN, Design, inherited, lacking
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
-from mistic_lab.model.fitted import Fitted
-from mistic_lab.model.identity import training_positions
+from mistic_lab.model.identity import recognise
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.views.labels import count_of
-
-_NAMING_ROWS = ("same as groups", "identifier", "excluded")
 
 Calls = Mapping[str, Callable[[], object]]
 
@@ -29,6 +27,16 @@ class Rows:
     X: Any
     y: Any = None
     groups: Any = None
+    batches: Any = None
+    sample_weight: Any = None
+
+    @property
+    def design(self) -> Design:
+        return {name: getattr(self, name) for name in DESIGN}
+
+    def inheriting(self, model: MisticEstimator) -> "Rows":
+        """Fill in the groups, batches and weights that a fitted model has for these rows."""
+        return replace(self, **inherited(getattr(model, "fitted_", None), self.X, self.design))
 
 
 @dataclass(frozen=True)
@@ -88,37 +96,22 @@ def own_rows(model: MisticEstimator) -> Rows:
     if (inlier := getattr(model, "inlier_label", None)) is not None:
         observed = observed.astype(object).map({1: inlier}).fillna(f"not {inlier}")
     y = None if model.task.one_class and observed.nunique() == 1 else training.as_passed(observed)
-    groups = groups_argument(fitted)
-    if groups is None and training.rows.groups is not None:
-        groups = training.as_passed(pd.Series(training.rows.groups))
     table = training.as_passed(training.table)
-    return Rows(table if training.space.named else table.to_numpy(), y, groups)
-
-
-def groups_argument(fitted: Fitted) -> Hashable:
-    """Return the ``groups`` that suit other rows too: a column's name, False, or else None."""
-    if (training := fitted.training) is None or training.rows.groups is None:
-        return False if training and training.independent else None
-    codes = pd.factorize(np.asarray(training.rows.groups))[0]
-    ignored = fitted.summary.ignored.items()
-    names = (n for n, why in ignored if isinstance(n, str) and why in _NAMING_ROWS)
-    same = (n for n in names if np.array_equal(pd.factorize(training.table[n])[0], codes))
-    return next(same, None)
+    return Rows(table if training.space.named else table.to_numpy(), y).inheriting(model)
 
 
 def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
     """Fit and assess on the model's own rows and groups; on others, only after asking."""
     if (fitted := getattr(model, "fitted_", None)) is None:
         return Offer(_fit_and_assess(model, shown))
-    training, found = fitted.training, training_positions(fitted, shown.X)
+    training, known = fitted.training, recognise(fitted, shown.X)
+    found, shown = known.positions, shown.inheriting(model)
     if training is not None and np.array_equal(found, np.arange(len(training.index))):
-        own = own_rows(model)
-        here = Rows(shown.X, shown.y, _first(shown.groups, _unlabelled(own.groups)))
         whole = as_frame(shown.X)[0].shape == (len(found), training.table.shape[1])
-        return Offer(_fit_and_assess(model, here if whole and shown.y is not None else own))
+        usable = whole and shown.y is not None
+        return Offer(_fit_and_assess(model, shown if usable else own_rows(model)))
 
-    shown = Rows(shown.X, shown.y, _first(shown.groups, groups_argument(fitted)))
-    learned, new = count_of(fitted.summary.recipe.rows, "row"), int((found < 0).sum())
+    learned, new = count_of(fitted.summary.recipe.rows, "row"), int((~known.learned).sum())
     question = f"The model learned from {learned}, and {len(found):,} are shown here."
     if training is None:
         question += " A saved model cannot tell whether they are the same."
@@ -126,12 +119,14 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
         question += f" Fitting on these would use up {count_of(new, 'held-out row')}."
     calls = {} if training is None else _fit_and_assess(model, own_rows(model))
     answers = {"Refit on its own rows": calls["Fit"]} if calls else {}
-    if shown.groups is None and fitted.summary.recipe.groups is not None:
-        question += " It had groups, so to fit on these rows, pass their groups=."
+    if needed := lacking(fitted, shown.X, shown.design):
+        had = " and ".join(name.replace("sample_weight", "weights") for name in needed)
+        arguments = " and ".join(f"{name}=" for name in needed)
+        question += f" It had {had}, so to fit on these rows, pass their {arguments}."
     elif shown.y is not None or model.task.one_class:
         anew = _fit_and_assess(model, shown)
         answers["Fit on the rows shown"], calls = anew["Fit"], calls or anew
-    if shown.y is not None and (found < 0).all():
+    if shown.y is not None and not known.learned.any():
         calls["Validate"] = partial(mistic_lab.validate, model, **vars(shown))
     return Offer({"Fit": lambda: None} | calls, question, answers)
 
@@ -155,11 +150,3 @@ def _fit_and_assess(model: MisticEstimator, rows: Rows) -> dict[str, Callable[[]
     if rows.y is not None:
         calls["Assess"] = partial(mistic_lab.assess, model, **vars(rows))
     return calls
-
-
-def _first(value: Any, otherwise: Any) -> Any:
-    return otherwise if value is None else value
-
-
-def _unlabelled(groups: Any) -> Any:
-    return groups.to_numpy() if isinstance(groups, pd.Series) else groups

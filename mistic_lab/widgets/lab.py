@@ -47,7 +47,7 @@ class Lab(Widget):
         The views under the trace. The default is every registered panel.
     trace : bool
         Whether to start with a `SelectionTrace`.
-    groups, parameter_grid, actions : optional
+    groups, batches, sample_weight, parameter_grid, actions : optional
         For the trace's buttons; see `SelectionTrace`.
     **traits
         Starting values for the attributes below.
@@ -89,13 +89,15 @@ class Lab(Widget):
         panels: Iterable[str | Panel] | Mapping[str, str | Panel] | None = None,
         trace: bool = True,
         groups: Any = None,
+        batches: Any = None,
+        sample_weight: Any = None,
         parameter_grid: Any = None,
         actions: Mapping[str, Callable[[], object]] | None = None,
         **traits: Any,
     ) -> None:
         y = annotation(X, y)
         self.model, self.X, self.y = require_door(model), X, y
-        self._session = Session(model, Rows(X, y, groups))
+        self._session = Session(model, Rows(X, y, groups, batches, sample_weight))
         self._panels = _resolve(plugins.names("panel") if panels is None else panels)
         self._sharing, self._source = False, ""
         # For a view of another table than X: where each of its rows is in X, or -1.
@@ -103,7 +105,8 @@ class Lab(Widget):
         self._cards: dict[str, Card] = {}
         self.selected_rows = []
         if trace:
-            options = {"groups": groups, "parameter_grid": parameter_grid, "actions": actions}
+            options = {"parameter_grid": parameter_grid, "actions": actions}
+            options |= self._session.shown.design
             self._cards["selection"] = Card("Selection", "How the panel was found.")
             self._fill("selection", partial(SelectionTrace, model, X, y, **options))
         self._cards["performance"] = Card("Performance", "How it does on rows that it never saw.")

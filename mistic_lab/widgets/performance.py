@@ -100,7 +100,9 @@ class PerformanceView(Widget):
         if model.__sklearn_is_fitted__():
             model.set_threshold(self.threshold)
         else:
-            model.set_params(threshold=self.threshold)
+            # The model's log then knows that this threshold has seen the rows.
+            with model.running("threshold"):
+                model.set_params(threshold=self.threshold)
         self._read_model()
 
     def release(self) -> None:

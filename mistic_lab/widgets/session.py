@@ -1,6 +1,5 @@
 """A Lab's state, which outlives the views that show it."""
 
-from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,19 +10,21 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import IntArray
+from mistic_lab.assessment.edits import Edit
+from mistic_lab.assessment.inheriting import lacking
 from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
-from mistic_lab.model.fitted import Fitted
-from mistic_lab.model.identity import training_positions
+from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.model.identity import recognise
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.screening import Screening, screen
 from mistic_lab.tables.targets import as_column
 from mistic_lab.views.code import Making, Script, panel_comment
 from mistic_lab.views.labels import count_of, format_value, row_name, shorten
 from mistic_lab.views.trace.curves import read_curves
-from mistic_lab.widgets.actions import Rows, groups_argument
+from mistic_lab.widgets.actions import Rows, own_rows
 
 
 @dataclass(eq=False)
@@ -34,6 +35,8 @@ class Session:
     ----------
     trained : ndarray of int
         Each shown row's position in the model's training table, or -1.
+    learned : ndarray of bool
+        Which of the shown rows the model has learned from.
     settings : dict
         By panel name, the traits tagged ``kept`` that the user has changed.
     """
@@ -52,8 +55,10 @@ class Session:
     def read_model(self) -> None:
         fitted: Fitted | None = getattr(self.model, "fitted_", None)
         self.fitted, self.trained = fitted, np.full(len(self.frame), -1)
+        self.learned = np.zeros(len(self.frame), bool)
         if fitted is not None:
-            self.trained = training_positions(fitted, self.shown.X)
+            known = recognise(fitted, self.shown.X)
+            self.trained, self.learned = known.positions, known.learned
         estimator = self.model if isinstance(self.model, MisticEstimator) else None
         self.parameters = {} if estimator is None else estimator.get_params(deep=False)
 
@@ -68,9 +73,8 @@ class Session:
             return None
         # What screening itself refuses, Fit will say.
         with suppress(ValueError):
-            return screen(
-                **vars(self.shown), **{k: self.parameters[k] for k in ("keep", "exclude")}
-            )
+            shown, columns = self.shown, {k: self.parameters[k] for k in ("keep", "exclude")}
+            return screen(shown.X, shown.y, shown.groups, batches=shown.batches, **columns)
         return None
 
     @property
@@ -84,7 +88,7 @@ class Session:
         if (fitted := self.fitted) is None:
             return f"Not fitted yet · {rows} × {count_of(self.frame.shape[1], 'column')}"
         if fitted.training is not None:
-            new = 0 if self.shows_training_table else int((self.trained < 0).sum())
+            new = 0 if self.shows_training_table else int((~self.learned).sum())
             kind = "held-out row" if new == len(self.frame) else "row" if new else "training row"
             rows = count_of(len(self.frame), kind)
             rows += f", {new:,} held out" if kind == "row" else ""
@@ -141,16 +145,16 @@ class Session:
         if result is None or result not in self._assessed:
             return script
         pressed, then = self._assessed[result]
-        then, fit = then.apart_from(now), pressed == "Validate"
-        if len({str(each.write(Script(), name, fit=fit)) for each in (now, then)}) > 1:
+        then, validated = then.apart_from(now), pressed == "Validate"
+        # An assessment repeats an edit of the panel, so it matters which one the model has.
+        fit = validated or bool(then.edited)
+        differs = len({str(each.write(Script(), name, fit=fit)) for each in (now, then)}) > 1
+        if differs or not (fit or (now.repeats and not now.edited) or not now.panel):
             script.lines.append("# The model as it was when it was assessed:")
             then.write(script, name := "assessed", fit=fit)
-        if fit:
+        if validated:
             rows = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
-            groups = then.groups if self.shown.groups is None else _written(self.shown.groups)
-            # The training table's array is of no use for other rows.
-            if groups is not True or self.shown.groups is not None:
-                rows += script.grouping(groups, "groups", "their groups")
+            rows += script.design(self.shown.design, "", "their {}")
             script.call("result = ml.validate", name, *rows)
         else:
             script.call("result = ml.assess", name, *then.rows(script, name))
@@ -161,17 +165,14 @@ class Session:
         arguments = ["model", script.variable("X", "the rows shown")]
         if self.shown.y is not None:
             arguments.append(script.variable("y", "their target"))
-        if self.shown.groups is not None:
-            arguments += script.grouping(_written(self.shown.groups), "groups", "their groups")
+        arguments += script.design(self.shown.design, "", "their {}")
         return arguments + ["assessment=result"] * (result is not None and result in self._assessed)
 
     def _making(self, model: MisticEstimator, anew: bool) -> Making:
         parameters, fitted = model.get_params(deep=False) if anew else self.parameters, self.fitted
-        groups = None if fitted is None else groups_argument(fitted)
-        if self.shown.groups is not None and anew and self.shows_training_table:
-            groups = _written(self.shown.groups)
-        elif groups is None and fitted is not None and fitted.summary.recipe.groups is not None:
-            groups = True
+        edited = "" if fitted is None else fitted.summary.recipe.edited
+        if anew and Edit.of(model) is None:
+            edited = ""
         seeded = isinstance(parameters["random_state"], int | np.integer)
         own = None if fitted is None or self.shows_training_table else fitted.training
         return Making(
@@ -179,11 +180,24 @@ class Session:
             parameters,
             suffix="" if own is None else "_train",
             labelled=self.shown.y is not None or not model.task.one_class,
-            groups=groups,
+            design=self._design(model, anew),
             panel=() if fitted is None else tuple(fitted.summary.panel),
-            repeats=seeded and not changed_by_hand(model.history_),
-            training=(own.table, pd.Series(own.observed), pd.Series(own.groups)) if own else (),
+            repeats=seeded and edited != "panel",
+            edited=edited,
+            training=() if own is None else _contents(own),
         )
+
+    def _design(self, model: MisticEstimator, anew: bool) -> dict[str, Any]:
+        """Return the groups, batches and weights of the model's last fit, or of its next."""
+        if (fitted := self.fitted) is None:
+            return self.shown.design
+        rows = Rows(self.shown.X)
+        if not self.shows_training_table:
+            rows = own_rows(model)
+        elif anew:
+            rows = self.shown
+        design = rows.inheriting(model).design
+        return design | dict.fromkeys(lacking(fitted, rows.X, design), True)
 
     def _svmset_script(self) -> Script:
         script = Script({"model": "your svmSet, after the search that the trace marks"})
@@ -201,5 +215,7 @@ class Session:
         return script
 
 
-def _written(groups: Any) -> Hashable:
-    return groups if isinstance(groups, str | bool) else True
+def _contents(training: Training) -> tuple[Any, ...]:
+    rows = training.rows
+    columns = (training.observed.tolist(), rows.groups, rows.batches, rows.weights)
+    return (training.table, *map(pd.Series, columns))

@@ -50,9 +50,9 @@ class SelectionTrace(Widget):
     ----------
     model : estimator, svmSet or iterable of Event
         What to follow. Finished runs are replayed from its ``history_``.
-    X, y, groups : optional
+    X, y, groups, batches, sample_weight : optional
         With these an estimator gets buttons that fit and assess it in the background. A fitted
-        one keeps its own groups, and asks before it learns from other rows.
+        one keeps its own groups, batches and weights, and asks before it learns from other rows.
     parameter_grid : list of paramSet, optional
         With this an `svmSet` gets buttons for its greedy searches. An unfitted one that is given
         ``X`` instead tries C from 0.25 to 16 with the kernel's defaults.
@@ -114,6 +114,8 @@ class SelectionTrace(Widget):
         y: Any = None,
         *,
         groups: Any = None,
+        batches: Any = None,
+        sample_weight: Any = None,
         parameter_grid: Any = None,
         actions: Mapping[str, Callable[[], object]] | None = None,
         compare: Iterable[Traced] = (),
@@ -121,7 +123,8 @@ class SelectionTrace(Widget):
     ) -> None:
         self._sources = [s if isinstance(s, Observable) else _Replay(s) for s in (*compare, model)]
         self.model = self._sources[-1]
-        self.buttons = Buttons(self.model, Rows(X, y, groups), parameter_grid, actions)
+        shown = Rows(X, y, groups, batches, sample_weight)
+        self.buttons = Buttons(self.model, shown, parameter_grid, actions)
         self._runner = Runner(self._job_ended)
         self._shown = ""
         self._keyed: tuple[object, str] = None, ""

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.events import (
     Assessed,
     Event,
@@ -43,7 +42,6 @@ CAVEATS = {
 CAVEATS["annealed"] = CAVEATS["greedy"]
 NOT_ALLOWED = "This panel cannot be adopted: min_features or max_features rules out its size."
 OTHER_RECIPE = "It is of other settings or rows than this model's."
-BY_HAND = "It scores the search's own choices, not a panel changed by hand."
 
 
 @dataclass(frozen=True)
@@ -100,8 +98,7 @@ def assessment_scene(history: Sequence[Event], key: Callable[[], str]) -> dict[s
     if verdict is None:
         return None
     text = f"{describe_verdict(verdict)}, on {count_of(verdict.rows, 'row')}."
-    cautions = {OTHER_RECIPE: key() not in ("", verdict.key), BY_HAND: changed_by_hand(history)}
-    return {"text": text, "caution": " ".join(words for words, due in cautions.items() if due)}
+    return {"text": text, "caution": "" if key() in ("", verdict.key) else OTHER_RECIPE}
 
 
 def _duration(seconds: float) -> str:
