@@ -28,10 +28,15 @@ class Solutions:
     unfinished: int
 
     def coefficients(self, index: int) -> tuple[FloatArray, BoolArray]:
-        """Return one solution's coefficient for every Gram row, and whether it is at a limit."""
+        """Return one solution's coefficient for every Gram row, and whether it is at a bound.
+
+        That is its limit or, under a rounded hinge, the size that misses its target by a margin.
+        """
         values, dual = self.values[index], self.chain.duals[index]
         rows, size = self.chain.rows, self.decisions.shape[1]
-        limited = np.abs(values) >= (dual[smo.HIGH] - dual[smo.LOW]) * (1 - 1e-9)
+        limit = np.maximum(dual[smo.HIGH], -dual[smo.LOW])
+        # Where the hinge is rounded over more than the margin, few rows reach the limit itself.
+        limited = (np.abs(values) >= limit * (1 - 1e-9)) | (np.abs(values) * dual[smo.RIDGE] >= 1)
         coef = np.bincount(rows, values, size).astype(np.float64)
         return coef, np.bincount(rows, limited, size) > 0
 
@@ -45,7 +50,7 @@ class Chain:
         settings = [problem.settings(model) for model in models]
         duals = [problem.dual(train, output, each) for each in settings]
         self.rows = duals[0].rows.astype(np.intp)
-        self.duals = np.array([(dual.target, dual.low, dual.high) for dual in duals])
+        self.duals = np.array([dual.stacked() for dual in duals])
         self.cold = np.array([dual.start for dual in duals])
         self.growth = np.zeros(len(settings))
         for index, (before, each) in enumerate(pairwise(settings), 1):

@@ -68,7 +68,9 @@ class FixedGrid:
 class Dual(NamedTuple):
     """Minimise b'Kb / 2 - target'b, with each b within its limits and their sum that of ``start``.
 
-    ``rows`` ties each variable to a row of the table.
+    ``rows`` ties each variable to a row of the table. Each stands for a hinge: a loss that is the
+    row's shortfall from its target, times the limit. Over the first ``rounding`` of the shortfall
+    it is a parabola instead, which adds `ridge` to the diagonal of K.
     """
 
     rows: IntArray
@@ -76,13 +78,21 @@ class Dual(NamedTuple):
     low: FloatArray
     high: FloatArray
     start: FloatArray
+    rounding: float = 0.0
+
+    @property
+    def ridge(self) -> FloatArray:
+        return self.rounding / np.maximum(self.high, -self.low)
+
+    def stacked(self) -> FloatArray:
+        """Return the target, the two limits and the ridge, as the compiled solvers take them."""
+        return np.array([self.target, self.low, self.high, self.ridge])
 
 
 class Formulation(Protocol):
     """What training and selection ask of a task."""
 
     one_class: ClassVar[bool]
-    softness: ClassVar[float]
 
     def dual(self, problem: "Problem", train: IntArray, output: int, settings: Params) -> Dual:
         """Pose one machine's training problem."""
@@ -115,6 +125,8 @@ class Problem:
         Whether every fit gets a calibration, from out-of-fold values within its training rows.
     reach : float
         In the final model, a row with a value beyond this has less say; see `robust`.
+    rounding : float
+        Over how much of the output each hinge is rounded off; see `Dual`.
     """
 
     task: Formulation
@@ -123,6 +135,7 @@ class Problem:
     defaults: Params = field(default_factory=dict)
     probability: bool = False
     reach: float = math.inf
+    rounding: float = 0.0
 
     @property
     def X(self) -> FloatArray:
@@ -172,7 +185,9 @@ class Problem:
         if weights is not None:
             say = say * relative_weights(weights[dual.rows], len(say))
             start = start.sum() * say / say.sum()
-        return dual._replace(low=say * dual.low, high=say * dual.high, start=start)
+        # A one-class machine's outputs grow with the sum of its variables.
+        rounding = self.rounding * max(1.0, float(start.sum()))
+        return Dual(dual.rows, dual.target, say * dual.low, say * dual.high, start, rounding)
 
     def settings(self, model: Params) -> dict[str, Any]:
         """Return a candidate's machine parameters, completed and checked."""

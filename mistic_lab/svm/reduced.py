@@ -1,7 +1,7 @@
 """The reduced-set solver: a machine over given centres, in time that grows in step with the rows.
 
-It takes the same `Dual` as the exact solver, and minimises its primal by Newton's method. Each
-variable stands for a hinge, which is rounded off by the task's ``softness``.
+It takes the same `Dual` as the exact solver, and minimises its primal by Newton's method. That
+needs a hinge that is rounded.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import block_diag, eigh
-from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.kernels import Params
@@ -59,18 +58,16 @@ class Hinges:
         duals = [problem.dual(rows, output, settings) for output in outputs]
         shape = len(duals), -1, len(rows)
         self.rows, self.total = rows, float(duals[0].start.sum())
-        self._target = np.reshape([dual.target for dual in duals], shape)
-        self._limit = np.reshape([dual.low + dual.high for dual in duals], shape)
-        self._width = problem.task.softness * max(1.0, self.total)
+        self._terms = np.reshape(np.swapaxes([dual.stacked() for dual in duals], 0, 1), (4, *shape))
 
     def at(self, values: FloatArray, part: slice) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return each output's loss on a part of the rows, and each row's slope and curvature."""
-        limit = self._limit[..., part]
-        excess = np.sign(limit) * (self._target[..., part] - values[:, None]) / self._width
-        active, size = expit(excess), np.abs(limit)
-        loss = (size * np.logaddexp(0, excess)).sum(axis=(1, 2)) * self._width
-        bend = (size * active * (1 - active)).sum(axis=1) / self._width
-        return loss, -(limit * active).sum(axis=1), bend
+        target, low, high, ridge = self._terms[..., part]
+        shortfall = target - values[:, None]
+        wanted = shortfall / ridge
+        pull = wanted.clip(low, high)
+        loss = (pull * (shortfall - ridge * pull / 2)).sum(axis=(1, 2))
+        return loss, -pull.sum(axis=1), ((pull == wanted) / ridge).sum(axis=1)
 
 
 class Basis:

@@ -2,9 +2,11 @@
 
 In signed variables b, each tied to a row of the Gram matrix K, that dual is
 
-    minimise  b'Kb / 2 - target'b   with  low <= b <= high  and  sum(b) fixed.
+    minimise  b'(K + diag(ridge))b / 2 - target'b   with  low <= b <= high  and  sum(b) fixed.
 
-An outer loop keeps exact residuals (target - Kb) and picks the variables that may still move.
+A ridge of 0 is the plain hinge, and a larger one rounds its corner.
+
+An outer loop keeps exact residuals (the slopes) and picks the variables that may still move.
 An inner loop improves those in float32, on vectors short enough to stay in cache. It measures
 residuals in units of the optimality gap, so its rounding shrinks as the gap does.
 """
@@ -26,7 +28,7 @@ _ZERO, _BARRED, _FLAT = np.float32(0), np.float32(-1e30), np.float32(1e-12)
 
 # Rows of the inner loop's scratch matrix, below the working set's own Gram rows.
 _RESIDUAL, _DIAGONAL, _NO_RISE, _NO_FALL, _GATHERED = range(_WORKING_SET, _WORKING_SET + 5)
-TARGET, LOW, HIGH = range(3)
+TARGET, LOW, HIGH, RIDGE = range(4)
 
 
 @compiled
@@ -68,6 +70,7 @@ def _improve(
                     work[j, k] = gram[np.uintp(rows[j]), np.uintp(rows[k])]
                 for k in range(size, padded):
                     work[j, k] = 0
+                work[j, j] = work[_DIAGONAL, j]
             if side == 1:
                 break
             # The partner is the variable that promises the largest gain, as in libsvm.
@@ -164,7 +167,7 @@ def solve(
 ) -> int:
     """Solve a chain of duals on one Gram matrix, in place, and count those that hit their limit.
 
-    ``duals[c]`` holds each variable's TARGET, LOW and HIGH, and ``rows`` its Gram row.
+    ``duals[c]`` holds each variable's TARGET, LOW, HIGH and RIDGE, and ``rows`` its Gram row.
     ``solutions[c]`` is a feasible start, and ``warm`` says that it solved a similar dual. Where
     ``growth[c]`` is positive, dual c is dual c - 1 with limits that many times wider, and may
     start from that solution instead. ``decisions[c]`` arrives as zeros and receives the decision
@@ -182,8 +185,9 @@ def solve(
         if growth[c] > 0:
             linear = quadratic = 0.0
             for v in range(total):
-                linear += solutions[c - 1, v] * dual[TARGET, v]
-                quadratic += solutions[c - 1, v] * (decisions[c - 1, rows[v]] - intercepts[c - 1])
+                value, output = solutions[c - 1, v], decisions[c - 1, rows[v]] - intercepts[c - 1]
+                linear += value * dual[TARGET, v]
+                quadratic += value * (output + dual[RIDGE, v] * value)
             scale = linear / quadratic if quadratic > 0 else np.inf
         # The best multiple of the neighbour is near 1 when wider limits hardly change it.
         if scale > 0 and (scale < _SETTLED or not warm):
@@ -199,7 +203,7 @@ def solve(
         while True:
             top, bottom, free, free_sum = -np.inf, np.inf, 0, 0.0
             for v in range(total):
-                residual = dual[TARGET, v] - outputs[np.uintp(rows[v])]
+                residual = dual[TARGET, v] - outputs[np.uintp(rows[v])] - dual[RIDGE, v] * values[v]
                 rises, falls = values[v] < dual[HIGH, v], values[v] > dual[LOW, v]
                 slack[0, v] = residual if rises else -np.inf
                 slack[1, v] = residual if falls else np.inf
@@ -222,8 +226,9 @@ def solve(
                 v = chosen[k]
                 chosen_rows[k] = rows[v]
                 slack[0, k] = values[v]  # slack has served; it now remembers the start
-                work[_RESIDUAL, k] = (dual[TARGET, v] - outputs[rows[v]] - bottom) / gap
-                work[_DIAGONAL, k] = gram[rows[v], rows[v]]
+                residual = dual[TARGET, v] - outputs[rows[v]] - dual[RIDGE, v] * values[v]
+                work[_RESIDUAL, k] = (residual - bottom) / gap
+                work[_DIAGONAL, k] = gram[rows[v], rows[v]] + dual[RIDGE, v]
                 work[_NO_RISE, k] = _ZERO if values[v] < dual[HIGH, v] else _BARRED
                 work[_NO_FALL, k] = _ZERO if values[v] > dual[LOW, v] else _BARRED
             # A full working set probably lacks variables that matter, so it is solved more roughly.

@@ -144,8 +144,6 @@ class Task(ABC):
         Whether it learns from each of its classes, and so can give probabilities.
     one_class : bool
         Whether it trains on ordinary rows alone, which turns the rankers' measures around.
-    softness : float
-        Over how much of the output the reduced-set solver rounds off a hinge.
     """
 
     name: ClassVar[str]
@@ -162,7 +160,6 @@ class Task(ABC):
     has_classes: ClassVar[bool]
     calibrated: ClassVar[bool] = False
     one_class: ClassVar[bool] = False
-    softness: ClassVar[float]
 
     def __str__(self) -> str:
         return self.name

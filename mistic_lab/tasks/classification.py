@@ -47,7 +47,6 @@ class Classification(LabelTask):
     defaults = Defaults(linear_presets=(SOFT, STRAIGHT, FIRM))
     responses = frozenset({"predict", "decision_function", "predict_proba"})
     calibrated = True
-    softness = 4.0  # Nearly the logistic loss, whose outputs are log-odds.
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         side = problem.targets[output, train]

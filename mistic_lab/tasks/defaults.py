@@ -14,11 +14,11 @@ class Preset(NamedTuple):
     sharpness: float
 
 
-SOFT = Preset(C=0.3, linear_weight=0.4, sharpness=0.4)  # a trend with gentle bends
-CURVED = Preset(C=1.0, linear_weight=0.03, sharpness=0.6)  # sees interactions
-STRAIGHT = Preset(C=1.0, linear_weight=0.5, sharpness=0.02)  # nearly linear
-FIRM = Preset(C=4.0, linear_weight=0.02, sharpness=0.3)  # curved, for tables with little noise
-SHARP = Preset(C=16.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
+STRAIGHT = Preset(C=0.5, linear_weight=0.25, sharpness=0.02)  # nearly linear
+SOFT = Preset(C=0.5, linear_weight=0.05, sharpness=0.2)  # a trend with gentle bends
+CURVED = Preset(C=0.5, linear_weight=0.05, sharpness=0.5)  # sees interactions
+FIRM = Preset(C=4.0, linear_weight=0.02, sharpness=0.5)  # curved, for tables with little noise
+SHARP = Preset(C=32.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +32,9 @@ class Defaults:
         one that does not.
     settings : mapping
         The presets' other machine parameters.
+    rounding : float
+        Over how much of the output the hinge is rounded off. A plain hinge aims at the sign of a
+        risk. One that is rounded from margin to margin, which is 2, aims at its size.
     reach : float
         A row with a value beyond this has less say. It is in the kernel's units, where a normal
         column hardly passes 2.5.
@@ -44,6 +47,7 @@ class Defaults:
     presets: tuple[Preset, ...] = (CURVED, STRAIGHT, SOFT, FIRM)
     linear_presets: tuple[Preset, ...] = ()
     settings: Params = field(default_factory=dict)
+    rounding: float = 2.0
     reach: float = 3.0
     per_fold: bool = True
     widens: bool = True

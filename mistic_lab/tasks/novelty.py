@@ -35,12 +35,11 @@ class Novelty(LabelTask):
     parameters = frozenset({"nu", "tol", "max_iter"})
     published_scorer = NoveltyScore()
     # Far values are its evidence, and the folds hold too few outliers to search by.
-    defaults = Defaults(presets=(), reach=math.inf, per_fold=False, widens=False)
+    defaults = Defaults(presets=(), rounding=0.02, reach=math.inf, per_fold=False, widens=False)
     responses = frozenset({"predict", "decision_function"})
     needs_target = False
     trusts_far_rows = True  # They are what it is there to find.
     one_class = True
-    softness = 0.005
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         zeros = np.zeros(len(train))

@@ -27,10 +27,11 @@ class Regression(Task):
     published_scorer = RegressionScore()
     metrics = QuantityMetrics()
     curves = ("residuals",)
-    defaults = Defaults(linear_presets=(STRAIGHT, SOFT, FIRM, SHARP), settings={"epsilon": 0.3})
+    defaults = Defaults(
+        linear_presets=(STRAIGHT, SOFT, FIRM, SHARP), settings={"epsilon": 0.0}, rounding=1.0
+    )
     responses = frozenset({"predict"})
     has_classes = False
-    softness = 0.5
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         # Each row has two variables: above and below the tube.

@@ -69,7 +69,7 @@ def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArra
             dots.append(Dots(x[at], y[at], colour, size[at], opacity[at], hollow))
 
     kinds = {
-        Key("On the margin" if points.sizes is None else "Centres", GREY): vector
+        Key("Support vectors" if points.sizes is None else "Centres", GREY): vector
         & ~points.at_bound,
         Key("At the bound", GREY, "ring"): points.at_bound,
         Key("Other rows" if points.sizes is None else "Rows", GREY, "small"): ~vector,
@@ -92,7 +92,7 @@ def describe_point(points: Points, at: int, names: tuple[str, ...]) -> list[str]
         heading += f" ({shorten(_text(points.observed, at))})"
     role = "Not a support vector" if points.sizes is None else "One of your rows"
     if points.vectors[at] >= 0:
-        role = "At the bound" if points.at_bound[at] else "On the margin"
+        role = "At the bound" if points.at_bound[at] else "A support vector"
         if points.sizes is not None:
             role = f"The mean of {count_of(points.sizes[at], 'training row')}"
         role += f", coefficient {format_number(points.coefficients[at], signed=True)}"

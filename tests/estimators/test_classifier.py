@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import load_iris, make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss, recall_score
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -14,7 +15,9 @@ def test_the_decision_is_libsvms_on_the_scaled_panel_up_to_calibration():
     X, y = plain()
     model = MisticClassifier(kernel="rbf", scaling="standard", class_weight=None).fit(X, y)
     panel = StandardScaler().fit_transform(X[model.selected_features_])
-    reference = SVC(**model.best_params_, tol=1e-6).fit(panel, y).decision_function(panel)
+    gram, C = rbf_kernel(panel, gamma=model.best_params_["gamma"]), model.best_params_["C"]
+    rounded = gram + model.recipe_["rounding"] / C * np.eye(len(gram))
+    reference = SVC(C=C, kernel="precomputed", tol=1e-6).fit(rounded, y).decision_function(gram)
     assert np.corrcoef(reference, model.decision_function(X))[0, 1] > 1 - 1e-5
 
 

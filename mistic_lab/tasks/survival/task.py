@@ -45,18 +45,17 @@ _FOLD_EVENTS = 3
 
 class Survival(Task):
     name, machine_name, prototype = "survival", "support vector machine for censored times", SVR
-    parameters = frozenset({"C", "rounding", "tol", "max_iter"})
+    parameters = frozenset({"C", "tol", "max_iter"})
     published_scorer = RegressionScore()
     metrics = SurvivalMetrics()
     curves = "kaplan_meier", "roc", "calibration", "decision_curve"
     defaults = Defaults(
         presets=(_CURVED, _GENTLE),
         linear_presets=(_GENTLE, _STRAIGHT, _CURVED),
-        settings={"rounding": _ROUNDING},
+        rounding=_ROUNDING,
     )
     responses = frozenset({"predict"})
     has_classes = False
-    softness = 0.5
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         truth, weights = problem.rows.truth[train], _weights(problem, train)
