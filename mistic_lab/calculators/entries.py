@@ -8,8 +8,8 @@ from typing import NamedTuple
 from mistic_lab.expressions import Expression
 from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.features import Categorical, Feature
-from mistic_lab.tables.lookalikes import spelling
 from mistic_lab.tables.scaling import rounded_outward
+from mistic_lab.tables.text_patterns import spelling
 
 # Every calculator's notes. All but the last two follow the name of a feature.
 NOTES = {

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
@@ -35,7 +36,7 @@ from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, best_path, find_step
 from mistic_lab.selection.search import Search, open_search
 from mistic_lab.selection.substitutes import substitutes
-from mistic_lab.tables.frames import same_kind
+from mistic_lab.tables.frames import row_labels, same_kind
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
@@ -209,7 +210,10 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
     def transform(self, X: Any) -> Any:
         """Return the panel's columns of ``X`` as they are, in the training table's order."""
         space = self.predictor_.space
-        return same_kind(X, space.select(X), space.names)
+        # Left to scikit-learn, other tables would reach pandas by way of a bare array.
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        pandas = (output or get_config()["transform_output"]) == "pandas"
+        return same_kind(X, space.select(X), space.names, pandas)
 
     def explain(
         self,
@@ -240,7 +244,7 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
             The true labels or values, for plots to show.
         """
         for name, values in {"target": target, "toward": toward}.items():
-            require_same_order(name, values, _row_labels(X))
+            require_same_order(name, values, row_labels(X))
         return explanations.explain(
             self.predictor_, X, reference, method, output, target=target, toward=toward
         )
@@ -275,7 +279,7 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         alternatives : int
             The most answers for one row. They change different features.
         """
-        require_same_order("target", target, _row_labels(X))
+        require_same_order("target", target, row_labels(X))
         return explanations.counterfactuals(
             *(self.predictor_, X, immutable, bounds, max_changes, target),
             plausible=plausible,
@@ -419,7 +423,3 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _row_labels(X: Any) -> pd.Index | None:
-    return X.index if isinstance(X, pd.DataFrame) else None

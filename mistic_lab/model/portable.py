@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -31,6 +31,7 @@ RECORD = "record"
 # With the records, the only things that a file can have built, beyond JSON's own types.
 _BUILDERS: Builders = {
     "tuple": lambda *parts: parts,
+    "set": lambda *parts: set(parts),
     "mapping": lambda *pairs: dict(pairs),
     "float": float,
     "bytes": bytes.fromhex,
@@ -68,6 +69,8 @@ def pack(value: Any, first: Packer = lambda value: None) -> Any:
             return [pack(item, first) for item in value]
         case tuple():
             return {"tuple": pack(list(value), first)}
+        case Set():
+            return {"set": pack(sorted(value, key=repr), first)}
         case Mapping():
             return {"mapping": [pack([key, item], first) for key, item in value.items()]}
         case bytes():

@@ -22,8 +22,9 @@ MISSING = "missing what the model relies on"
 # Shares of the model's output. A row may lack the first where training had it, and beyond the
 # second it is little more than the training medians. A whole table may lack the third.
 _ROW_MAY_LACK, _ALMOST_ALL, _TABLE_MAY_LACK = 0.4, 0.8, 0.1
-# A column that was below its detection limit in this share of the training rows often is.
-_OFTEN_LOW = 0.05
+# A column that was blank in this share of the training rows is often blank.
+_OFTEN = 0.02
+_AS_IN_TRAINING = ", which some training rows lacked too"
 # A log-like axis is straight near 0, and hides that a value is this many times too small.
 _TIMES_TOO_SMALL = 100
 # How far a number may lie beyond the training range, in widths of that range. Few rows
@@ -136,15 +137,18 @@ def _costly_gaps(
     missing = missing & ~_low_gaps(space)
     lacking = missing @ shares
     # Gaps that training had too are part of how the model was scored.
-    unexpected = missing @ (shares * [1 - each.gap_share for each in features])
+    before = np.array([each.gap_share for each in features])
+    unexpected = missing @ (shares * (1 - before))
     # A column that a whole site lacks moves all its predictions the same way.
     unmeasured = more_gaps(features, missing) & (shares > _TABLE_MAY_LACK)
     costly = (unexpected > _ROW_MAY_LACK) | (lacking > _ALMOST_ALL) | (missing @ unmeasured)
+    news = (missing @ (unmeasured | (before < _OFTEN))) | (missing.mean(axis=1) > _ALMOST_ALL)
     by_share = np.argsort(-shares, kind="stable")
     for row in np.flatnonzero(costly).tolist():
         names = [features[k].name for k in by_share[missing[row, by_share]].tolist()]
-        reason = f"almost {NO_VALUE}" if lacking[row] > _ALMOST_ALL else MISSING
-        yield row, f"{reason}: {lacking[row]:.0%} of its output rests on {listing(names)}"
+        kind = f"almost {NO_VALUE}" if lacking[row] > _ALMOST_ALL else MISSING
+        reason = f"{kind}: {lacking[row]:.0%} of its output rests on {listing(names)}"
+        yield row, reason if news[row] else reason + _AS_IN_TRAINING
 
 
 def _empty_rows(
@@ -155,7 +159,7 @@ def _empty_rows(
     for at, feature in enumerate(space.features):
         if isinstance(feature, Categorical) and BLANK in feature.categories:
             blank[:, at] |= cells[:, at] == BLANK
-    often_low = _low_gaps(space) & [each.gap_share >= _OFTEN_LOW for each in space.features]
+    often_low = _low_gaps(space) & [each.gap_share >= _OFTEN for each in space.features]
     for row in np.flatnonzero(blank.all(axis=1) & (missing @ ~often_low)).tolist():
         yield row, NO_VALUE
 
@@ -174,8 +178,12 @@ def _unseen_categories(
 
 
 def _warn_of(found: Mapping[int, str], labels: pd.Index) -> None:
-    """Warn of doubtful rows. Reading the table has warned of unseen categories already."""
-    rows = sorted(row for row, reason in found.items() if not reason.startswith(UNSEEN))
+    """Warn of doubtful rows, but not of unseen categories, as reading did, or of usual gaps."""
+    rows = sorted(
+        row
+        for row, reason in found.items()
+        if not (reason.startswith(UNSEEN) or reason.endswith(_AS_IN_TRAINING))
+    )
     if rows:
         notify(
             f"Do not trust the prediction for row(s) {listing(labels[rows])}. "

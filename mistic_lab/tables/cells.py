@@ -1,5 +1,6 @@
 """Cells as numbers and as categories, however they were typed."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from unicodedata import normalize
@@ -11,14 +12,16 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import loose
 from mistic_lab.tables.limits import read_limit, says_not_detected
-from mistic_lab.tables.lookalikes import spelling
 from mistic_lab.tables.notices import Finding, listing, notify, quote
+from mistic_lab.tables.text_patterns import spelling
 
 # The second category of a column that holds one value and blanks.
 BLANK = "(blank)"
 _GAPS = {"", "?", "n/a", "#n/a", "nan", "null", "<na>"}
 # Among categories these can mean something: a negative test, or no symptom.
 _GAPS_AMONG_NUMBERS = _GAPS | {"-", "--", "–", "—", "na", "none", "missing", "unknown"}
+# Case tells short codes apart, such as the genotypes Aa and AA, or AaBb and AABB.
+_SHORT_CODE = re.compile(r"(?!no$)..?|(?:([a-z])/?\1\W?)+")
 
 
 def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, dict[int, BoolArray]]:
@@ -37,7 +40,7 @@ def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, dict[int, BoolArray]
     numbers = np.empty(frame.shape, order="F")
     numbers[:, plain] = frame.take(np.flatnonzero(plain), axis=1).to_numpy(np.float64)
     cells = frame.take(np.flatnonzero(~plain), axis=1).astype(object).to_numpy()
-    _require_scalars(cells, frame.columns[~plain])
+    cells = as_scalars(cells)
     # Each distinct cell is parsed once. A gap has code -1, which picks the appended entry.
     codes, distinct = pd.factorize(cells.ravel())
     parsed = np.asarray(pd.to_numeric(distinct, errors="coerce"), dtype=np.float64)
@@ -119,14 +122,28 @@ def point_at(frame: pd.DataFrame, position: int, faulty: BoolArray) -> str:
     return f"Column {name} has {quote(frame.iat[row, position])} in row {quote(frame.index[row])}"
 
 
-def _require_scalars(cells: AnyArray, names: pd.Index) -> None:
-    for kind in set(map(type, cells.ravel())):
-        if issubclass(kind, tuple | complex) or not issubclass(kind, Hashable):
-            column = next(k for k, own in enumerate(cells.T) if kind in map(type, own))
-            raise TypeError(
-                f"Column {quote(names[column])} holds a {kind.__name__}; each cell of the table "
-                "argument must be a string, a boolean or a number."
-            )
+def _is_nested(kind: type) -> bool:
+    return issubclass(kind, tuple | complex) or not issubclass(kind, Hashable)
+
+
+def nested_type(cells: AnyArray) -> type | None:
+    """Return the type of a cell that is no single value, such as a list, if there is one."""
+    return next(filter(_is_nested, set(map(type, cells.ravel()))), None)
+
+
+def nested_message(name: Hashable, kind: type) -> str:
+    return (
+        f"Column {quote(name)} holds a {kind.__name__}; each cell of the table argument must be a "
+        "string, a boolean or a number."
+    )
+
+
+def as_scalars(cells: AnyArray) -> AnyArray:
+    """Spell out lists and the like, so that cells can be compared."""
+    if nested_type(cells) is None:
+        return cells
+    spell = np.vectorize(lambda cell: str(cell) if _is_nested(type(cell)) else cell, [object])
+    return np.asarray(spell(cells))
 
 
 def _tidy(cell: object) -> Hashable:
@@ -155,10 +172,28 @@ def factorise(cells: AnyArray) -> tuple[IntArray, list[Hashable]]:
     return np.array([*merged, -1], dtype=np.intp)[codes], list(numbering)
 
 
+def in_one_case(codes: IntArray, found: list[Hashable]) -> tuple[IntArray, list[Hashable]]:
+    """Merge the categories of `factorise` that differ only in case, under the commonest spelling.
+
+    Examples
+    --------
+    >>> in_one_case(np.array([0, 1, 1, 2, 3]), ["male", "Male", "Aa", "AA"])
+    (array([0, 0, 0, 1, 2]), ['Male', 'Aa', 'AA'])
+    """
+    counts, alike = np.bincount(codes[codes >= 0]), dict[Hashable, list[int]]()
+    for code, category in enumerate(found):
+        word = isinstance(category, str) and not _SHORT_CODE.fullmatch(loose(category))
+        alike.setdefault(loose(category) if word else code, []).append(code)
+    merged = np.full(len(found) + 1, -1)
+    for number, spellings in enumerate(alike.values()):
+        merged[spellings] = number
+    return merged[codes], [found[max(own, key=lambda k: counts[k])] for own in alike.values()]
+
+
 def spelling_twins(
     subject: str, name: Hashable, categories: Sequence[Hashable], declared: bool
 ) -> Finding | None:
-    """Find categories that differ only in case: "Male" may be "male", but "Aa" is not "AA".
+    """Find categories that differ only in case, where that may matter: "Aa" is not "AA".
 
     ``declared`` says that the user chose the categorical dtype, and so these categories.
     """

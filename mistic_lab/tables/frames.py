@@ -38,10 +38,7 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
             check_array(np.empty((len(rows), len(columns))), input_name="X")
         return slice(None) if choose is None else choose(pd.Index(columns), named, rows)
 
-    if isinstance(X, Mapping) and not issparse(X):
-        X = pd.DataFrame(X if any(map(pd.api.types.is_list_like, X.values())) else [X])
-    elif isinstance(X, list) and X and isinstance(X[0], Mapping):
-        X = pd.DataFrame(X)
+    X = _records_as_frame(X)
     if isinstance(X, pd.DataFrame):
         wanted = chosen(X.columns, X.index)
         return (X if choose is None else X.take(wanted, axis=1)), True
@@ -53,8 +50,13 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
         matrix, names, index = X.X, X.var_names, X.obs_names
         if matrix is None:
             raise ValueError("X.X is empty. To read one of its layers, pass X.to_df(layer=...).")
-        # A matrix on disk is read by slicing it.
-        matrix = matrix[:] if X.isbacked else matrix
+        matrix = _in_memory(matrix)
+    elif hasattr(type(X), "columns"):
+        raise TypeError(
+            f"X is a {type(X).__name__} of {type(X).__module__.partition('.')[0]}, whose columns "
+            "cannot be read by name. Make it a pandas or polars table first, as with .collect(), "
+            ".compute() or .to_pandas()."
+        )
     else:
         matrix = X if issparse(X) and X.ndim == 2 else _as_array(X)
         names = pd.Index([f"x{position}" for position in range(matrix.shape[1])])
@@ -69,13 +71,47 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
     return pd.DataFrame(by_column, index, names[wanted], dtype, copy=False), named
 
 
+def _records_as_frame(X: Any) -> Any:
+    """Return mappings, structured arrays and Arrow's record batches as DataFrames."""
+    if isinstance(X, Mapping) and not issparse(X):
+        return pd.DataFrame(X if any(map(pd.api.types.is_list_like, X.values())) else [X])
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        return pd.DataFrame(X)
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        return pd.DataFrame(X)
+    if hasattr(type(X), "from_struct_array") and not nw.dependencies.is_into_dataframe(X):
+        return X.to_pandas()
+    return X
+
+
+def _in_memory(matrix: Any) -> Any:
+    """Compute a Dask array, or read a matrix on disk by slicing it."""
+    if isinstance(matrix, np.ndarray) or issparse(matrix):
+        return matrix
+    return matrix.compute() if hasattr(matrix, "compute") else matrix[:]
+
+
+def row_labels(X: Any) -> pd.Index | None:
+    """Return the labels of a table's rows, if it has any."""
+    if isinstance(X, pd.DataFrame):
+        return X.index
+    return pd.Index(X.obs_names) if _is_annotated(X) else None
+
+
+def annotations(X: Any) -> pd.DataFrame | None:
+    """Return an AnnData's ``obs``."""
+    if not _is_annotated(X):
+        return None
+    return X.obs if isinstance(X.obs, pd.DataFrame) else X.obs.to_memory()
+
+
 def annotation(X: Any, given: Any) -> Any:
     """Return the column of an AnnData's ``obs`` that ``given`` names, or else ``given``."""
-    if not (isinstance(given, str) and _is_annotated(X)) or given in X.var_names:
+    if not isinstance(given, str) or (obs := annotations(X)) is None or given in X.var_names:
         return given
-    if given not in X.obs:
-        raise ValueError(f"X.obs has no column {quote(given)}. It has {listing(X.obs, 20)}.")
-    return X.obs[given]
+    if given not in obs:
+        raise ValueError(f"X.obs has no column {quote(given)}. It has {listing(obs, 20)}.")
+    return obs[given]
 
 
 def as_pandas(values: Any) -> Any:
@@ -90,9 +126,9 @@ def as_pandas(values: Any) -> Any:
     return values
 
 
-def same_kind(X: Any, panel: pd.DataFrame, names: Sequence[Hashable]) -> Any:
-    """Return the columns of ``X`` that ``panel`` holds, renamed, in X's own kind of table."""
-    if isinstance(X, pd.DataFrame):
+def same_kind(X: Any, panel: pd.DataFrame, names: Sequence[Hashable], pandas: bool) -> Any:
+    """Return ``panel``'s columns of ``X``, renamed, in X's own kind of table or in ``pandas``'."""
+    if pandas or isinstance(X, pd.DataFrame):
         return panel.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
     if nw.dependencies.is_into_dataframe(X):
         pairs = zip(panel.columns, names, strict=True)
@@ -108,6 +144,12 @@ def _is_annotated(X: Any) -> bool:
 def _from_series(column: "nw.Series[Any]") -> Any:
     if column.dtype in (nw.Categorical, nw.Enum):
         return pd.Categorical(column.to_list())
+    if column.dtype in (nw.List, nw.Struct, nw.Array):
+        return np.fromiter(column.to_list(), object)
+    # Through NumPy, a gap would turn these into floats, and cost a long identifier its digits.
+    if (column.dtype.is_integer() or column.dtype == nw.Boolean) and column.null_count():
+        nullable = "boolean" if column.dtype == nw.Boolean else str(column.dtype)
+        return pd.Series(column.to_list(), dtype=nullable).array
     return column.to_numpy()
 
 

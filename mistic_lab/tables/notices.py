@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 
 def announce(finding: Finding) -> None:
     if finding.level == "error":
-        raise ValueError(finding.message)
+        raise (TypeError if finding.kind == "nested cells" else ValueError)(finding.message)
     if finding.level == "warning":
         notify(finding.message)
 

@@ -13,9 +13,9 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compile
 from mistic_lab.tables.cells import parse_numbers
 from mistic_lab.tables.copies import distinct_rows
 from mistic_lab.tables.frames import loose
-from mistic_lab.tables.lookalikes import SHORT_LIST
 from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.table import Table
+from mistic_lab.tables.text_patterns import SHORT_LIST
 
 _BEINGS = ("patient", "subject", "participant", "donor", "animal", "mouse")
 _THINGS = ("sample", "record", "case", "group", "accession", "mrn", "id")

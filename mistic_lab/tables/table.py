@@ -1,7 +1,7 @@
 """A training table, with each column recognised as numbers or as categories."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
-from mistic_lab.tables import cells, lookalikes
+from mistic_lab.tables import cells
 from mistic_lab.tables.frames import require_unique_columns
-from mistic_lab.tables.notices import Finding, quote
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.scaling import LARGEST
-
-# So many of a column's distinct values show what kind it is.
-_EXAMINED = 2000
+from mistic_lab.tables.text_columns import LONGEST_EXACT, read_column
 
 
 class Survey(NamedTuple):
@@ -59,6 +57,10 @@ class Table:
         The categories of each categorical column, by its position.
     faults : mapping
         What is wrong with some columns, should they be features.
+    low_gaps : frozenset of int
+        The columns in which a blank means "below the detection limit".
+    stand_ins : mapping
+        What "<LOD" and ">ULOQ" were read as, in each column that holds limits.
     """
 
     frame: pd.DataFrame
@@ -66,6 +68,8 @@ class Table:
     values: FloatArray
     categories: Mapping[int, tuple[Hashable, ...]]
     faults: Mapping[int, Finding]
+    low_gaps: frozenset[int] = frozenset()
+    stand_ins: Mapping[int, tuple[float, float]] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -112,7 +116,7 @@ class Table:
         return replace(self, values=values, categories=categories)
 
 
-def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
+def read_table(frame: pd.DataFrame, named: bool = True, low_gaps: Collection[int] = ()) -> Table:
     """Decide what each column of a training table holds.
 
     Examples
@@ -123,69 +127,44 @@ def read_table(frame: pd.DataFrame, named: bool = True) -> Table:
     """
     require_unique_columns(frame)
     values, unread = cells.parse_numbers(frame)
-    categories, faults = {}, dict[int, Finding]()
+    table = Table(frame, named, values, {}, {}, frozenset(low_gaps))
     if unread:
-        values, unsure = (
-            np.require(values, requirements=["F", "O"]),
-            frame.take(list(unread), axis=1),
-        )
-        columns = zip(unread, unsure.dtypes, unsure.astype(object).to_numpy().T, strict=True)
-        for position, dtype, column in columns:
-            numbers, texts, name = values[:, position], unread[position], frame.columns[position]
-            declared = isinstance(dtype, pd.CategoricalDtype)
-            numeric = not (texts.any() or np.isnan(numbers).all())
-            if numeric and not declared and pd.api.types.infer_dtype(column) != "boolean":
-                continue
-            codes, found = cells.factorise(column)
-            fault = None
-            if texts.any() and not declared:
-                fault = _lookalike(frame, position, codes, found, numbers, texts)
-            if fault := fault or cells.spelling_twins(
-                f"Column {quote(name)}", name, found, declared
-            ):
-                faults[position] = fault
-            order = cells.sorted_order(found)
-            values[:, position] = np.append(np.argsort(order), np.nan)[codes]
-            categories[position] = tuple(found[k] for k in order)
-    table = Table(frame, named, values, categories, faults)
+        table = _with_text_read(table, unread)
     sizes = np.maximum(-table.survey.low, table.survey.high)
-    if not (sizes > LARGEST).any():
-        return table
-    huge = np.abs(values) > LARGEST
+    if long := [k for k in np.flatnonzero(sizes >= LONGEST_EXACT).tolist() if k not in unread]:
+        table = _with_text_read(table, dict.fromkeys(long, np.zeros(len(frame), bool)))
+    return _without_huge(table, sizes) if (sizes > LARGEST).any() else table
+
+
+def _with_text_read(table: Table, texts: Mapping[int, BoolArray]) -> Table:
+    """Read some columns cell by cell. ``texts`` marks their cells that are no number or gap."""
+    values = np.require(table.values, requirements=["F", "O", "W"])
+    categories, faults, stand_ins = (
+        dict(table.categories),
+        dict(table.faults),
+        dict(table.stand_ins),
+    )
+    for position, (_, own) in zip(
+        texts, table.frame.take(list(texts), axis=1).items(), strict=True
+    ):
+        column = read_column(own, values[:, position], texts[position], position in table.low_gaps)
+        values[:, position] = column.values
+        if column.categories is not None:
+            categories[position] = column.categories
+        if column.fault:
+            faults[position] = column.fault
+        if column.stand_ins:
+            stand_ins[position] = column.stand_ins
+    return replace(table, values=values, categories=categories, faults=faults, stand_ins=stand_ins)
+
+
+def _without_huge(table: Table, sizes: FloatArray) -> Table:
+    faults, huge = dict(table.faults), np.abs(table.values) > LARGEST
     for position in np.flatnonzero(sizes > LARGEST).tolist():
         if np.isinf(sizes[position]):
-            kind, message = "infinity", cells.infinity(frame, position, values)
+            kind, message = "infinity", cells.infinity(table.frame, position, table.values)
         else:
-            cell = cells.point_at(frame, position, huge[:, position])
+            cell = cells.point_at(table.frame, position, huge[:, position])
             kind, message = "too large", f"{cell}, which is too large to scale."
         faults[position] = Finding("error", kind, (table.names[position],), message)
-    return replace(table, values=np.where(huge, np.nan, values))
-
-
-def _lookalike(
-    frame: pd.DataFrame,
-    position: int,
-    codes: IntArray,
-    found: list[Hashable],
-    numbers: FloatArray,
-    texts: BoolArray,
-) -> Finding | None:
-    """Find dates and mistyped numbers, which would otherwise pass for categories."""
-    filled = np.flatnonzero(texts | ~np.isnan(numbers))
-    seen, first, counts = np.unique(codes[filled], return_index=True, return_counts=True)
-    some = cells.sorted_order([found[k] for k in seen])[:: len(seen) // _EXAMINED + 1]
-    values, name = [found[k] for k in seen[some]], frame.columns[position]
-    if lookalikes.are_dates(values):
-        message = (
-            f"{cells.point_at(frame, position, texts)}, and holds dates or times. Turn it into a "
-            "number, such as an age or the days since enrolment, or drop it."
-        )
-        return Finding("error", "dates", (name,), message)
-    if lookalikes.are_measurements(values, numbers[filled[first[some]]], counts[some]):
-        message = (
-            f"{cells.point_at(frame, position, texts)}, but otherwise looks numeric. Make every "
-            "cell a plain number or a gap (read_csv has decimal=, thousands= and na_values=). "
-            "For categories use .astype('category'); an identifier can be dropped or be groups=."
-        )
-        return Finding("error", "text among numbers", (name,), message)
-    return None
+    return replace(table, values=np.where(huge, np.nan, table.values), faults=faults)

@@ -14,6 +14,8 @@ from mistic_lab.tables.frames import TRANSPOSE, annotation, as_frame, as_pandas
 from mistic_lab.tables.notices import announce, listing, quote
 
 _MOST_FRACTIONAL_CLASSES = 10
+# The share of row numbers that may have been changed by hand.
+_RENAMED = 0.03
 
 
 def as_column(argument: str, values: Any, index: pd.Index, width: int = -1) -> pd.Series:
@@ -68,11 +70,25 @@ def require_same_order(argument: str, values: Any, index: pd.Index | None) -> No
     """Refuse X's own row labels in another order: position and label would pair differently."""
     if index is None or not isinstance(values, pd.Series | pd.DataFrame):
         return
-    own = values.index
-    if len(own) == len(index) and not own.equals(index) and set(own) == set(index):
+    if len(values) != len(index) or values.index.equals(index):
+        return
+    labels = index.to_flat_index().append(values.index.to_flat_index())
+    ours, theirs = np.split(pd.factorize(labels, use_na_sentinel=False)[0], 2)
+    shared, shared_too = np.isin(ours, theirs), np.isin(theirs, ours)
+    lacking = max(np.sum(~shared), np.sum(~shared_too))
+    counted = pd.RangeIndex(len(index))
+    if index.equals(counted) or values.index.equals(counted):
+        # Renumbered rows share most labels with any large part of a table, and mean nothing by it.
+        few = lacking <= max(1, _RENAMED * len(index)) and lacking < len(index) / 2
+        misplaced = few and not np.array_equal(ours[shared], theirs[shared_too])
+    else:
+        misplaced = lacking < len(index) / 2 and (ours != theirs)[shared].any()
+    if misplaced:
+        absent = f" It lacks {listing(index[~shared])}." if not shared.all() else ""
         raise ValueError(
-            f"{argument} has the row labels of X in another order. Pass {argument}.loc[X.index] "
-            f"to match rows by label, or {argument}.to_numpy() to match them by position."
+            f"{argument} has the row labels of X in another order.{absent} Pass "
+            f"{argument}.loc[X.index] to match rows by label, or {argument}.to_numpy() to match "
+            "them by position."
         )
 
 

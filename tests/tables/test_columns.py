@@ -44,7 +44,7 @@ def test_other_gaps_are_imputed_and_empty_rows_make_no_feature():
     assert found.left_out == {0: "constant"} and not found.table.categories
 
 
-@pytest.mark.parametrize("text", ["ND", "<LOD", "below range"])
+@pytest.mark.parametrize("text", ["ND", "failed", "below range"])
 @pytest.mark.parametrize("numbers", [AGES, LEVELS], ids=["whole", "fractional"])
 @pytest.mark.parametrize("share", [1, 20, 60, 97])
 def test_measurements_with_any_share_of_text_are_refused(text, numbers, share):

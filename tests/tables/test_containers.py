@@ -78,3 +78,60 @@ def test_anndata_is_read_with_its_names_and_annotations(store, tmp_path):
     assert_alike(model, anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r"), clean, X)
     with pytest.raises(ValueError, match=r"obs has no column 'type'.*'kind'"):
         fit(data, "type")
+
+
+def test_record_batches_and_structured_arrays_are_read_by_name():
+    pa, (X, y) = pytest.importorskip("pyarrow"), counts()
+    model, back = fit(X, y), X.iloc[:, ::-1]
+    batch = pa.RecordBatch.from_pandas(back, preserve_index=False)
+    for table in (batch, back.to_records(index=False)):
+        assert_alike(model, table, model, X)
+
+
+def test_a_lazy_table_is_refused_and_not_read_by_position():
+    pl, (X, y) = pytest.importorskip("polars"), counts()
+    with pytest.raises(TypeError, match=r"LazyFrame of polars.*collect"):
+        fit(X, y).predict(pl.from_pandas(X).lazy())
+
+
+def test_an_excluded_column_may_hold_lists_or_structs(tmp_path):
+    pl, (X, y) = pytest.importorskip("polars"), counts()
+    table = pl.from_pandas(X).with_columns(
+        tags=pl.concat_list("g0", "g1"), where=pl.struct("g0", "g1")
+    )
+    for own in (table, table.to_pandas()):
+        model = ml.MisticClassifier(exclude={"tags", "where"}, **QUICK).fit(own, y.to_numpy())
+        assert_alike(model, own, fit(X, y), X)
+    model.save(tmp_path / "model")
+    assert ml.load(tmp_path / "model").exclude == {"tags", "where"}
+    with pytest.raises(TypeError, match=r"'tags' holds a list.*exclude="):
+        fit(table, y.to_numpy())
+
+
+def test_pandas_output_keeps_dtypes_and_row_names():
+    pl, anndata, (X, y) = pytest.importorskip("polars"), pytest.importorskip("anndata"), counts()
+    X = X.astype({"g0": "int16"})
+    model = ml.MisticClassifier(search="none", **QUICK).set_output(transform="pandas").fit(X, y)
+    assert model.transform(pl.from_pandas(X)).dtypes.equals(X.dtypes)
+    assert model.transform(anndata.AnnData(X)).index.tolist() == X.index.tolist()
+
+
+def test_anndata_over_dask_or_an_open_file_is_read(tmp_path):
+    anndata, dask, (X, y) = *map(pytest.importorskip, ["anndata", "dask.array"]), counts()
+    h5py, model, data = pytest.importorskip("h5py"), fit(X, y), anndata.AnnData(X)
+    with h5py.File(tmp_path / "cells.h5", "w") as file:
+        for matrix in (dask.from_array(X.to_numpy()), file.create_dataset("X", data=X.to_numpy())):
+            assert_alike(model, anndata.AnnData(matrix, data.obs, data.var), model, X)
+    with pytest.raises(ValueError, match="target has the row labels of X in another order"):
+        model.explain(data, target=y[::-1])
+
+
+def test_shuffled_labels_are_refused_though_one_was_renamed():
+    X, y = counts()
+    for table, labels in ((X, y), (X.reset_index(drop=True), y.reset_index(drop=True))):
+        shuffled = labels.sample(frac=1, random_state=0).rename({labels.index[3]: "other"})
+        with pytest.raises(ValueError, match=r"another order\. It lacks"):
+            ml.screen(table, shuffled)
+        assert ml.screen(table, labels.rename({labels.index[3]: "other"})).findings.empty
+    part = X.reset_index(drop=True).sample(70, random_state=0)
+    assert ml.screen(part, y.iloc[part.index].reset_index(drop=True)).findings.empty

@@ -129,12 +129,13 @@ def test_an_unreadable_later_table_is_refused_with_the_cause(change, message):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1.5", "2.5", "<0.1"], "'<0.1' in row 2"),
+        (["1.5", "<0.1", "ND"], "'ND' in row 2.*gaps=.low"),
         (["1,5", "2,5", "3"], "'1,5' in row 0"),
         ([f"{k} mmHg" for k in range(12)], "'0 mmHg'"),
         (["1", "2", "#DIV/0!"], "'#DIV/0!'"),
-        (["male", "Male", "female"], "both 'male' and 'Male'"),
-        (["male", "male.", "female"], "both"),
+        (["Aa", "AA", "aa"], "both 'Aa' and 'AA'"),
+        (["AaBb", "AABB"], "both"),
+        (pd.Categorical([*range(20, 60), "Refused"]), "'Refused' in row 40"),
         (["2021-03-04", "2021-03-04", "04/03/2021"], "dates"),
         (pd.date_range("2020", periods=3), "dates"),
         ([datetime.date(2020, 1, 1)] * 3, "dates"),
@@ -153,6 +154,13 @@ def test_declared_categories_may_differ_in_case_or_look_like_numbers():
     with pytest.warns(TableWarning, match="'gene'"):
         space = space_of(X)
     assert space.read(X).to_dict("list") == X.to_dict("list")
+
+
+@pytest.mark.parametrize("other", ["male", "MALE", "male."])
+def test_words_that_differ_only_in_case_are_one_category(other):
+    X = {"sex": [other, "Male", "Male", "Female"], "smokes": ["no", "No", "yes", "no"]}
+    sex, smokes = space_of(X).features
+    assert (sex.categories, smokes.categories) == (("Female", "Male"), ("no", "yes"))
 
 
 def test_composed_and_decomposed_accents_are_one_category():

@@ -10,12 +10,12 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.tables.cells import BLANK, factorise, parse_numbers, sorted_order
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.learning import learn_space
-from mistic_lab.tables.lookalikes import SHORT_LIST
 from mistic_lab.tables.notices import Finding, listing, quietly
 from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.screening import notes
 from mistic_lab.tables.screening.result import Screening
 from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
+from mistic_lab.tables.text_patterns import SHORT_LIST
 
 __all__ = ["Screening", "screen", "screening_of"]
 

@@ -1,0 +1,183 @@
+"""The one rule for values that lie far from all the others, in a column or in the target.
+
+A far value that repeats is a *code*, such as -9999. Far values that vary are real if the target
+or another column explains them, and otherwise *strays*.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtrc
+
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks, compiled
+
+# Far values lie beyond an empty stretch of this many times the reach of the others, which is
+# measured from the opposite quartile of the distinct values: about three times their range.
+_FAR = 4.0
+# A long tail has wide stretches by nature, so the stretch must also be this many of the tail's
+# own steps on a log axis. A whole number that several rows share needs fewer, and 999 none.
+_STEPS, _STEPS_IF_SHARED, _SEVERAL = 8.0, 4.0, 3
+# A tail's step is averaged over this many values, and one more that doubles.
+_TAIL_VALUES, _USUAL_STEP = 20, math.log(2)
+# A larger share of the rows is a population of its own.
+_MOST_STRAYS = 0.2
+# How likely far rows may be to agree as they do by chance. The target gets the benefit of doubt.
+_BY_CHANCE, _BY_CHANCE_IN_TARGET = 0.01, 0.07
+# So many of the far rows must agree, which leaves room for exceptions.
+_MOSTLY = 0.75
+
+
+class Far(NamedTuple):
+    """A column's codes, and the range outside which its other values are far."""
+
+    codes: tuple[float, ...] = ()
+    low: float = -math.inf
+    high: float = math.inf
+
+    def marks(self, column: FloatArray) -> BoolArray:
+        """Mark the far values that are no codes."""
+        return ((column < self.low) | (column > self.high)) & ~np.isin(column, self.codes)
+
+
+def find_far(values: FloatArray, columns: IntArray) -> dict[int, Far]:
+    """Find the far values of some columns, by position. It looks at no other column.
+
+    Examples
+    --------
+    >>> score = np.array([1.0, 2, 3, 4, 5, 2, 3, -9999, -9999])
+    >>> find_far(score[:, None], np.array([0]))
+    {0: Far(codes=(-9999.0,), low=1.0, high=inf)}
+    """
+    found = {}
+    for part in blocks(len(columns), len(values)):
+        ordered = np.ascontiguousarray(values.T[columns[part]])
+        ordered.sort()
+        ends = _ordinary_ends(ordered)
+        for k in np.flatnonzero(np.isfinite(ends).any(axis=1)).tolist():
+            (low, high), column = ends[k].tolist(), ordered[k]
+            codes = _codes_among(column[column < low]) + _codes_among(column[column > high])
+            found[int(columns[part][k])] = Far(codes, low, high)
+    return found
+
+
+def _codes_among(far: FloatArray) -> tuple[float, ...]:
+    values, counts = np.unique(far, return_counts=True)
+    # Questionnaires have a few codes side by side: 997, 998 and 999.
+    few = (len(values) == 1) | (len(values) <= _SEVERAL) & (counts >= _SEVERAL)
+    nines = np.array([all_nines(value) for value in values], bool)
+    return tuple(values[(counts > 1) & (few | nines)].tolist())
+
+
+def unexplained(
+    values: FloatArray, far: Mapping[int, Far], target: FloatArray | None
+) -> dict[int, Far]:
+    """Return the columns whose far values, other than codes, are strays."""
+    found = {}
+    for position, own in far.items():
+        rows = own.marks(values[:, position])
+        if rows.any() and not are_real(rows, values, target, position):
+            found[position] = own
+    return found
+
+
+def are_real(
+    rows: BoolArray, values: FloatArray, target: FloatArray | None, own: int | None = None
+) -> bool:
+    """Whether far rows are many, or stand out in the target or a column other than ``own``."""
+    if rows.sum() < 2:
+        return False
+    if rows.mean() > _MOST_STRAYS:
+        return True
+    if target is not None and _chance_of_agreeing(rows, target[:, None])[0] < _BY_CHANCE_IN_TARGET:
+        return True
+    for part in blocks(values.shape[1], len(values)):
+        telling = _chance_of_agreeing(rows, values[:, part]) * values.shape[1] < _BY_CHANCE
+        if set((np.flatnonzero(telling) + part.start).tolist()) - {own}:
+            return True
+    return False
+
+
+def _chance_of_agreeing(rows: BoolArray, values: FloatArray) -> FloatArray:
+    """Return how often random rows would be as high, as low or as equal in each column."""
+    own, count = np.sort(values[rows], axis=0), int(rows.sum())
+    chance = np.ones(values.shape[1])
+    for needed in {count, math.ceil(_MOSTLY * count)}:
+        for like in (values >= own[-needed], values <= own[needed - 1], values == own[count // 2]):
+            chance = np.fmin(chance, bdtrc(like[rows].sum(axis=0) - 1, count, like.mean(axis=0)))
+    return chance
+
+
+@compiled
+def all_nines(value: float) -> bool:
+    """Whether a number is 9, -99, 999 or the like."""
+    return abs(value) >= 9 and abs(value) + 1 == 10.0 ** round(math.log10(abs(value) + 1))
+
+
+@compiled
+def _ordinary_ends(ordered: FloatArray) -> FloatArray:
+    """Return each sorted row's last ordinary value at each end; infinite if none lies beyond."""
+    ends = np.empty((len(ordered), 2))
+    values, counts = np.empty(ordered.shape[1]), np.empty(ordered.shape[1], np.intp)
+    for k in range(len(ordered)):
+        size = 0
+        for value in ordered[k]:
+            if size and value == values[size - 1]:
+                counts[size - 1] += 1
+            elif not math.isnan(value):
+                values[size], counts[size] = value, 1
+                size += 1
+        ends[k, 0] = -_last_ordinary(values[:size][::-1], counts[:size][::-1], -1.0)
+        ends[k, 1] = _last_ordinary(values[:size], counts[:size], 1.0)
+    return ends
+
+
+@compiled
+def _last_ordinary(values: FloatArray, counts: IntArray, sign: float) -> float:
+    """Walk out from the middle of distinct values, which rise once multiplied by ``sign``."""
+    size = len(values)
+    for last in range(max((size - 1) // 2, 1), size - 1):
+        first = min(size // 4, last - 1)
+        origin, beyond = values[first], values[last + 1]
+        reach = abs(values[last] - origin)
+        if abs(beyond - values[last]) <= _FAR * reach:
+            continue
+        rows = counts.sum()
+        if 2 * counts[last + 1 :].sum() >= rows:
+            continue
+        shared = counts[last + 1] >= _SEVERAL and beyond == math.floor(beyond)
+        # In a column that is mostly one value, such as 0, the others have no range to be far from.
+        sparse = 2 * counts.max() > rows and not shared
+        tail = min(_TAIL_VALUES, (last - first) // 2)
+        steps, base = _USUAL_STEP, abs(values[last - tail] - origin)
+        for value in values[last - tail + 1 : last + 1]:
+            steps += math.log(abs(value - origin) / base)
+        stretch = math.log(abs(beyond - origin) / reach) / (steps / (tail + 1))
+        # One count of 9 is no surprise in any column.
+        if all_nines(beyond) and (shared or abs(beyond) > 9):
+            return sign * values[last]
+        if not sparse and stretch > (_STEPS_IF_SHARED if shared else _STEPS):
+            return sign * values[last]
+    return math.inf
+
+
+def set_apart(ordered: FloatArray, wide: bool) -> float:
+    """Return an end value that is not far, and stays a number, but may still be a code; or NaN.
+
+    A cholesterol of 0 is one, and so is a dose of 0. Only the user can tell them apart.
+    """
+    for end, inward in ((0, 1), (-1, -1)):
+        value = float(ordered[end])
+        usual = value in (0, -1) or all_nines(value)
+        shared = value == ordered[end + inward * (_SEVERAL - 1)] and value.is_integer()
+        # In a wide table, some column's one extreme cell equals a usual code by chance.
+        if not (shared or (usual and not wide)):
+            continue
+        rest = ordered[ordered != value]
+        middle_half = np.ptp(rest[[len(rest) // 4, -1 - len(rest) // 4]])
+        needed = middle_half if shared else np.ptp(rest) / 2
+        only_negative = shared and usual and value < 0 <= rest[0]
+        if only_negative or abs(value - rest[end]) > max(needed, 1):
+            return value
+    return math.nan
