@@ -4,7 +4,7 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.tasks.held_out import HeldOut, Values
-from mistic_lab.tasks.metrics import Estimates, Metrics, Span, share_interval
+from mistic_lab.tasks.metrics import Estimates, Metrics, Span, share_interval, wilson
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
@@ -57,10 +57,14 @@ class SurvivalMetrics(Metrics):
             "precision": [high & (cases | controls)],
             "npv": [~high & (cases | controls)],
         }
-        return {
-            name: share_interval(held, units, judged[name], *found[name], z)
-            for name in judged.keys() & found.keys()
-        }
+        spans = {}
+        for name in judged.keys() & found.keys():
+            share, error = found[name]
+            spans[name] = share_interval(held, units, judged[name], share, error, z)
+            # A concordance counts pairs, so it can be surer than any share of the rows.
+            if judged[name] is everyone and error > 0:
+                spans[name] = tuple(wilson(share, share * (1 - share) / error**2, z))
+        return spans
 
 
 def _pairs(held: HeldOut) -> Pairs:
