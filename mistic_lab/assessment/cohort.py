@@ -10,6 +10,7 @@ from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.reading import Reading
+from mistic_lab.tasks import Task
 from mistic_lab.tasks.held_out import HeldOut
 
 
@@ -48,12 +49,13 @@ class Cohort:
             read.index, rows.positions, rows.subjects, rows.groups, unit, rows.weights, rows.batches
         )
 
-    def checked(self, labels: AnyArray | None) -> Self:
-        """Refuse a ``unit`` that these rows, with these class labels, cannot have."""
+    def checked(self, task: Task, observed: AnyArray) -> Self:
+        """Refuse a ``unit`` that these rows, with this truth, cannot have."""
         if self.unit not in ("row", "group"):
             raise ValueError(f'unit must be "row" or "group", not {quote(self.unit)}.')
         if self.unit == "group" and self.groups is None:
             raise ValueError('unit="group" needs groups=, to say whose each row is.')
+        labels = None if task.metrics.averages_truth else observed.astype(object)
         if labels is not None:
             self.require_alike("y", labels)
         if self.batches is not None:

@@ -30,9 +30,8 @@ from mistic_lab.model.drift import warn_of_drift
 from mistic_lab.model.identity import recognise
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import Finding, announce, listing, quietly, quote
+from mistic_lab.tables.notices import Finding, announce, quietly, quote
 from mistic_lab.tables.reading import read_training
-from mistic_lab.tables.targets import describe, read_codes, read_quantity
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.novelty import read_inliers
 from mistic_lab.tasks.threshold import positive_position
@@ -97,19 +96,18 @@ def validate(
     given = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
     design = inherited(ours.fitted_, X, given, as_read)
     # Only the panel's columns have to be fit for use, and the model reads those itself.
-    read = read_training(X, y, **design, tell=_about_groups)
-    assert read.y is not None
+    read = read_training(X, y, **design, read_y=predictor.task.read_y, tell=_about_groups)
     require_subjects(ours.fitted_, design, read)
-    observed, table = _observed(ours, read.y), read.table.frame
-    cohort = Cohort.of(read, unit).checked(None if classes is None else observed)
+    observed, table = _observed(ours, read.rows.truth), read.table.frame
+    cohort = Cohort.of(read, unit).checked(predictor.task, observed)
     X = table if read.table.named else table.to_numpy()
-    held_out = cohort.in_units(predict_any(model, X, observed, classes))
+    held_out = cohort.in_units(predict_any(model, X, observed, predictor))
     warn_of_drift(predictor, as_read)
     seed = draw_seed(random_state)
     others = {k: _rival(k, v, model, X, observed, seed) for k, v in check_compare(compare).items()}
     return Assessment(
         task=predictor.task.name,
-        classes=None if classes is None else tuple(classes.tolist()),
+        classes=predictor.readout.labels or None,
         positive_place=place,
         confidence=confidence,
         prevalence=prevalence,
@@ -140,20 +138,11 @@ def _origin(model: Any, X: Any, groups: AnyArray | None) -> Frozen:
     return Frozen(stamp, len(learned), int(learned.sum()), doubt)
 
 
-def _observed(model: MisticModel, y: pd.Series) -> AnyArray:
+def _observed(model: MisticModel, y: Any) -> AnyArray:
     """Return the rows' true labels or values, as ``predict`` would give them."""
-    if (classes := model.predictor_.classes) is None:
-        return read_quantity(y)
     if (inlier := getattr(model, "inlier_label", None)) is not None:
         return np.where(read_inliers(y, inlier, training=False), 1, -1)
-    codes, found = read_codes("y", y)
-    known = [label.strip() if isinstance(label, str) else label for label in classes.tolist()]
-    if unknown := [label for label in found if label not in known]:
-        raise ValueError(
-            f"{describe('y', y)} has {listing(unknown)}, but the model knows only "
-            f"{listing(classes)}."
-        )
-    return np.asarray(classes[[known.index(label) for label in found]][codes])
+    return model.predictor_.readout.read_truth(y)
 
 
 def _about_groups(finding: Finding) -> None:
@@ -172,7 +161,7 @@ def _rival(
                 if not isinstance(given, MisticModel) and isinstance(X, pd.DataFrame):
                     X = X[list(getattr(given, "feature_names_in_", X.columns))]
                 words = f"{spelled(given)}, fitted beforehand"
-                return predict_any(given, X, y, fitted.predictor.classes), words
+                return predict_any(given, X, y, fitted.predictor), words
             if (training := fitted.training) is None or not isinstance(ours, MisticEstimator):
                 raise ValueError(
                     "It must be a fitted model here, as a loaded model, a wrapped one or an svmSet "
@@ -194,7 +183,8 @@ def _rival(
             if rival.foreign:
                 return predict_foreign(rival, fitted, raw, X, y), words
             steps, model = split_pipeline(rival.model)
-            raw = raw if steps is None else steps.fit_transform(raw, training.observed)
+            if steps is not None:
+                raw = steps.fit_transform(raw, fitted.predictor.task.for_others(training.observed))
             model.fit(
                 raw,
                 training.observed,
@@ -202,6 +192,6 @@ def _rival(
                 batches=rows.batches,
                 sample_weight=rows.weights,
             )
-            return predict_any(rival.model, X, y, fitted.predictor.classes), words
+            return predict_any(rival.model, X, y, fitted.predictor), words
     except (KeyError, ValueError) as error:
         raise ValueError(f"compare[{quote(name)}] could not score these rows. {error}") from error

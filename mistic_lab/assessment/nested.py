@@ -134,10 +134,9 @@ def assess(
         shuffled = sorted(spread(tasks, run, "permutations", n_jobs))
         held_out, weighted = joined(folds, kind), data.rows.weights is not None
         theirs = {name: held_out.joined([fold.rivals[name] for fold in folds]) for name in others}
-        classes = data.target.classes
         result = Assessment(
             task=data.task.name,
-            classes=None if classes is None else tuple(classes.tolist()),
+            classes=data.target.labels or None,
             positive_place=place,
             confidence=confidence,
             prevalence=prevalence,

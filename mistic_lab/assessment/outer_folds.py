@@ -146,8 +146,8 @@ class OuterFolds:
     ) -> tuple[Any, MisticEstimator, Any]:
         """Fit one of ours. Return the steps before it, the model, and the test rows as it reads."""
         data, (steps, model) = self.data, split_pipeline(clone(template))
-        y, classes = data.target.observed[split.train], data.target.classes
-        if classes is not None and len(pd.unique(y)) < len(classes):
+        y, classes = data.target.observed[split.train], data.target.labels
+        if classes and len(pd.unique(y)) < len(classes):
             raise ValueError("They lack a class.")
         if columns is not None:
             names, given = data.table.names, set(columns)
@@ -163,7 +163,7 @@ class OuterFolds:
             # Copies are still copies after the steps, and the fit finds them again.
             rows = data.rows.take(split.train)
             groups = False if rows.subjects is None else rows.groups
-            train = steps.fit_transform(self._raw(split.train), y)
+            train = steps.fit_transform(self._raw(split.train), data.task.for_others(y))
             y = data.task.as_y(y).set_axis(as_frame(train)[0].index)
             model.fit(train, y, groups, batches=rows.batches, sample_weight=rows.weights)
         return steps, model, steps.transform(self._raw(split.test))
@@ -172,7 +172,7 @@ class OuterFolds:
         """Fit a rival and predict. ``ours`` is the fold's model, and ``test`` its unseen rows."""
         if not rival.foreign:
             _, model, test = self._fit(rival.model, split, rival.columns)
-            return predict_rows(model.predictor_, test, self._truth(split))
+            return predict_rows(model.predictor_, test, self._truth(split), ours.predictor_)
         raw, test = (None, test) if rival.encoded else map(self._raw, split)
         return predict_foreign(rival, ours.fitted_, raw, test, self._truth(split))
 

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.assessment.predicting_times import our_answers, their_answers
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor
@@ -52,27 +53,41 @@ def models_within(model: Any, X: Any) -> Iterator[tuple[MisticModel, Any]]:
         yield from models_within(each, X)
 
 
-def predict_rows(predictor: Predictor, X: Any, y: AnyArray) -> HeldOut:
-    """Return one fold: a model's answers for ``X``, whose true labels or values are ``y``."""
+def predict_rows(
+    predictor: Predictor, X: Any, y: AnyArray, asked: Predictor | None = None
+) -> HeldOut:
+    """Return one fold: a model's answers for ``X``, whose true labels or values are ``y``.
+
+    ``asked`` is the model that this one is compared with, whose horizon counts.
+    """
     predictor = narrowed(predictor)
     decision, classes = predictor.decision(predictor.encode(X)), predictor.classes
+    if predictor.risks and (risks := (asked or predictor).risks):
+        return our_answers(predictor.risks, _finite(decision[:, 0]), y, risks)
     chances = predictor.probabilities(decision) if predictor.has_probability else None
     scores = chances if decision.shape[1] > 1 and chances is not None else decision
     return _entries(classes, y, predictor.labels(decision), scores, chances)
 
 
-def predict_any(model: Any, X: Any, y: AnyArray, classes: AnyArray | None) -> HeldOut:
+def predict_any(model: Any, X: Any, y: AnyArray, asked: Predictor) -> HeldOut:
     """Do the same for any fitted estimator, with whichever scores it has."""
-    steps, last = split_pipeline(model)
-    known = (
-        last.predictor_.classes
-        if isinstance(last, MisticModel)
-        else getattr(last, "classes_", classes)
-    )
+    (steps, last), classes = split_pipeline(model), asked.classes
+    ours = last.predictor_ if isinstance(last, MisticModel) else None
+    known = ours.classes if ours else getattr(last, "classes_", classes)
     if classes is not None and (known is None or list(known) != list(classes)):
         raise ValueError(f"Its classes are not {listing(classes)}.")
-    if isinstance(last, MisticModel):
-        return predict_rows(last.predictor_, X if steps is None else steps.transform(X), y)
+    if ours and type(ours.task.metrics) is not type(asked.task.metrics):
+        raise ValueError(f"It is for {ours.task}, and not for {asked.task}.")
+    if ours:
+        return predict_rows(ours, X if steps is None else steps.transform(X), y, asked)
+    if asked.risks:
+        X = X if steps is None else steps.transform(X)
+        # A search hands on `predict`, but not the curves of its best model.
+        if hasattr(last, "best_estimator_"):
+            return predict_any(last.best_estimator_, X, y, asked)
+        held = their_answers(last, X, y, asked.risks)
+        _finite(held.predicted)
+        return held
     predicted, chances = np.ravel(model.predict(X)), None
     if classes is None:
         scores = predicted
@@ -100,6 +115,12 @@ def _from_own_threshold(model: Any, X: Any, scores: FloatArray) -> FloatArray:
     return np.asarray(model.decision_function(X)[:, None] - side * threshold)
 
 
+def _finite(outputs: FloatArray) -> FloatArray:
+    if not np.isfinite(outputs).all():
+        raise ValueError("Some outputs are not finite: check the units of the values in X.")
+    return outputs
+
+
 def _entries(
     classes: AnyArray | None,
     y: AnyArray,
@@ -107,8 +128,7 @@ def _entries(
     scores: FloatArray,
     chances: FloatArray | None,
 ) -> HeldOut:
-    if not np.isfinite(scores).all():
-        raise ValueError("Some outputs are not finite: check the units of the values in X.")
+    _finite(scores)
     rows, nothing = np.arange(len(y)), np.empty((len(y), 0))
     if classes is None:
         return HeldOut(rows, 0 * rows, y, predicted, nothing, nothing)

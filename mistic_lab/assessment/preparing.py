@@ -71,9 +71,10 @@ def prepare(
         check_threshold(params["threshold"], classes, place)
         ours.set_params(positive=positive)
         params["positive"] = positive
+    ours.set_params(**data.target.settled_params)
     if effective_n_jobs(n_jobs) > 1 and params["n_jobs"] is None:
         ours.set_params(n_jobs=1)
-    cohort = Cohort.of(data, unit).checked(None if classes is None else data.target.observed)
+    cohort = Cohort.of(data, unit).checked(data.task, data.target.observed)
     cv = list(cv) if isinstance(cv, Iterator) else cv
     origin = Refitted(
         settings=comparable_settings(params, get_kernel(params["kernel"]).name),

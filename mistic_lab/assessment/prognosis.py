@@ -169,6 +169,8 @@ def net_benefits(models: Mapping[Any, HeldOutSurvival], thresholds: FloatArray) 
         def of_batch(batch: HeldOutSurvival, weights: FloatArray) -> Values:
             at = batch.at_horizon
             each = [at.net_benefit(batch.risks, level, weights) for level in levels]
+            if not at.controls.any():
+                each = [np.full(1, np.nan)] * len(levels)
             return dict(zip(map(str, range(len(levels))), each, strict=True))
 
         return np.concatenate(list(held.averaged(of_batch, held.weights[None]).values()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Self
 
 import joblib
@@ -72,6 +73,10 @@ def _partition(labels: AnyArray, target: AnyArray) -> int:
 
 
 def _hashes(cells: AnyArray) -> AnyArray:
+    if cells.dtype.names:
+        # Hashing a field again before the next is added keeps the fields apart.
+        fields = (_hashes(cells[name]) for name in cells.dtype.names)
+        return reduce(lambda joined, field: hash_array(joined) + field, fields)
     # In single precision, a trip through a CSV file changes nothing.
     with np.errstate(over="ignore"):
         plain = cells.astype(np.float32) + 0 if cells.dtype.kind in "biuf" else cells.astype(object)
@@ -152,7 +157,10 @@ class Refitted:
                 else "its panel was set by hand, and not as it was assessed"
             )
         if "threshold" in names and (now := model.predictor_.threshold) is not None:
-            yield from _other_threshold(now, self.settings["threshold"])
+            then = self.settings["threshold"]
+            # Between classes the default is a number, and otherwise a rule.
+            even = then is None and model.predictor_.readout.labels
+            yield from _other_threshold(now, 0.5 if even else then)
         if own is not None and (lacking := _differing(self.table.design, own.design)):
             yield f"it differs in {', '.join(map(str, lacking))}"
         if self.steps:
@@ -167,9 +175,8 @@ def _differing(ours: dict[Any, int], theirs: dict[Any, int]) -> list[Hashable]:
     return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
-def _other_threshold(now: float, assessed: object) -> Iterator[str]:
-    """Say how a model's threshold differs from a number, a rule or the default, if it does."""
-    then = 0.5 if assessed is None else assessed
+def _other_threshold(now: float, then: object) -> Iterator[str]:
+    """Say how a model's threshold differs from a number or a rule, if it does."""
     if not isinstance(then, float):
         yield f"its threshold is {100 * now:.3g}%, and not set by the rule that was assessed"
     elif words := other_threshold(now, then):

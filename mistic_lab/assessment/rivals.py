@@ -12,15 +12,18 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from mistic_lab import plugins
-from mistic_lab.arrays import AnyArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.assessment.predicting import predict_any, split_pipeline
+from mistic_lab.assessment.predicting_times import cut_at
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.rows import relative_weights
+from mistic_lab.rows import relative_weights, weighted_quantiles
 from mistic_lab.svm.calibration import deal
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.tasks.survival.held_out import HeldOutSurvival
+from mistic_lab.tasks.survival.horizon import AtHorizon
 from mistic_lab.tasks.threshold import boundary, for_new_rows
 
 _NO_SELECTION = {"search": "none", "max_features": None, "min_features": None, "refine": False}
@@ -83,19 +86,25 @@ def read_rival(name: Hashable, given: Any, ours: MisticEstimator, names: list[Ha
             raise ValueError(f"{argument} must be an estimator, or name at least one column.")
         words = f"the same kind of model on just {listing([names[k] for k in columns], 30)}"
         return Rival(clone(ours).set_params(**_NO_SELECTION, **_NO_NAMES), words, columns)
-    if any(
-        test(given) != test(ours) for test in (is_classifier, is_regressor, is_outlier_detector)
-    ):
+    if _kind(given) != _kind(ours):
         raise TypeError(f"{argument} is a {type(given).__name__}, which is not for {ours.task}.")
     model = clone(given)
     if isinstance(last := split_pipeline(model)[1], MisticEstimator):
-        for aim in {"positive", "threshold"}.intersection(ours.get_params()):
+        for aim in {"positive", "threshold", "horizon"}.intersection(ours.get_params()):
             if getattr(last, aim) is None:
                 last.set_params(**{aim: getattr(ours, aim)})
     parts = [model, *model.get_params().values()]
     encoded = not any(isinstance(p, Pipeline | MisticEstimator) for p in parts)
     table = "all features, prepared as for this model" if encoded else "the raw table"
     return Rival(model, f"{spelled(given)} on {table}", encoded=encoded)
+
+
+def _kind(model: Any) -> tuple[bool, ...]:
+    """Tell the tasks apart. A survival model is of none of scikit-learn's kinds."""
+    # Some of scikit-survival's models descend from a regressor.
+    survival = hasattr(split_pipeline(model)[1], "_predict_risk_score")
+    kinds = (is_classifier, is_regressor, is_outlier_detector)
+    return tuple(test(model) and not survival for test in kinds)
 
 
 def spelled(model: Any) -> str:
@@ -140,27 +149,43 @@ def predict_foreign(rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray) -
     if rival.encoded:
         known, X = training.encoded, training.space.encode(training.space.read(X))
 
-    def predict(train: IntArray, unseen: Any, truth: AnyArray) -> HeldOut:
+    def fit(train: IntArray) -> Any:
         train = train[predictor.task.ordinary(labels[train])]
         options = {}
         if weights is not None and (argument := _weight_argument(rival.model)):
             options[argument] = relative_weights(weights[train], len(train))
         with config_context(enable_metadata_routing=False):
-            model = clone(rival.model).fit(known.take(train, axis=0), labels[train], **options)
-        return predict_any(model, unseen, truth, predictor.classes)
+            told = predictor.task.for_others(labels[train])
+            return clone(rival.model).fit(known.take(train, axis=0), told, **options)
 
-    held, quantiles = predict(rows, X, y), None
+    def cross_validated(sides: FloatArray) -> list[list[float]]:
+        """Sum up its scores on each side of a threshold, from folds that did not see the row."""
+        units = rows if subjects is None else subjects
+        folds, scores = deal(units, sides[1:] > 0, _INNER_FOLDS), np.empty(len(rows))
+        for test in (folds == number for number in np.unique(folds)):
+            unseen = known.take(rows[test], axis=0)
+            inner = predict_any(fit(rows[~test]), unseen, labels[test], predictor)
+            scores[test] = inner.scores[:, 1] if inner.classes else inner.predicted
+        return [for_new_rows(scores[w > 0], units[w > 0], w[w > 0]).tolist() for w in sides]
+
+    model, say = fit(rows), relative_weights(weights, len(rows))
+    held, quantiles = predict_any(model, X, y, predictor), None
+    if isinstance(held, HeldOutSurvival):
+        if isinstance(rule, float):
+            return held
+        if rule is None:
+            learned = predict_any(model, known, labels, predictor).predicted
+            return cut_at(held, weighted_quantiles(learned, np.array([0.5]), weights).item())
+        at = AtHorizon(labels, held.horizon)
+        sides = at.known(say) * np.array([at.controls, at.cases])
+        return cut_at(held, boundary(rule, cross_validated(sides), 1))
     if rule is None or (isinstance(rule, float) and not held.probabilities.size):
         return held
     if isinstance(rule, float):
         # Its scores may start from a threshold of its own.
         held = replace(held, scores=np.outer(held.log_odds(1), [-1, 1]))
     else:
-        units, second = rows if subjects is None else subjects, labels == held.classes[1]
-        folds, scores = deal(units, second[None], _INNER_FOLDS), np.empty(len(rows))
-        for test in (folds == number for number in np.unique(folds)):
-            unseen = known.take(rows[test], axis=0)
-            scores[test] = predict(rows[~test], unseen, labels[test]).scores[:, 1]
-        quantiles = [for_new_rows(scores[own], units[own]).tolist() for own in (~second, second)]
+        second = labels == held.classes[1]
+        quantiles = cross_validated(say * np.array([~second, second]))
     scores = held.scores - boundary(rule, quantiles, predictor.positive) * np.array([-1, 1])
     return replace(held, scores=scores, predicted=scores.argmax(axis=1))

@@ -86,6 +86,11 @@ class Target(ABC):
         """Return the target, completed by an estimator's parameters and the rows' weights."""
         return self
 
+    @property
+    def settled_params(self) -> dict[str, Any]:
+        """The parameters that `settled` chose, which every fold of an assessment must share."""
+        return {}
+
     def sides(self, weights: FloatArray | None) -> FloatArray | None:
         """Weigh each row as one that a threshold should clear, and as one that it should catch."""
         return None
@@ -195,6 +200,10 @@ class Task(ABC):
     def ridge_penalty(self, problem: Problem, rows: IntArray) -> float:
         """Say how far the ridge path distrusts the correlations among these rows."""
         return 0.3
+
+    def for_others(self, observed: AnyArray) -> AnyArray:
+        """Turn some of `Target.observed` into the ``y`` that other libraries' estimators take."""
+        return observed
 
     def ordinary(self, observed: AnyArray) -> BoolArray:
         """Mark the rows that machines learn from, and that stand for the population.

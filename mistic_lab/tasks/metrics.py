@@ -23,7 +23,14 @@ class Metrics(ABC):
 
     A task supplies `headline` and `measure` for the rows of one batch. Everything else asks
     `score` and `over_batches`, which average them.
+
+    Attributes
+    ----------
+    averages_truth : bool
+        Whether rows that differ in their truth can share one prediction.
     """
+
+    averages_truth = False
 
     @abstractmethod
     def headline(self, held: HeldOut, weights: FloatArray) -> Values:
@@ -64,6 +71,8 @@ class Metrics(ABC):
 
 
 class QuantityMetrics(Metrics):
+    averages_truth = True
+
     def headline(self, held: HeldOut, weights: FloatArray) -> Values:
         return {"r2": self.measure(held, weights, None)["r2"]}
 

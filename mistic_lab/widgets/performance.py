@@ -1,6 +1,5 @@
 """An assessment's curves and counts, tied to one threshold."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.transforms import Bbox
 
 from mistic_lab import plots
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.estimators import MisticClassifier
+from mistic_lab.estimators import MisticClassifier, MisticSurvival
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import plain
 from mistic_lab.tables.notices import quote
@@ -18,6 +17,7 @@ from mistic_lab.views import performance
 from mistic_lab.views.labels import format_percent, shorten
 from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_door
 
+_THRESHOLDED = (MisticClassifier, MisticSurvival)
 _COUNTS, _GROUPS = ("hits", "misses", "alarms", "cleared"), ("low", "high")
 
 
@@ -31,7 +31,7 @@ class PerformanceView(Widget):
     ----------
     result : Assessment
         From `assess` or `validate`.
-    model : MisticClassifier, optional
+    model : MisticClassifier or MisticSurvival, optional
         The model that the Adopt button gives the threshold to: by default the one assessed.
     private : bool
         Whether to send the browser only counts and curves, and nothing about any one row.
@@ -93,8 +93,10 @@ class PerformanceView(Widget):
     def adopt(self) -> None:
         """Give the model the slider's threshold; an unfitted one uses it from its next fit."""
         self._read_model()
-        if not (self.adoptable and isinstance(model := self.model, MisticClassifier)):
-            raise Refusal(self.why_not or "Adopting needs a classifier of two classes.")
+        if not (self.adoptable and isinstance(model := self.model, _THRESHOLDED)):
+            raise Refusal(
+                self.why_not or "Adopting needs a classifier of two classes, or a survival model."
+            )
         if self.threshold is None:
             raise Refusal("Move the slider to a threshold first.")
         if model.__sklearn_is_fitted__():
@@ -191,21 +193,19 @@ class PerformanceView(Widget):
 
     def _read_model(self) -> None:
         model, result = self.model, self.result
-        if self._private or not isinstance(model, MisticClassifier):
+        if self._private or not isinstance(model, _THRESHOLDED):
             return
         fitted = model.__sklearn_is_fitted__()
-        positive = model.positive_ if fitted else model.positive
-        if positive is None and result.classes:
-            usual = model.task.default_positive(result.classes)
-            positive = None if usual is None else result.classes[usual]
-        two = len(result.classes or ()) == 2
-        self.why_not = self._obstacle(positive) if two else ""
-        self.adoptable = two and not self.why_not
-        level = model.threshold_ if fitted else 0.5 if model.threshold is None else model.threshold
+        two_sides = len(result.held_out.as_classes().classes) == 2
+        self.why_not = (self._stale() or _other_aim(model, result)) if two_sides else ""
+        self.adoptable = two_sides and not self.why_not
+        level = model.threshold_ if fitted else model.threshold
+        if level is None and result.classes:
+            level = 0.5
         self.adopted = round(level, 9) if isinstance(level, float) else None
 
-    def _obstacle(self, positive: Hashable) -> str:
-        """Say why the slider's threshold cannot go to the model, whose positive class is given."""
+    def _stale(self) -> str:
+        """Say so, if the model has changed too much to take the slider's threshold."""
         verdict = self.check_staleness()
         if not (verdict.notice and self._agreed_key):
             self._agreed_key = self._key
@@ -214,10 +214,6 @@ class PerformanceView(Widget):
             return (
                 "These counts are of an earlier model. Score this one before adopting a threshold."
             )
-        if positive is None:
-            return "To adopt a threshold, name the model's positive class with positive=."
-        if positive != self.result.positive:
-            return f"To adopt a threshold, score the model with its own positive={quote(positive)}."
         return ""
 
     def _rows(self) -> list[int]:
@@ -275,3 +271,23 @@ class PerformanceView(Widget):
     @traitlets.validate("focus")
     def _check_focus(self, proposal: Any) -> Any:
         return checked_position("focus", proposal.value, max(1, len(self._places)))
+
+
+def _other_aim(model: Any, result: Assessment) -> str:
+    """Say so, if a model's threshold is about another horizon or class than the slider's."""
+    fitted = model.__sklearn_is_fitted__()
+    if result.horizon is not None:
+        if (horizon := getattr(model, "horizon_" if fitted else "horizon", None)) == result.horizon:
+            return ""
+        if horizon is None:
+            return f"To adopt a threshold, give the model horizon={result.horizon:g}."
+        return f"To adopt a threshold, score the model at its own horizon, {horizon:g}."
+    positive = getattr(model, "positive_" if fitted else "positive", None)
+    if positive is None and result.classes:
+        usual = model.task.default_positive(result.classes)
+        positive = None if usual is None else result.classes[usual]
+    if positive is None:
+        return "To adopt a threshold, name the model's positive class with positive=."
+    if positive != result.positive:
+        return f"To adopt a threshold, score the model with its own positive={quote(positive)}."
+    return ""

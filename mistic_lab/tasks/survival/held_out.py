@@ -32,11 +32,11 @@ class HeldOutSurvival(HeldOut):
     Attributes
     ----------
     scores : ndarray of shape (entries, 1)
-        By how much an entry passes its own model's cut-off for high risk.
+        By how much an entry passes its own model's cut-off for high risk; NaN if it has none.
     probabilities : ndarray of shape (entries, 2)
         Of no event by the horizon, and of one. A model that only ranks has no columns.
     thresholds : ndarray
-        The risk at each entry's cut-off.
+        The risk at the cut-off of the model that is assessed, in each entry's fold.
     outlooks : ndarray of object
         Each entry's model, as an `Outlook`; None if it has answered for the horizon alone.
     """
@@ -82,8 +82,8 @@ class HeldOutSurvival(HeldOut):
         return float(np.median(self.thresholds))
 
     def high_risk(self, threshold: float | None = None) -> BoolArray:
-        """Mark the entries past their own model's cut-off, or those that reach another risk."""
-        return self.scores[:, 0] > 0 if threshold is None else self.risks >= threshold
+        """Mark the entries past their own model's cut-off, or those above another risk."""
+        return self.scores[:, 0] > 0 if threshold is None else self.risks > threshold
 
     @property
     def last(self) -> float:
@@ -137,13 +137,11 @@ class HeldOutSurvival(HeldOut):
             size = ratio(group.sum(axis=1), weights.sum(axis=1))
             cells += [(size * (1 - spared.T)).T, (size * spared.T).T]
         hits, alarms, misses, cleared = cells
-        odds = self.threshold / (1 - self.threshold)
         return {
             "sensitivity": ratio(hits, hits + misses),
             "specificity": ratio(cleared, cleared + alarms),
             "precision": ratio(hits, hits + alarms),
             "npv": ratio(cleared, cleared + misses),
-            "net_benefit": hits - alarms * odds,
         }
 
     def as_classes(self) -> HeldOut:

@@ -26,7 +26,12 @@ class SurvivalMetrics(Metrics):
                 "calibration_slope": at.calibration_slope(risks, own, weights),
                 "calibration_intercept": at.calibration_intercept(risks, own, weights),
             }
-        values |= held.calls(held.high_risk(), weights, held.horizon)
+        if not np.isnan(held.scores).any():
+            values |= held.calls(held.high_risk(), weights, held.horizon)
+        if held.probabilities.size:
+            # Every model acts from the same risk, or their benefits could not be compared.
+            hits, alarms = at.split(held.risks > held.thresholds, weights)
+            values["net_benefit"] = hits - alarms * held.threshold / (1 - held.threshold)
         if not at.controls.any():
             # Follow-up ends before the horizon, so these rows cannot say what happens by then.
             values = dict.fromkeys(values, np.full(len(weights), np.nan))

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.lib.recfunctions import repack_fields
 from scipy.special import ndtri, xlogy
 from sklearn.svm import SVR
 
@@ -77,6 +78,10 @@ class Survival(Task):
     def as_y(self, observed: AnyArray) -> pd.DataFrame:
         return pd.DataFrame(observed)
 
+    def for_others(self, observed: AnyArray) -> AnyArray:
+        # scikit-survival wants the event first.
+        return np.asarray(repack_fields(observed[["event", "time"]]))
+
     def scorer(self, target: Target, mixed: bool) -> Scorer:
         return Concordance(target.observed) if mixed else ExplainedShare()
 
@@ -135,6 +140,10 @@ class TimesToEvent(Target):
         other.outputs = deviance_residuals(self.observed, weights)[None]
         other.horizon = choose_horizon(params["horizon"], self.observed, weights)
         return other
+
+    @property
+    def settled_params(self) -> dict[str, Any]:
+        return {"horizon": self.horizon}
 
     def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
         holds = np.bincount(units, self.strata)[None] > 0

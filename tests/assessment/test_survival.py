@@ -1,0 +1,219 @@
+"""`assess` and `validate` for time to an event, against scikit-survival and known truth."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sksurv import metrics
+from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis, IPCRidge
+from sksurv.nonparametric import kaplan_meier_estimator
+from sksurv.util import Surv
+
+import mistic_lab as ml
+from tests.assessment.cohorts import followed
+
+QUICK = {"cv": 3, "baseline": False}
+
+
+def theirs(y):
+    return Surv.from_arrays(y.died, y.years)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ml.MisticSurvival(horizon=4, max_features=2).fit(*followed(0))
+
+
+@pytest.fixture(scope="module")
+def nested():
+    compare = {
+        "clinical": ["age"],
+        "cox": make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis()),
+        "ranks": make_pipeline(StandardScaler(), CoxnetSurvivalAnalysis(alphas=[0.05])),
+        "times": IPCRidge(),
+        "tuned": GridSearchCV(CoxPHSurvivalAnalysis(), {"alpha": [1, 2]}, cv=2),
+    }
+    folds = KFold(3, shuffle=True, random_state=0)
+    X, y = followed(0)
+    return (
+        X,
+        y,
+        folds,
+        ml.assess(ml.MisticSurvival(max_features=2), X, y, cv=folds, compare=compare),
+    )
+
+
+def test_a_validations_metrics_equal_scikit_survivals(model):
+    X, y = followed(1)
+    result, truth, outputs = (
+        ml.validate(model, X, y[["died", "years"]]),
+        theirs(y),
+        model.predict(X),
+    )
+    expected = {
+        "concordance": metrics.concordance_index_censored(y.died, y.years, outputs)[0],
+        "concordance_uno": metrics.concordance_index_ipcw(truth, truth, outputs)[0],
+        "roc_auc": metrics.cumulative_dynamic_auc(truth, truth, outputs, 4)[1],
+        "neg_brier_score": -metrics.brier_score(truth, truth, 1 - model.predict_risk(X), 4)[1][0],
+    }
+    table = result.metrics
+    assert table.estimate[list(expected)].to_dict() == pytest.approx(expected)
+    assert ((table.low < table.estimate) & (table.estimate < table.high)).all()
+    assert np.trapezoid(*result.roc_curve()[::-1]) == pytest.approx(expected["roc_auc"])
+    benefit = result.decision_curve(model.threshold_)["model"].item()
+    assert benefit == pytest.approx(table.estimate["net_benefit"])
+    assert (result.predictions.high_risk == model.predict_high_risk(X)).all()
+    assert (result.horizon, result.kind, result.probabilities) == (4, "Validation", None)
+    assert "by time 4" in result.description and "proportional" not in result.description
+    assert ml.validate(model, X, truth).metrics.equals(table)
+
+
+def test_risk_groups_equal_kaplan_meier_and_cox(model):
+    X, y = followed(1)
+    groups, high = ml.validate(model, X, y).risk_groups(), model.predict_high_risk(X)
+    times, curve, band = kaplan_meier_estimator(y.died[high], y.years[high], conf_type="log-log")
+    assert np.allclose(groups.survival(times)["high risk"], curve)
+    last = np.flatnonzero(times <= 4)[-1]
+    row = groups.table.loc["high risk"]
+    assert np.allclose(row[["observed", "high", "low"]], 1 - np.array([curve, *band])[:, last])
+    assert (row.rows, row.events) == (high.sum(), y.died[high].sum())
+    assert groups.at_risk([0, 3])["low risk"].tolist() == [
+        (~high).sum(),
+        (y.years[~high] >= 3).sum(),
+    ]
+    cox = CoxPHSurvivalAnalysis().fit(high[:, None], theirs(y))
+    assert groups.hazard_ratio.estimate == pytest.approx(np.exp(cox.coef_[0]))
+    assert groups.hazard_ratio.low > 1
+    assert groups.survival([99]).isna().any(axis=None)
+    assert "Hazard ratio" in repr(groups) and "high risk" in groups._repr_html_()
+
+
+def test_folds_share_one_horizon_and_set_their_own_cut_offs(nested):
+    X, y, folds, result = nested
+    assert result.horizon == ml.MisticSurvival(max_features=2).fit(X, y).horizon_
+    train, test = next(folds.split(X))
+    own = ml.MisticSurvival(max_features=2, horizon=result.horizon).fit(
+        X.iloc[train], y.iloc[train]
+    )
+    seen = result.predictions.iloc[test]
+    assert np.allclose(seen.risk, own.predict_risk(X.iloc[test]))
+    assert (seen.high_risk == own.predict_high_risk(X.iloc[test])).all()
+    assert result.folds.threshold[0] == pytest.approx(own.threshold_)
+    assert pickle.loads(pickle.dumps(result)).metrics.equals(result.metrics)
+    assert "low risk" in result._repr_html_()
+
+
+def test_columns_and_scikit_survivals_models_are_compared_on_the_same_folds(nested):
+    X, y, folds, result = nested
+    concordance = result.compared.xs("concordance", level="metric").estimate
+    assert (concordance.drop("clinical") > 0.68).all()
+    assert result.comparison.loc[("clinical", "concordance"), "low"] > 0
+    scored = result.compared.xs("neg_brier_score", level="metric").index
+    assert list(scored) == list(result.decision_curve())[1:-2] == ["clinical", "cox", "tuned"]
+    train, test = next(folds.split(X))
+    cox = CoxPHSurvivalAnalysis().fit(X.iloc[train], theirs(y)[train])
+    risks = [1 - curve(result.horizon) for curve in cox.predict_survival_function(X.iloc[test])]
+    assert np.allclose(result.rivals["cox"].risks[test], risks, atol=1e-6)
+    with pytest.raises(TypeError, match="not for survival"):
+        ml.assess(ml.MisticSurvival(), X, y, compare={"forest": RandomForestRegressor()})
+
+
+def test_a_threshold_rule_holds_for_every_model_on_unseen_rows():
+    model = ml.MisticSurvival(horizon=4, max_features=2, threshold={"sensitivity": 0.9})
+    result = ml.assess(model, *followed(0, 500), compare={"cox": CoxPHSurvivalAnalysis()}, **QUICK)
+    for table in (result.metrics, result.compared.loc["cox"]):
+        assert table.estimate["sensitivity"] == pytest.approx(0.9, abs=0.05)
+
+
+def test_fitted_rivals_are_read_at_our_horizon(model):
+    X, y = followed(0)
+    compare = {
+        "later": ml.MisticSurvival(horizon=6, max_features=2).fit(X, y),
+        "cox": CoxPHSurvivalAnalysis().fit(X, theirs(y)),
+        "refitted": CoxPHSurvivalAnalysis(),
+        "clinical": ["age"],
+    }
+    result = ml.validate(model, *followed(1), compare=compare)
+    brier = result.comparison.xs("neg_brier_score", level="metric").estimate
+    assert brier["later"] == pytest.approx(0) and brier["clinical"] > 0.02
+    assert brier["cox"] == pytest.approx(brier["refitted"], abs=0.005)
+    with pytest.raises(ValueError, match="not for survival"):
+        ml.validate(model, X, y, compare={"years": ml.MisticRegressor().fit(X, y.years)})
+
+
+def test_noise_assesses_at_a_half_and_its_groups_do_not_separate():
+    model = ml.MisticSurvival(max_features=3)
+    results = [ml.assess(model, *followed(seed, 120, effect=0), **QUICK) for seed in range(12)]
+    assert np.mean([r.metrics.estimate["concordance"] for r in results]) == pytest.approx(0.5, 0.05)
+    ratios = pd.DataFrame([result.risk_groups().hazard_ratio for result in results])
+    assert (ratios.p_value < 0.05).sum() <= 1
+    assert np.log(ratios.estimate).mean() == pytest.approx(0, abs=0.2)
+
+
+def test_weights_count_as_copies_and_groups_as_one_patient(model):
+    X, y = followed(1)
+    counts = np.random.default_rng(0).integers(1, 4, len(X))
+    patient = np.arange(len(X)).repeat(counts)
+    copies = [own.iloc[patient].reset_index(drop=True) for own in (X, y)]
+    weighted, copied = (
+        ml.validate(model, X, y, sample_weight=counts),
+        ml.validate(model, *copies, patient),
+    )
+    pd.testing.assert_frame_equal(weighted.metrics, copied.metrics, atol=0.02)
+    assert np.allclose(weighted.metrics.estimate, copied.metrics.estimate)
+    assert np.allclose(weighted.risk_groups().hazard_ratio, copied.risk_groups().hazard_ratio)
+    bands = [each.risk_groups().table[["low", "high"]] for each in (weighted, copied)]
+    assert np.allclose(*bands, atol=0.02)
+    merged = ml.validate(model, *copies, patient, unit="group")
+    assert np.allclose(merged.metrics.estimate, ml.validate(model, X, y).metrics.estimate)
+    with pytest.raises(ValueError, match="y differs within"):
+        ml.validate(model, X, y, np.arange(len(X)) // 2, unit="group")
+
+
+def test_a_batch_effect_earns_no_score_and_no_hazard_ratio(model):
+    X, y = followed(1, 400, effect=0)
+    plate = np.arange(len(X)) % 2
+    X, y = X.assign(marker=X.marker + 2 * plate - 1), y.assign(years=y.years * (3 - 2.4 * plate))
+    pooled, within = ml.validate(model, X, y), ml.validate(model, X, y, batches=plate)
+    assert pooled.metrics.low["concordance"] > 0.55 and pooled.risk_groups().hazard_ratio.low > 1
+    assert within.metrics.low["concordance"] < 0.5 < within.metrics.high["concordance"]
+    assert within.risk_groups().hazard_ratio.p_value > 0.05
+    assert within.by_batch.events.unique().sum() == y.died.sum()
+
+
+def test_an_effect_that_fades_is_pointed_out(model):
+    X, y = followed(1, 500, effect=2)
+    late = np.flatnonzero(y.years > 1.5)
+    X.iloc[late] = X.iloc[np.random.default_rng(0).permutation(late)].to_numpy()
+    result = ml.validate(model, X, y)
+    assert result.proportional_hazards.drift < -0.5
+    assert "not proportional" in result.description and "about early events" in result.description
+
+
+def test_rows_that_never_reach_the_horizon_score_only_their_order(model):
+    X, y = followed(1)
+    result = ml.validate(
+        model, X, y.assign(years=y.years.clip(upper=3), died=y.died & (y.years < 3))
+    )
+    assert result.metrics.dropna().index.tolist() == ["concordance", "concordance_uno"]
+    assert "No row was followed past the horizon, 4" in result.description
+    assert result.risk_groups().table.observed.isna().all()
+    assert result.decision_curve()["model"].isna().all()
+
+
+def test_a_result_knows_its_model_through_pipelines_and_permutations(model):
+    X, y = followed(0)
+    result = ml.assess(model, X, y, permutations=2, **QUICK)
+    assert result.mismatch(model) == "" and result.permutation_scores.max() < 0.62
+    other = ml.MisticSurvival(horizon=5, max_features=2).fit(X, y)
+    assert "horizon" in result.mismatch(other)
+    with pytest.raises(ValueError, match="another table"):
+        result.mismatch(other.fit(X, y.assign(died=y.died[::-1].to_numpy())))
+    piped = ml.assess(make_pipeline(StandardScaler(), ml.MisticSurvival()), X, y, **QUICK)
+    assert piped.metrics.low["concordance"] > 0.6
+    assert result.by(X.age > 60).events.unique().sum() == y.died.sum()
