@@ -1,6 +1,6 @@
 """What every model offers to assessments, views and reports: an estimator or an `svmSet`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -9,6 +9,9 @@ from mistic_lab.model import trust
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Observable
+
+if TYPE_CHECKING:
+    from mistic_lab.estimators.base import MisticEstimator
 
 
 class MisticModel(Observable):
@@ -22,6 +25,10 @@ class MisticModel(Observable):
     def adopt(self, step: StepCompleted) -> object:
         """Take on the panel of one step of a search."""
         raise NotImplementedError
+
+    def as_estimator(self) -> "MisticEstimator | None":
+        """Return what can fit this model's recipe to a table again. An `svmSet` has none."""
+        return None
 
     def check(self, X: Any) -> pd.DataFrame:
         """Say which rows the model should not be trusted on.

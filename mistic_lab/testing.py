@@ -38,6 +38,7 @@ from mistic_lab.protocols import (
 )
 from mistic_lab.selection.needs import needs_of
 from mistic_lab.svm.scoring import evaluate
+from mistic_lab.tables.outcomes import as_table
 from mistic_lab.tasks import task_named
 
 __all__ = [
@@ -132,9 +133,10 @@ def _check_optional_methods(
 def check_scorer(scorer: Scorer | str, task: str = "classification") -> None:
     """Check that each candidate gets its own finite score, and that higher is better."""
     plugin, rng = plugins.get("scorer", scorer), np.random.default_rng(0)
-    truths = {"one output": _table(task)[1].to_numpy(np.float64)[None]}
-    kind = task_named(task)
-    if kind.calibrated:
+    kind, y = task_named(task), _table(task)[1]
+    target = kind.read_target(y, len(y))
+    truths = {"one output": target.present(target.outputs)}
+    if "predict_proba" in kind.responses:
         truths["three classes"] = np.tile(2 * np.eye(3) - 1, 20)
 
     def score(trial: Trial) -> FloatArray:
@@ -158,10 +160,10 @@ def check_scorer(scorer: Scorer | str, task: str = "classification") -> None:
                 np.allclose(score(replace(trial, decision=decision[1:2])), scores[1]),
                 "A candidate's score must not depend on the other candidates.",
             )
-        if kind.calibrated:
+        if "predict_proba" in kind.responses:
             with _trying("with probabilities"):
                 score(replace(trial, probability=expit(decision)))
-        if kind.has_classes:
+        if target.labels:
             with _trying("on validation rows of one class, for which NaN is a fine score"):
                 rows = np.flatnonzero(truth[0] > 0)
                 score(Trial(truth[:, rows], decision[..., rows], None, rows))
@@ -294,16 +296,13 @@ def check_panel(panel: Panel | str, task: str = "classification") -> None:
             )
 
 
-def _table(task: str) -> tuple[pd.DataFrame, pd.Series]:
+def _table(task: str) -> tuple[pd.DataFrame, Any]:
     """Return rows with text labels, in which only the column "signal" says anything of y."""
     kind = task_named(task)
     rng, names = np.random.default_rng(0), ["a", "b", "signal", "c", "d"]
     X = pd.DataFrame(rng.normal(size=(60, 5)), [f"row {k}" for k in range(60)], names)
-    if not kind.has_classes:
-        return X, X.signal + rng.normal(0, 0.3, len(X))
-    y = pd.Series(np.resize([1, 1, -1], len(X)), X.index)
-    X["signal"] = X.signal / 2 + 1 - y if kind.one_class else X.signal / 2 + y
-    return X, y
+    X["signal"], y = kind.example(X["signal"].to_numpy(), rng)
+    return X, as_table(y).set_axis(X.index)
 
 
 def _estimator(task: str, **options: Any) -> Any:

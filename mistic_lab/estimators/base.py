@@ -1,4 +1,4 @@
-"""What the three estimators share."""
+"""What the estimators share."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -75,7 +75,7 @@ class State:
 
 
 class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """The methods and attributes of `MisticClassifier`, `MisticRegressor` and the detector."""
+    """The methods and attributes that every estimator has."""
 
     task: ClassVar[Task]
     # Groups that reach a pipeline or a search are wanted here: without them, scores mislead.
@@ -106,7 +106,8 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         X : DataFrame or array-like of shape (rows, columns)
             In real units. Text, categories, booleans and missing values are read as they are.
         y : array-like of shape (rows,)
-            Labels of any type, or the quantity to predict. Optional for novelty detection.
+            Labels of any type, or the quantity to predict. Optional for novelty detection. For
+            survival, two columns: the time and the event.
         groups : array-like of shape (rows,), str or False, optional
             The patient or site of each row, or the column of ``X`` that holds it. No
             split parts a group, or the copies of a row. By default a repeated identifier is the
@@ -134,6 +135,9 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
                 self._unfinished = Searched(plan, tuple(paths))
                 raise
             self._finished, self._unfinished = searched, None
+        return self
+
+    def as_estimator(self) -> Self:
         return self
 
     def set_num_features(self, num_features: int) -> Self:
@@ -273,7 +277,8 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         max_changes : int, optional
             The most features that may change in one row.
         target : label, probability or number, optional
-            What to reach. By default, just the other side of the boundary.
+            What to reach; for survival, a risk by the horizon. By default, just the other side of
+            the boundary or threshold.
         plausible : bool
             Whether an answer must lie among the training rows, correlations included.
         alternatives : int

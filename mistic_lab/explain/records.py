@@ -14,6 +14,7 @@ from mistic_lab.arrays import AnyArray, FloatArray, read_only
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.notices import as_html
+from mistic_lab.tables.outcomes import as_marks
 from mistic_lab.tables.space import FeatureSpace
 
 if TYPE_CHECKING:
@@ -129,5 +130,6 @@ def per_row(name: str, values: Any, num_rows: int) -> AnyArray | None:
     """Return an optional argument as an array with one entry for each row."""
     if values is None:
         return None
+    values = as_marks(values)
     require_shape(name, values, (num_rows,))
     return np.asarray(values)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.tables import cells
 from mistic_lab.tables.frames import as_pandas, loose
 from mistic_lab.tables.notices import Finding, listing, quote
@@ -77,6 +77,19 @@ def as_outcomes(y: Any, index: pd.Index | None = None) -> pd.DataFrame:
 def read_outcomes(pair: pd.DataFrame) -> tuple[FloatArray, BoolArray]:
     """Check what `as_outcomes` returned, and return the times and the events."""
     return _read_times(pair.iloc[:, 0]), _read_events(pair.iloc[:, 1])
+
+
+def as_table(observed: AnyArray) -> Any:
+    """Return a Series of labels or values, or a DataFrame of times and events."""
+    return pd.DataFrame(observed) if observed.dtype.names else pd.Series(observed)
+
+
+def as_marks(y: Any) -> Any:
+    """Return what marks each row in a plot: its label or value, or how its follow-up ended."""
+    if _as_pair(y) is None:
+        return y
+    events = _event_codes(as_outcomes(y).iloc[:, 1])
+    return np.array(["censored", "event", None])[np.nan_to_num(events, nan=2).astype(np.intp)]
 
 
 def columns_of(truth: pd.Series | pd.DataFrame | None) -> list[pd.Series]:

@@ -120,6 +120,9 @@ class Verdicts(Labels):
     def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
         return super().truth_columns(machine, index, None)
 
+    def truth_in(self, table: pd.DataFrame) -> None:
+        return None
+
 
 class Inliers(Target):
     """Ordinary rows (+1), perhaps with known outliers (-1) to validate against."""

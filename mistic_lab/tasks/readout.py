@@ -93,6 +93,10 @@ class Readout(ABC):
         """Tabulate the truth of one machine's support vectors, be it ``known`` or not."""
 
     @abstractmethod
+    def truth_in(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame | None:
+        """Return the `truth_columns` of a table of support vectors, if they tell rows apart."""
+
+    @abstractmethod
     def levels(self, target: Any, name: str) -> FloatArray | None:
         """Return the outputs that a counterfactual's ``target`` stands for; None for classes."""
 
@@ -105,8 +109,8 @@ class Readout(ABC):
         """Return the `level` to draw for a counterfactual that ends at this output."""
         return float(output)
 
-    def arrival(self, output: float, state: int) -> float | str:
-        """Say where a counterfactual ends: at a number, or in words."""
+    def arrival(self, output: float, state: int) -> Hashable:
+        """Return what a view says of one answer: a number, a class's name, or words."""
         return output
 
     def usual_target(self, suggested: Callable[[], Any]) -> Any:
@@ -185,14 +189,17 @@ class Labels(Readout):
         own[machine.coef < 0] = None
         return {"class": own}
 
+    def truth_in(self, table: pd.DataFrame) -> pd.Series | None:
+        return table.get("class")
+
     def levels(self, target: Any, name: str) -> None:
         return None
 
     def level_reached(self, output: float) -> float:
         return 0.0
 
-    def arrival(self, output: float, state: int) -> str:
-        return str(self.states[state])
+    def arrival(self, output: float, state: int) -> Hashable:
+        return self.states[state]
 
     def goal(self, target: Any) -> Goal:
         if isinstance(target, Mapping):
@@ -232,6 +239,9 @@ class Amount(Readout):
     def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
         return {"target": np.nan if known is None else known}
 
+    def truth_in(self, table: pd.DataFrame) -> pd.Series | None:
+        return table.get("target")
+
     def levels(self, target: Any, name: str) -> FloatArray:
         values = np.asarray(target)
         if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
@@ -252,7 +262,7 @@ class Amount(Readout):
 
 
 def typed_chance(number: float) -> float:
-    """Read a chance that was typed in per cent, or else as a share."""
+    """Read a chance that was typed in per cent."""
     if not 0 < number < 100:
         raise ValueError(f"A probability must lie between 0 and 100%, not {number:g}.")
-    return number / 100 if number >= 1 else number
+    return number / 100

@@ -1,5 +1,6 @@
 """A column of a user's values, as numbers that can be placed or coloured."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
+from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.tables.scaling import to_axis
 from mistic_lab.views.chart import Axis
 from mistic_lab.views.labels import format_label
@@ -53,13 +54,13 @@ class Scale:
         few = len(np.unique(known)) <= min(len(CATEGORIES), max(2, len(known) - 1))
         return cls.of(values, discrete=True) if few and (known == known.round()).all() else scale
 
-    def among(self, classes: AnyArray | None) -> "Scale":
+    def among(self, labels: Iterable[Hashable]) -> "Scale":
         """Make room for a model's classes that no row has, so that the rest keep their colours.
 
-        >>> Scale.of([1, 1], discrete=True).among(np.array([0, 1])).numbers
+        >>> Scale.of([1, 1], discrete=True).among([0, 1]).numbers
         array([1., 1.])
         """
-        names = () if classes is None else tuple(map(format_label, classes.tolist()))
+        names = tuple(map(format_label, labels))
         if not (self.categories and set(self.categories) < set(names)):
             return self
         places = np.array([*map(names.index, self.categories), np.nan])

@@ -6,7 +6,6 @@ from typing import Self
 
 import pandas as pd
 
-from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Event, KneeChosen, shaping_runs
 from mistic_lab.interface import MisticModel
 from mistic_lab.views.evidence import group_names
@@ -48,7 +47,7 @@ class Steering:
             keep=recipe.keep,
             exclude=[name for name, reason in ignored.items() if reason == "excluded"],
             ignored=ignored,
-            possible=isinstance(model, MisticEstimator) and fitted.training is not None,
+            possible=model.as_estimator() is not None and fitted.training is not None,
             groups=groups,
             swapped_in=[name for name, group in groups.items() if group in joined],
             swapped_out=[name for name, group in groups.items() if group in left],

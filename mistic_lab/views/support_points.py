@@ -12,11 +12,12 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Categorical
-from mistic_lab.tables.targets import as_column
+from mistic_lab.tables.outcomes import as_marks, as_truth
+from mistic_lab.tasks.readout import Amount, Labels
 from mistic_lab.views.labels import format_label, row_names, shorten
 from mistic_lab.views.scales import Scale
 
-DECISION, PREDICTED, OBSERVED = "Decision value", "Predicted", "Observed"
+DECISION, PREDICTED, OBSERVED, TIME = Labels.title, Amount.title, "Observed", "Time"
 _COMPONENTS = ("Principal component 1", "Principal component 2")
 
 
@@ -69,7 +70,7 @@ class Points:
         """What to plot against the output: the target, or the component least like it."""
         output, *others = self.measures
         if others[0] not in _COMPONENTS:
-            return others[0] if others[0] == OBSERVED else others[-1]
+            return others[0] if others[0] in (OBSERVED, TIME) else others[-1]
         centred = self.measures[output].numbers - self.measures[output].numbers.mean()
 
         def likeness(name: str) -> float:
@@ -83,9 +84,9 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
     """Gather the points of machine ``index``."""
     predictor, table = fitted.predictor, fitted.support()
     machine, space, centres = predictor.machines[index], predictor.space, predictor.has_centres
-    if len(predictor.machines) > 1:
-        assert predictor.classes is not None
-        table = table[table["machine"] == predictor.classes[index]]
+    readout = predictor.readout
+    if readout.machine_labels:
+        table = table[table["machine"] == readout.machine_labels[index]]
     if not centres:
         table = table.iloc[pd.Index(table["position"]).get_indexer(machine.rows)]
     support = np.zeros((len(table), space.spans[-1].stop))
@@ -94,7 +95,7 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
     rows = space.decode(support[:0]) if X is None else space.read(X)
     given = support[:0] if X is None else space.encode(rows)
     if y is not None:
-        as_column("y", y, rows.index)  # It refuses a y of other rows.
+        y = as_truth(y, rows.index)  # It refuses a y of other rows.
     places = np.full(len(table), -1)
     if X is not None and not centres:
         places = _find(fitted, machine, X, rows.index, given[:, machine.columns])
@@ -107,24 +108,30 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
         full[places] = values
         return full
 
-    known = None if predictor.task.one_class else table.get("class", table.get("target"))
-    observed = spread(None if known is None else known.to_numpy(), None, object)
+    known = readout.truth_in(table)
+    observed = spread(None if known is None else as_marks(known), None, object)
     if y is not None:
-        observed[: len(given)] = np.ravel(np.asarray(y, dtype=object))
-    regression = not predictor.task.has_classes
-    outcome = Scale.of(observed, discrete=not regression).among(predictor.classes)
-    if predictor.classes is not None and predictor.positive is not None:
-        outcome = outcome.ending_with(predictor.classes[predictor.positive])
+        observed[: len(given)] = np.asarray(as_marks(y), dtype=object)
+    outcome = Scale.of(observed, discrete=bool(readout.labels)).among(readout.labels)
+    if predictor.positive is not None:
+        outcome = outcome.ending_with(readout.labels[predictor.positive])
     coefficients = spread(machine.coef, 0.0)
 
     output, toward = machine.decision(encoded), ""
-    if (classes := predictor.classes) is not None:
-        side = index if len(predictor.machines) > 1 else predictor.toward
-        toward = format_label(predictor.task.class_name(classes[side]))
-        if len(predictor.machines) == 1 and side == 0:
+    if readout.machine_labels:
+        toward = format_label(readout.machine_labels[index])
+    elif readout.labels:
+        toward = format_label(readout.states[readout.toward])
+        if readout.toward == 0:
             output, coefficients = -output, -coefficients
-    measures = {PREDICTED if regression else DECISION: Scale(output)}
-    if regression and outcome.known.size:
+    measures = {readout.title: Scale(output)}
+    if isinstance(known, pd.DataFrame):
+        times = spread(known["time"].to_numpy(), np.nan)
+        if y is not None:
+            times[: len(given)] = pd.to_numeric(y.iloc[:, 0], errors="coerce")
+        if np.isfinite(times).any():
+            measures[TIME] = Scale(times)
+    elif outcome.known.size and not outcome.categories:
         measures[OBSERVED] = outcome
     measures |= _components(encoded[:, machine.columns])
     measures["Coefficient"] = Scale(coefficients)

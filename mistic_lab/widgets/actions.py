@@ -7,14 +7,15 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
 
 import mistic_lab
 from mistic_lab.assessment.inheriting import DESIGN, Design, inherited, lacking
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.interface import MisticModel
 from mistic_lab.model.identity import recognise
 from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.outcomes import as_table
 from mistic_lab.views.labels import count_of
 
 Calls = Mapping[str, Callable[[], object]]
@@ -55,6 +56,7 @@ class Buttons:
         self._model, self._shown = model, None if own or shown.X is None else shown
         self._offer, self._offered_for = Offer(dict(own or {})), object()
         self._labels: WeakKeyDictionary[Assessment, str] = WeakKeyDictionary()
+        self._estimator = model.as_estimator() if isinstance(model, MisticModel) else None
         if not own and isinstance(model, mistic_lab.svmSet):
             self._offer = svmset_offer(model, shown.X, grid)
 
@@ -62,8 +64,8 @@ class Buttons:
     def offer(self) -> Offer:
         fitted = getattr(self._model, "fitted_", None)
         stale = self._offered_for is not (training := fitted and (fitted.training or fitted))
-        if stale and self._shown is not None and isinstance(self._model, MisticEstimator):
-            self._offer, self._offered_for = estimator_offer(self._model, self._shown), training
+        if stale and self._shown is not None and self._estimator is not None:
+            self._offer, self._offered_for = estimator_offer(self._estimator, self._shown), training
         return self._offer
 
     def asks(self, label: str) -> bool:
@@ -92,10 +94,10 @@ def own_rows(model: MisticEstimator) -> Rows:
     if (training := fitted.training) is None:
         raise ValueError("A saved model does not hold its training table. Fit the model again.")
 
-    observed = pd.Series(training.observed)
+    observed = as_table(training.observed)
     if (inlier := getattr(model, "inlier_label", None)) is not None:
         observed = observed.astype(object).map({1: inlier}).fillna(f"not {inlier}")
-    y = None if model.task.one_class and observed.nunique() == 1 else training.as_passed(observed)
+    y = None if fitted.summary.recipe.synthetic_outliers else training.as_passed(observed)
     table = training.as_passed(training.table)
     return Rows(table if training.space.named else table.to_numpy(), y).inheriting(model)
 
@@ -123,7 +125,7 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
         had = " and ".join(name.replace("sample_weight", "weights") for name in needed)
         arguments = " and ".join(f"{name}=" for name in needed)
         question += f" It had {had}, so to fit on these rows, pass their {arguments}."
-    elif shown.y is not None or model.task.one_class:
+    elif shown.y is not None or not model.task.needs_target:
         anew = _fit_and_assess(model, shown)
         answers["Fit on the rows shown"], calls = anew["Fit"], calls or anew
     if shown.y is not None and not known.learned.any():

@@ -143,9 +143,9 @@ class EvidenceView(Widget):
                 self.keep, self.exclude = self._steering.constraints
 
     def _estimator(self) -> MisticEstimator:
-        if not (self._steering.possible and isinstance(self.model, MisticEstimator)):
+        if (estimator := self.model.as_estimator()) is None or not self._steering.possible:
             raise ValueError("Only an estimator that holds its training table can be steered.")
-        return self.model
+        return estimator
 
     def _start(self, call: Callable[[], object]) -> None:
         self._runner.start(self._estimator(), call)

@@ -12,6 +12,7 @@ from mistic_lab.checks import listed
 from mistic_lab.explain import counterfactuals
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.explorer import response_curves
+from mistic_lab.tasks.readout import Goal
 from mistic_lab.views.code import Script, changed_arguments
 from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
 from mistic_lab.views.counterfactual.path import PATH_STEPS, path_payload
@@ -113,8 +114,9 @@ class CounterfactualExplorer(Widget):
     def constraints(self) -> dict[str, Any]:
         """The arguments with which ``counterfactuals`` gives `result`."""
         settings = self.trait_values(kept=True)
-        if not self._table.predictor.task.has_classes:
-            settings["target"] = self._solved.target["number"]
+        if settings["target"] is None:
+            readout = self._table.predictor.readout
+            settings["target"] = readout.usual_target(lambda: self._solved.goal.number)
         return settings
 
     def solve(self) -> None:
@@ -233,10 +235,10 @@ class CounterfactualExplorer(Widget):
             self.point = self.point.mask(locked, observed)
 
     def _publish(self) -> None:
-        answer, classes = self._solved.answer(self.point), self._table.predictor.classes
+        answer, labels = self._solved.answer(self.point), self._table.predictor.readout.labels
         self._answer = {**answer, "position": self.path_position}
         output, state = answer["here"]["output"][0], answer["here"]["state"][0]
-        self.set_trait("prediction", output if classes is None else classes.tolist()[state])
+        self.set_trait("prediction", labels[state] if labels else output)
 
     def _mark(self) -> None:
         names = [dial.feature.name for dial in self._solved.dials]
@@ -296,12 +298,8 @@ class CounterfactualExplorer(Widget):
         self.bounds = self._solved.bounds_with(dial, values, self._solved.bound_of(dial)[1])
 
     def _on_aim(self, state: int | None, number: float | None) -> None:
-        classes = self._table.predictor.classes
-        if classes is None or state is None:
-            self.target = number if classes is None else None
-        elif number is None:
-            self.target = classes.tolist()[state]
-        elif 0 < number < 100:
-            self.target = {classes.tolist()[state]: number / 100}
-        else:
-            raise Refusal(f"A probability must lie between 0 and 100%, not {number:g}.")
+        try:
+            target = self._table.predictor.readout.target(Goal(state, number))
+        except ValueError as error:
+            raise Refusal(str(error)) from error
+        self.target = target

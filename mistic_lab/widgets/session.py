@@ -19,8 +19,8 @@ from mistic_lab.interface import MisticModel
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.identity import recognise
 from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.outcomes import as_marks, as_table, as_truth, columns_of
 from mistic_lab.tables.screening import Screening, screen
-from mistic_lab.tables.targets import as_column
 from mistic_lab.views.code import Making, Script, panel_comment
 from mistic_lab.views.labels import count_of, format_value, row_name, shorten
 from mistic_lab.views.trace.curves import read_curves
@@ -47,8 +47,8 @@ class Session:
 
     def __post_init__(self) -> None:
         self.frame = as_frame(self.shown.X)[0]
-        if self.shown.y is not None:
-            as_column("y", self.shown.y, self.frame.index)  # It refuses a y of other rows.
+        y, self._estimator = self.shown.y, self.model.as_estimator()
+        self._truth = None if y is None else as_truth(y, self.frame.index)
         self._assessed: WeakKeyDictionary[Assessment, tuple[str, Making]] = WeakKeyDictionary()
         self.read_model()
 
@@ -59,7 +59,7 @@ class Session:
         if fitted is not None:
             known = recognise(fitted, self.shown.X)
             self.trained, self.learned = known.positions, known.learned
-        estimator = self.model if isinstance(self.model, MisticEstimator) else None
+        estimator = self._estimator
         self.parameters = {} if estimator is None else estimator.get_params(deep=False)
 
     @property
@@ -69,7 +69,7 @@ class Session:
 
     @cached_property
     def _shown_screening(self) -> Screening | None:
-        if not isinstance(self.model, MisticEstimator):
+        if self._estimator is None:
             return None
         # What screening itself refuses, Fit will say.
         with suppress(ValueError):
@@ -101,12 +101,16 @@ class Session:
     def describe_row(self, position: int) -> str:
         """Name a row, with its observed and predicted values where there are any."""
         parts = [f"Row {shorten(row_name(self.frame.index, position))}"]
-        if self.shown.y is not None:
-            parts.append(f"observed {shorten(format_value(np.ravel(self.shown.y)[position]), 20)}")
+        if self._truth is not None:
+            own = self._truth.iloc[[position]]
+            when = [format_value(time.iloc[0]) for time in columns_of(own)[:-1]]
+            mark = shorten(format_value(np.ravel(as_marks(own))[0]), 20)
+            parts.append(" at ".join([f"observed {mark}", *when]))
         if self.fitted is not None:
             predictor = self.fitted.predictor
-            label = predictor.predict(predictor.encode(self.frame.iloc[[position]]))[0]
-            parts.append(f"predicted {shorten(format_value(predictor.task.class_name(label)), 20)}")
+            outputs = predictor.decision(predictor.encode(self.frame.iloc[[position]]))
+            answer = predictor.readout.arrival(outputs[0, 0], predictor.readout.votes(outputs)[0])
+            parts.append(f"predicted {shorten(format_value(answer), 30)}")
         return " · ".join(parts)
 
     def positions_of(self, result: Assessment) -> IntArray:
@@ -119,11 +123,12 @@ class Session:
             if not 0 < len(places) <= len(labels) or not labels[at].equals(scored.index):
                 return False
             # By their pattern, since a novelty detector has its own names for the classes.
-            pair = scored["observed"], None if observed is None else np.ravel(observed)[at]
+            ours = scored["observed" if "observed" in scored else "event"]
+            pair = ours, None if observed is None else np.ravel(as_marks(observed))[at]
             return pair[1] is None or np.array_equal(*(pd.factorize(side)[0] for side in pair))
 
         if (training := self.fitted and self.fitted.training) and not self.shows_training_table:
-            observed = training.as_passed(pd.Series(training.observed))
+            observed = training.as_passed(as_table(training.observed))
             if is_of(training.index, observed):
                 shown = np.flatnonzero((self.trained >= 0) & (self.trained < len(places)))
                 places[self.trained[shown]] = shown
@@ -132,15 +137,15 @@ class Session:
 
     def note(self, result: Assessment, pressed: str) -> None:
         """Remember the model that a button has just scored, since it may change afterwards."""
-        if pressed and isinstance(self.model, MisticEstimator):
+        if pressed and self._estimator is not None:
             # Assess refits from the present settings; Validate scores what was fitted.
-            self._assessed[result] = pressed, self._making(self.model, pressed == "Assess")
+            self._assessed[result] = pressed, self._making(self._estimator, pressed == "Assess")
 
     def script(self, result: Assessment | None) -> Script:
         """Write how the model was made, and how a button made ``result``."""
-        if not isinstance(self.model, MisticEstimator):
+        if self._estimator is None:
             return self._svmset_script()
-        now = self._making(self.model, self.fitted is None)
+        now = self._making(self._estimator, self.fitted is None)
         script, name = now.write(Script(), "model"), "model"
         if result is None or result not in self._assessed:
             return script
@@ -179,7 +184,7 @@ class Session:
             type(model),
             parameters,
             suffix="" if own is None else "_train",
-            labelled=self.shown.y is not None or not model.task.one_class,
+            labelled=self.shown.y is not None or model.task.needs_target,
             design=self._design(model, anew),
             panel=() if fitted is None else tuple(fitted.summary.panel),
             repeats=seeded and edited != "panel",

@@ -180,7 +180,6 @@ class SupportVectorView(Widget):
 
     def _draw(self) -> dict[str, Any]:
         points, scatter, marked = self._points, self._scatter(), self._marked
-        classes = self._predictor.classes if len(self._predictor.machines) > 1 else None
         self._send_dots(scatter)
         outside = marked is not None and points.positions[marked] < 0
         self.set_trait("outside", points.headings[marked] if marked is not None and outside else "")
@@ -191,7 +190,7 @@ class SupportVectorView(Widget):
             "optionLabels": shorten_all(self.axis_options, 40),
             "xAxis": self.x_axis,
             "yAxis": self.y_axis,
-            "machines": [] if classes is None else [format_label(name) for name in classes],
+            "machines": list(map(format_label, self._predictor.readout.machine_labels)),
             "machine": self.machine,
             "summary": describe_counts(points, scatter, self._brushed),
             "marked": None

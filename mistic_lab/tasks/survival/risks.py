@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.expressions import SCORE, exp, where
@@ -146,6 +147,9 @@ class Risks(Readout):
 
     def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
         return {name: np.nan if known is None else known[name] for name in ("time", "event")}
+
+    def truth_in(self, table: pd.DataFrame) -> pd.DataFrame | None:
+        return table[["time", "event"]] if "time" in table else None
 
     def levels(self, target: Any, name: str) -> FloatArray:
         risks = np.asarray(self.threshold if target is None else target)

@@ -87,7 +87,8 @@ def target_scale(result: IntegratedGradientsResult, target: Any = None) -> Scale
     if labels is None:
         return None
     if target is None and result.toward is not None:
-        scale = Scale.of(labels, discrete=True).among(getattr(result.predictor, "classes", None))
+        classes = result.predictor.readout.labels if result.predictor else ()
+        scale = Scale.of(labels, discrete=True).among(classes)
         return scale.ending_with(result.toward[0]) if len(set(result.toward)) == 1 else scale
     return Scale.of_target(labels)
 

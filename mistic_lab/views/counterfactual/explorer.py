@@ -1,6 +1,7 @@
 """One row of a table under exploration, and the scenes that the explorer draws of it."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -106,8 +107,9 @@ class Exploration:
         """Return some rows' counterfactuals, and their target."""
         rows, target = self.frame.iloc[list(positions)], settings["target"]
         with quietly():
-            if self.predictor.classes is None and target is None:
-                target = _modest_target(self.predictor, self.predictor.encode(rows))
+            if target is None:
+                modest = partial(_modest_target, self.predictor, self.predictor.encode(rows))
+                target = self.predictor.readout.usual_target(modest)
             elif np.ndim(target):
                 target = np.ravel(np.array(target, dtype=object))[0]
             return counterfactuals(self.predictor, rows, **{**settings, "target": target}), target
@@ -120,10 +122,9 @@ class SolvedRow:
         self.table, self.position, self.settings = table, position, settings
         self.observed, predictor = table.row(position), table.predictor
         self.result, target = table.search([position], settings)
-        self.target = _target_for_browser(predictor, target)
-        level = self.target["number"] if predictor.classes is None else 0.0
+        self.goal = predictor.readout.goal(target)
         origin = table.read(self.observed)[1][:, table.columns]
-        self.gauge = Gauge(predictor, origin, level, self.target["state"])
+        self.gauge = Gauge(predictor, origin, predictor.readout.level(target), self.goal.state)
         rules = {name: settings[name] for name in _RULES}
         self.constraints = read_constraints(**rules, columns=table.aliases)
         self.locked = table.held_with(settings["immutable"])
@@ -181,7 +182,7 @@ class SolvedRow:
             | {"label": row_name(self.table.frame.index, self.position)},
             "features": features,
             "maxChanges": self.constraints.max_changes,
-            "target": self.target,
+            "target": self.goal._asdict(),
             "plausible": self.settings["plausible"],
             "alternatives": int(self.settings["alternatives"]),
             "answers": [", ".join(own) for own in names if own],
@@ -225,18 +226,3 @@ def _modest_target(predictor: Predictor, encoded: FloatArray) -> AnyArray:
     own = machine.decision(encoded)
     outputs = machine.decision(machine.support) if len(machine.support) else own
     return np.asarray(own + np.copysign(outputs.std() / 2, np.median(outputs) - own))
-
-
-def _target_for_browser(predictor: Predictor, target: Any) -> dict[str, Any]:
-    """Split a target into a class's position and a number, either of which may be absent."""
-    if predictor.classes is None:
-        return {"state": None, "number": float(np.ravel(target)[0])}
-    classes = predictor.classes.tolist()
-    if isinstance(target, Mapping):
-        [(label, probability)] = target.items()
-        return {"state": classes.index(label), "number": float(probability)}
-    if target is None:
-        return {"state": None, "number": None}
-    if (label := np.ravel(np.array(target, dtype=object))[0]) in classes:
-        return {"state": classes.index(label), "number": None}
-    return {"state": predictor.toward, "number": float(label)}

@@ -56,15 +56,14 @@ class Way:
         for at, cells in self.steps.items():
             encoded[:, space.spans[at]] = space.features[at].encode(cells)
         curve, status = gauge.read(encoded), result.status[0, self.answer]
-        goal = states(gauge.predictor)[curve["state"][-1]]["name"]
+        output, state = curve["output"][-1], curve["state"][-1]
+        goal = gauge.predictor.readout.arrival(output, state)
         reason = "" if result.reasons is None else f": {result.reasons[self.answer]}"
         notices = {FOUND: "", ALREADY: "This row already meets the target."}
         return {
             **curve,
             "gauge": gauge.describe(),
-            "goal": format_number(curve["output"][-1], 5)
-            if gauge.predictor.classes is None
-            else goal,
+            "goal": format_number(goal, 5) if isinstance(goal, float) else format_label(goal),
             "notice": notices.get(status, f"No counterfactual was found{reason}."),
             "failed": status not in notices,
         }
@@ -89,11 +88,11 @@ def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> 
     names = row_names(result.row_labels[first])
     doubted = doubts(predictor, table, encoded)
     for at in range(len(table)):
-        reached = result.decision_values[0, at] if predictor.classes is None else 0.0
+        reached = predictor.readout.level_reached(result.decision_values[0, at])
         aimed = None
         if len(predictor.machines) > 1 and result.new_predictions is not None:
             aimed = int(np.argmax(predictor.classes == result.new_predictions[0, at]))
-        way = Way(Gauge(predictor, encoded[[at]], float(reached), aimed), result, at)
+        way = Way(Gauge(predictor, encoded[[at]], reached, aimed), result, at)
         changes = [
             {
                 "name": format_label(dial.feature.name),

@@ -17,13 +17,10 @@ from mistic_lab.views.palette import NEGATIVE, POSITIVE, category_colours
 
 def states(predictor: Predictor) -> list[dict[str, str]]:
     """Name and colour what a row can be: a class, or a side of a regression's target."""
-    if predictor.classes is None:
-        names, colours = ["below the target", "above the target"], [NEGATIVE, POSITIVE]
-    else:
-        names = [format_label(predictor.task.class_name(c)) for c in predictor.classes.tolist()]
-        colours = category_colours(len(names))
-        if predictor.task.one_class or (len(names) == 2 and predictor.toward == 0):
-            colours.reverse()
+    names = list(map(format_label, predictor.readout.states))
+    colours = category_colours(len(predictor.readout.labels)) or [NEGATIVE, POSITIVE]
+    if len(names) == 2 and predictor.readout.worse == 0:
+        colours.reverse()
     return [{"name": name, "colour": colour} for name, colour in zip(names, colours, strict=True)]
 
 
@@ -54,17 +51,14 @@ class Gauge:
 
     def describe(self) -> dict[str, Any]:
         predictor, names = self.predictor, [state["name"] for state in states(self.predictor)]
-        output = "Lead of" if len(predictor.machines) > 1 else "Decision toward"
         probability = f"Probability of {names[self.focus]}"
         if (level := predictor.threshold) is not None and round(level, 9) != 0.5:
             level = level if self.focus == predictor.toward else 1 - level
             probability += f" (threshold {format_number(100 * level)}%)"
         return {
-            "output": "Prediction"
-            if predictor.classes is None
-            else f"{output} {names[self.toward]}",
+            "output": predictor.readout.in_words(names[self.toward]),
             "probability": probability if predictor.has_probability else None,
-            "regression": predictor.classes is None,
+            "regression": not predictor.readout.labels,
             "several": len(predictor.machines) > 1 and predictor.has_probability,
             "threshold": self.threshold,
         }
@@ -105,6 +99,5 @@ class Gauge:
 def agreement(predictor: Predictor, encoded: FloatArray) -> list[float]:
     """Return each member's answer for one row: a position in `states`, or a regression's value."""
     outputs = [[machine.decision(encoded)[0] for machine in own] for own in predictor.members]
-    if predictor.classes is None:
-        return [float(np.nan_to_num(output[0])) for output in outputs]
-    return [int(np.argmax(output) if len(output) > 1 else output[0] > 0) for output in outputs]
+    shaped = np.nan_to_num(np.reshape(outputs, (-1, len(predictor.machines))))
+    return list(predictor.readout.votes(shaped).tolist())
