@@ -48,4 +48,4 @@ def _risks_by(model: Any, X: Any, horizon: float) -> FloatArray | None:
         for part in blocks(len(X), 1, _CURVES_AT_ONCE)
         for curve in model.predict_survival_function(X[part])
     ]
-    return 1 - np.array(survival)
+    return np.asarray(1 - np.array(survival))
