@@ -13,7 +13,7 @@ from mistic_lab.views.labels import format_time
 
 # In points below the axis: the heading of the numbers at risk, and each line after it.
 _BELOW_AXIS, _LINE = 44, 13
-_MOST_TICKS = 300
+_MOST_TICKS, _MOST_STEPS = 300, 2000
 
 
 def kaplan_meier_plot(
@@ -30,8 +30,8 @@ def kaplan_meier_plot(
     """
     groups = assessment.risk_groups(threshold)
     held, ax = groups.held_out, tidy(axes_or_new(ax, 6.4, 4.6))
-    times, across = prognosis.curve_times(held, private), prognosis.time_axis(held)
-    censored = ~held.observed["event"]
+    times, across = prognosis.curve_times(held, _MOST_STEPS, private), prognosis.time_axis(held)
+    censored = ~held.observed["event"] & (held.observed["time"] <= times[-1])
     for k, (curve, low, high) in enumerate(groups.curves(times).transpose(1, 0, 2)):
         colour = prognosis.GROUP_COLOURS[k]
         ax.fill_between(times, low, high, step="post", color=colour, alpha=BAND_OPACITY, lw=0)
@@ -54,7 +54,7 @@ def kaplan_meier_plot(
     title = f"Hazard ratio {prognosis.hazard_ratio_text(groups)}"
     if hazards_warning(assessment.proportional_hazards):
         title += ", which changes with time"
-    ax.set_title(f"{title}\nHigh risk is from {cut_off}", loc="left", fontsize="medium")
+    ax.set_title(f"{title}\nHigh risk is above {cut_off}", loc="left", fontsize="medium")
     _numbers_at_risk(ax, ticks, groups.at_risk(ticks).to_numpy().T.tolist())
     return ax
 

@@ -8,7 +8,6 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.prognosis import GROUPS, RiskGroups, hazards_warning, net_benefits
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.events import jsonable
 from mistic_lab.tasks.held_out import Values
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.views import palette
@@ -20,7 +19,7 @@ from mistic_lab.views.small_chart import Json, axis, chart, guide, line
 GROUP_COLOURS = (palette.NEGATIVE, palette.POSITIVE)
 GROUP_NAMES = tuple(map(sentence_case, GROUPS))
 SURVIVAL = "Free of the event"
-_MOST_CUT_OFFS, _MOST_HORIZONS = 50, 20
+_MOST_CUT_OFFS, _MOST_HORIZONS, _ROUND_ENDS = 50, 20, 200
 # A smaller group's curve would tell of single patients, and of little else.
 _FEWEST_ROWS = 5
 # A curve that steps at every event spells out those patients' times, so a private one is coarse.
@@ -31,16 +30,19 @@ _ROC_STEPS = np.linspace(0, 1, 41)
 _THRESHOLDS = np.arange(48) / 50
 
 
-def curve_times(held: HeldOutSurvival, private: bool = False) -> FloatArray:
+def curve_times(held: HeldOutSurvival, most: int, private: bool) -> FloatArray:
     """Return the times at which Kaplan-Meier curves are drawn, the horizon among them."""
-    exact = held.follow_up.times
-    even = np.linspace(0, exact[-1], _PRIVATE_STEPS if private else _MOST_STEPS)
-    times = even if private or len(exact) > _MOST_STEPS else exact
-    return np.union1d([0, min(held.horizon, exact[-1])], times)
+    end = time_axis(held)["high"]
+    exact = held.follow_up.times[held.follow_up.times < end]
+    even = np.linspace(0, end, _PRIVATE_STEPS if private else most)
+    return np.union1d([0, held.horizon, end], even if private or len(exact) > most else exact)
 
 
 def time_axis(held: HeldOutSurvival) -> Json:
-    return axis("Time", (0, max(held.follow_up.times[-1], held.horizon)))
+    """End where few rows are left. One event among those would send a curve to the floor."""
+    end = np.sort(held.observed["time"])[-_FEWEST_ROWS:][0]
+    # A round end is nobody's own time.
+    return axis("Time", (0, max(round_ticks(0, end or 1, _ROUND_ENDS)[-1], held.horizon)))
 
 
 def hazard_ratio_text(groups: RiskGroups) -> str:
@@ -64,7 +66,7 @@ def scene(result: Assessment, cut_off: float | None, horizon: float | None, priv
     assessed = result.risk_groups()
     held = assessed.held_out
     levels, horizons = _cut_offs(held, cut_off), _horizons(held, horizon)
-    times, across = np.union1d(curve_times(held, private), horizons), time_axis(held)
+    times, across = np.union1d(curve_times(held, _MOST_STEPS, private), horizons), time_axis(held)
     ticks = [at for at, _ in across["ticks"]]
     moved = [result.risk_groups(level) for level in levels]
     models: list[Any] = [held, *result.rivals.values()]
@@ -127,7 +129,9 @@ def _split(
 
 
 def _thousandths(shares: FloatArray) -> Any:
-    return jsonable(np.rint(1000 * shares))
+    if shares.ndim > 1:
+        return list(map(_thousandths, shares))
+    return [None if np.isnan(each) else round(1000 * each) for each in shares.tolist()]
 
 
 def _horizon(

@@ -164,7 +164,7 @@ export function prognosis(view: View<State>): void {
       moved === null ? [rest.start, rest.assessed] : [moved, rest.splits[moved]];
     const [assessed, shown] = [horizons[rest.horizon], horizons[when]];
     const risk = `${percent(levels[stop])} by time ${assessed.text}`;
-    cutOff.show("High risk from", risk, stop, levels.length);
+    cutOff.show("High risk above", risk, stop, levels.length);
     clock.show("Horizon", `time ${shown.text}`, when, horizons.length);
     fill(
       origin,

@@ -29,7 +29,7 @@ export interface Chart {
   footer?: { title: string; rows: number[][] };
 }
 
-const MARGIN = { top: 6, right: 10, bottom: 36 };
+const MARGIN = { top: 6, right: 16, bottom: 36 };
 const FOOTER_LINE = 15;
 
 export interface Mark {
