@@ -128,7 +128,7 @@ class Refitted:
         """Whether these rows had a say in the threshold."""
         return self.by_eye or (self.thresholded and self.fixed_threshold is None)
 
-    def mismatch(self, model: MisticModel) -> str:
+    def mismatch(self, model: MisticModel, steps: tuple[str, ...] = ()) -> str:
         summary, own = model.fitted_.summary, Fingerprint.of_model(model)
         rows = summary.recipe.rows
         if rows != self.table.rows or not (own is None or self.steps or own.same_table(self.table)):
@@ -140,9 +140,11 @@ class Refitted:
             )
         if not isinstance(model, MisticEstimator):
             return "it is an svmSet"
-        return "; ".join(self._differences(model, own))
+        return "; ".join(self._differences(model, own, steps))
 
-    def _differences(self, model: MisticEstimator, own: Fingerprint | None) -> Iterator[str]:
+    def _differences(
+        self, model: MisticEstimator, own: Fingerprint | None, steps: tuple[str, ...]
+    ) -> Iterator[str]:
         settings = _settings(model)
         # Without a threshold, `positive` is no setting.
         names = [
@@ -150,12 +152,10 @@ class Refitted:
         ]
         if others := [name for name in names if name != "threshold"]:
             yield f"it differs in {', '.join(others)}"
-        if (edit := Edit.of(model)) != self.edit:
-            yield (
-                "the panel that was assessed was set by hand"
-                if edit is None
-                else "its panel was set by hand, and not as it was assessed"
-            )
+        if (edit := Edit.of(model)) and self.edit is None:
+            yield "its panel was set by hand, whereas an assessment repeats the search"
+        elif edit != self.edit:
+            yield "the panel that was assessed was set by hand, and is not its own"
         if "threshold" in names and (now := model.predictor_.threshold) is not None:
             then = self.settings["threshold"]
             # Between classes the default is a number, and otherwise a rule.
@@ -164,7 +164,9 @@ class Refitted:
         if own is not None and (lacking := _differing(self.table.design, own.design)):
             yield f"it differs in {', '.join(map(str, lacking))}"
         if self.steps:
-            yield f"they include the steps {listing(self.steps)}, which the model may have lacked"
+            if steps != self.steps:
+                named = listing(self.steps)
+                yield f"they include the steps {named}, which the model may have lacked"
         elif own is None:
             yield "a saved model does not hold its table, so it may have had another of this size"
         elif differing := _differing(self.table.columns, own.columns):

@@ -210,15 +210,16 @@ class Assessment:
                 f"column has {count:,} values, and the limit is {_MOST_SUBGROUPS} subgroups. "
                 "Bin numbers first, as with pd.cut(X.age, [0, 50, 65, 120])."
             )
-        return self._within(values)
+        return self.within(values)
 
     @cached_property
     def by_batch(self) -> pd.DataFrame | None:
         """Each batch's own metrics, laid out as `by` does. ``metrics`` holds their means."""
         batches = self.cohort.batches
-        return None if batches is None else self._within(pd.Series(batches, name="batch"))
+        return None if batches is None else self.within(pd.Series(batches, name="batch"))
 
-    def _within(self, values: pd.Series) -> pd.DataFrame:
+    def within(self, values: pd.Series) -> pd.DataFrame:
+        """Do what `by` does, for checked values: one for each row of the ``cohort``."""
         codes, found = pd.factorize(values.iloc[self.held_out.rows], sort=True)
         names = dict(enumerate(found))
         if codes.min() < 0:
@@ -286,16 +287,19 @@ class Assessment:
             raise ValueError(f"A {self.task} model has no {wanted}; MisticSurvival has.")
         return self.held_out
 
-    def mismatch(self, model: Door) -> str:
+    def mismatch(self, model: Door, steps: tuple[str, ...] = ()) -> str:
         """Say in words why these may not be a fitted model's scores, or return "".
 
         Raises `ValueError` if they are of another task, training table or frozen model.
+        ``steps`` name those of a pipeline that the model is known to stand behind.
         """
         predictor = model.predictor_
         classes = predictor.readout.labels or None
         if (self.task, self.classes) != (predictor.task.name, classes):
             raise ValueError("This assessment is of another model: its task or its classes differ.")
-        return self.origin.mismatch(model)
+        if isinstance(origin := self.origin, Refitted):
+            return origin.mismatch(model, steps)
+        return origin.mismatch(model)
 
     @property
     def description(self) -> str:

@@ -38,7 +38,8 @@ def _comparisons(results: Sequence[Assessment]) -> Iterator[str]:
         return
     for name, words in rivals:
         yield f"“{format_label(name)}” is {words}."
-    rule = ", under the same threshold rule" * any(own.origin.thresholded for own in results)
+    thresholded = any(own.origin.thresholded for own in results)
+    rule = ", under the same threshold rule" if thresholded else ""
     yield (
         f"A model that was not fitted beforehand learned from the same rows as this one{rule}. "
         "All were scored on the same rows, and each difference has Newcombe's interval, from "

@@ -70,7 +70,7 @@ def paragraphs(
     model, fitted = topic.model, topic.model.fitted_
     packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     stages: dict[str, Iterable[str]] = {
-        "Preparation": _data(fitted),
+        "Preparation": [*_steps(topic), *_data(fitted)],
         "Selection": _selection(model),
         "Model": _model(topic),
         **evaluation.stages(scores),
@@ -110,6 +110,14 @@ def joined(names: Iterable[object], last: str = "and") -> str:
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
+def _steps(topic: Topic) -> Iterator[str]:
+    if topic.steps:
+        yield (
+            f"Every row first passes through {joined(topic.steps)}. The features and values in "
+            "this report are as they leave that pipeline."
+        )
+
+
 def _data(fitted: Fitted) -> Iterator[str]:
     recipe, predictor = fitted.summary.recipe, fitted.predictor
     grouped = (
@@ -122,7 +130,11 @@ def _data(fitted: Fitted) -> Iterator[str]:
     if ignored := fitted.summary.ignored:
         yield f"It left out {count_of(len(ignored), 'other column')}, named under Data."
     if fitted.training is not None and (empty := len(fitted.training.index) - recipe.rows):
-        yield f"It skipped {count_of(empty, 'empty row')}."
+        yield f"It skipped {count_of(empty, 'row')} with no values or a weight of 0."
+    if (rows := fitted.training and fitted.training.rows) and rows.batches is not None:
+        yield f"Selection and training compared rows within {len(set(rows.batches)):,} batches."
+    if rows and rows.weights is not None:
+        yield "Rows counted by their sampling weights."
     if recipe.scaling == "none":
         yield "The values were used as given."
         return

@@ -19,7 +19,7 @@ from mistic_lab.reporting import methods, tables
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
 from mistic_lab.reporting.figures import figures
 from mistic_lab.reporting.recourse import discreet_counterfactuals
-from mistic_lab.reporting.scores import Scores, all_scores, with_known_groups
+from mistic_lab.reporting.scores import Scores, all_scores, with_known_design
 from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.reporting.subgroups import by_subgroup
 from mistic_lab.reporting.topic import Topic
@@ -57,7 +57,7 @@ def build_page(
     limits: Mapping[str, Any],
 ) -> tuple[str, Files]:
     """Return the HTML, and its figures and tables by file name."""
-    topic = with_known_groups(topic, results)
+    topic = with_known_design(topic, results)
     fitted, spoken = topic.model.fitted_, topic.spoken
     scores = all_scores(topic, results, held_out)
     parts = by_subgroup(scores, subgroups)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from mistic_lab.assessment.provenance import Frozen
@@ -39,12 +40,16 @@ class Scores:
     prefix: str = ""
 
 
-def with_known_groups(topic: Topic, results: Sequence[Assessment]) -> Topic:
-    """Give rows that came without groups those that a result of the same rows has."""
-    for result in results:
-        groups = result.cohort.groups
-        if topic.groups is None and groups is not None and topic.is_scored_by(result):
-            return replace(topic, groups=groups)
+def with_known_design(topic: Topic, results: Sequence[Assessment]) -> Topic:
+    """Give rows that came without groups, batches or weights those of a result of the same rows."""
+    for cohort in (result.cohort for result in results if topic.is_scored_by(result)):
+        known = {
+            "groups": False if cohort.groups is None else cohort.groups,
+            "batches": cohort.batches,
+            "sample_weight": cohort.weights,
+        }
+        lacking = {name: own for name, own in known.items() if getattr(topic, name) is None}
+        topic = replace(topic, **lacking)
     return topic
 
 
@@ -79,7 +84,7 @@ def _assessed(topic: Topic, result: Assessment) -> Scores:
         shuffles = count_of(len(result.permutation_scores), "shuffle")
         meaning = f"Against {shuffles} of the target, p = {result.p_value:.2g}."
     caution = ""
-    if difference := result.mismatch(topic.model):
+    if difference := result.mismatch(topic.model, topic.steps):
         caution = f"These scores may not be those of the model in this report: {difference}."
     table = _assessed_rows(topic.model.fitted_.training, result)
     meaning = f"{_design(result)} {meaning}".strip()
@@ -94,7 +99,7 @@ def _parts(topic: Topic, held_out: bool | None) -> list[Part]:
 
 
 def _of_part(topic: Topic, part: Part, result: Assessment) -> Scores:
-    X, share = topic.frame, ""
+    X, share = topic.given, ""
     if not part.rows.all():
         share = f"{part.rows.sum():,} of this report's {len(X):,} rows were scored apart. "
     # The grounds say what is known of the rows, and they may include the author's word.
@@ -106,11 +111,11 @@ def _of_part(topic: Topic, part: Part, result: Assessment) -> Scores:
 
 def _relabelled(topic: Topic, result: Assessment) -> Assessment:
     """Give a validation of the report's rows their labels, and their groups if it has none."""
-    assert topic.scored is not None
-    ours, theirs = topic.scored.cohort, result.cohort
+    ours, theirs = topic.score(np.ones(len(topic.frame), bool)).cohort, result.cohort
     if theirs.groups is not None:
-        ours = replace(theirs, index=ours.index, positions=ours.positions)
-    return replace(result, cohort=ours)
+        ours = replace(ours, groups=theirs.groups, subjects=theirs.subjects, unit=theirs.unit)
+    # Its predictions already carry its own weights and batches.
+    return replace(result, cohort=replace(ours, weights=theirs.weights, batches=theirs.batches))
 
 
 def _design(result: Assessment) -> str:

@@ -21,8 +21,17 @@ _MOST_VISITS = 10
 
 
 def by_subgroup(scores: Sequence[Scores], names: Sequence[Hashable]) -> pd.DataFrame | None:
-    """Return the metrics by kind, column, subgroup and metric, wherever the column is known."""
+    """Return the metrics by kind, column, subgroup and metric, wherever the column is known.
+
+    Batches come first, unasked.
+    """
     tables = {}
+    for each in scores:
+        if (cohort := each.result.cohort).batches is not None:
+            labels = pd.Series(cohort.batches, cohort.positions).reindex(range(len(cohort.index)))
+            cells = _pooled(_binned(labels.set_axis(cohort.index), []), each.result)
+            table = each.result.within(cells.iloc[cohort.positions])
+            tables[each.heading, "batch"] = table.rename_axis(["subgroup", "metric"])
     for name in names:
         if not (knowing := [each for each in scores if name in each.table.columns]):
             raise ValueError(f"subgroups names {name!r}, which no table with scores has.")

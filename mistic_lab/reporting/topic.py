@@ -10,10 +10,14 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, IntArray
 from mistic_lab.assessment.frozen import validate
+from mistic_lab.assessment.inheriting import DESIGN, Design, inherited
+from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.doors import Door
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.notices import in_words
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.threshold import positive_position
 from mistic_lab.views.attribution.heatmap import MAX_CELLS
@@ -29,8 +33,10 @@ class Topic:
         The model's, pointed at the report's positive class.
     positions : ndarray of int
         Where the rows of ``frame`` are in the table that was passed.
-    groups : ndarray, False or None
-        Each row's group, as `validate` takes them.
+    groups, batches, sample_weight : ndarray, False or None
+        Those of each row, as `validate` takes them.
+    given : DataFrame
+        The rows as they were passed. ``frame`` has them after a pipeline's ``steps``.
     """
 
     model: Door
@@ -40,14 +46,25 @@ class Topic:
     positions: IntArray
     y: pd.Series | None
     groups: AnyArray | Literal[False] | None
+    batches: AnyArray | Literal[False] | None
+    sample_weight: AnyArray | Literal[False] | None
+    given: pd.DataFrame
+    steps: tuple[str, ...]
 
     @classmethod
-    def read(cls, model: Door, X: Any, y: Any, groups: Any, positive: Hashable) -> Self:
+    def read(cls, whole: Any, X: Any, y: Any, design: Design, positive: Hashable) -> Self:
+        """Read the arguments of `report`. ``whole`` is a model, or a pipeline that ends in one."""
+        steps, model = split_pipeline(whole)
         predictor = narrowed(model.predictor_)
         X = X.to_frame().T if isinstance(X, pd.Series) else X
+        as_read = X if steps is None else steps.transform(X)
+        design = inherited(model.fitted_, X, design, as_read)
         # Only the panel's columns have to be fit for use, and the model reads those itself.
-        read = read_training(X, y, groups, tell=lambda finding: None)
-        frame, named = read.table.frame, read.table.named
+        read = read_training(X, y, **design, tell=lambda finding: None)
+        rows, frame, named = read.rows, read.table.frame, read.table.named
+        if steps is not None:
+            frame, named = as_frame(as_read)
+            frame = frame.iloc[rows.positions].set_axis(read.table.frame.index)
         if (cells := len(frame) * len(predictor.space.features)) > MAX_CELLS:
             raise ValueError(f"A report takes {MAX_CELLS:,} cells, not {cells:,}; pass a sample.")
         if positive is not None:
@@ -56,20 +73,35 @@ class Topic:
             predictor = replace(
                 predictor, positive=positive_position(predictor.task, known, positive)
             )
-        ties: Any = False if groups is False else read.rows.groups
-        return cls(model, predictor, frame, named, read.rows.positions, read.y, ties)
+        # What was given and came to nothing, as equal weights do, must not be inherited later.
+        found = {"groups": rows.groups, "batches": rows.batches, "sample_weight": rows.weights}
+        for name, values in found.items():
+            design[name] = False if values is None and design[name] is not None else values
+        return cls(
+            model=model,
+            predictor=predictor,
+            frame=frame,
+            named=named,
+            positions=rows.positions,
+            y=rows.truth,
+            **design,
+            given=read.table.frame,
+            steps=() if steps is None else tuple(in_words(step) for _, step in steps.steps),
+        )
 
     def score(self, rows: BoolArray, unit: str = "row") -> Assessment:
         """Score some of the rows, in the report's labels: by ``unit``, where they allow it."""
         assert self.y is not None
-        y, groups = self.y[rows], self.groups
-        if isinstance(groups, np.ndarray):
-            groups = groups[rows]
+        design = {
+            name: own[rows] if isinstance(own := getattr(self, name), np.ndarray) else own
+            for name in DESIGN
+        }
+        y, groups = self.y[rows], design["groups"]
         if not isinstance(groups, np.ndarray) or (
-            self.predictor.classes is not None and y.groupby(groups).nunique().max() > 1
+            self.predictor.readout.labels and y.groupby(groups).nunique().max() > 1
         ):
             unit = "row"
-        return self.retold(validate(self.model, self.X[rows], y, groups, unit=unit))
+        return self.retold(validate(self.model, self.X[rows], y, **design, unit=unit))
 
     def is_scored_by(self, result: Assessment) -> bool:
         """Whether a result is of just these rows, in this order."""
@@ -88,7 +120,8 @@ class Topic:
     @cached_property
     def scored(self) -> Assessment | None:
         """The model's answers for all the rows, if their truth is known."""
-        return None if self.y is None else self.score(np.ones(len(self.frame), bool))
+        plain = replace(self, groups=False, batches=False, sample_weight=False)
+        return None if self.y is None else plain.score(np.ones(len(self.frame), bool))
 
     @property
     def X(self) -> Any:

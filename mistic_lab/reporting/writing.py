@@ -5,6 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
+from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.checks import listed
 from mistic_lab.doors import Door
@@ -14,7 +17,7 @@ from mistic_lab.tables.notices import quietly, quote
 
 
 def report(
-    model: Door,
+    model: Door | Pipeline,
     X: Any,
     y: Any = None,
     path: str | PathLike[str] = "report.html",
@@ -24,6 +27,8 @@ def report(
     positive: Hashable = None,
     held_out: bool | None = None,
     groups: Any = None,
+    batches: Any = None,
+    sample_weight: Any = None,
     subgroups: Hashable | Iterable[Hashable] = (),
     reference: Any = None,
     immutable: Any = (),
@@ -42,6 +47,7 @@ def report(
     Parameters
     ----------
     model : fitted estimator or svmSet
+        Or a fitted Pipeline that ends in one. Features are then shown as they leave its steps.
     X : DataFrame or array-like
         The rows to show. The first 200 get counterfactuals.
     y : array-like, optional
@@ -58,8 +64,9 @@ def report(
     held_out : bool, optional
         Whether the model never saw these rows. Where that is neither said nor plain from the
         training table, their scores get a neutral heading.
-    groups : array-like or str, optional
-        Each row's patient or site, or the column of ``X`` that holds it. Intervals resample them.
+    groups, batches, sample_weight : array-like or str, optional
+        Each row's patient or site, its batch and its sampling weight, or the columns of ``X`` that
+        hold them. They are used as `validate` uses them, and default to the model's own.
     subgroups : column name, or several
         Columns to break the scores down by, such as sex or site. Numbers are binned, and cells of
         fewer than five patients are pooled.
@@ -93,8 +100,11 @@ def report(
     from mistic_lab.reporting.page import build_page
     from mistic_lab.reporting.topic import Topic
 
-    if not isinstance(model, Door):
-        raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
+    if not isinstance(last := split_pipeline(model)[1], Door):
+        raise TypeError(
+            "model must be an estimator, an svmSet or a Pipeline that ends in one, not "
+            f"{type(last).__name__}."
+        )
     given: Any = () if assessment is None else assessment
     results = list(given) if isinstance(given, list | tuple) else [given]
     for result in results:
@@ -110,10 +120,11 @@ def report(
         folder.mkdir(parents=True, exist_ok=True)
     path = check_destination(path)
     for result in results:
-        result.mismatch(model)  # It refuses another model's, before any work is done.
+        result.mismatch(last)  # It refuses another model's, before any work is done.
         positive = result.positive if positive is None else positive
     limits = {"immutable": immutable, "bounds": bounds, "max_changes": max_changes}
-    topic = Topic.read(model, X, y, groups, positive)
+    design = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
+    topic = Topic.read(model, X, y, design, positive)
     with quietly():
         page, files = build_page(
             topic,
