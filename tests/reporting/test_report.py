@@ -172,7 +172,9 @@ def test_the_positive_class_sets_one_direction_everywhere(model, write, tmp_path
     assessment = ml.assess(model, X[:60], Y[:60], cv=2, positive="well", baseline=False)
     page = write(model, X[60:], Y[60:], assessment=assessment, positive="sick")
     scores, sick = sheet(tmp_path, "performance", 2).estimate, Y[60:] == "sick"
-    assert scores["Nested", "sensitivity"] == assessment.metrics.estimate["specificity"]
+    assert scores["Nested", "sensitivity"] == pytest.approx(
+        assessment.metrics.estimate["specificity"]
+    )
     found = model.predict(X[60:][sick]) == "sick"
     assert scores["Held-out", "sensitivity"] == pytest.approx(found.mean())
     toward_sick = -model.decision_function(X[60:])
