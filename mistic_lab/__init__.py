@@ -16,6 +16,7 @@ from mistic_lab.estimators import (
 from mistic_lab.events import (
     Assessed,
     CandidatesScored,
+    ChanceScored,
     Event,
     FoldCompleted,
     KneeChosen,
@@ -45,6 +46,7 @@ __all__ = [
     "Assessment",
     "BoundaryCounterfactualResult",
     "CandidatesScored",
+    "ChanceScored",
     "Event",
     "FoldCompleted",
     "IntegratedGradientsResult",

@@ -193,6 +193,16 @@ class Assessed(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ChanceScored(Event):
+    """On shuffled targets, a search scored from ``low`` to ``high`` at each of ``sizes``."""
+
+    search_id: str
+    sizes: tuple[int, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Progress(Event):
     """``done`` of ``total`` units of a ``stage`` are finished."""
 

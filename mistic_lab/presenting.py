@@ -1,6 +1,6 @@
 """Turning a finished selection into the `Fitted` that a user sees."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import IntArray
 from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
 from mistic_lab.model.habits import learn_region
@@ -16,7 +15,9 @@ from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.selection.outcome import Selection, group_evidence
 from mistic_lab.selection.path import consensus
+from mistic_lab.selection.significance import p_values
 from mistic_lab.selection.study import Study
+from mistic_lab.svm.problem import Problem
 
 
 def recipe_of(study: Study, **settings: Any) -> Recipe:
@@ -40,8 +41,12 @@ def fitted_from(
     training: Training,
     recipe: Recipe,
     ignored: dict[Hashable, str] | None = None,
+    tested: Callable[[], Problem] | None = None,
 ) -> Fitted:
-    """Present a selection in the user's features, labels and units."""
+    """Present a selection in the user's features, labels and units.
+
+    ``tested`` gives the rows on which the panel's features are tested against chance.
+    """
     space = training.space
     group_of = selection.study.groups.owner[space.starts]
     panel = np.unique(space.owner[selection.unified.columns])
@@ -58,7 +63,7 @@ def fitted_from(
     population = training.rows.with_cells(seen).take(ordinary)
     marginals = Marginals.learn(predictor.space, population.cells, population.weights)
     predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
-    table = partial(_feature_table, selection, predictor, training, group_of, list(summary.ignored))
+    table = partial(_feature_table, selection, predictor, training, summary, tested)
     return Fitted(predictor, summary, table, training)
 
 
@@ -66,11 +71,16 @@ def _feature_table(
     selection: Selection,
     predictor: Predictor,
     training: Training,
-    group_of: IntArray,
-    ignored: list[Hashable],
+    summary: Summary,
+    tested: Callable[[], Problem] | None,
 ) -> pd.DataFrame:
     space, groups = training.space, selection.study.groups
-    table = group_evidence(selection).iloc[group_of]
+    group_of, ignored = groups.owner[space.starts], list(summary.ignored)
+    table = group_evidence(selection)
+    if tested is not None:
+        order = table.query("selected").sort_values("rank").index.to_numpy()
+        table["p_value"] = pd.Series(p_values(selection, tested(), order), order)
+    table = table.iloc[group_of]
     table = table.set_axis(pd.Index(space.names, tupleize_cols=False))
     read = space.columns_of(predictor.space)
     # Contributions are in the engine's units, and the outputs' spread leads to the user's.

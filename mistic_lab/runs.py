@@ -53,6 +53,12 @@ class Run:
         left = spent * (total - done) / done if done else float("nan")
         self.emit(Progress(done=done, total=total, stage=stage, seconds_left=left))
 
+    def unheard(self) -> "Run":
+        """Return a run whose events go nowhere, and which stops with this one."""
+        inner = Run()
+        inner.stop_flag = self.stop_flag
+        return inner
+
     def stop(self) -> None:
         """Ask the work to end. Safe from any thread."""
         self.stop_flag[0] = 1

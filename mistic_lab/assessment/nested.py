@@ -140,7 +140,9 @@ def assess(
             positive_place=place,
             confidence=confidence,
             prevalence=prevalence,
-            stability=stability_table(data, [fold.attempts["search"].panel for fold in folds]),
+            stability=stability_table(
+                data, [fold.attempts["search"].panel for fold in folds], splits
+            ),
             permutation_scores=np.array([score for _, score in shuffled]),
             held_out=held_out,
             _full=theirs.pop(None, None),

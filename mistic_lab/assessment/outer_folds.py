@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.edits import Edit
 from mistic_lab.assessment.predicting import predict_rows, split_pipeline
@@ -115,15 +115,9 @@ class OuterFolds:
 
     def permutation(self, number: int) -> tuple[int, float]:
         """Return the headline score of a whole assessment on shuffled targets."""
-        rows, rng = self.data.rows, np.random.default_rng([self.seed, number])
-        order = shuffled_rows(
-            self.data.target.outputs, rows.subjects, rng, rows.groups is None, rows.batches
-        )
-        data = self.data.shuffled(order)
-        # Weights often follow the class, so they go with it.
-        weights = None if rows.weights is None else rows.weights[order]
-        data = replace(data, rows=replace(data.rows, weights=weights))
-        shuffled = replace(self, data=data, rivals={}, cohort=replace(self.cohort, weights=weights))
+        data = self.data.shuffled(np.random.default_rng([self.seed, number]))
+        cohort = replace(self.cohort, weights=data.rows.weights)
+        shuffled = replace(self, data=data, rivals={}, cohort=cohort)
         splits = make_splits(self.cv, data, self.seed, nested=True)
         folds = [shuffled.fold(*numbered) for numbered in enumerate(splits)]
         return number, min(self.scores(folds).values())
@@ -205,31 +199,3 @@ def names_before(steps: Any, model: MisticEstimator) -> dict[Hashable, Hashable]
         with suppress(AttributeError):
             return dict(zip(space.table_names, steps.get_feature_names_out(), strict=True))
     return {name: name for name in space.table_names}
-
-
-def shuffled_rows(
-    outputs: FloatArray,
-    subjects: IntArray | None,
-    rng: np.random.Generator,
-    copies: bool = False,
-    batches: AnyArray | None = None,
-) -> IntArray:
-    """Return the row from which each row takes its target, if the target means nothing.
-
-    Groups that each have one target swap them whole, and so do ``copies`` of a row. Otherwise
-    rows swap within their group. Either way, targets stay in their batch.
-    """
-    count = outputs.shape[1]
-    batch = np.zeros(count, np.intp) if batches is None else pd.factorize(batches)[0]
-    if subjects is None:
-        return _shuffled_within(batch, rng)
-    first = np.unique(subjects, return_index=True)[1]
-    if copies or np.array_equal(outputs, outputs[:, first[subjects]]):
-        return np.asarray(first[_shuffled_within(batch[first], rng)][subjects])
-    return _shuffled_within(subjects * (batch.max() + 1) + batch, rng)
-
-
-def _shuffled_within(sets: IntArray, rng: np.random.Generator) -> IntArray:
-    order = np.empty(len(sets), np.intp)
-    order[np.argsort(sets, kind="stable")] = np.lexsort((rng.permutation(len(sets)), sets))
-    return order

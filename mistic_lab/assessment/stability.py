@@ -6,10 +6,16 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import blocks
+from mistic_lab.arrays import FloatArray, blocks
 from mistic_lab.estimators.dataset import Dataset
+from mistic_lab.kernels import get_kernel
+from mistic_lab.rows import Rows
+from mistic_lab.selection.chance import chance_frequency
+from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.medoids import unit_columns
+from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
+from mistic_lab.tables.space import FeatureSpace
 
 _LEAST_CORRELATION = 0.8
 _MOST_STAND_INS = 5
@@ -17,14 +23,16 @@ _MOST_STAND_INS = 5
 _MOST_EXAMINED = 500
 
 
-def stability_table(data: Dataset, panels: Sequence[Sequence[Hashable]]) -> pd.DataFrame:
+def stability_table(
+    data: Dataset, panels: Sequence[Sequence[Hashable]], splits: Sequence[Split]
+) -> pd.DataFrame:
     """Return a row for each feature, the most often chosen first.
 
     Two features stand in for each other if they are strongly correlated and a fold chose either.
     """
     space = learn_space(data.table, data.left_out)
-    encoded = space.encode_training(data.table)
-    unit = unit_columns(encoded).T
+    rows = data.encoded(space)
+    unit = unit_columns(rows.cells).T
     # A pipeline's steps may make features of their own.
     names = list(dict.fromkeys([*space.names, *chain(*panels)]))
     chosen = np.array([[name in own for name in names] for own in map(set, panels)])
@@ -49,9 +57,24 @@ def stability_table(data: Dataset, panels: Sequence[Sequence[Hashable]]) -> pd.D
     table = pd.DataFrame(
         {
             "selection_frequency": frequency,
+            "chance_frequency": _by_chance(data, space, rows, panels, splits),
             "with_stand_ins": covered.mean(axis=0),
             "stand_ins": stand_ins,
         },
         pd.Index(names, name="feature", tupleize_cols=False),
     )
     return table.sort_values(["selection_frequency", "with_stand_ins"], ascending=False)
+
+
+def _by_chance(
+    data: Dataset,
+    space: FeatureSpace,
+    rows: Rows[FloatArray],
+    panels: Sequence[Sequence[Hashable]],
+    splits: Sequence[Split],
+) -> float:
+    groups = Groups(space.owner, tuple(map(str, space.names)), np.ones(len(space.names), np.intp))
+    keep, size = np.searchsorted(space.positions, data.keep), round(np.mean(list(map(len, panels))))
+    return chance_frequency(
+        Problem(data.task, rows, get_kernel("linear")), groups, splits, keep, size
+    )

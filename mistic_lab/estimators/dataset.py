@@ -5,15 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.estimators.batches import with_usable_batches
 from mistic_lab.estimators.defaults import EXACT_ROWS
 from mistic_lab.resources import GIB, allowance
 from mistic_lab.rows import Rows
+from mistic_lab.selection.shuffles import shuffled_rows
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import announce
 from mistic_lab.tables.reading import Reading, read_training
+from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.table import Table
 from mistic_lab.tasks import Target, Task
 
@@ -34,11 +36,23 @@ class Dataset(Reading):
         target = self.task.read_target(some.truth, len(some))
         return replace(self, index=some.cells.frame.index, rows=some, target=target)
 
-    def shuffled(self, order: IntArray) -> Self:
-        """Return the rows, each with the truth of another."""
+    def shuffled(self, rng: np.random.Generator) -> Self:
+        """Return the rows, each with the truth of another, so that it means nothing."""
         rows = self._as_predicted()
-        rows = replace(rows, truth=rows.truth.take(order).set_axis(rows.truth.index))
+        order = shuffled_rows(
+            self.target.outputs, rows.subjects, rng, rows.groups is None, rows.batches
+        )
+        # Weights often follow the class, so they go with it.
+        others = rows.with_cells(None).take(order)
+        rows = replace(rows, truth=others.truth.set_axis(rows.truth.index), weights=others.weights)
         return replace(self, rows=rows, target=self.task.read_target(rows.truth, len(rows)))
+
+    def encoded(self, space: FeatureSpace) -> Rows[FloatArray]:
+        """Return the rows as the engine takes them."""
+        target, X = self.target, space.encode_training(self.table)
+        return self.rows.with_cells(
+            X, truth=target.observed, targets=target.outputs.T, strata=target.strata
+        )
 
     def _as_predicted(self) -> Rows[Table]:
         """Return the rows with their truth as ``predict`` gives it, which needs no second check."""

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,12 +26,16 @@ from mistic_lab.selection.study import Study
 from mistic_lab.selection.tall.training import Tall, train
 from mistic_lab.selection.tall.widening import widened
 from mistic_lab.svm.batches import as_predicted, members_as_predicted
+from mistic_lab.svm.problem import Problem
 from mistic_lab.svm.workers import open_workers
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing, notify
 from mistic_lab.tables.screening import screening_of
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.threshold import held_out_quantiles
+
+# Enough to show any feature that is worth a place in the panel.
+_MOST_TESTED_ROWS = 20_000
 
 
 class Route(NamedTuple):
@@ -55,6 +59,7 @@ class Plan:
     space: FeatureSpace
     recipe: Recipe
     tall: Tall | None
+    params: dict[str, Any]
 
     @property
     def groups(self) -> Groups:
@@ -136,7 +141,9 @@ class Plan:
         names = data.table.names
         ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}
         recipe = replace(self.recipe, path=selection.path.name if selection.path else "")
-        fitted = fitted_from(selection, predictor, training, recipe, ignored)
+        # A detector learns from one class, so there is no target to shuffle.
+        tested = self._tested_rows if study.problem.learnable.all() else None
+        fitted = fitted_from(selection, predictor, training, recipe, ignored, tested)
         summary = replace(
             fitted.summary,
             parameters={**fits[0].candidate.model, **final[0].params},
@@ -151,6 +158,11 @@ class Plan:
             )
         run.check()
         return replace(fitted, summary=summary)
+
+    def _tested_rows(self) -> Problem:
+        if self.tall is None:
+            return self.routes[0].study.problem
+        return self.tall.study.problem.take(np.sort(self.tall.rows[:_MOST_TESTED_ROWS]))
 
     @cached_property
     def _group_of(self) -> IntArray:

@@ -111,7 +111,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     )
     options = _stepping(params, shape, problem.kernel, chosen["ranker"])
     margin, size_rule = defaults.path_margin(shape), _size_rule(chosen["size_rule"])
-    return Plan(routes, options, margin, size_rule, refinement, data, space, recipe, tall)
+    return Plan(routes, options, margin, size_rule, refinement, data, space, recipe, tall, params)
 
 
 def _sampled(
@@ -190,13 +190,10 @@ def _problem(
     params: dict[str, Any], data: Dataset, space: FeatureSpace, splits: list[Split], seed: int
 ) -> tuple[Problem, list[Split]]:
     """Encode the table. Without labels, made-up outliers join every split's validation rows."""
-    target, X = data.target, space.encode_training(data.table)
-    rows = data.rows.with_cells(
-        X, truth=target.observed, targets=target.outputs.T, strata=target.strata
-    )
-    if not target.labelled:
+    rows = data.encoded(space)
+    if not data.target.labelled:
         rows = with_synthetic_outliers(rows, space, seed)
-        extra = np.arange(len(X), len(rows))
+        extra = np.arange(len(data.rows), len(rows))
         splits = [Split(train, np.concatenate([test, extra])) for train, test in splits]
     kernel, machine = get_kernel(params["kernel"]), _machine_defaults(params)
     data.task.check_kernel(kernel)

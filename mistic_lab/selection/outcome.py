@@ -10,6 +10,7 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.events import KneeChosen
 from mistic_lab.runs import Run
+from mistic_lab.selection.chance import chance_frequency
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.path import Path, Step, consensus
 from mistic_lab.selection.per_fold import held_out
@@ -170,6 +171,11 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
     # Members that shared one search agree by construction, which is no evidence.
     searches = len(panels) if study.per_fold or study.separate_features else np.nan
 
+    size = study.groups.size(panel)
+    by_chance = np.nan
+    if not np.isnan(searches):
+        by_chance = chance_frequency(problem, study.groups, study.splits, study.keep, size)
+
     rows = np.flatnonzero(problem.learnable)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     perturber = Perturber(study, [selection.unified], panel, adding=False)
@@ -182,6 +188,7 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
             "selected": np.isin(np.arange(count), panel),
             "rank": np.argsort(order) + 1,
             "selection_frequency": np.bincount(np.concatenate(panels), minlength=count) / searches,
+            "chance_frequency": by_chance,
             "importance": importance,
             "contribution": contribution,
         }

@@ -8,33 +8,21 @@ from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
 from mistic_lab.selection.centring import centred
 from mistic_lab.selection.greedy import RUNGS
-from mistic_lab.selection.groups import union
+from mistic_lab.selection.groups import Groups, union
 from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.search import Search
+from mistic_lab.svm.problem import Problem
 
 
 @Needs(scores=False, one_thread=False, ranker=False, curved_machine=False)
 def ridge(search: Search) -> Iterator[IntArray]:
     """Add, one at a time, the group that most lowers a ridge regression's loss."""
     study, groups, least = search.study, search.study.groups, search.options.min_features
-    rows, columns = union([train for train, _ in study.splits]), groups.by_group
-    X, targets = centred(study.problem, rows, columns)
-    starts = np.flatnonzero(np.diff(groups.owner[columns], prepend=-1, append=-1))
-    # The columns come group by group; this is each run's group.
-    group = groups.owner[columns[starts[:-1]]]
+    path = RidgePath(study.problem, groups, union([train for train, _ in study.splits]))
     last = max(RUNGS[-1], least, groups.size(study.keep) + 1)
-    gains = np.where(groups.holds(study.keep)[group], np.inf, 0.0)
-    # Chance moves a table's correlations by about the root of its columns over its rows.
-    penalty = study.problem.task.ridge_penalty(study.problem, rows) * np.sqrt(len(groups) / len(X))
-    variance = np.einsum("ij,ij->j", X, X) + len(X) * penalty
-    factor = np.empty((np.sort(np.diff(starts))[-last:].sum(), len(columns)), np.float32)
-    chosen = np.empty(min(last, len(groups)), np.intp)
-    state = X, targets @ X, variance.astype(np.float32), factor
-    chosen = chosen[: _grow(*state, starts, groups.sizes[group], search.limit, last, gains, chosen)]
-    gains[chosen] = -np.inf
-    order = group[np.append(chosen, np.argsort(-gains, kind="stable")[: -len(chosen)])]
+    order, grown = path.grow(study.keep, search.limit, last)
     search.places[0][order] = np.arange(len(order))
-    sizes = groups.sizes[order[: len(chosen)]].cumsum()
+    sizes = groups.sizes[order[:grown]].cumsum()
     counts = {len(study.keep), *sizes.searchsorted([*RUNGS, search.limit, sizes[-1]], "right")}
     counts = {
         count for count in {*counts, sizes.searchsorted(least) + 1} if count >= len(study.keep)
@@ -42,6 +30,35 @@ def ridge(search: Search) -> Iterator[IntArray]:
     search.expected_steps = len(counts - {0})
     for count in sorted(counts - {0}):
         yield order[:count]
+
+
+class RidgePath:
+    """Some rows of a problem, ready to have their groups ordered for any targets."""
+
+    def __init__(self, problem: Problem, groups: Groups, rows: IntArray) -> None:
+        self._groups, columns = groups, groups.by_group
+        self._X, self._targets = centred(problem, rows, columns)
+        self._starts = np.flatnonzero(np.diff(groups.owner[columns], prepend=-1, append=-1))
+        # The columns come group by group; this is each run's group.
+        self._group = groups.owner[columns[self._starts[:-1]]]
+        # Chance moves a table's correlations by about the root of its columns over its rows.
+        penalty = problem.task.ridge_penalty(problem, rows) * np.sqrt(len(groups) / len(rows))
+        variance = np.einsum("ij,ij->j", self._X, self._X) + len(rows) * penalty
+        self._variance = variance.astype(np.float32)
+
+    def grow(
+        self, keep: IntArray, limit: int, last: int, targets: FloatArray | None = None
+    ) -> tuple[IntArray, int]:
+        """Return all groups, best first, and how many the path added to reach ``last`` features."""
+        X, starts, group = self._X, self._starts, self._group
+        covariance = (self._targets if targets is None else targets.astype(np.float32)) @ X
+        gains = np.where(self._groups.holds(keep)[group], np.inf, 0.0)
+        factor = np.empty((np.sort(np.diff(starts))[-last:].sum(), X.shape[1]), np.float32)
+        chosen, sizes = np.empty(min(last, len(group)), np.intp), self._groups.sizes[group]
+        variance = self._variance.copy()
+        grown = _grow(X, covariance, variance, factor, starts, sizes, limit, last, gains, chosen)
+        gains[chosen[:grown]] = -np.inf
+        return group[np.append(chosen[:grown], np.argsort(-gains, kind="stable")[:-grown])], grown
 
 
 @compiled

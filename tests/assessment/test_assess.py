@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, cross_val_pr
 
 import mistic_lab as ml
 from mistic_lab import MisticClassifier, MisticNoveltyDetector, MisticRegressor, assess
-from mistic_lab.assessment.outer_folds import shuffled_rows
+from mistic_lab.selection.shuffles import shuffled_rows
 from tests.estimators.samples import QUICK, clinic, plain, repeated
 
 BRIEF = {**QUICK, "step": 0.7, "n_jobs": 1}

@@ -12,6 +12,7 @@ import numpy as np
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.events import (
     Assessed,
+    ChanceScored,
     Event,
     FoldCompleted,
     KneeChosen,
@@ -38,11 +39,12 @@ _TITLES = {
     "stochastic": "Annealed search",
     "ensemble_stochastic": "Pooled annealed search",
     "assess": "Assessment",
+    "chance": "Shuffling the target",
     "tune": "Tuning",
     "resize": "Changing the panel",
     "threshold": "Changing the threshold",
 }
-_KEEPING_THE_PANEL = ("assess", "threshold", "tune")
+_KEEPING_THE_PANEL = ("assess", "chance", "threshold", "tune")
 
 
 def run_title(kind: str) -> str:
@@ -67,6 +69,8 @@ class Curve:
         The panel that the model holds now, if it came from this curve. One curve at most has it.
     verdict : Assessed or None
         A finished assessment's result.
+    chance : ChanceScored or None
+        What the same search scored on shuffled targets, if that was asked.
     """
 
     run_id: str
@@ -76,6 +80,7 @@ class Curve:
     choice: KneeChosen | None = None
     held: KneeChosen | None = None
     verdict: Assessed | None = None
+    chance: ChanceScored | None = None
     status: str = "running"
 
     @property
@@ -188,6 +193,8 @@ def read_curves(history: Iterable[Event]) -> list[Curve]:
                 curves[run, "greedy"].choice = event
         elif isinstance(event, Assessed) and (run, "assessment") in curves:
             curves[run, "assessment"].verdict = event
+        elif isinstance(event, ChanceScored) and (event.search_id, "greedy") in curves:
+            curves[event.search_id, "greedy"].chance = event
         elif isinstance(event, RunFinished):
             changed = event.status == "done" and kinds.get(run) not in _KEEPING_THE_PANEL
             choice = pending.pop(run, None)
