@@ -2,13 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
+from mistic_lab.arrays import AnyArray
 from mistic_lab.events import StepCompleted
 from mistic_lab.model import trust
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.runs import Observable
+from mistic_lab.tasks.novelty import read_inliers
 
 if TYPE_CHECKING:
     from mistic_lab.estimators.base import MisticEstimator
@@ -21,6 +24,12 @@ class MisticModel(Observable):
     def fitted_(self) -> Fitted:
         """The whole fitted state, as one value."""
         raise NotImplementedError
+
+    def read_truth(self, y: Any) -> AnyArray:
+        """Check the ``y`` of new rows, and return it in the labels that ``predict`` gives."""
+        if (inlier := getattr(self, "inlier_label", None)) is not None:
+            return np.where(read_inliers(y, inlier, training=False), 1, -1)
+        return self.predictor_.readout.read_truth(y)
 
     def adopt(self, step: StepCompleted) -> object:
         """Take on the panel of one step of a search."""

@@ -33,7 +33,6 @@ from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import Finding, announce, quietly, quote
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.tasks.novelty import read_inliers
 from mistic_lab.tasks.threshold import positive_position
 
 
@@ -98,7 +97,7 @@ def validate(
     # Only the panel's columns have to be fit for use, and the model reads those itself.
     read = read_training(X, y, **design, read_y=predictor.task.read_y, tell=_about_groups)
     require_subjects(ours.fitted_, design, read)
-    observed, table = _observed(ours, read.rows.truth), read.table.frame
+    observed, table = ours.read_truth(read.rows.truth), read.table.frame
     cohort = Cohort.of(read, unit).checked(predictor.task, observed)
     X = table if read.table.named else table.to_numpy()
     held_out = cohort.in_units(predict_any(model, X, observed, predictor))
@@ -138,13 +137,6 @@ def _origin(model: Any, X: Any, groups: AnyArray | None) -> Frozen:
     return Frozen(stamp, len(learned), int(learned.sum()), doubt)
 
 
-def _observed(model: MisticModel, y: Any) -> AnyArray:
-    """Return the rows' true labels or values, as ``predict`` would give them."""
-    if (inlier := getattr(model, "inlier_label", None)) is not None:
-        return np.where(read_inliers(y, inlier, training=False), 1, -1)
-    return model.predictor_.readout.read_truth(y)
-
-
 def _about_groups(finding: Finding) -> None:
     if finding.kind == "groups":
         announce(finding)
@@ -166,6 +158,11 @@ def _rival(
                 raise ValueError(
                     "It must be a fitted model here, as a loaded model, a wrapped one or an svmSet "
                     "has no raw training table to fit it on."
+                )
+            if fitted.summary.adaptations:
+                raise ValueError(
+                    "It must be a fitted model here: ours was adapted, and one that learned from "
+                    "the training table alone would be no fair rival."
                 )
             rival = read_rival(name, given, ours, training.table.columns.tolist())
             rival = replace(rival, model=self_contained(rival.model, seed))

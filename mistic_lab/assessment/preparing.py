@@ -60,6 +60,8 @@ def prepare(
             f"{caller} takes a MISTIC estimator such as MisticClassifier, or a Pipeline that ends "
             f"in one, not {type(last).__name__}. Other models go in the compare= of assess."
         )
+    if is_fitted(last):
+        last.fitted_.refuse_if_adapted(caller)
     params, seed = usable_params(last), draw_seed(random_state)
     data, raw = _read_as_fitted(model, X, y, design)
     if not data.target.labelled:

@@ -130,6 +130,11 @@ class Refitted:
 
     def mismatch(self, model: MisticModel, steps: tuple[str, ...] = ()) -> str:
         summary, own = model.fitted_.summary, Fingerprint.of_model(model)
+        if summary.adaptations:
+            raise ValueError(
+                "This assessment is of the model before it was adapted. Score the adapted one with "
+                "validate, on rows that it has not seen."
+            )
         rows = summary.recipe.rows
         if rows != self.table.rows or not (own is None or self.steps or own.same_table(self.table)):
             other = f"{rows:,}" if rows != self.table.rows else "other"
@@ -225,6 +230,8 @@ def key_of(model: MisticModel) -> str:
     """Return the ``key`` that an assessment of a fitted model has; "" if that cannot be known."""
     table = Fingerprint.of_model(model)
     if table is None or not isinstance(model, MisticEstimator):
+        return ""
+    if model.adaptations_:
         return ""
     return Refitted(_settings(model), table, edit=Edit.of(model)).key
 

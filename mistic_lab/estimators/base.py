@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from html import escape
+from itertools import chain
 from os import PathLike
 from pathlib import Path as FilePath
 from typing import Any, ClassVar, Self, cast
@@ -23,10 +25,12 @@ from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.plan import Plan
 from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
-from mistic_lab.events import RunStarted, StepCompleted
+from mistic_lab.events import Event, RunStarted, StepCompleted, by_run
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.interface import MisticModel
 from mistic_lab.model import storage
+from mistic_lab.model.adaptation import Adaptation
+from mistic_lab.model.adapting import adapt
 from mistic_lab.model.compact import compact
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.trust import checked_outputs
@@ -37,7 +41,7 @@ from mistic_lab.selection.path import Path, best_path, find_step
 from mistic_lab.selection.search import Search, open_search
 from mistic_lab.selection.substitutes import substitutes
 from mistic_lab.tables.frames import row_labels, same_kind
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.notices import as_html, listing
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks import Task
 from mistic_lab.tasks.threshold import check_threshold, positive_position
@@ -312,6 +316,60 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         other._state, other._events = State(fitted), Channel(self.history_)
         return cast(Self, other)
 
+    def adapt(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        paired: Any = None,
+        features: Any = None,
+        prevalence: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Return a new model with the same panel, for another site or assay.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like, optional
+            At least 20 rows from there. Each numeric feature moves to their units and level.
+            Without ``y`` or ``paired``, that assumes a mix of patients like the training rows'.
+        y : array-like, optional
+            Their outcomes, to allow for the case mix, recalibrate, and apply the threshold's rule
+            again. These rows then count as training rows.
+        paired : DataFrame or array-like, optional
+            The same samples as first measured, in the same order. They bridge each feature.
+        features : list of column names, optional
+            The columns that were measured anew. No others move.
+        prevalence : float or mapping, optional
+            The share of the positive class, or of each class, that probabilities should assume.
+        groups, sample_weight : optional
+            As for ``fit``.
+
+        See ``adaptations_`` for what was done, and for how well paired samples agree.
+        """
+        fitted = adapt(
+            self.fitted_,
+            X,
+            y,
+            paired=paired,
+            features=features,
+            prevalence=prevalence,
+            groups=groups,
+            sample_weight=sample_weight,
+            read_truth=self.read_truth,
+        )
+        # An assessment of this model says nothing of the new one.
+        runs = [run for run in by_run(self.history_).values() if not _is_assessment(run[0])]
+        other = clone(self)
+        other._state, other._events = State(fitted), Channel(list(chain.from_iterable(runs)))
+        return cast(Self, other)
+
+    @property
+    def adaptations_(self) -> list[Adaptation]:
+        """What each call of `adapt` did, oldest first. Each has a description and a ``table``."""
+        return list(self.fitted_.summary.adaptations)
+
     def formula(self) -> str:
         """Write out a model with ``kernel="linear"`` in the table's own units, to be printed.
 
@@ -406,6 +464,7 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         return positive, check_threshold(getattr(self, "threshold", None), classes, positive)
 
     def _searched(self, action: str) -> tuple[Searched, Selection]:
+        self.fitted_.refuse_if_adapted(action)
         if self.fitted_.training is None or not (self._state and self._state.search):
             raise ValueError(
                 f"{action} needs the training table, which a saved or compact model does not hold. "
@@ -416,6 +475,17 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
     def _get_support_mask(self) -> BoolArray:
         space = self.predictor_.space
         return np.isin(np.arange(space.table_width), space.positions)
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        notes = self.adaptations_ if self._state else []
+        return "\n# Adapted: ".join([super().__repr__(N_CHAR_MAX), *map(str, notes)])
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        if self._state and "text/html" in bundle:
+            for each in self.adaptations_:
+                bundle["text/html"] += as_html(f"<p><b>Adapted.</b> {escape(each.description)}</p>")
+        return bundle
 
     def __sklearn_clone__(self) -> Any:
         settled_params(self)
@@ -428,3 +498,7 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _is_assessment(start: Event) -> bool:
+    return isinstance(start, RunStarted) and start.kind == "assess"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.model.adaptation import Adaptation
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.support import support_table
 from mistic_lab.rows import Rows
@@ -86,6 +87,7 @@ class Summary:
 
     ``deviation`` is how far a compact model strays from its original; others have None.
     ``held_out_quantiles`` sums up the out-of-fold log-odds of each of two classes.
+    ``class_shares`` are those of weighted training rows, and empty without weights.
     """
 
     panel: tuple[Hashable, ...]
@@ -95,6 +97,8 @@ class Summary:
     recipe: Recipe
     deviation: float | None = None
     held_out_quantiles: list[list[float]] | None = None
+    class_shares: tuple[float, ...] = ()
+    adaptations: tuple[Adaptation, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,12 +145,16 @@ class Training:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """What both doors and a loaded file provide. A loaded model has no ``training``."""
+    """What both doors and a loaded file provide. A loaded model has no ``training``.
+
+    ``adapted_on`` holds the panel's columns of the rows whose outcomes have adapted it.
+    """
 
     predictor: Predictor
     summary: Summary
     find_evidence: Callable[[], pd.DataFrame]
     training: Training | None = None
+    adapted_on: tuple[Training, ...] = ()
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
@@ -157,6 +165,15 @@ class Fitted:
     def screening(self) -> Screening | None:
         """What `mistic_lab.screen` finds in the training table, if the model holds one."""
         return self.training.screen() if self.training and self.training.screen else None
+
+    def refuse_if_adapted(self, action: str) -> None:
+        """Stop an action that trains on the first table again, and would lose an adaptation."""
+        if self.summary.adaptations:
+            raise ValueError(
+                f"{action} trains the model again, and this one was adapted. Do it with the "
+                "original model, and adapt that afterwards. To score an adapted model, call "
+                "validate on rows that it has not seen."
+            )
 
     def with_threshold(self, rule: Any) -> Self:
         """Return the model whose boundary follows another rule."""

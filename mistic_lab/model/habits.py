@@ -45,7 +45,7 @@ def learn_region(predictor: Predictor, training: Training) -> Region | None:
         return None
     return replace(
         region,
-        decimals=_decimals(names, cells),
+        decimals=decimal_places(names, cells),
         levels=_levels(names, cells),
         cores=cores,
         codes=codes,
@@ -91,7 +91,7 @@ def _cores(
     return found
 
 
-def _decimals(names: tuple[Hashable, ...], cells: FloatArray) -> dict[Hashable, int]:
+def decimal_places(names: tuple[Hashable, ...], cells: FloatArray) -> dict[Hashable, int]:
     found, unsettled = {}, np.arange(len(names))
     spread = np.fmax.reduce(cells) - np.fmin.reduce(cells)
     for places in range(_MOST_DECIMALS + 1):

@@ -29,7 +29,8 @@ class Recognition:
     positions : ndarray of int
         Each row's position in the table that was passed to ``fit``, or -1.
     learned : ndarray of bool
-        The rows that it learned from: those with a position, and their copies under other labels.
+        The rows that it learned from: those with a position, their copies under other labels, and
+        those whose outcomes adapted it.
     doubt : str
         Why the other rows may not be new either, as a sentence without its full stop; or "".
     """
@@ -45,10 +46,23 @@ def recognise(fitted: Fitted, X: object, groups: AnyArray | None = None) -> Reco
     A row is a training row if it has the cells of one, and either its label too or cells that
     chance could not match. ``groups`` may show that other rows are of the same subjects.
     """
-    if (training := fitted.training) is None:
+    space = fitted.predictor.space
+    if fitted.training is None:
         learned = _support_vectors_among(fitted, X)
-        return Recognition(np.full(len(learned), -1), learned, _FORGOTTEN)
-    index, cells = as_frame(X)[0].index, _shared_cells(fitted, training, X)
+        known = Recognition(np.full(len(learned), -1), learned, _FORGOTTEN)
+    else:
+        known = _among(fitted.training, space.positions, X, groups)
+    for rows in fitted.adapted_on:
+        panel = X if space.named and as_frame(X)[1] else space.select(X).to_numpy()
+        also = _among(rows, rows.space.positions, panel, groups)
+        known = Recognition(
+            known.positions, known.learned | also.learned, known.doubt or also.doubt
+        )
+    return known
+
+
+def _among(training: Training, panel: IntArray, X: object, groups: AnyArray | None) -> Recognition:
+    index, cells = as_frame(X)[0].index, _shared_cells(training, panel, X)
     patterns = pd.DataFrame(cells).groupby(list(range(cells.shape[1]))).ngroup().to_numpy()
     known, given = np.split(patterns, [len(training.rows)])
     if len(given) == len(training.index) and (given[training.rows.positions] == known).all():
@@ -114,10 +128,10 @@ def _copied(cells: FloatArray, known: int) -> BoolArray:
     return np.isin(copies[known:], copies[:known])
 
 
-def _shared_cells(fitted: Fitted, training: Training, X: object) -> FloatArray:
+def _shared_cells(training: Training, panel: IntArray, X: object) -> FloatArray:
     """Stack the training rows on those of ``X``, with a code for each cell that is compared."""
     (frame, named), table = as_frame(X), training.table
-    panel, features = np.array(fitted.predictor.space.positions), np.array(training.space.positions)
+    features = training.space.positions
     others = features[:: 1 + len(features) // _OTHER_COLUMNS]
     columns = np.append(panel, np.setdiff1d(others, panel))
     if named and training.space.named:

@@ -8,6 +8,7 @@ and a default in its class that says what files without it meant.
 from dataclasses import dataclass
 
 from mistic_lab import events
+from mistic_lab.model.adaptation import Adaptation, Move
 from mistic_lab.model.fitted import Recipe, Summary
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
@@ -157,6 +158,29 @@ MODEL = (
         Field("recipe", "The `recipe` of the fit."),
         Field("deviation", "How far a compact model strays from its original, or null."),
         Field("held_out_quantiles", "Quantiles of each of two classes' out-of-fold log-odds."),
+        Field("class_shares", "Each class's share of the training weight; empty without weights."),
+        Field("adaptations", "An `adaptation` for each call of `adapt`, oldest first."),
+    ),
+    Record(
+        "adaptation",
+        Adaptation,
+        Field("rows", "How many new rows were given."),
+        Field("paired", "Whether their first measurements were given too."),
+        Field("moves", "A `move` for each numeric feature that was considered."),
+        Field("recalibration", "What the rows' outcomes did to the output, in words, or nothing."),
+        Field("prevalence", "By class, the share that was asked for, or null."),
+        Field("shares", "Each class's share that the probabilities then assume, if it changed."),
+    ),
+    Record(
+        "move",
+        Move,
+        Field("feature", "The feature's name."),
+        Field("how", 'Whether its move was "linear" or "curved", or else why it stayed.'),
+        Field("rows", "How many values, or pairs of values, there were."),
+        Field("slope", "How many new units make an old one, or null."),
+        Field("offset", "The new value of an old 0, or null."),
+        Field("correlation", "That of the paired samples after the move, or null."),
+        Field("error", "Their root mean square difference as a kernel sees them, or null."),
     ),
     Record(
         "recipe",

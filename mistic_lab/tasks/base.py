@@ -20,6 +20,7 @@ from mistic_lab.tasks.metrics import Metrics
 from mistic_lab.tasks.readout import Readout
 
 if TYPE_CHECKING:
+    from mistic_lab.tasks.recalibration import Recalibration
     from mistic_lab.tasks.survival.risks import Risks
 
 Machines = tuple[Machine, ...]
@@ -137,6 +138,8 @@ class Task(ABC):
     curves : tuple of str
         The plots that describe an assessment.
     defaults : Defaults
+    recalibration : Recalibration
+        How its output is fitted to another site's outcomes.
     responses : frozenset of str
         The methods that scikit-learn's scorers may call.
     needs_target : bool
@@ -159,6 +162,7 @@ class Task(ABC):
     metrics: ClassVar[Metrics]
     curves: ClassVar[tuple[str, ...]]
     defaults: ClassVar[Defaults]
+    recalibration: ClassVar["Recalibration"]
     responses: ClassVar[frozenset[str]]
     needs_target: ClassVar[bool] = True
     trusts_far_rows: ClassVar[bool] = False

@@ -23,6 +23,7 @@ from mistic_lab.tasks.base import Machines, Model, Target, Task, validation_rows
 from mistic_lab.tasks.defaults import FIRM, SOFT, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import ClassMetrics
 from mistic_lab.tasks.readout import Labels, Readout
+from mistic_lab.tasks.recalibration import LogOdds
 from mistic_lab.tasks.scorers import Margin, Separation
 
 
@@ -45,6 +46,7 @@ class Classification(LabelTask):
     parameters = frozenset({"C", "class_weight", "tol", "max_iter"})
     published_scorer = ClassScore()
     defaults = Defaults(linear_presets=(SOFT, STRAIGHT, FIRM))
+    recalibration = LogOdds()
     responses = frozenset({"predict", "decision_function", "predict_proba"})
     calibrated = True
 

@@ -25,6 +25,7 @@ from mistic_lab.tasks.base import Machines, Model, Target, units_holding
 from mistic_lab.tasks.classification import LabelTask
 from mistic_lab.tasks.defaults import Defaults
 from mistic_lab.tasks.readout import Labels, Readout
+from mistic_lab.tasks.recalibration import Boundary
 from mistic_lab.tasks.scorers import Separation
 
 _NAMES: dict[Hashable, str] = {-1: "outlier", 1: "inlier"}
@@ -36,6 +37,7 @@ class Novelty(LabelTask):
     published_scorer = NoveltyScore()
     # Far values are its evidence, and the folds hold too few outliers to search by.
     defaults = Defaults(presets=(), rounding=0.02, reach=math.inf, per_fold=False, widens=False)
+    recalibration = Boundary()
     responses = frozenset({"predict", "decision_function"})
     needs_target = False
     trusts_far_rows = True  # They are what it is there to find.

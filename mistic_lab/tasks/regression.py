@@ -18,6 +18,7 @@ from mistic_lab.tasks.base import Machines, Model, Target, Task
 from mistic_lab.tasks.defaults import FIRM, SHARP, SOFT, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import QuantityMetrics
 from mistic_lab.tasks.readout import Amount, Readout
+from mistic_lab.tasks.recalibration import Line
 from mistic_lab.tasks.scorers import ExplainedShare
 
 
@@ -30,6 +31,7 @@ class Regression(Task):
     defaults = Defaults(
         linear_presets=(STRAIGHT, SOFT, FIRM, SHARP), settings={"epsilon": 0.0}, rounding=1.0
     )
+    recalibration = Line()
     responses = frozenset({"predict"})
     has_classes = False
 

@@ -82,6 +82,16 @@ class FollowUp:
         later[..., :-1] = self.at_risk(weights)[..., 1:]
         return np.asarray(np.cumprod(1 - share(censored, censored + later), axis=-1))
 
+    def sides(self, weights: FloatArray, horizon: float) -> FloatArray:
+        """Weigh the rows without the event by the horizon, and those with it.
+
+        They count for more, to stand in for the rows that were censored before.
+        """
+        followed = np.append(1, self.still_followed(weights))[self.steps]
+        early = self.event & (self.time <= horizon)
+        well = ~early & (self.time >= horizon)
+        return np.array([weights * well, share(weights * early, followed)])
+
     def baseline_hazard(self, log_hazards: FloatArray, weights: FloatArray) -> FloatArray:
         """Return Breslow's cumulative hazard, for a row whose log relative hazard is 0."""
         exposed = self.at_risk(weights * np.exp(log_hazards))

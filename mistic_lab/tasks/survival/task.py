@@ -24,8 +24,9 @@ from mistic_lab.tasks.readout import Readout
 from mistic_lab.tasks.scorers import ExplainedShare
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.cox import Cox
-from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes, share
+from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
 from mistic_lab.tasks.survival.metrics import SurvivalMetrics
+from mistic_lab.tasks.survival.recalibration import Hazards
 from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks, choose_horizon
 
 # One for each of the usual folds. With fewer, nothing could be validated or calibrated.
@@ -55,6 +56,7 @@ class Survival(Task):
         linear_presets=(_GENTLE, _STRAIGHT, _CURVED),
         rounding=_ROUNDING,
     )
+    recalibration = Hazards()
     responses = frozenset({"predict"})
     has_classes = False
 
@@ -155,12 +157,8 @@ class TimesToEvent(Target):
         return np.asarray(holds)
 
     def sides(self, weights: FloatArray | None) -> FloatArray:
-        """Weigh up the rows whose state at the horizon is known, for those censored before it."""
-        follow_up, weights = FollowUp(self.observed), relative_weights(weights, len(self.strata))
-        followed = np.append(1, follow_up.still_followed(weights))[follow_up.steps]
-        early = follow_up.event & (follow_up.time <= self.horizon)
-        well = ~early & (follow_up.time >= self.horizon)
-        return np.array([weights * well, share(weights * early, followed)])
+        weights = relative_weights(weights, len(self.strata))
+        return FollowUp(self.observed).sides(weights, self.horizon)
 
     def present(self, values: FloatArray) -> FloatArray:
         return values

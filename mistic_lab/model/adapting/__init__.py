@@ -1,0 +1,194 @@
+"""A model taken to another site: the same panel, in that site's units and for its patients."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.checks import listed
+from mistic_lab.model.adaptation import Adaptation
+from mistic_lab.model.adapting.features import move_features
+from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.model.identity import recognise
+from mistic_lab.model.predictor import Predictor
+from mistic_lab.rows import Rows, relative_weights
+from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.frames import locate
+from mistic_lab.tables.notices import listing, notify, quietly
+from mistic_lab.tables.reading import read_training
+from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tables.targets import require_same_order
+from mistic_lab.tasks.recalibration import FEWEST_ROWS, Baseline, Update
+
+# So many made-up rows give the training population's mean output to 2% of its spread.
+_POPULATION_ROWS = 2500
+
+
+def adapt(
+    fitted: Fitted,
+    X: Any,
+    y: Any,
+    *,
+    paired: Any,
+    features: Any,
+    prevalence: Any,
+    groups: Any,
+    sample_weight: Any,
+    read_truth: Callable[[Any], AnyArray],
+) -> Fitted:
+    """Move the features, recalibrate and shift the prevalence, as far as each is asked for."""
+    record, task = Adaptation(), fitted.predictor.task
+    if X is None:
+        needing = {"y": y, "paired": paired, "features": features, "groups": groups}
+        if prevalence is None or any(v is not None for v in (*needing.values(), sample_weight)):
+            raise ValueError("adapt needs the new rows as X, unless it is given prevalence= alone.")
+    else:
+        # Only the panel's columns have to be fit for use, and the model reads those itself.
+        read = read_training(
+            X, y, groups, sample_weight=sample_weight, read_y=task.read_y, tell=lambda finding: None
+        )
+        table = read.rows.cells
+        rows = read.rows.with_cells(table.frame if table.named else table.frame.to_numpy())
+        rows = rows if y is None else replace(rows, truth=read_truth(rows.truth))
+        fitted, record = _moved(fitted, rows, read.index, paired, features)
+        if y is not None:
+            fitted, update = _recalibrated(fitted, rows)
+            record = replace(record, recalibration=update.words, shares=update.shares)
+    if prevalence is not None:
+        update = task.recalibration.at_prevalence(_baseline(fitted, record), prevalence)
+        fitted, labels = _updated(fitted, update), fitted.predictor.readout.labels
+        asked = dict(zip(labels, update.shares, strict=True))
+        record = replace(record, prevalence=asked, shares=update.shares)
+    summary = replace(fitted.summary, adaptations=(*fitted.summary.adaptations, record))
+    return replace(fitted, summary=summary)
+
+
+def _moved(
+    fitted: Fitted, rows: Rows[Any], index: pd.Index, paired: Any, features: Any
+) -> tuple[Fitted, Adaptation]:
+    predictor = fitted.predictor
+    space = _to_move(predictor.space, features)
+    new = (space if space.features else predictor.space).read(rows.cells)
+    if (count := int(new.notna().any(axis=1).sum())) < FEWEST_ROWS:
+        raise ValueError(
+            f"adapt needs {FEWEST_ROWS} rows or more with values in the panel's columns, and X has "
+            f"{count:,}. Fewer would add more error than they remove."
+        )
+    record = Adaptation(len(rows), paired is not None)
+    if not space.features:
+        return fitted, record
+    old = None if paired is None else _first_measurements(space, paired, index).iloc[rows.positions]
+    weights = relative_weights(rows.weights, len(rows))
+    if paired is None and rows.truth is not None:
+        weights = predictor.task.recalibration.case_mix(_baseline(fitted), rows)
+    predictor, moves = move_features(predictor, new, old, weights)
+    return replace(fitted, predictor=predictor), replace(record, moves=moves)
+
+
+def _to_move(space: FeatureSpace, features: Any) -> FeatureSpace:
+    """Return the panel's numbers, or those of them that were named."""
+    numeric = np.flatnonzero([isinstance(feature, Numeric) for feature in space.features])
+    if features is None:
+        return space.subset(numeric)
+    names: list[Hashable] = listed(features)
+    places = locate(names, list(space.names), {*space.table_names, *space.names})
+    if not space.named:
+        places = np.where(places < 0, locate(names, space.positions.tolist()), places)
+    # A whole assay's columns may be named, of which the panel holds only some.
+    columns = space.table_names if space.named else range(space.table_width)
+    outside = [name for name, place in zip(names, places, strict=True) if place < 0]
+    if unknown := [name for name in outside if name not in columns]:
+        raise ValueError(
+            f"features names {listing(unknown)}, which the model does not know. Its panel is "
+            f"{listing(space.names, 10)}."
+        )
+    if len(labels := np.setdiff1d(places[places >= 0], numeric)):
+        raise ValueError(
+            f"features names {listing(space.names[at] for at in labels)}, whose categories have no "
+            "units. Rename them to those that the model knows."
+        )
+    return space.subset(np.intersect1d(places, numeric))
+
+
+def _first_measurements(space: FeatureSpace, paired: Any, index: pd.Index) -> pd.DataFrame:
+    require_same_order("paired", paired, index)
+    try:
+        old = space.read(paired)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"paired could not be read as X would be. {error}") from error
+    if len(old) != len(index):
+        raise ValueError(
+            f"X has {len(index):,} rows, but paired has {len(old):,}. They must be the same "
+            "samples in the same order."
+        )
+    return old
+
+
+def _recalibrated(fitted: Fitted, rows: Rows[Any]) -> tuple[Fitted, Update]:
+    predictor, space = fitted.predictor, fitted.predictor.space
+    known = recognise(replace(fitted, adapted_on=()), rows.cells)
+    if count := int(known.learned.sum()):
+        notify(
+            f"{count:,} of these rows are training rows. The model does too well on them, so the "
+            "recalibration will be overconfident. Adapt on rows that it has not seen."
+        )
+    with quietly():
+        encoded = predictor.encode(rows.cells)
+    outputs = rows.with_cells(predictor.decision(encoded))
+    update = predictor.task.recalibration.fit(_baseline(fitted), outputs)
+    cells = space.select(rows.cells).set_axis(pd.Index(space.names, tupleize_cols=False), axis=1)
+    own = replace(space, positions=np.arange(len(space.features)), table_width=cells.shape[1])
+    seen = Training(
+        rows.with_cells(cells.copy(), positions=np.arange(len(rows))), cells.index, own, encoded
+    )
+    return replace(_updated(fitted, update), adapted_on=(*fitted.adapted_on, seen)), update
+
+
+def _updated(fitted: Fitted, update: Update) -> Fitted:
+    """Change the machines, and apply the threshold's rule again."""
+    predictor, summary = fitted.predictor, fitted.summary
+    final, *members = map(update.change, (predictor.machines, *predictor.members))
+    predictor = replace(predictor, machines=final, members=tuple(members), risks=update.risks)
+    summary = replace(summary, held_out_quantiles=update.quantiles)
+    fitted = replace(fitted, predictor=predictor, summary=summary)
+    return fitted.with_threshold(summary.recipe.threshold)
+
+
+def _baseline(fitted: Fitted, *pending: Adaptation) -> Baseline:
+    predictor, summary = fitted.predictor, fitted.summary
+    mix = np.array(summary.class_shares or summary.recipe.class_rows, np.float64)
+    shares = _class_weighted(mix, summary.recipe.machine.get("class_weight"), predictor)
+    for record in (*summary.adaptations, *pending):
+        shares = np.array(record.shares) if record.shares else shares
+    return Baseline(
+        machines=predictor.machines,
+        classes=predictor.classes,
+        positive=predictor.positive,
+        mix=mix / mix.sum(),
+        shares=shares / shares.sum(),
+        quantiles=summary.held_out_quantiles,
+        settings=summary.recipe.machine | summary.parameters,
+        usual_outputs=partial(_usual_outputs, predictor),
+        risks=predictor.risks,
+    )
+
+
+def _class_weighted(mix: FloatArray, class_weight: Any, predictor: Predictor) -> FloatArray:
+    """Return how common each class was to the calibration, up to a factor."""
+    if isinstance(class_weight, dict) and len(mix):
+        return mix * [class_weight.get(label, 1.0) for label in predictor.readout.labels]
+    return np.ones(len(mix)) if class_weight == "balanced" else mix
+
+
+def _usual_outputs(predictor: Predictor) -> FloatArray:
+    if predictor.marginals is None:
+        return predictor.decision(np.zeros((1, len(predictor.space.owner))))[:, 0]
+    points, shares = predictor.marginals.points, predictor.marginals.shares
+    rng = np.random.default_rng(0)
+    drawn = [rng.choice(len(points), _POPULATION_ROWS, p=own / own.sum()) for own in shares.T]
+    rows = np.take_along_axis(points, np.array(drawn).T[:, predictor.space.owner], axis=0)
+    return predictor.decision(rows)[:, 0]
