@@ -57,6 +57,7 @@ def fitted_from(
         score=selection.ensemble.score,
         ignored=ignored or {},
         recipe=recipe,
+        class_shares=_class_shares(predictor, training),
     )
     seen = training.encoded[:, space.columns_of(predictor.space)]
     ordinary = np.flatnonzero(predictor.task.ordinary(training.observed))
@@ -65,6 +66,13 @@ def fitted_from(
     predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
     table = partial(_feature_table, selection, predictor, training, summary, tested)
     return Fitted(predictor, summary, table, training)
+
+
+def _class_shares(predictor: Predictor, training: Training) -> tuple[float, ...]:
+    if (weights := training.rows.weights) is None:
+        return ()
+    classes = (training.observed == label for label in predictor.readout.labels)
+    return tuple(float(np.average(rows, weights=weights)) for rows in classes)
 
 
 def _feature_table(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Real
@@ -21,6 +21,8 @@ from mistic_lab.tables.features import Categorical, Feature, Numeric
 DIRECTIONS = {"increase": 1, "decrease": -1}
 # An integer feature with no more values than this is searched like a category.
 _FEW_VALUES = 3
+# The fields of a number that a ruler reads, each of which is a single value.
+_MAP = ("typical", "low", "high", "integer", "origin", "knee", "centre", "scale", "softness")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,7 @@ class Ruler:
     def joined(cls, rulers: Sequence["Ruler | None"]) -> "Ruler":
         """Return one ruler for the columns of a matrix. Those with None get any."""
         filled = [ruler or cls(Numeric(None, 0.0, 0.0, 1.0)) for ruler in rulers]
-        names = [item.name for item in fields(Numeric) if item.name != "name"]
-        arrays: Any = {name: np.array([getattr(r.feature, name) for r in filled]) for name in names}
+        arrays: Any = {name: np.array([getattr(r.feature, name) for r in filled]) for name in _MAP}
         return cls(Numeric(None, **arrays), np.array([ruler.decimals for ruler in filled]))
 
     @cached_property
