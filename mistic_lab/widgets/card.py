@@ -18,10 +18,10 @@ class Card(Widget):
     notice = traitlets.Unicode().tag(drawn=True)
     veiled = traitlets.Bool().tag(drawn=True)
 
-    def __init__(self, title: str, note: str) -> None:
+    def __init__(self, title: str, note: str, folded: bool = False) -> None:
         self._heading = {"title": title, "note": note}
         self.view: Any = None
-        super().__init__()
+        super().__init__(folded=folded)
         self.layout.display = "none"
 
     @property

@@ -12,14 +12,19 @@ import traitlets
 
 from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
+from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
+from mistic_lab.events import Assessed, Event
 from mistic_lab.interface import MisticModel
 from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import annotation
+from mistic_lab.views import overview
 from mistic_lab.views.labels import count_of, sentence_case, shorten
+from mistic_lab.views.trace.scene import caution_about, describe_model_panel
 from mistic_lab.widgets.actions import Rows
 from mistic_lab.widgets.base import Widget, checked_position, require_door
 from mistic_lab.widgets.card import Card
+from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.picture import stacked
 from mistic_lab.widgets.session import Session
@@ -27,11 +32,13 @@ from mistic_lab.widgets.trace import SelectionTrace
 
 SHARED = ("selected_sample", "selected_rows", "selected_feature")
 _OWN_CARDS = ("table", "selection", "performance")
+# The trace's buttons that score a model, the most telling first, and what the Lab calls them.
+_SCORING = {"Validate": "Score it on these rows", "Assess": "Score it in folds"}
 _REFUSALS = (traitlets.TraitError, ValueError, LookupError, TypeError)
 
 
 class Lab(Widget):
-    """A model's trace, evidence, attributions, counterfactuals and support vectors, linked.
+    """A model's panel, honest score and one row's explanation, above all its views, linked.
 
     A row or feature chosen in one view is chosen in all. The views follow the model through
     refits and adopted panels, and keep their settings. An unfitted model starts with a button that
@@ -44,7 +51,8 @@ class Lab(Widget):
         The rows to explain. An unfitted model's buttons fit on them.
     y : array-like, optional
     panels : iterable of names or `Panel` objects, or a mapping of titles to them, optional
-        The views under the trace. The default is every registered panel.
+        The views under the trace, which start open. The default is every registered panel, with
+        the built-in ones folded.
     trace : bool
         Whether to start with a `SelectionTrace`.
     groups, batches, sample_weight, parameter_grid, actions : optional
@@ -104,16 +112,21 @@ class Lab(Widget):
         self._places: dict[str, IntArray] = {}
         self._cards: dict[str, Card] = {}
         self.selected_rows = []
+        self._logged: dict[str, Any] | None = None
+        self._cards["performance"] = Card("Performance", "How it does on rows that it never saw.")
         if trace:
             options = {"parameter_grid": parameter_grid, "actions": actions}
             options |= self._session.shown.design
-            self._cards["selection"] = Card("Selection", "How the panel was found.")
+            folded = panels is None and self._session.fitted is not None
+            self._cards["selection"] = Card("Selection", "How the panel was found.", folded)
             self._fill("selection", partial(SelectionTrace, model, X, y, **options))
-        self._cards["performance"] = Card("Performance", "How it does on rows that it never saw.")
         for name, panel in self._panels.items():
-            self._cards[name] = Card(sentence_case(name.replace("_", " ")), _first_line(panel))
+            folded = panels is None and getattr(panel, "__module__", "").startswith("mistic_lab.")
+            title = sentence_case(name.replace("_", " "))
+            self._cards[name] = Card(title, _first_line(panel), folded)
         super().__init__(*self._cards.values(), **traits)
         self.follow(model, self.refresh)
+        self.on_close(model.subscribe(self._hear_score))
         self.observe(lambda _: self._show_assessment(), "assessment")
         self.refresh()
 
@@ -150,10 +163,16 @@ class Lab(Widget):
         script.call("Lab", *self._session.lab_arguments(script, self.assessment), **given)
         return str(script)
 
+    def unfold(self, *names: str) -> None:
+        """Open the views of these names, or all."""
+        for name in names or self._cards:
+            self._cards[name].folded = False
+
     def refresh(self) -> None:
         """Bring the panels up to date. A view that follows the model by itself stays in place."""
         with self._lock:
             self._session.read_model()
+            self._read_history()
             for name, panel in self._panels.items():
                 if getattr(self._cards[name].view, "followed", None) is not self.model:
                     build = partial(panel, self.model, self.X, self.y)
@@ -164,7 +183,55 @@ class Lab(Widget):
         """Return the views' pictures, one above the other, as a PNG."""
         cards = [card for card in self._cards.values() if isinstance(card.view, Widget)]
         pictures = {card.caption: card.view.current_snapshot() for card in cards}
-        return stacked(f"{self.scene['title']}: {self.scene['summary']}", pictures)
+        title = f"{self.scene['title']}: {self.scene['summary']}"
+        if self._session.fitted is not None:
+            title += f". {describe_model_panel(self._session.fitted.summary.panel)}"
+        return stacked(title, pictures)
+
+    def _hear_score(self, event: Event) -> None:
+        if isinstance(event, Assessed):
+            with self._lock:
+                self._read_history()
+                self._redraw()
+
+    def _read_history(self) -> None:
+        """Keep the last score that `assess` gave this model, for want of a whole assessment."""
+        history, self._logged = self.model.history_, None
+        verdicts = [event for event in history if isinstance(event, Assessed)]
+        if verdicts and self._session.fitted is not None:
+            caution = caution_about(verdicts[-1], key_of(self.model))
+            self._logged = overview.score_scene(verdicts[-1], caution)
+
+    def _overview(self) -> dict[str, Any] | None:
+        if (fitted := self._session.fitted) is None:
+            return None
+        score = self._logged
+        if (view := self.views.get("performance")) is not None:
+            score = overview.score_scene(view.result, view.check_staleness().notice)
+        wanted = self.assessment is None or not (score and score["trusted"])
+        return {
+            "panel": overview.panel_scene(fitted.summary.panel, self.selected_feature),
+            "score": score,
+            "scoring": _SCORING.get(self._scoring(), "") if wanted else "",
+            "row": self._explained_row(),
+        }
+
+    def _scoring(self) -> str:
+        """Name the trace's button that scores the model best; "" if it has none."""
+        trace = self.views.get("selection")
+        offered = () if trace is None else trace.buttons.offer.calls
+        return next((label for label in _SCORING if label in offered), "")
+
+    def _explained_row(self) -> dict[str, Any] | None:
+        """Explain the selected row, or else the first, as the heatmap does."""
+        heatmap, row = self.views.get("attributions"), self.selected_sample or 0
+        if not isinstance(heatmap, AttributionHeatmap) or heatmap.result.predictor is None:
+            return None
+        return overview.row_scene(heatmap.result, row) | {
+            "title": self._session.describe_row(row, predicted=False),
+            "first": row == 0,
+            "last": row == len(self._session.frame) - 1,
+        }
 
     def _show_assessment(self) -> None:
         with self._lock:
@@ -275,6 +342,7 @@ class Lab(Widget):
             "title": type(self.model).__name__,
             "summary": self._session.describe(),
             "chips": chips,
+            "overview": self._overview(),
             "fitted": self._session.fitted is not None,
             "code": self.code,
             "table": found
@@ -283,6 +351,20 @@ class Lab(Widget):
                 "findings": found.findings[["level", "message"]].to_dict("records"),
             },
         }
+
+    def _on_score(self) -> None:
+        self.unfold("selection")  # It shows the progress, and has the Stop button.
+        self.views["selection"].press(self._scoring())
+
+    def _on_step(self, by: int) -> None:
+        last = len(self._session.frame) - 1
+        self.selected_sample = int(np.clip((self.selected_sample or 0) + by, 0, last))
+
+    def _on_feature(self, place: int) -> None:
+        name = self.model.fitted_.summary.panel[place]
+        self.selected_feature = None if name == self.selected_feature else name
+        if self.selected_feature is not None and "evidence" in self._cards:
+            self.unfold("evidence")
 
     def _on_clear(self, name: str) -> None:
         setattr(self, name, [] if name == "selected_rows" else None)

@@ -98,7 +98,7 @@ class Session:
         features = count_of(usable, "feature")
         return f"{len(fitted.summary.panel):,} of {features} · {rows}"
 
-    def describe_row(self, position: int) -> str:
+    def describe_row(self, position: int, predicted: bool = True) -> str:
         """Name a row, with its observed and predicted values where there are any."""
         parts = [f"Row {shorten(row_name(self.frame.index, position))}"]
         if self._truth is not None:
@@ -106,7 +106,7 @@ class Session:
             when = [format_value(time.iloc[0]) for time in columns_of(own)[:-1]]
             mark = shorten(format_value(np.ravel(as_marks(own))[0]), 20)
             parts.append(" at ".join([f"observed {mark}", *when]))
-        if self.fitted is not None:
+        if predicted and self.fitted is not None:
             predictor = self.fitted.predictor
             outputs = predictor.decision(predictor.encode(self.frame.iloc[[position]]))
             answer = predictor.readout.arrival(outputs[0, 0], predictor.readout.votes(outputs)[0])

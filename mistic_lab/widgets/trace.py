@@ -168,6 +168,13 @@ class SelectionTrace(Widget):
         self.run = None
         self._redraw()
 
+    def press(self, label: str) -> None:
+        """Do what the button with this label does."""
+        if self.buttons.asks(label):
+            self._asking = True
+        elif not self._runner.working and (call := self.buttons.call(label)):
+            self.start(call)
+
     def stop(self) -> None:
         """End the run. The model stays as it was, and the finished steps can be adopted."""
         self._runner.stop()
@@ -315,10 +322,7 @@ class SelectionTrace(Widget):
         return changeable and keeps_steps(self.model.history_, focus)
 
     def _on_act(self, label: str) -> None:
-        if self.buttons.asks(label):
-            self._asking = True
-        elif not self._runner.working and (call := self.buttons.call(label)):
-            self.start(call)
+        self.press(label)
 
     def _on_run(self, index: int) -> None:
         curves = self._curves()

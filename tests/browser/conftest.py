@@ -4,6 +4,14 @@ import pytest
 
 from tests.browser import harness
 
+IMPORTS = f"""
+import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+from pathlib import Path
+from mistic_lab.widgets import *
+from tests.widgets.doors import *
+X, y = table()
+"""
+
 
 def pytest_itemcollected(item):
     if item.path.is_relative_to(Path(__file__).parent):
@@ -39,12 +47,6 @@ def page(browser):
 @pytest.fixture
 def doors(notebook):
     """The notebook, with the widgets and the tests' small models imported afresh."""
-    notebook.execute(
-        f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
-        "from pathlib import Path\n"
-        "from mistic_lab.widgets import *\n"
-        "from tests.widgets.doors import *\n"
-        "X, y = table()"
-    )
+    notebook.execute(IMPORTS)
     yield notebook
     notebook.execute("w.close()")

@@ -23,6 +23,8 @@ Lab(MisticClassifier(random_state=0), X, np.where(X.a + X.b > 0, "sick", "well")
 def tour(page):
     """Fit with the button, then click a point and solve: both need a round trip to Python."""
     page.get_by_role("button", name="Fit", exact=True).click()
+    for heading in ("Evidence", "Attributions", "Counterfactuals", "Support vectors"):
+        page.locator(".mistic-heading").get_by_role("button", name=heading).click()
     vectors, explorer = page.locator(".mistic-support-frame"), page.locator(".mistic-explorer")
     expect(dots(vectors)).to_have_count(60)
     for view in ("trace", "evidence", "heatmap", "explorer", "support"):
@@ -32,8 +34,8 @@ def tour(page):
 
     vectors.scroll_into_view_if_needed()
     page.mouse.click(*min(settled_centres(vectors), key=lambda place: place[1]))
-    expect(page.locator(".mistic-lab")).to_contain_text("Row p")
-    row = page.locator(".mistic-lab").inner_text().split("Row ")[1].split()[0]
+    expect(chip := page.locator(".mistic-lab .chip")).to_contain_text("Row p")
+    row = chip.inner_text().split("Row ")[1].split()[0]
     expect(explorer.get_by_label("Row", exact=True)).to_have_value(row)
 
     prediction = explorer.locator("[data-figure=prediction]")

@@ -3,6 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.charts import centre, dots, drag, settled_centres, ticks
+from tests.browser.conftest import IMPORTS
 from tests.browser.test_heatmap import Cells
 from tests.widgets.doors import MARKUP
 
@@ -121,6 +122,7 @@ def test_evidence_is_sorted_searched_and_paged(doors):
 
 def test_a_lab_runs_its_model_and_links_every_view(doors):
     output = doors.show("model = classifier(search='backward'); w = Lab(model, X, y); w")
+    doors.execute("w.unfold()")
     expect(output.locator(".mistic-lab")).to_contain_text("Not fitted yet")
     output.get_by_role("button", name="Fit", exact=True).click()
     vectors = output.locator(".mistic-support-frame")
@@ -162,6 +164,37 @@ def test_a_lab_runs_its_model_and_links_every_view(doors):
     assert len(across) == 80 and np.ptp(across) > 300
 
 
+@pytest.mark.parametrize("window", [1366, 800])
+def test_a_lab_leads_with_the_panel_its_score_and_one_row_on_the_first_screen(lab, window):
+    with lab.notebook(column=window - 400) as notebook:
+        notebook.execute(IMPORTS)
+        output = notebook.show("X, y = table(); w = Lab(classifier().fit(X, y), X, y); w")
+        lead, frame = output.locator(".overview"), output.locator(".mistic-lab-frame")
+        assert lead.bounding_box()["height"] < 500
+        assert frame.evaluate("frame => frame.scrollWidth <= frame.clientWidth")
+        expect(output.locator(".mistic-heading > [aria-expanded=true]:visible")).to_have_count(0)
+
+        # Quick clicks add up, and a button that switches itself off keeps the focus.
+        after, before = (lead.get_by_label(f"Explain the row {own}") for own in ("after", "before"))
+        after.evaluate("button => { for (const _ of [1, 2, 3]) button.click() }")
+        expect(lead).to_contain_text("Row 3")
+        before.focus()
+        for _ in range(3):
+            notebook.page.keyboard.press("Enter")
+        expect(before).to_be_disabled()
+        expect(before).to_be_focused()
+
+        lead.get_by_role("button", name="Score it in folds").click()
+        expect(lead).to_contain_text("95% interval")
+        expect(lead).to_contain_text(
+            f"AUC {notebook.evaluate('w.assessment.metrics.iat[0, 0]'):.3f}"
+        )
+        lead.get_by_role("button", name="a", exact=True).click()
+        expect(output.locator(".mistic-evidence [aria-selected=true]")).to_be_visible()
+        headings = output.locator(".mistic-evidence thead th")
+        assert all(headings.evaluate_all("all => all.map(th => th.scrollWidth <= th.clientWidth)"))
+
+
 def test_a_lab_fits_its_column_in_both_themes_and_shows_a_panels_error(doors):
     output = doors.show(
         "def broken(model, X, y): raise ValueError(MARKUP)\n"
@@ -193,7 +226,7 @@ def test_a_clicked_view_stays_put_and_long_paths_show_their_ends(doors):
     output = doors.show(
         "X, y = table([f'k__Bacteria; p__Firmicutes; c__Clostridia; g__{n}' for n in 'abcdef'])\n"
         "model = classifier(keep=[X.columns[2]]).fit(X, y).set_num_features(3)\n"
-        "w = Lab(model, X, y); w"
+        "w = Lab(model, X, y); w.unfold(); w"
     )
     evidence, cells = output.locator(".mistic-evidence"), Cells(output, 80, 3)
     assert evidence.locator(".tag").evaluate("tag => tag.scrollWidth <= tag.clientWidth")

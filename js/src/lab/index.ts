@@ -1,12 +1,14 @@
 import { button, fill, h, keepingFocus } from "../shared/dom";
-import { defineWidget } from "../shared/widget";
+import { defineWidget, type View } from "../shared/widget";
 import { holdStill } from "./anchor";
+import { type Overview, overview } from "./overview";
 
 interface Scene {
   title: string;
   summary: string;
   fitted: boolean;
   code: string;
+  overview: Overview | null;
   /** What screening found in the table that the model is, or would be, fitted on. */
   table: { summary: string; findings: { level: string; message: string }[] } | null;
   /** The shared selection, by trait. */
@@ -46,10 +48,12 @@ export default defineWidget<State>("lab", (view) => {
   );
   const [verdict, findings] = [h("summary"), h("ul")];
   const table = h("details", {}, verdict, findings);
+  const lead = overview(view as View<unknown>);
   view.root.append(
     h("div", { class: "mistic-toolbar" }, title, summary, copy),
     listing,
     table,
+    lead.element,
     selection,
   );
 
@@ -63,6 +67,7 @@ export default defineWidget<State>("lab", (view) => {
       code.textContent = scene.code;
       outcome.textContent = "Changed since it was copied.";
     }
+    lead.update(scene.overview);
     const found = scene.table?.findings ?? [];
     const count = (level: string) => found.filter((each) => each.level === level).length;
     table.hidden = !scene.table;
@@ -96,7 +101,7 @@ export default defineWidget<State>("lab", (view) => {
       ),
     );
     const hint = scene.fitted
-      ? "Click a row or a feature in any view, and the others follow."
+      ? "Click a heading below to open its view. A row or feature that you click in one is chosen in all."
       : "The other views appear once the model has run.";
     keepingFocus(
       selection,

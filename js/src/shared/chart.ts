@@ -1,6 +1,7 @@
 // The layer over a bqplot figure (widgets/chart.py). It answers the pointer in the page, so
 // hovering works while the kernel is busy.
 import { type Child, fill, h } from "./dom";
+import { explained, meaningOf } from "./terms";
 import { tooltip } from "./tooltip";
 
 export interface ChartScene {
@@ -49,13 +50,13 @@ export function chartLayer(description: string) {
     element.dataset.ticks = letters > 14 ? "long" : letters > 7 ? "medium" : "short";
     fill(
       gutter,
-      h("div", { class: "mistic-axis-title" }, label),
+      h("div", { class: "mistic-axis-title" }, explained(label)),
       ...legend.map((key) =>
         h(
           "div",
-          { class: "mistic-entry", title: key.label },
+          { class: "mistic-entry", title: meaningOf(key.label) || key.label },
           h("i", { class: key.shape, style: `color:${key.colour}` }),
-          h("span", {}, key.label),
+          h("span", {}, explained(key.label)),
         ),
       ),
     );

@@ -98,7 +98,12 @@ def assessment_scene(history: Sequence[Event], key: Callable[[], str]) -> dict[s
     if verdict is None:
         return None
     text = f"{describe_verdict(verdict)}, on {count_of(verdict.rows, 'row')}."
-    return {"text": text, "caution": "" if key() in ("", verdict.key) else OTHER_RECIPE}
+    return {"text": text, "caution": caution_about(verdict, key())}
+
+
+def caution_about(verdict: Assessed, key: str) -> str:
+    """Say so if a logged score is not that of the model whose key is given."""
+    return "" if key in ("", verdict.key) else OTHER_RECIPE
 
 
 def _duration(seconds: float) -> str:
