@@ -21,11 +21,12 @@ from mistic_lab.arrays import AnyArray, BoolArray, IntArray, between_blocks
 from mistic_lab.calculators import export
 from mistic_lab.calculators.formula import formula
 from mistic_lab.checks import check_count
+from mistic_lab.estimators.chance import chance_scores
 from mistic_lab.estimators.dataset import read_dataset
 from mistic_lab.estimators.plan import Plan
 from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import packed_settings, settled_params, usable_params
-from mistic_lab.events import Event, RunStarted, StepCompleted, by_run
+from mistic_lab.events import ChanceScored, Event, RunStarted, StepCompleted, by_run
 from mistic_lab.explain import BoundaryCounterfactualResult, IntegratedGradientsResult
 from mistic_lab.interface import MisticModel
 from mistic_lab.model import storage
@@ -33,6 +34,7 @@ from mistic_lab.model.adaptation import Adaptation
 from mistic_lab.model.adapting import adapt
 from mistic_lab.model.compact import compact
 from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.significance import significance
 from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel, Run
 from mistic_lab.selection import outcome
@@ -192,6 +194,51 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
             table = substitutes(search, selection, check_count("count", count, 1))
         names = {side: list(map(searched.plan.name_of, table[side])) for side in table.columns[:2]}
         return table.assign(**names)
+
+    def significance(self) -> pd.DataFrame:
+        """Test whether each feature of the panel adds more than chance would.
+
+        Each is tested beyond the forced features and those before it, against the best of all
+        columns under shuffled targets. The shuffles respect groups, batches and weights. A small
+        p-value shows that a feature adds signal, not that it is the cause: a correlated column
+        may be.
+
+        Returns
+        -------
+        DataFrame
+            By feature, best first: ``p_value``, and ``beyond_chance``, whether that is 0.05 or
+            less. A feature that was not tested has no p-value, and its ``note`` says why.
+        """
+        if (table := significance(self.fitted_)) is None:
+            raise ValueError(
+                "This model has no p-values. A novelty detector has no target to test against, "
+                "and a file of an earlier version holds none: fit such a model again."
+            )
+        return table
+
+    def chance_scores(self, shuffles: int = 19) -> pd.DataFrame:
+        """Repeat the search on shuffled targets. The trace then shows their scores as a band.
+
+        Returns
+        -------
+        DataFrame
+            By the panel's size: the ``low`` and ``high`` of the selection score. A score above
+            the highest of 19 shuffles comes by chance at most one time in twenty.
+        """
+        searched = self._searched("Shuffling the target")[0]
+        if not searched.plan.data.target.labelled:
+            raise ValueError("This detector has no known outliers, so there is nothing to shuffle.")
+        check_count("shuffles", shuffles, 1)
+        with self.running("chance") as run:
+            band = chance_scores(searched.plan, shuffles, run)
+            event = ChanceScored(
+                search_id=searched.paths[0].run_id,
+                sizes=tuple(band.index.tolist()),
+                low=tuple(band["low"].tolist()),
+                high=tuple(band["high"].tolist()),
+            )
+            run.emit(event)
+        return band
 
     def adopt(self, step: StepCompleted) -> Self:
         """Retrain on the panel of one step of the latest search, be it finished or stopped."""

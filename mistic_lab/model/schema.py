@@ -288,6 +288,15 @@ EVENTS = (
         Field("panel", "The names in its panel."),
     ),
     Record(
+        "chance_scored",
+        events.ChanceScored,
+        *EVERY_EVENT,
+        Field("search_id", "The run of the search that was repeated on shuffled targets."),
+        Field("sizes", "The panel sizes that it visited."),
+        Field("low", "The lowest score at each size."),
+        Field("high", "The highest."),
+    ),
+    Record(
         "assessed",
         events.Assessed,
         *EVERY_EVENT,
