@@ -32,6 +32,8 @@ class Readout(ABC):
         What results call a machine's output, and what an axis does.
     references : tuple of str
         The single points that attributions can start from. The last is MISTIC's own choice.
+    own_states : bool
+        Whether `states` are the model's own calls, and not just the two sides of a target.
     labels : tuple
         The classes that it predicts, if any.
     """
@@ -39,6 +41,7 @@ class Readout(ABC):
     output: ClassVar[str]
     title: ClassVar[str]
     references: ClassVar[tuple[str, ...]] = ("median",)
+    own_states: ClassVar[bool] = True
 
     @property
     def labels(self) -> tuple[Hashable, ...]:
@@ -77,7 +80,7 @@ class Readout(ABC):
         return None
 
     def votes(self, outputs: FloatArray) -> AnyArray:
-        """Return each row's answer as a number: the prediction, or its position in `labels`."""
+        """Return each row's answer as a number: the prediction, or its position in `states`."""
         return outputs[:, 0]
 
     def in_words(self, side: str) -> str:
@@ -222,6 +225,7 @@ class Amount(Readout):
     """A quantity, in its own units."""
 
     output, title = "prediction", "Predicted"
+    own_states = False
 
     @property
     def states(self) -> tuple[Hashable, ...]:

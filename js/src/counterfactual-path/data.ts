@@ -29,6 +29,8 @@ export interface Gauge {
   output: string;
   probability: string | null;
   regression: boolean;
+  /** The caption of a target that is a chance by itself, and of no class. */
+  target: string | null;
   /** Whether there are three or more classes, each with a probability. */
   several: boolean;
   threshold: number;

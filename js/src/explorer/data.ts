@@ -1,5 +1,6 @@
 // The explorer's traits, as views/counterfactual/explorer.py fills them.
 import type { Curve, Path, State } from "../counterfactual-path/data";
+import type { Chart } from "../shared/plot";
 
 /** A feature's control. A category travels as its position in `options`, and a gap as null. */
 export interface Dial {
@@ -29,6 +30,12 @@ export interface Marks {
   direction: Direction;
 }
 
+/** A survival curve. `target` is the height to reach at the horizon. */
+export interface Outlook extends Chart {
+  horizon: number;
+  target: number | null;
+}
+
 export interface Traits {
   _about: { rows: number; labels: string[]; states: State[]; features: number; shown: number };
   _scene: {
@@ -44,6 +51,7 @@ export interface Traits {
   };
   _answer: {
     here: Curve;
+    outlook: Outlook | null;
     members: number[];
     warning: string;
     features: Dial[];

@@ -7,6 +7,7 @@ import { oncePerFrame } from "../shared/throttle";
 import { defineWidget, type View } from "../shared/widget";
 import type { Traits } from "./data";
 import { requests } from "./moves";
+import { outlook } from "./outlook";
 import { featureRow } from "./row";
 import { answerPicker, rowPicker, searchSettings } from "./toolbar";
 
@@ -57,11 +58,20 @@ function explorer(view: View<Traits>): void {
     () => bounds.setAttribute("aria-pressed", String(list.classList.toggle("mistic-bounding"))),
     { "aria-pressed": "false", title: "Limit where the counterfactual may go" },
   );
+  const survival = outlook(states, view.signal);
   const spacer = () => h("span", { class: "mistic-spacer" });
   fill(
     view.root,
     h("div", { class: "mistic-toolbar" }, picker.element, spacer(), bounds, reset, solve),
-    h("div", { class: "mistic-card" }, readout, warning, path.element, answers.element),
+    h(
+      "div",
+      { class: "mistic-card" },
+      readout,
+      warning,
+      survival.element,
+      path.element,
+      answers.element,
+    ),
     h("div", { class: "mistic-toolbar" }, ...settings.elements),
     list,
     legend(states, shown, features),
@@ -95,6 +105,7 @@ function explorer(view: View<Traits>): void {
     if (!before || !moves.waiting()) picker.update();
     settings.update();
     answers.update();
+    survival.draw(answer.outlook);
     disable(solve, Boolean(scene.path.notice));
   }
 

@@ -37,8 +37,8 @@ export function searchSettings(view: View<Traits>, ask: Ask) {
   const aim = dropdown("Aim for", (at) =>
     ask("aim", { state: at ? at - 1 : null, number: target().number }),
   );
-  const { regression, probability } = view.get("_scene").path.gauge;
-  const caption = regression ? "Target" : "with probability";
+  const { regression, probability, target: chance } = view.get("_scene").path.gauge;
+  const caption = chance ?? (regression ? "Target" : "with probability");
   const level = numberBox(caption, (number) => ask("aim", { state: target().state, number }));
   const levelField = h(
     "label",
@@ -64,10 +64,11 @@ export function searchSettings(view: View<Traits>, ask: Ask) {
     const { maxChanges, plausible, alternatives } = view.get("_scene");
     const { state, number } = target();
     const aims = ["the other side", ...states.map(({ name }) => name)];
-    aim.update(regression ? [] : aims, (state ?? -1) + 1);
+    aim.update(regression || chance ? [] : aims, (state ?? -1) + 1);
     const shown = number === null ? null : regression ? number : 100 * number;
-    level.show(shown && Number(shown.toPrecision(regression ? 7 : 10)), regression ? "" : "any");
-    levelField.hidden = !regression && (state === null || probability === null);
+    const empty = chance ? "threshold" : regression ? "" : "any";
+    level.show(shown && Number(shown.toPrecision(regression ? 7 : 10)), empty);
+    levelField.hidden = !regression && !chance && (state === null || probability === null);
     const length = Math.min(Math.max(features - 1, maxChanges ?? 0), 1000);
     const counts = Array.from({ length }, (_, at) => `at most ${at + 1}`);
     most.update(["any number", ...counts], maxChanges ?? 0);

@@ -10,7 +10,7 @@ export function adoption(view: View<State>, level: () => number) {
   });
 
   /** Return what to say of the model's own threshold. */
-  function update(moved: boolean): Child[] {
+  function update(moved: boolean, horizon = ""): Child[] {
     const adopted = view.get("adoptable") ? view.get("adopted") : null;
     const whyNot = view.get("why_not");
     const inUse = adopted !== null && Math.abs(level() - adopted) < 1e-9;
@@ -20,7 +20,8 @@ export function adoption(view: View<State>, level: () => number) {
     element.title = whyNot || "Make this the model’s threshold";
     return [
       whyNot && h("b", {}, `${whyNot} `),
-      adopted !== null && h("b", {}, `The model’s threshold is ${formatNumber(100 * adopted)}%. `),
+      adopted !== null &&
+        h("b", {}, `The model’s threshold is ${formatNumber(100 * adopted)}%${horizon}. `),
     ];
   }
   return { element, update };

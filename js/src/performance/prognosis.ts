@@ -168,7 +168,7 @@ export function prognosis(view: View<State>): void {
     clock.show("Horizon", `time ${shown.text}`, when, horizons.length);
     fill(
       origin,
-      ...adopt.update(moved !== null),
+      ...adopt.update(moved !== null, ` by time ${assessed.text}`),
       moved === null ? rest.origin : MOVED,
       shown !== assessed &&
         ` The same cut-off is ${percent(shown.levels[stop])} by time ${shown.text}.`,

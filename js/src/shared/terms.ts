@@ -9,6 +9,8 @@ const MEANINGS: Record<string, string> = {
   "Kaplan-Meier curves":
     "The share still free of the event, allowing for rows that left the study.",
   "Mean AUC": "Each class’s AUC against the rest, averaged: 0.5 is chance, and 1 is perfect.",
+  "Survival curve": "This row’s chance of no event yet. The dashed curve is the row as observed.",
+  "Log relative hazard": "How fast the event comes, against the average row’s 0. Higher is worse.",
   "R²": "The share of the target’s variance that is predicted: 0 is no better than its mean.",
   RMSE: "Root mean squared error: the typical miss, in the target’s units.",
   "Mean absolute error": "The average miss, in the target’s units.",

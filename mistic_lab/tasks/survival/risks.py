@@ -160,8 +160,17 @@ class Risks(Readout):
             )
         return self.output_at(risks.astype(np.float64))
 
+    def level(self, target: Any) -> float:
+        return self.cut
+
+    def level_reached(self, output: float) -> float:
+        return self.cut
+
+    def votes(self, outputs: FloatArray) -> AnyArray:
+        return self.is_high(outputs[:, 0]).astype(np.intp)
+
     def arrival(self, output: float, state: int) -> str:
-        return f"a risk of {100 * float(self.risk(np.array(output))):.3g}% by {self.horizon:g}"
+        return f"a risk of {100 * float(self.risk(np.array(output))):.3g}% by time {self.horizon:g}"
 
     def goal(self, target: Any) -> Goal:
         return Goal(None, None if target is None else float(np.ravel(target)[0]))

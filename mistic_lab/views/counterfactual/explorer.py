@@ -19,6 +19,7 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.trust import doubts
 from mistic_lab.tables.notices import quietly
 from mistic_lab.views.counterfactual.dial import Dial
+from mistic_lab.views.counterfactual.outlook import survival_chart
 from mistic_lab.views.counterfactual.path import Way, warning
 from mistic_lab.views.counterfactual.what_if import Gauge, agreement, states
 from mistic_lab.views.labels import format_label, row_name, row_names
@@ -196,8 +197,13 @@ class SolvedRow:
         cells, encoded = read.to_numpy(object)[0, table.ensemble.panel], wide[:, table.columns]
         # A range only grows, so that a slider's scale holds still during a drag.
         self.dials = [dial.covering([cells[dial.position]]) for dial in self.dials]
+        here, outlook = self.gauge.read(encoded), None
+        if risks := table.predictor.risks:
+            observed = self.gauge.read(self.gauge.origin)["output"][0]
+            outlook = survival_chart(risks, observed, here["output"][0], self.goal.number)
         return {
-            "here": self.gauge.read(encoded),
+            "here": here,
+            "outlook": outlook,
             "members": agreement(table.ensemble, wide),
             "warning": warning(doubts(table.ensemble, read, wide).get(0)),
             "features": [

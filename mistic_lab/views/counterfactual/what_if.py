@@ -11,7 +11,7 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.explain.counterfactual.aims import linked
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.views.counterfactual.dial import Dial
-from mistic_lab.views.labels import format_label, format_number
+from mistic_lab.views.labels import format_label, format_number, format_time
 from mistic_lab.views.palette import NEGATIVE, POSITIVE, category_colours
 
 
@@ -52,13 +52,16 @@ class Gauge:
     def describe(self) -> dict[str, Any]:
         predictor, names = self.predictor, [state["name"] for state in states(self.predictor)]
         probability = f"Probability of {names[self.focus]}"
+        if risks := predictor.risks:
+            probability = f"Risk by time {format_time(risks.horizon)}"
         if (level := predictor.threshold) is not None and round(level, 9) != 0.5:
             level = level if self.focus == predictor.toward else 1 - level
             probability += f" (threshold {format_number(100 * level)}%)"
         return {
             "output": predictor.readout.in_words(names[self.toward]),
-            "probability": probability if predictor.has_probability else None,
-            "regression": not predictor.readout.labels,
+            "probability": probability if predictor.has_probability or risks else None,
+            "regression": not predictor.readout.own_states,
+            "target": risks and f"Target risk by time {format_time(risks.horizon)}",
             "several": len(predictor.machines) > 1 and predictor.has_probability,
             "threshold": self.threshold,
         }
@@ -78,6 +81,8 @@ class Gauge:
         if predictor.has_probability:
             chances = predictor.probabilities(decisions)
             shares, likeliest = chances[:, self.focus], chances.max(axis=1) if several else []
+        elif predictor.risks:
+            shares = predictor.risks.risk(decisions[:, 0])
         return {
             "output": output.tolist(),
             "probability": np.round(shares, 7).tolist(),
