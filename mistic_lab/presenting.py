@@ -10,9 +10,9 @@ import pandas as pd
 
 from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
-from mistic_lab.model.habits import learn_region
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.region_learning import learn_region
 from mistic_lab.selection.outcome import Selection, group_evidence
 from mistic_lab.selection.path import consensus
 from mistic_lab.selection.significance import p_values

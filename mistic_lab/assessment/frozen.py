@@ -95,7 +95,14 @@ def validate(
     given = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
     design = inherited(ours.fitted_, X, given, as_read)
     # Only the panel's columns have to be fit for use, and the model reads those itself.
-    read = read_training(X, y, **design, read_y=predictor.task.read_y, tell=_about_groups)
+    read = read_training(
+        X,
+        y,
+        **design,
+        classes=bool(predictor.readout.labels),
+        read_y=predictor.task.read_y,
+        tell=_about_groups,
+    )
     require_subjects(ours.fitted_, design, read)
     observed, table = ours.read_truth(read.rows.truth), read.table.frame
     cohort = Cohort.of(read, unit).checked(predictor.task, observed)
@@ -138,7 +145,7 @@ def _origin(model: Any, X: Any, groups: AnyArray | None) -> Frozen:
 
 
 def _about_groups(finding: Finding) -> None:
-    if finding.kind == "groups":
+    if finding.kind in ("groups", "target code"):
         announce(finding)
 
 

@@ -13,6 +13,7 @@ from mistic_lab.resources import GIB, allowance
 from mistic_lab.rows import Rows
 from mistic_lab.selection.shuffles import shuffled_rows
 from mistic_lab.tables.frames import find_columns
+from mistic_lab.tables.gaps import low_columns, read_gaps, with_gaps_hidden
 from mistic_lab.tables.notices import announce
 from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.space import FeatureSpace
@@ -49,7 +50,8 @@ class Dataset(Reading):
 
     def encoded(self, space: FeatureSpace) -> Rows[FloatArray]:
         """Return the rows as the engine takes them."""
-        target, X = self.target, space.encode_training(self.table)
+        target = self.target
+        X = space.encode_training(with_gaps_hidden(self.table, space.positions, target.outputs))
         return self.rows.with_cells(
             X, truth=target.observed, targets=target.outputs.T, strata=target.strata
         )
@@ -73,7 +75,8 @@ def read_dataset(
         check_number("memory_limit", params["memory_limit"], 0)
     if isinstance(X, Dataset):
         keep, excluded = (find_columns(k, params[k], X.table.names) for k in ("keep", "exclude"))
-        data = replace(X, keep=keep, excluded=excluded)
+        table = replace(X.table, low_gaps=low_columns(read_gaps(params["gaps"], X.table.names)))
+        data = replace(X, rows=replace(X.rows, cells=table), keep=keep, excluded=excluded)
     else:
         if y is None and task.needs_target:
             raise ValueError(f"A {task} model requires y to be passed, but the target y is None.")
@@ -86,6 +89,7 @@ def read_dataset(
             groups,
             params["keep"],
             params["exclude"],
+            gaps=params["gaps"],
             batches=batches,
             sample_weight=sample_weight,
             classes=task.has_classes,
@@ -97,9 +101,18 @@ def read_dataset(
         parts = {field.name: getattr(read, field.name) for field in fields(read)}
         parts["rows"] = with_usable_batches(read.rows, target)
         data = Dataset(**parts, task=task, target=target)
+    data = replace(data, watches_constants=_watches_constants(params, data))
     for finding in data.unusable():
         announce(finding)
-    return replace(data, target=data.target.settled(params, data.rows.weights))
+    target = data.target.without_strays(data.table.values)
+    return replace(data, target=target.settled(params, data.rows.weights))
+
+
+def _watches_constants(params: dict[str, Any], data: Dataset) -> bool:
+    """Whether a model is to find far rows by all the columns. A search would favour constants."""
+    search = params["search"]
+    everything = search in (None, "none") or (search == "auto" and not data.target.labelled)
+    return data.task.trusts_far_rows and everything and params["max_features"] is None
 
 
 def _require_room(rows: int, columns: int, limit: float | None) -> None:

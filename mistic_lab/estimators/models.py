@@ -31,6 +31,7 @@ from mistic_lab.tasks.threshold import plain_threshold
 class _Selecting(MisticEstimator):
     kernel: Any = KERNEL
     scaling: str = "auto"
+    gaps: Any = "typical"
     search: Any = "auto"
     max_features: int | None = None
     min_features: int | None = None
@@ -85,6 +86,10 @@ class MisticClassifier(ClassifierMixin, _Thresholded):  # type: ignore[misc]
     scaling : {"auto", "standard"}
         "auto" puts skewed columns on a log-like axis and tames outliers. "standard" only gives
         each column mean 0 and variance 1.
+    gaps : "typical", "low" or mapping
+        What a blank means. "typical" fills it with the median, and lets no model learn from where
+        the blanks are. "low" says that the value was below the detection limit. A mapping, such as
+        ``{"crp": "low"}``, says it by column.
     search : {"auto", "ridge", "backward", "forward", "none"} or search plugin
         "auto" follows the ridge and the backward path, and their per-fold scores choose.
     max_features, min_features : int, optional

@@ -130,11 +130,15 @@ class Plan:
         predictor = Predictor(
             data.task, panel, final, data.target.classes, tuple(members), risks=risks
         )
+        encoded = study.problem.X[: len(data.rows)]
+        if any(feature.gap_share for feature in self.space.features):
+            # The engine saw some gaps hidden. Views show the rows as `predict` reads them.
+            encoded = self.space.encode_training(data.table)
         training = Training(
             rows=data.rows.with_cells(data.table.frame, truth=data.target.observed),
             index=data.index,
             space=self.space,
-            encoded=study.problem.X[: len(data.rows)],
+            encoded=encoded,
             screen=partial(screening_of, data, self.recipe.scaling, data.task.has_classes),
             independent=data.independent,
         )

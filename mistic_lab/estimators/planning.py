@@ -53,7 +53,13 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     task, target, seed = data.task, data.target, draw_seed(params["random_state"])
     scaled_by = task.scaled_by(target.observed)
     space = learn_space(
-        data.table, data.left_out, scaled_by, params["scaling"], target.quantity, data.rows.weights
+        data.table,
+        data.left_out,
+        scaled_by,
+        params["scaling"],
+        target.quantity,
+        data.rows.weights,
+        data.strays,
     )
     groups, keep, limit = _choices(params, data, space)
     rows = len(data.rows)

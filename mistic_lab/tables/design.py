@@ -16,7 +16,9 @@ from mistic_lab.tables.targets import as_column, describe
 def column_of(argument: str, given: Any, X: Any, frame: pd.DataFrame) -> pd.Series | None:
     """Return an argument that has a value for each row, or names the column that holds them."""
     given = annotation(X, given)
-    if isinstance(given, str):
+    if isinstance(given, str) and given in frame.index.names and given not in frame.columns:
+        given = pd.Series(frame.index.get_level_values(given), frame.index)
+    elif isinstance(given, str):
         given = frame.iloc[:, find_columns(argument, given, frame.columns.tolist())[0]]
     return None if given is None else as_column(argument, given, frame.index)
 

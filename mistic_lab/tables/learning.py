@@ -1,7 +1,7 @@
 """Learning a table's imputation, scaling and encoding from its training rows."""
 
-from collections.abc import Collection, Hashable, Iterator
-from itertools import repeat
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,17 +9,34 @@ import pandas as pd
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.rows import relative_weights
 from mistic_lab.tables.features import Categorical, Feature, Numeric
+from mistic_lab.tables.limits import above, below
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.scaling import LARGEST, RARE, SOFTNESS, learn_scales
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tables.strays import Far
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import describe
+from mistic_lab.tables.text_patterns import SHORT_LIST
 
 # So many rows fix a robust centre and scale to a hundredth of the scale.
 _ENOUGH_ROWS = 20_000
-# A target this many robust standard deviations out is taken for a mistake.
-_WILD = 12
+# A target with this skew follows skewed columns best in their own units.
 _SKEWED = 0.5
+# No soft bound holds a few whole values, so their range spans at most this many scales.
+_WIDEST_STEPS = 6
+# To a model that looks for outliers, a constant has this share of itself as its scale, and a new
+# category lies this many times as far out as another known one.
+_ANY_CHANGE, _NEW_CATEGORY = 1e-3, 100.0
+
+
+class _Rule(NamedTuple):
+    """The options of `learn_scales`, and the rows that count."""
+
+    robust: bool
+    bend: bool
+    damp: bool
+    ordinary: BoolArray | None
+    weights: FloatArray | None
 
 
 def learn_space(
@@ -29,6 +46,7 @@ def learn_space(
     scaling: str = "auto",
     quantity: FloatArray | None = None,
     weights: FloatArray | None = None,
+    strays: Mapping[int, Far] | None = None,
 ) -> FeatureSpace:
     """Give every feature a variance near 1, so that units and the number of categories drop out.
 
@@ -39,6 +57,7 @@ def learn_space(
     skewed columns more closely in theirs, so none gets a log-like axis.
 
     With sampling ``weights``, the features describe the population that the rows stand for.
+    ``strays`` have no say in a scale.
     """
     if not (isinstance(scaling, str) and scaling in ("auto", "standard")):
         raise ValueError(f"scaling must be 'auto' or 'standard', not {quote(scaling)}.")
@@ -47,10 +66,10 @@ def learn_space(
     bend = robust and (quantity is None or not _is_skewed(quantity))
     positions = np.delete(np.arange(len(names)), list(left_out))
     numeric = np.setdiff1d(positions, list(categorical))
-    numbers = _numbers(table, numeric, ordinary, robust, bend, damp, weights)
+    rule = _Rule(robust, bend, damp, ordinary, weights)
+    numbers = _numbers(table, numeric, strays or {}, rule)
     features: list[Feature] = [
-        _category(table, k, names[k], damp, weights) if k in categorical else next(numbers)
-        for k in positions.tolist()
+        _category(table, k, rule) if k in categorical else next(numbers) for k in positions.tolist()
     ]
     return FeatureSpace(tuple(features), positions, len(names), table.named, tuple(names))
 
@@ -58,18 +77,12 @@ def learn_space(
 def scale_quantity(y: pd.Series, observed: FloatArray) -> tuple[FloatArray, float, float]:
     """Return what the engine learns of a regression target, and the centre and scale to undo.
 
-    A wild value is learned as the nearest ordinary one. Nothing else is bent, so that outputs
-    and attributions stay in the target's units.
+    Nothing is bent, so that outputs and attributions stay in the target's units.
     """
     if not np.ptp(observed):
         raise ValueError(f"{describe('y', y)} is {observed[0]:g} in every row.")
     if np.abs(observed).max() > LARGEST:
         raise ValueError(f"{describe('y', y)} has values beyond {LARGEST:g}, too large to scale.")
-    core = observed.clip(*np.quantile(observed, [0.05, 0.95], method="nearest"))
-    # A target that is mostly one value has no core to be far from.
-    if len(np.unique(core)) >= 10:
-        tame = observed[np.abs(observed - core.mean()) <= _WILD * core.std()]
-        observed = observed.clip(tame.min(), tame.max())
     centre, scale = float(observed.mean()), float(observed.std())
     return (observed - centre) / scale, centre, scale
 
@@ -84,45 +97,90 @@ def _is_skewed(quantity: FloatArray) -> bool:
 def _numbers(
     table: Table,
     columns: IntArray,
-    ordinary: BoolArray | None,
-    robust: bool,
-    bend: bool,
-    damp: bool,
-    weights: FloatArray | None,
+    strays: Mapping[int, Far],
+    rule: _Rule,
 ) -> Iterator[Numeric]:
-    values, names = table.values, [table.names[k] for k in columns.tolist()]
-    survey = table.survey
+    survey, count = table.survey, len(table.values)
     low, high, whole = survey.low[columns], survey.high[columns], survey.whole[columns]
+    gap_share = 1 - survey.present[columns] / count
+    positions = columns.tolist()
+    stand_ins = [table.stand_ins.get(k) for k in positions]
+    altered = {}
+    for at, position in enumerate(positions):
+        if rule.robust and position in strays:
+            column = table.values[:, position]
+            altered[at] = np.where(strays[position].marks(column), np.nan, column)
+        if table.has_low_gaps(position):
+            width = high[at] - low[at]
+            ends = stand_ins[at] or (
+                below(low[at].item(), width.item()),
+                above(high[at].item(), width.item()),
+            )
+            column = altered.get(at, table.values[:, position])
+            altered[at] = np.where(np.isnan(table.values[:, position]), ends[0], column)
+            stand_ins[at], low[at] = ends, min(low[at], ends[0])
+            whole[at] &= ends[0].is_integer()
+
+    # Counts of alleles, grades and scores stay straight, so that each step counts the same.
+    steps = whole & (high - low < SHORT_LIST) & rule.damp
+    for at in np.flatnonzero(steps & (high - low > 2)).tolist():
+        # Counts with holes in their range have a long tail, of which training saw little.
+        steps[at] = np.isin(np.arange(low[at], high[at]), table.values[:, positions[at]]).all()
+    learned = np.empty((4, len(columns)))
+    for straight in (False, True):
+        own = rule._replace(bend=rule.bend and not straight)
+        places = np.setdiff1d(np.flatnonzero(steps == straight), list(altered)).astype(np.intp)
+        learned[:, places] = _scales(table.values, columns[places], own)
+        if changed := [at for at in altered if steps[at] == straight]:
+            values = np.array([altered[at] for at in changed]).T
+            learned[:, changed] = _scales(values, np.arange(len(changed)), own)
+    typical, knee, centre, scale = learned
+    scale = np.where(steps, np.maximum(scale, (high - low) / _WIDEST_STEPS), scale)
+    unit = 1.0 if rule.ordinary is None else _ANY_CHANGE * np.where(typical, np.abs(typical), 1.0)
+    facts = (typical, low, high, centre, np.where(scale > 0, scale, unit), whole, knee)
+    return map(
+        Numeric,
+        [table.names[k] for k in positions],
+        *(each.tolist() for each in facts),
+        np.where(steps | (not rule.damp), 0.0, SOFTNESS).tolist(),
+        ["low" if k in table.low_gaps else "typical" for k in positions],
+        [table.far[k].codes if k in table.far else () for k in positions],
+        gap_share.tolist(),
+        stand_ins,
+    )
+
+
+def _scales(values: FloatArray, columns: IntArray, rule: _Rule) -> FloatArray:
+    """Return what `learn_scales` does, from the rows that count."""
+    robust, bend, damp, ordinary, weights = rule
     rows = np.arange(len(values)) if ordinary is None else np.flatnonzero(ordinary)
     if robust and len(rows) > _ENOUGH_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
     if len(rows) == len(values):
         learned = learn_scales(values, columns, robust, bend, damp, weights)
     else:
-        own = None if weights is None else weights[rows]
-        learned = learn_scales(values.T[:, rows].T, columns, robust, bend, damp, own)
+        own, some = None if weights is None else weights[rows], values.T[np.ix_(columns, rows)].T
+        learned = learn_scales(some, np.arange(len(columns)), robust, bend, damp, own)
     if len(rows) < len(values) or weights is not None:
         # A column that is constant on the rows that count has to take its scale from the others.
         flat = learned[3] == 0
         learned[:, flat] = learn_scales(values, columns[flat], robust, bend, damp)
-    typical, knee, centre, scale = learned
-    facts = (typical, low, high, centre, np.where(scale > 0, scale, 1.0), whole, knee)
-    gap_share = 1 - survey.present[columns] / len(values)
-    rest = repeat(SOFTNESS * damp), repeat("typical"), repeat(()), gap_share.tolist()
-    return map(Numeric, names, *(each.tolist() for each in facts), *rest)
+    return learned
 
 
-def _category(
-    table: Table, position: int, name: Hashable, damp: bool, weights: FloatArray | None
-) -> Categorical:
-    codes, weights = table.values[:, position], relative_weights(weights, len(table.values))
+def _category(table: Table, position: int, rule: _Rule) -> Categorical:
+    codes, weights = table.values[:, position], relative_weights(rule.weights, len(table.values))
     known = ~np.isnan(codes)
     counts = np.bincount(codes[known].astype(np.intp), weights[known])
     categories = tuple(table.categories[position][code] for code in np.flatnonzero(counts))
     shares = counts[counts > 0] / len(table.values)
-    commonest = int(shares.argmax())
+    # Of equally common categories the first to appear wins, whatever they are called.
+    first_rows = np.unique(codes[known], return_index=True)[1]
+    commonest = int(np.lexsort((first_rows, -shares.round(9)))[0])
     gap_share = float(weights[~known].sum()) / len(table.values)
     shares[commonest] += gap_share  # Gaps join the commonest.
-    variance = max(float(1 - shares @ shares), 2 * RARE * (1 - RARE) * damp)
+    variance = max(float(1 - shares @ shares), 2 * RARE * (1 - RARE) * rule.damp)
     weight = variance**-0.5 if len(categories) > 1 else 1.0
-    return Categorical(name, categories[commonest], categories, weight, gap_share)
+    unseen = 0.0 if rule.ordinary is None else -_NEW_CATEGORY * weight
+    name, typical = table.names[position], categories[commonest]
+    return Categorical(name, typical, categories, weight, gap_share, unseen)

@@ -77,6 +77,12 @@ def listing(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(map(quote, items[:most])) + rest
 
 
+def in_digits(numbers: Iterable[float]) -> str:
+    """List the first few distinct numbers, as they stand in a table."""
+    distinct = dict.fromkeys(map(float, numbers))
+    return listing((int(x) if x.is_integer() else float(f"{x:.6g}") for x in distinct), 3)
+
+
 def in_words(value: object) -> str:
     """Name a setting, whether it was given as a name, a function or an object."""
     if isinstance(value, str):

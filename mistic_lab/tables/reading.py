@@ -1,6 +1,6 @@
 """A training table with its target and groups, read and checked together."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,22 +10,33 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.rows import Rows
-from mistic_lab.tables import suspects
 from mistic_lab.tables.cells import factorise
 from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.design import column_names, column_of, read_weights
-from mistic_lab.tables.frames import annotation, as_frame, find_columns
+from mistic_lab.tables.frames import annotation, as_frame, find_columns, require_unique_columns
+from mistic_lab.tables.gaps import gap_findings, low_columns, read_gaps
+from mistic_lab.tables.identifiers import identifiers, serial_numbers
+from mistic_lab.tables.leaks import holders, leaks
 from mistic_lab.tables.notices import Finding, announce, listing, quote
 from mistic_lab.tables.outcomes import as_truth, columns_of, follow_up_times, outcome_leaks
+from mistic_lab.tables.strays import Far, unexplained
 from mistic_lab.tables.subjects import (
-    as_groups,
+    FEW_GROUPS,
     copy_notes,
+    find_markers,
     grouping_notes,
-    repeated_identifiers,
+    side_table,
     straddling_notes,
     with_copies,
 )
 from mistic_lab.tables.table import Table, read_table
+from mistic_lab.tables.target_checks import (
+    code_findings,
+    coded_rows,
+    outline_of,
+    quantity_findings,
+    ranks_of,
+)
 from mistic_lab.tables.targets import holds_classes, read_codes
 
 _MOST_CATEGORIES = 256
@@ -51,6 +62,10 @@ class Reading:
         Whether ``groups=False`` was given.
     design_columns : dict
         The column that ``groups``, ``batches`` or ``sample_weight`` came from, by argument.
+    side : Table or None
+        What an index with repeats, or an AnnData's ``obs``, says of the rows.
+    watches_constants : bool
+        Whether a constant column is a feature, since any other value in it would be news.
     """
 
     index: pd.Index
@@ -61,6 +76,8 @@ class Reading:
     findings: tuple[Finding, ...]
     independent: bool = False
     design_columns: dict[str, str] = field(default_factory=dict)
+    side: Table | None = None
+    watches_constants: bool = False
 
     @property
     def table(self) -> Table:
@@ -74,7 +91,18 @@ class Reading:
     @cached_property
     def left_out(self) -> dict[int, str]:
         """Why some columns are no features, by position."""
-        return _left_out(self.table, self.suspects, self.keep, self.excluded)
+        reasons = _left_out(self.table, self.suspects, self.keep, self.excluded)
+        if self.watches_constants and len(reasons) < len(self.table.names):
+            return {k: reason for k, reason in reasons.items() if reason != "constant"}
+        return reasons
+
+    @cached_property
+    def strays(self) -> dict[int, Far]:
+        """The columns with far values that neither these rows' target nor a column explains."""
+        if not self.table.far:
+            return {}
+        target = None if self.y is None else ranks_of(self.y).astype(np.float64)
+        return unexplained(self.table.values, self.table.far, target)
 
     @property
     def num_groups(self) -> int | None:
@@ -113,6 +141,7 @@ def read_training(
     keep: Any = None,
     exclude: Any = None,
     *,
+    gaps: Any = "typical",
     batches: Any = None,
     sample_weight: Any = None,
     classes: bool | None = None,
@@ -132,87 +161,140 @@ def read_training(
             tell(finding)
 
     frame, named = as_frame(X)
-    independent = groups is False
+    names, independent = frame.columns.tolist(), groups is False
     y = annotation(X, y)
     y = None if y is None else read_y(y, frame.index, frame.shape[1])
-    groups = column_of("groups", None if independent else groups, X, frame)
-    batches = column_of("batches", None if batches is False else batches, X, frame)
-    weights_named = isinstance(sample_weight, str)
-    sample_weight = column_of(
-        "sample_weight", None if sample_weight is False else sample_weight, X, frame
-    )
-    table = read_table(frame, named)
-    positions, weights = _rows_with_a_say(_filled_rows(table, y), sample_weight)
-    table = table.take(positions).with_flags()
-    y, groups, batches, sample_weight = (
-        None if column is None else column.iloc[positions]
-        for column in (y, groups, batches, sample_weight)
-    )
-    rows = Rows(table, positions, y, weights=weights)
-    names = table.names
+    given = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
+    design = {k: column_of(k, None if own is False else own, X, frame) for k, own in given.items()}
+    require_unique_columns(frame)
+    meanings = read_gaps(gaps, names)
+    table = read_table(frame, named, low_columns(meanings))
+    positions = _filled_rows(table, y)
+    if classes is None:
+        classes = isinstance(y, pd.Series) and holds_classes(y)
+    quantity = isinstance(y, pd.Series) and not classes
+    if quantity:
+        coded = coded_rows(y.iloc[positions])
+        note(code_findings(y.iloc[positions], coded))
+        positions = positions[~coded]
+    positions, weights = _rows_with_a_say(positions, design["sample_weight"])
+    table, y = table.take(positions).with_flags(), None if y is None else y.iloc[positions]
+    design = {k: None if own is None else own.iloc[positions] for k, own in design.items()}
     kept, excluded = find_columns("keep", keep, names), find_columns("exclude", exclude, names)
 
-    codes = _target_codes(next(reversed(columns_of(y)), None))
     # Mistyped numbers are mostly distinct too, so only its name clears a faulty column.
-    naming = suspects.identifiers(table, codes)
+    naming = identifiers(table)
     reasons = {k: "identifier" for k, sure in naming.items() if sure or k not in table.faults}
-    subjects, labels = None, None
-    if groups is not None:
-        subjects, labels = read_codes("groups", groups)
-        holders = suspects.holders(table, groups, subjects) if named else []
-        reasons |= dict.fromkeys(holders, "same as groups")
-        note(straddling_notes(table, [k for k in reasons if reasons[k] == "identifier"], subjects))
-    if batches is not None:
-        batch, batch_labels = read_codes("batches", batches)
-        rows = replace(rows, batches=np.fromiter(batch_labels, object)[batch])
-        holders = suspects.holders(table, batches, batch) if named else []
-        reasons |= {k: "same as batches" for k in holders if reasons.get(k) != "same as groups"}
-    if sample_weight is not None and weights is not None:
-        # Weights often follow the class, by design.
-        holders = suspects.holders(table, sample_weight, pd.factorize(weights)[0])
-        reasons |= {k: "same as sample_weight" for k in holders if k not in table.categories}
+    reasons |= _design_columns(table, design, weights)
+    # A copy may have been given a new serial number.
+    features = _features(
+        table, [*_left_out(table, reasons, kept, excluded), *serial_numbers(table)]
+    )
+    copies = None if independent or not len(features) else find_copies(table.values, features)
+
+    target = outline_of(columns_of(y), classes)
+    used = [own.name for own in (*columns_of(y), *design.values()) if own is not None]
+    side = side_table(X, frame.index, positions, used)
     named_rows = [k for k in sorted(reasons) if reasons[k] == "identifier" and k not in kept]
-    inferred = [] if labels or independent else repeated_identifiers(table, named_rows)
+    barred = {*kept, *(reasons.keys() - named_rows)}
+    rivals, spellings = find_markers(
+        table, side, named_rows, barred, target and target.classes, copies
+    )
+    subjects, labels = None, None
+    if design["groups"] is not None:
+        subjects, labels = read_codes("groups", design["groups"])
+        note(straddling_notes(rivals, subjects))
+        if len(labels) > FEW_GROUPS:
+            # The subjects are known, so a number that is constant within them is a measurement.
+            spellings = [each for each in spellings if each.may_be_a_name]
+    # Weights that were computed from y have its name.
+    by_name = design if isinstance(sample_weight, str) else design | {"sample_weight": None}
+    design_columns = column_names(by_name, names, reasons)
+    reasons |= {each.position: "identifier" for each in spellings}
+    inferred = [] if labels or independent else rivals
     note(grouping_notes(table, inferred))
     if len(inferred) == 1:
-        subjects, labels = read_codes("groups", as_groups(table, inferred[0]))
-    # Weights that were computed from y have its name.
-    design = {"groups": groups, "batches": batches}
-    design["sample_weight"] = sample_weight if weights_named else None
-    design_columns = column_names(design, names, reasons)
-    if len(inferred) == 1 and isinstance(name := names[inferred[0]], str):
-        design_columns["subjects"] = name
+        subjects, labels = inferred[0].as_groups()
+        if isinstance(name := inferred[0].name, str) and inferred[0].in_code != name:
+            design_columns["subjects"] = name
+
     faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
     note(fault for k, fault in faults.items() if k not in excluded)
     reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
     left_out = _left_out(table, reasons, kept, excluded)
-    others = sorted(left_out.keys() - inferred)
-    note(_identified([names[k] for k in others if left_out[k] == "identifier"]))
-    if isinstance(y, pd.DataFrame):
-        note(outcome_leaks(table, y, {*kept, *excluded}))
-    elif y is not None and codes is not None:
-        classes = holds_classes(y) if classes is None else classes
-        note(suspects.leaks(table, y, codes, classes, {*kept, *left_out}))
-        if classes:
-            note(follow_up_times(table, codes, {*kept, *left_out}))
-
-    # A copy may have been given a new serial number.
-    features = np.delete(np.arange(len(names)), [*left_out, *suspects.serial_numbers(table)])
-    copies = None if independent or not len(features) else find_copies(table.values, features)
+    told = {each.position for each in inferred if each.table is table}
+    note(
+        _identified(
+            [names[k] for k in sorted(left_out.keys() - told) if left_out[k] == "identifier"]
+        )
+    )
+    note(_leaks(table, y, classes, {*kept, *excluded}, left_out))
     groups = None if labels is None else np.fromiter(labels, object)[subjects]
     if copies is not None:
         note(copy_notes(copies, frame.index[positions], subjects))
         subjects = with_copies(subjects, copies, table.values, features)
+
+    # A constant with gaps is no feature, but it is what makes a model of the gaps tempting.
+    measured = _features(table, [k for k, why in left_out.items() if why != "constant"])
+    table = table.with_far_values(measured)
+    if quantity:
+        note(quantity_findings(y, table.values))
+    sets = subjects if subjects is not None and subjects.max() >= FEW_GROUPS else None
+    unexplained_gaps = measured[~np.isin(measured, list(meanings))]
+    note(gap_findings(table, unexplained_gaps, target and target.numbers, sets))
+    rows = Rows(
+        table, positions, y, weights=weights, groups=groups, copies=copies, subjects=subjects
+    )
+    if design["batches"] is not None:
+        batch, batch_labels = read_codes("batches", design["batches"])
+        rows = replace(rows, batches=np.fromiter(batch_labels, object)[batch])
     return Reading(
         index=frame.index,
-        rows=replace(rows, groups=groups, copies=copies, subjects=subjects),
+        rows=rows,
         independent=independent,
         design_columns=design_columns,
         keep=kept,
         excluded=excluded,
         suspects=reasons,
         findings=tuple(findings),
+        side=side,
     )
+
+
+def _features(table: Table, left_out: list[int]) -> IntArray:
+    return np.delete(np.arange(len(table.names)), left_out)
+
+
+def _design_columns(
+    table: Table, design: Mapping[str, pd.Series | None], weights: FloatArray | None
+) -> dict[int, str]:
+    """Find the columns of X that hold the groups, the batches or the weights."""
+    reasons = {}
+    for argument in ("batches", "groups"):
+        if (column := design[argument]) is not None:
+            codes = factorise(column.to_numpy(object))[0]
+            reasons |= dict.fromkeys(holders(table, column, codes), f"same as {argument}")
+    if (column := design["sample_weight"]) is not None and weights is not None:
+        # Weights often follow the class, by design.
+        found = holders(table, column, pd.factorize(weights)[0])
+        reasons |= {k: "same as sample_weight" for k in found if k not in table.categories}
+    return reasons
+
+
+def _leaks(
+    table: Table,
+    y: pd.Series | pd.DataFrame | None,
+    classes: bool,
+    decided: set[int],
+    left_out: Collection[int],
+) -> Iterator[Finding]:
+    """Point out the columns that give the target away, but for those that the user ``decided``."""
+    if isinstance(y, pd.DataFrame):
+        yield from outcome_leaks(table, y, decided)
+    elif y is not None and (codes := ranks_of(y)).max() > 0:
+        yield from leaks(table, y, codes, classes, {*decided, *left_out})
+        if classes:
+            yield from follow_up_times(table, codes, {*decided, *left_out})
 
 
 def _filled_rows(table: Table, y: pd.Series | pd.DataFrame | None) -> IntArray:
@@ -238,19 +320,12 @@ def _rows_with_a_say(
     return positions, weights if np.ptp(weights) else None
 
 
-def _target_codes(y: pd.Series | None) -> IntArray | None:
-    """Number the values of a target that varies; numbers in their order."""
-    if y is None:
-        return None
-    codes = (factorise(y.to_numpy(object)) if y.dtype.kind == "O" else y.factorize(sort=True))[0]
-    return codes if codes.max() > 0 else None
-
-
 def _left_out(
     table: Table, suspected: dict[int, str], keep: Collection[int], excluded: Collection[int]
 ) -> dict[int, str]:
     low, high, present, _ = table.survey
-    reasons = dict.fromkeys(np.flatnonzero(low == high).tolist(), "constant")
+    constant = np.flatnonzero(low == high).tolist()
+    reasons = {k: "constant" for k in constant if not table.has_low_gaps(k)}
     reasons |= dict.fromkeys(np.flatnonzero(present == 0).tolist(), "empty") | suspected
     reasons |= dict.fromkeys(excluded, "excluded")
     return {k: reason for k, reason in reasons.items() if k not in keep}

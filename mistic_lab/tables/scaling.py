@@ -144,27 +144,14 @@ def _describe(ordered: FloatArray) -> FloatArray:
 
 @compiled
 def _winsorise(ordered: FloatArray) -> None:
-    """Pull each row's tails in. A code such as 999, far from all else, may fill a fifth of it."""
+    """Pull each row's tails in."""
     for k in range(len(ordered)):
         row = ordered[k]
         count = _present(row)
         if count == 0:
             continue
-        first, last, cut = 0, count - 1, math.ceil(_TAIL * count)
-        while first < last and row[first] == row[0]:
-            first += 1
-        while first < last and row[last] == row[count - 1]:
-            last -= 1
-        low, high, reach = row[min(cut, count - 1)], row[max(count - 1 - cut, 0)], 0.0
-        if max(first, count - 1 - last) > cut:
-            distinct = 0
-            for place in range(first, last):
-                distinct += row[place] < row[place + 1]
-            reach = 3 * (row[last] - row[first]) if distinct >= 10 else math.inf
-        if cut < first <= count / 5 and row[first] - row[0] > reach:
-            low = row[first]
-        if cut < count - 1 - last <= count / 5 and row[count - 1] - row[last] > reach:
-            high = row[last]
+        cut = math.ceil(_TAIL * count)
+        low, high = row[min(cut, count - 1)], row[max(count - 1 - cut, 0)]
         if low < high:
             for place in range(count):
                 row[place] = min(max(row[place], low), high)

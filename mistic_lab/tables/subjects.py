@@ -1,76 +1,168 @@
-"""Which rows belong together: those that share an identifier, and copies."""
+"""Which rows belong together: those of one subject, and copies."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tables import suspects
+from mistic_lab.tables import identifiers
 from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.copies import find_copies, joined
+from mistic_lab.tables.frames import annotations
 from mistic_lab.tables.notices import Finding, listing, quote
-from mistic_lab.tables.table import Table
+from mistic_lab.tables.resemblance import subject_columns
+from mistic_lab.tables.table import Table, read_table
 
 # Up to so many groups are sites or batches. A copied row must not make one of two.
 FEW_GROUPS = 20
 # Fewer copies than this share of the rows move no score, and are tied without a word.
 _NOTABLE_COPIES = 0.05
 _SWITCH = "If the rows are independent, pass groups=False."
+_INDEX = "X.index"
 
 
-def as_groups(table: Table, position: int) -> pd.Series:
-    """Return an identifier's values. A row without one is a group of its own."""
-    values = table.values[:, position]
-    cells = table.cells(position) if position in table.categories else values.astype(object)
-    gaps = np.flatnonzero(np.isnan(values))
-    cells[gaps] = [f"{BLANK} {row}" for row in gaps]
-    return pd.Series(cells, table.frame.index, name=table.names[position])
+class Marker(NamedTuple):
+    """A column of X, of its index or of its ``obs``, whose repeats mark a subject's rows."""
+
+    table: Table
+    position: int
+
+    @property
+    def name(self) -> Hashable:
+        return self.table.names[self.position]
+
+    @property
+    def values(self) -> FloatArray:
+        return self.table.values[:, self.position]
+
+    @property
+    def is_text(self) -> bool:
+        return self.position in self.table.categories
+
+    @property
+    def may_be_a_name(self) -> bool:
+        return self.is_text or identifiers.hints_at_subjects(self.name)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it holds fractions, like a weight at entry, and so can be a feature too."""
+        return not self.table.survey.whole[self.position]
+
+    @property
+    def in_code(self) -> str:
+        return str(self.name) if str(self.name).startswith(_INDEX) else quote(self.name)
+
+    def sorts_rows_as(self, other: FloatArray | IntArray) -> bool:
+        """Whether ``other`` makes the same sets of the rows that have a value here."""
+        known = ~np.isnan(self.values)
+        return np.array_equal(pd.factorize(self.values[known])[0], pd.factorize(other[known])[0])
+
+    def as_groups(self) -> tuple[IntArray, list[Hashable]]:
+        """Number the subjects, and give their labels. A row without one is a group of its own."""
+        cells = self.table.cells(self.position) if self.is_text else self.values.astype(object)
+        gaps = np.flatnonzero(np.isnan(self.values))
+        cells[gaps] = [f"{BLANK} {row}" for row in gaps]
+        codes, labels = pd.factorize(cells)
+        return codes, labels.tolist()
 
 
-def repeated_identifiers(table: Table, identifiers: list[int]) -> list[int]:
-    """Return the identifiers that rows share; of those that group the rows alike, the first."""
-    found: dict[bytes, int] = {}
-    for position in identifiers:
-        codes, distinct = pd.factorize(table.values[:, position])
-        shared = len(distinct) < table.survey.present[position]
-        if shared and not suspects.counts_rows(table.names[position]):
-            found.setdefault(codes.tobytes(), position)
-    return list(found.values())
+def side_table(X: Any, index: pd.Index, positions: IntArray, used: Collection[Any]) -> Table | None:
+    """Read what X says of its rows outside its columns: an index with repeats, and ``obs``.
+
+    The columns whose names are ``used`` for the target or the design are skipped.
+    """
+    columns: dict[Hashable, Any] = {}
+    for level, name in enumerate(index.names):
+        if (labels := index.get_level_values(level)).has_duplicates:
+            code = _INDEX if index.nlevels == 1 else f"{_INDEX}.get_level_values({level})"
+            columns[code if name is None else name] = labels.array
+    if (obs := annotations(X)) is not None:
+        columns |= {name: own.array for name, own in obs.items()}
+    columns = {name: own for name, own in columns.items() if name not in used}
+    return read_table(pd.DataFrame(columns).iloc[positions]) if columns else None
 
 
-def grouping_notes(table: Table, repeated: list[int]) -> Iterator[Finding]:
-    names = tuple(table.names[k] for k in repeated)
-    if len(names) == 1:
-        yield Finding(
-            "warning",
-            "groups",
-            names,
-            f"Repeated identifiers mark rows that belong together, so {listing(names)} serves as "
-            f"the groups and is no feature. Pass groups={listing(names)} to confirm it. {_SWITCH}",
+def find_markers(
+    table: Table,
+    side: Table | None,
+    named: Collection[int],
+    barred: Collection[int],
+    classes: IntArray | None,
+    copies: IntArray | None,
+) -> tuple[list[Marker], list[Marker]]:
+    """Return the rival ways to sort rows into subjects, and all the columns that spell them.
+
+    ``named`` are the columns known as identifiers, and ``barred`` those that must not serve.
+    """
+    once = np.arange(len(table.values))
+    if copies is not None:
+        once = np.unique(copies, return_index=True)[1]
+    measurements = table.values if copies is None else table.values.T[:, once].T
+    certain, tested = [Marker(table, k) for k in named], dict[Marker, float]()
+    if side is not None:
+        certain += [Marker(side, k) for k in identifiers.named_as_identifiers(side)]
+    for own in (table, side):
+        if own is not None and classes is not None:
+            values = measurements if own is table else own.values[once]
+            found = subject_columns(values, own, measurements, classes[once])
+            tested |= {Marker(own, k): strength for k, strength in found.items()}
+    tested = {k: v for k, v in tested.items() if k.table is side or k.position not in barred}
+    certain = [each for each in certain if _has_repeats(each)]
+
+    def merit(each: Marker) -> tuple[float, bool, bool, bool]:
+        return round(tested[each], 1), each.is_text, each.may_be_a_name, not each.is_measured
+
+    rivals: list[Marker] = []
+    for each in [*certain, *sorted(tested, key=merit)[-1:]]:
+        if not any(each.sorts_rows_as(other.values) for other in rivals):
+            rivals.append(each)
+    # Beside a named identifier, another column that is constant within subjects is a measurement.
+    if len(rivals) > 1 and rivals[-1] not in certain and not rivals[-1].may_be_a_name:
+        rivals.pop()
+    alike = [k for k in tested if any(k.sorts_rows_as(other.values) for other in rivals)]
+    return rivals, [each for each in alike if each.table is table and not each.is_measured]
+
+
+def _has_repeats(marker: Marker) -> bool:
+    known = marker.values[~np.isnan(marker.values)]
+    return len(pd.unique(known)) < len(known) and not identifiers.counts_rows(marker.name)
+
+
+def grouping_notes(table: Table, rivals: list[Marker]) -> Iterator[Finding]:
+    names = tuple(each.name for each in rivals)
+    if len(rivals) == 1:
+        (marker,) = rivals
+        role, advice = "the groups", ""
+        if marker.table is table:
+            role += "" if marker.is_measured else " and is no feature"
+            advice = " If it is an ordinary feature, list it in keep=."
+        message = (
+            f"Repeated identifiers mark rows that belong together, so {marker.in_code} serves as "
+            f"{role}. Pass groups={marker.in_code} to confirm it.{advice} {_SWITCH}"
         )
-    elif names:
-        yield Finding(
-            "error",
-            "groups",
-            names,
+        yield Finding("warning", "groups", names, message)
+    elif rivals:
+        message = (
             f"Rows share values of several identifiers: {listing(names)}. Name the one whose rows "
-            f"must stay together, as in groups={quote(names[0])}. {_SWITCH}",
+            f"must stay together, as in groups={rivals[0].in_code}. {_SWITCH}"
         )
+        yield Finding("error", "groups", names, message)
 
 
-def straddling_notes(table: Table, identifiers: list[int], groups: IntArray) -> Iterator[Finding]:
+def straddling_notes(markers: list[Marker], groups: IntArray) -> Iterator[Finding]:
     """Point out a patient whose rows the given groups part."""
-    for position in identifiers:
-        if suspects.names_beings(name := table.names[position]):
-            spread = pd.Series(groups).groupby(table.values[:, position]).nunique()
+    for marker in markers:
+        if identifiers.names_beings(marker.name) or identifiers.hints_at_subjects(marker.name):
+            spread = pd.Series(groups).groupby(marker.values).nunique()
             if count := int((spread > 1).sum()):
                 message = (
-                    f"{count:,} of the values of {quote(name)} occur in more than one group. If "
+                    f"{count:,} of the values of {marker.in_code} occur in more than one group. If "
                     f"those rows are one subject's, scores will be too high: "
-                    f"pass groups={quote(name)}."
+                    f"pass groups={marker.in_code}."
                 )
-                yield Finding("warning", "groups", (name,), message)
+                yield Finding("warning", "groups", (marker.name,), message)
 
 
 def with_copies(

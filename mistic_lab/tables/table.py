@@ -13,6 +13,7 @@ from mistic_lab.tables import cells
 from mistic_lab.tables.frames import require_unique_columns
 from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.scaling import LARGEST
+from mistic_lab.tables.strays import Far, find_far
 from mistic_lab.tables.text_columns import LONGEST_EXACT, read_column
 
 
@@ -61,6 +62,8 @@ class Table:
         The columns in which a blank means "below the detection limit".
     stand_ins : mapping
         What "<LOD" and ">ULOQ" were read as, in each column that holds limits.
+    far : mapping
+        The codes and far values of some columns. In ``values``, a code is a gap.
     """
 
     frame: pd.DataFrame
@@ -70,6 +73,7 @@ class Table:
     faults: Mapping[int, Finding]
     low_gaps: frozenset[int] = frozenset()
     stand_ins: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    far: Mapping[int, Far] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -90,6 +94,11 @@ class Table:
         codes = self.values[:, position]
         return np.bincount(codes[~np.isnan(codes)].astype(np.intp))
 
+    def has_low_gaps(self, position: int) -> bool:
+        """Whether a column has blanks that are values below its detection limit."""
+        numeric = position in self.low_gaps and position not in self.categories
+        return numeric and self.survey.present[position] < len(self.values)
+
     def take(self, rows: IntArray) -> Self:
         if len(rows) == len(self.values):
             return self
@@ -102,18 +111,29 @@ class Table:
         return self.frame.copy()
 
     def with_flags(self) -> Self:
-        """Read each column of one value and blanks as that value's presence or absence."""
+        """Read each column of one tick (text, True or 1) and blanks as yes or no."""
         low, high, present, _ = self.survey
-        flags = np.flatnonzero((low == high) & (present < len(self.values)))
-        if not len(flags):
+        lone = np.flatnonzero((low == high) & (present < len(self.values))).tolist()
+        marks = {k: self.categories[k][int(low[k])] for k in lone if k in self.categories}
+        marks |= {k: 1 for k in lone if k not in marks and low[k] == 1}
+        if not (
+            ticks := {k: mark for k, mark in marks.items() if isinstance(mark, str) or mark == 1}
+        ):
             return self
-        values, categories = self.values.copy(order="F"), dict(self.categories)
-        values[:, flags] = np.isnan(values[:, flags])
-        for position, value in zip(flags.tolist(), low[flags].tolist(), strict=True):
-            value = int(value) if value.is_integer() else value
-            mark = categories[position][value] if position in categories else value
-            categories[position] = (mark, cells.BLANK)
+        values = self.values.copy(order="F")
+        values[:, list(ticks)] = np.isnan(values[:, list(ticks)])
+        categories = {**self.categories, **{k: (mark, cells.BLANK) for k, mark in ticks.items()}}
         return replace(self, values=values, categories=categories)
+
+    def with_far_values(self, columns: IntArray) -> Self:
+        """Find the far values of the numbers among ``columns``, and read their codes as gaps."""
+        if not (far := find_far(self.values, columns[~np.isin(columns, list(self.categories))])):
+            return self
+        coded = {k: own.codes for k, own in far.items() if own.codes}
+        values = self.values.copy(order="F") if coded else self.values
+        for position, codes in coded.items():
+            values[np.isin(values[:, position], codes), position] = np.nan
+        return replace(self, values=values, far=far)
 
 
 def read_table(frame: pd.DataFrame, named: bool = True, low_gaps: Collection[int] = ()) -> Table:

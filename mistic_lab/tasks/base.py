@@ -83,6 +83,10 @@ class Target(ABC):
         """Whether the rows differ in their target, so that a score can tell panels apart."""
         return bool(np.ptp(self.outputs))
 
+    def without_strays(self, values: FloatArray) -> Self:
+        """Return the target with its far values pulled in, unless the table explains them."""
+        return self
+
     def settled(self, params: Mapping[str, Any], weights: FloatArray | None) -> Self:
         """Return the target, completed by an estimator's parameters and the rows' weights."""
         return self

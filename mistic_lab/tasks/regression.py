@@ -1,7 +1,7 @@
 """Predicting a quantity."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import RegressionScore, Scorer
 from mistic_lab.tables.learning import scale_quantity
+from mistic_lab.tables.target_checks import without_strays
 from mistic_lab.tables.targets import read_quantity
 from mistic_lab.tasks.base import Machines, Model, Target, Task
 from mistic_lab.tasks.defaults import FIRM, SHARP, SOFT, STRAIGHT, Defaults
@@ -67,12 +68,16 @@ class Regression(Task):
 class Quantity(Target):
     """A number, which the engine sees with mean 0 and variance 1."""
 
-    def __init__(self, y: pd.Series) -> None:
-        self.observed = read_quantity(y)
-        outputs, self._centre, self._scale = scale_quantity(y, self.observed)
+    def __init__(self, y: pd.Series, values: FloatArray | None = None) -> None:
+        self._y, self.observed = y, read_quantity(y)
+        learned = self.observed if values is None else without_strays(self.observed, values)
+        outputs, self._centre, self._scale = scale_quantity(y, learned)
         # Single precision drops the last digits, in which a change of units would show.
         self.outputs = outputs[None].astype(np.float32).astype(np.float64)
         self.quantity = self.outputs[0]
+
+    def without_strays(self, values: FloatArray) -> Self:
+        return type(self)(self._y, values)
 
     def present(self, values: FloatArray) -> FloatArray:
         return values * self._scale + self._centre

@@ -53,6 +53,7 @@ def test_sentinels_and_what_gives_away_the_site_or_target_are_found():
         ("note", "stray category", "pain"),
         ("note", "sentinel", "cholesterol"),
         ("note", "gives away the target", "biopsy"),
+        ("warning", "gaps follow the target", "biopsy"),
         *(("note", "gives away the group", k) for k in ("cholesterol", "vessels", "batchy")),
     }
     assert "'cholesterol' is 0 in 100% of the rows of group 'Graz', and in 0%" in repr(result)
@@ -91,7 +92,8 @@ def test_a_quantity_or_no_target_has_no_class_counts():
 
 def test_a_fitted_model_has_the_findings_of_its_table(tmp_path):
     X, y = hospitals()
-    model = ml.MisticClassifier(**QUICK).fit(X, y, "site")
+    with pytest.warns(ml.TableWarning, match="gaps in 'biopsy'"):
+        model = ml.MisticClassifier(**QUICK).fit(X, y, "site")
     assert repr(model.fitted_.screening) == repr(ml.screen(X, y, "site"))
     model.save(tmp_path / "model")
     assert ml.load(tmp_path / "model").fitted_.screening is None

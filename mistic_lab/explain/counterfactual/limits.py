@@ -13,7 +13,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.checks import check_count, listed
-from mistic_lab.model.habits import is_yes_no
+from mistic_lab.model.dummies import is_yes_no
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region, usual_range
 from mistic_lab.tables.features import Categorical, Feature, Numeric

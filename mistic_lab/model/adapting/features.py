@@ -12,9 +12,9 @@ from mistic_lab.model.adaptation import Move
 from mistic_lab.model.adapting.bridging import bridged
 from mistic_lab.model.adapting.matching import ROUNDED, Spread, matched
 from mistic_lab.model.adapting.units import converted
-from mistic_lab.model.habits import decimal_places
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region
+from mistic_lab.model.region_learning import decimal_places
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import listing, notify
 

@@ -11,15 +11,21 @@ from mistic_lab.tables.cells import BLANK, factorise, parse_numbers, sorted_orde
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import Finding, listing, quietly
+from mistic_lab.tables.outcomes import columns_of
 from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.screening import notes
+from mistic_lab.tables.screening.confounders import confounders
 from mistic_lab.tables.screening.result import Screening
+from mistic_lab.tables.strays import set_apart
+from mistic_lab.tables.target_checks import outline_of
 from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
 from mistic_lab.tables.text_patterns import SHORT_LIST
 
 __all__ = ["Screening", "screen", "screening_of"]
 
 _LEVELS = ["error", "warning", "note"]
+_GIVES_AWAY = "gives away the target"
+# From so many columns on, some pattern turns up in one of them by chance.
 _WIDE = 100
 # Findings of one kind beyond these are counted.
 _MOST_OF_A_KIND = 8
@@ -33,6 +39,7 @@ def screen(
     batches: Any = None,
     keep: Any = None,
     exclude: Any = None,
+    gaps: Any = "typical",
 ) -> Screening:
     """Show how ``fit`` would read a table, and what deserves a look first.
 
@@ -44,6 +51,8 @@ def screen(
         As for ``fit``. ``y`` counts as a quantity if it has more than ten distinct numbers.
     keep, exclude : list of column names, optional
         Columns that are features, or are none, whatever they look like.
+    gaps : "typical", "low" or mapping
+        What a blank means, as for the estimators.
 
     Examples
     --------
@@ -54,7 +63,7 @@ def screen(
     """
     with quietly():
         read = read_training(
-            X, y, groups, keep, exclude, batches=batches, tell=lambda finding: None
+            X, y, groups, keep, exclude, gaps=gaps, batches=batches, tell=lambda finding: None
         )
         return screening_of(read)
 
@@ -65,7 +74,8 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     used = np.delete(np.arange(len(table.names)), list(read.left_out))
     classes = y is None or (holds_classes(y) if classes is None else classes)
     columns, counts = _columns(read, scaling, classes), None
-    findings += _first_few(notes.sentinels(columns, table))
+    findings += _first_few(notes.sentinels(columns, read))
+    findings += _first_few(notes.strays(read))
     findings += _first_few(notes.stray_categories(table, used))
     findings += _first_few(notes.equal_columns(table, used))
     labels = None if y is None else factorise(y.to_numpy(object))
@@ -73,18 +83,30 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     if y is not None and labels is not None:
         findings += _target_faults(y, classes)
         if classes:
-            known = {name for each in findings if each.level != "note" for name in each.columns}
+            known = {name for each in findings if each.kind == _GIVES_AWAY for name in each.columns}
             unknown = used[[table.names[k] not in known for k in used.tolist()]]
             findings += _first_few(notes.marks(table, unknown, *labels, "target", "class"))
             counts = _class_counts(labels, groups)
             findings += notes.lopsided(counts)
     if groups is not None:
         findings += _first_few(notes.marks(table, used, *groups, "group", "group"))
+    if target := outline_of(columns_of(read.rows.truth), classes):
+        batches = None if read.rows.batches is None else factorise(read.rows.batches)[0]
+        # What was derived from the target is no plate.
+        skipped = {
+            name
+            for each in findings
+            if each.level != "note" and each.kind == _GIVES_AWAY
+            for name in each.columns
+        }
+        findings += _first_few(confounders(table, read.side, used, skipped, target, batches))
+    named = {name for each in findings for name in each.columns}
+    findings += notes.mostly_blank(table, [k for k in used.tolist() if table.names[k] not in named])
     findings.sort(key=lambda finding: _LEVELS.index(finding.level))
-    skipped = len(read.index) - len(read.rows)
+    left = len(read.index) - len(read.rows)
     summary = (
         f"{len(read.rows):,} rows{f' in {len(groups[1]):,} groups' if groups else ''}"
-        f"{f', not counting {skipped:,} empty' if skipped else ''}; "
+        f"{f', not counting {left:,} empty' if left else ''}; "
         f"{len(used):,} of {len(table.names):,} columns can be features."
     )
     return Screening(pd.DataFrame(findings, columns=Finding._fields), columns, counts, summary)
@@ -98,7 +120,7 @@ def _columns(read: Reading, scaling: str, classes: bool) -> pd.DataFrame:
         quantity = numbers[np.isfinite(numbers)]
     # Not even keep can make a feature of a column without values.
     left_out = dict.fromkeys(np.flatnonzero(present == 0).tolist(), "empty") | read.left_out
-    space = learn_space(table, left_out, None, scaling, quantity)
+    space = learn_space(table, left_out, None, scaling, quantity, strays=read.strays)
     kinds = {k: f"left out: {reason}" for k, reason in left_out.items()}
     for position, feature in zip(space.positions.tolist(), space.features, strict=True):
         if isinstance(feature, Numeric):
@@ -114,8 +136,12 @@ def _columns(read: Reading, scaling: str, classes: bool) -> pd.DataFrame:
             values = listing(table.categories[position], 4)
         elif len(ordered):
             values = f"{low[position]:.6g} to {high[position]:.6g}"
-            if distinct > SHORT_LIST and position not in read.left_out:
-                sentinel = notes.sentinel_in(ordered, len(table.names) > _WIDE)
+            if position in table.far and table.far[position].codes:
+                sentinel = table.far[position].codes[0]
+            elif position in read.strays:
+                sentinel = column[read.strays[position].marks(column)][0]
+            elif distinct > SHORT_LIST and position not in read.left_out:
+                sentinel = set_apart(ordered, len(table.names) > _WIDE)
         rows.append((kinds[position], len(column) - len(ordered), distinct, values, sentinel))
     index = pd.Index(table.names, name="column", tupleize_cols=False)
     return pd.DataFrame(rows, index, ["read_as", "gaps", "distinct", "values", "sentinel"])

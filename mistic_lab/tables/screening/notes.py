@@ -1,56 +1,70 @@
 """What deserves a look in a table, though no fit stops or warns for it."""
 
-import re
 from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import IntArray
+from mistic_lab.tables.cells import parse_numbers
 from mistic_lab.tables.copies import twin_columns
-from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.notices import Finding, in_digits, listing, quote
+from mistic_lab.tables.reading import Reading
+from mistic_lab.tables.strays import Far
 from mistic_lab.tables.subjects import FEW_GROUPS
 from mistic_lab.tables.table import Table
 
-_USUAL_CODES = re.compile(r"-9+|9{2,}|-1|0")
 # A mark of one set of rows is in at least the first share of them, and at most the second of all
 # others.
 _INSIDE, _OUTSIDE = 0.9, 0.25
 _ENOUGH_ROWS = 10
 
 
-def sentinel_in(ordered: FloatArray, wide: bool) -> float:
-    """Return an extreme value that looks like a code, and lies well apart from all the others."""
-    for end in (0, -1):
-        value = ordered[end]
-        code = bool(_USUAL_CODES.fullmatch(f"{value:.10g}"))
-        repeated = value == ordered[2 if end == 0 else -3] and value.is_integer()
-        if not (code or repeated):
-            continue
-        rest = ordered[ordered != value]
-        if repeated:
-            # Several need only lie beyond the middle half, or be negative where nothing else is.
-            needed = np.ptp(rest[[len(rest) // 4, -1 - len(rest) // 4]])
-            needed *= not (code and value < 0 <= rest[0])
-        else:
-            # In a wide table, some column's one extreme cell equals a code by chance.
-            needed = np.ptp(rest) * (3 if wide else 0.5)
-        if abs(value - rest[end]) > max(needed, float(value >= 0)):
-            return float(value)
-    return np.nan
-
-
-def sentinels(columns: pd.DataFrame, table: Table) -> Iterator[Finding]:
+def sentinels(columns: pd.DataFrame, read: Reading) -> Iterator[Finding]:
+    """Name the codes, and the values that stay numbers though they may be codes."""
+    table = read.table
     for position in np.flatnonzero(columns["sentinel"].notna()).tolist():
-        name, code = table.names[position], columns["sentinel"].iloc[position]
-        column = table.values[:, position]
-        rest = column[column != code]
+        name, column = table.names[position], table.values[:, position]
+        if codes := table.far.get(position, Far()).codes:
+            count = np.isin(parse_numbers(table.frame.iloc[:, [position]])[0], codes).sum()
+            kind, distance = "code", "far"
+            verdict = "That is taken for a code for a missing value, and read as a gap."
+        elif position not in read.strays:
+            codes = (columns["sentinel"].iloc[position],)
+            count, column = np.sum(column == codes[0]), column[column != codes[0]]
+            kind, distance = "sentinel", "apart"
+            verdict = "If that stands for a missing value, replace it with NaN."
+        else:
+            continue
         message = (
-            f"{quote(name)} is {code:.10g} in {len(column) - len(rest):,} of the rows, apart from "
-            f"its other values ({np.nanmin(rest):g} to {np.nanmax(rest):g}). If that stands for a "
-            "missing value, replace it with NaN."
+            f"{quote(name)} is {in_digits(codes)} in {count:,} of the rows, {distance} from its "
+            f"other values ({np.nanmin(column):g} to {np.nanmax(column):g}). {verdict}"
+        )
+        yield Finding("note", kind, (name,), message)
+
+
+def strays(read: Reading) -> Iterator[Finding]:
+    for position, far in read.strays.items():
+        name, column = read.table.names[position], read.table.values[:, position]
+        rows = far.marks(column)
+        message = (
+            f"{quote(name)} is {in_digits(column[rows])} in row(s) "
+            f"{listing(read.table.frame.index[rows], 3)}, far from its other values "
+            f"({np.nanmin(column[~rows]):g} to {np.nanmax(column[~rows]):g}). That has no say in "
+            "the column's scale or range. If it stands for a missing value, replace it with NaN."
         )
         yield Finding("note", "sentinel", (name,), message)
+
+
+def mostly_blank(table: Table, columns: list[int]) -> Iterator[Finding]:
+    present = table.survey.present
+    blank = [k for k in columns if 2 * present[k] < len(table.values) and k not in table.low_gaps]
+    if names := tuple(table.names[k] for k in blank):
+        message = (
+            f"Most cells of {listing(names)} are blank. A panel that rests on such a column says "
+            "little about most rows; list it in exclude= if new rows will lack it too."
+        )
+        yield Finding("note", "mostly blank", names, message)
 
 
 def stray_categories(table: Table, used: IntArray) -> Iterator[Finding]:

@@ -1,0 +1,132 @@
+"""Columns that hold the groups or the target, or that give the target away."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
+from mistic_lab.tables.cells import parse_numbers
+from mistic_lab.tables.frames import loose
+from mistic_lab.tables.identifiers import ENOUGH_ROWS, serial_numbers
+from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.table import Table
+from mistic_lab.tables.text_patterns import SHORT_LIST
+
+# A correlation that leaves room for rounding, and none for a measurement's own noise.
+_SAME_QUANTITY = 0.99999
+# Along a number that tracks it, a class changes this share as often as between random rows, and a
+# quantity by this share of its squared change between them.
+_CLASS_CHANGES, _QUANTITY_CHANGES = 0.3, 0.02
+# So many of the target's labels show whether a column spells them alike.
+_LABELS_COMPARED = 50
+
+
+def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator[int]:
+    """Yield the serial numbers along which the target hardly ever changes.
+
+    An accession number that was given out class by class does that, and so does a fine marker.
+    """
+    for position in serial_numbers(table).tolist():
+        numbers, first = np.unique(table.values[:, position], return_index=True)
+        along = target[first[~np.isnan(numbers)]]
+        if classes:
+            shares = np.unique(along, return_counts=True)[1] / len(along)
+            tracks = np.mean(np.diff(along) != 0) < _CLASS_CHANGES * (1 - shares @ shares)
+        else:
+            tracks = np.mean(np.diff(along) ** 2) < _QUANTITY_CHANGES * 2 * along.var()
+        if tracks:
+            yield position
+
+
+def holders(table: Table, column: pd.Series, codes: IntArray) -> list[int]:
+    """Return the columns that hold the numbers of ``column``, or sort rows as its ``codes`` do."""
+    values, count = table.values, codes.max() + 1
+    numbers = np.asarray(pd.to_numeric(column.to_numpy(object), errors="coerce"), float)[:, None]
+    alike = np.flatnonzero((values[:ENOUGH_ROWS] == numbers[:ENOUGH_ROWS]).all(axis=0))
+    equal = alike[(values[:, alike] == numbers).all(axis=0)].tolist()
+    return [k for k in equal if k not in table.categories] + [
+        k
+        for k, own in table.categories.items()
+        if len(own) == count and np.array_equal(pd.factorize(values[:, k])[0], codes)
+    ]
+
+
+def leaks(
+    table: Table, y: pd.Series, codes: IntArray, classes: bool, exempt: Collection[int]
+) -> Iterator[Finding]:
+    """Refuse a copy of the target or a number that tracks it; point out what gives it away."""
+    names, enough, known = table.names, len(y) > ENOUGH_ROWS, set(exempt)
+    labels = set(map(loose, y.iloc[np.unique(codes, return_index=True)[1][:_LABELS_COMPARED]]))
+    for k in holders(table, y, codes):
+        spelled_alike = k not in table.categories or labels <= set(map(loose, table.categories[k]))
+        if k not in known and spelled_alike and (enough or names[k] == y.name):
+            known.add(k)
+            message = (
+                f"Column {quote(names[k])} of X is the target itself. Drop it from X, or list it "
+                "in keep= if it really is a feature."
+            )
+            yield Finding("error", "gives away the target", (names[k],), message)
+    if not enough:
+        return
+    quantity = parse_numbers(y.to_frame())[0][:, 0]
+    numeric = np.isfinite(quantity).all()
+    most = min(SHORT_LIST, len(y) - ENOUGH_ROWS)
+    telling = _recodings(
+        read_only(table.values.T), codes, most, quantity[: len(y) * numeric].copy()
+    )
+    for k in [*table.categories, *([names.index(y.name)] if y.name in names else [])]:
+        telling[k] = _decides(table.values[:, k], codes)
+    for k in _tracking_numbers(table, codes if classes else quantity, classes):
+        if k not in known and not telling[k]:
+            message = (
+                f"Column {quote(names[k])} has another whole number in every row, and alone "
+                "predicts the target almost perfectly. If it is an identifier, such as an "
+                "accession number, drop it from X; if it is a measurement, list it in keep=."
+            )
+            yield Finding("error", "identifier", (names[k],), message)
+    if columns := tuple(names[k] for k in np.flatnonzero(telling).tolist() if k not in known):
+        message = (
+            f"{'Column' if len(columns) == 1 else 'Each of'} {listing(columns)} alone gives the "
+            "target away in every row. If it was derived from the target, drop it; if it names "
+            "subjects, pass it as groups=."
+        )
+        yield Finding("warning", "gives away the target", columns, message)
+
+
+def _decides(column: FloatArray, codes: IntArray) -> bool:
+    """Whether each of a column's values goes with one code, in more rows than chance allows."""
+    own, distinct = pd.factorize(column, use_na_sentinel=False)
+    code_of = np.empty(len(distinct), np.intp)
+    code_of[own] = codes
+    return len(distinct) <= len(codes) - ENOUGH_ROWS and np.array_equal(code_of[own], codes)
+
+
+@compiled
+def _recodings(columns: FloatArray, codes: IntArray, most: int, quantity: FloatArray) -> BoolArray:
+    """Mark columns of at most ``most`` values that decide the code, or in line with a quantity."""
+    verdict, count = np.zeros(len(columns), np.bool_), len(quantity)
+    seen, code_of = np.empty(most + 1), np.empty(most + 1, np.intp)
+    centred = quantity - quantity.sum() / max(count, 1)
+    spread = (centred * centred).sum()
+    for k in range(len(columns)):
+        column, known, decides = columns[k], 0, True
+        for row in range(len(column)):
+            place = 0
+            while place < known and seen[place] != column[row]:
+                place += 1
+            if place == known:
+                seen[place], code_of[place] = column[row], codes[row]
+                known += 1
+            if known > most or code_of[place] != codes[row]:
+                decides = False
+                break
+        total, squares, products = 0.0, 0.0, 0.0
+        for row in range(count):
+            step = column[row] - column[0]
+            total += step
+            squares += step * step
+            products += step * centred[row]
+        own = squares - total * total / max(count, 1)
+        verdict[k] = decides or products**2 > _SAME_QUANTITY**2 * own * spread > 0
+    return verdict
