@@ -1,0 +1,172 @@
+"""The one test of whether a column marks subjects: are the rows that share a value alike?
+
+They must agree in the target, with exceptions. A good marker does that too, but then so do the
+rows with neighbouring values, whereas subject 17 is no more like subject 18 than like any other.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtr, chdtr, ndtri
+
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, compiled, read_only
+from mistic_lab.tables.identifiers import hints_at_subjects
+from mistic_lab.tables.table import Table
+from mistic_lab.tables.text_patterns import SHORT_LIST
+
+# How often two rows of a subject may differ in the target, as a share of how often any two do:
+# if that is all the evidence, and if they are also alike in the other columns.
+_SAME_TARGET, _SIMILAR_TARGET = 0.3, 0.7
+# The same for the other columns, against rows of neighbouring values; and by how many errors.
+_SIMILAR_COLUMNS, _STANDARD_ERRORS = 0.8, 5.0
+# Neighbouring values are unrelated if they differ in the target at this share of chance, and in
+# the other columns at this share of what more distant values do.
+_JUMBLED, _UNRELATED = 0.5, 0.75
+_DISTANT = (3, 4, 5)
+_BY_CHANCE = 1e-3
+# No subject has more than this share of the rows, and fewer repeats show nothing.
+_LARGEST_SUBJECT, _FEWEST_REPEATS = 0.2, 8
+# Limits on the work: the rows that are looked at, the columns that rows are compared in, and the
+# columns that get the whole test, of which about `_FALSE_LEADS` are there by chance.
+_ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 20_000, 32, 30, 5
+
+
+class Differences(NamedTuple):
+    """How often two rows differ, with a row for each shared value and a column for each trait."""
+
+    within: FloatArray
+    neighbours: FloatArray
+    distant: FloatArray
+    chance: FloatArray
+
+
+def subject_columns(
+    values: FloatArray, table: Table, others: FloatArray, target: IntArray
+) -> dict[int, float]:
+    """Return the columns that mark subjects, each with how many repeats it accounts for.
+
+    ``values`` are rows of ``table``, ``others`` the same rows' measurements, and ``target`` their
+    classes.
+    """
+    if len(values) > _ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(len(values), _ROWS, replace=False))
+        values, others, target = values.T[:, rows].T, others.T[:, rows].T, target[rows]
+    if not len(leads := _leads(values, target)):
+        return {}
+    classes = np.equal.outer(target, np.arange(target.max() + 1))[:, None, :]
+    traits = others[:, np.unique(np.linspace(0, others.shape[1] - 1, _TRAITS).astype(np.intp))]
+    middle = np.sort(traits, axis=0)[(~np.isnan(traits)).sum(axis=0) // 2, range(traits.shape[1])]
+    # A median at the top of a column, as of a common "yes", would leave no row above it.
+    high = np.where((traits > middle).any(axis=0), traits > middle, traits >= middle)
+    found = {}
+    for position in leads.tolist():
+        column = values[:, position]
+        itself = ((traits == column[:, None]) | np.isnan(traits)).all(axis=0)
+        apart = high[:, ~itself & high.any(axis=0) & ~high.all(axis=0)]
+        halves = np.stack([apart, ~apart], axis=-1)
+        ordered = not (position in table.categories or hints_at_subjects(table.names[position]))
+        if strength := _strength(column, ordered, classes, halves, values.shape[1]):
+            found[position] = strength
+    return found
+
+
+def _leads(values: FloatArray, target: IntArray) -> IntArray:
+    """Pick, in one quick pass, the columns whose repeats share the target beyond chance."""
+    repeats, changes, distinct = _count_repeats(read_only(values.T), target)
+    chance = 1 - np.square(np.bincount(target) / len(target)).sum()
+    expected = chance * repeats
+    surprise = (expected - changes) / np.sqrt(expected * (1 - chance) + 1e-9)
+    likely = (repeats >= _FEWEST_REPEATS) & (distinct > SHORT_LIST)
+    likely &= changes < _SIMILAR_TARGET * expected
+    likely &= surprise > -ndtri(min(0.1, _FALSE_LEADS / len(repeats)))
+    leads = np.flatnonzero(likely)
+    return leads[np.argsort(-surprise[leads], kind="stable")[:_LEADS]]
+
+
+def _strength(
+    column: FloatArray, ordered: bool, classes: BoolArray, halves: BoolArray, tried: int
+) -> float:
+    """Return how many repeats a column explains if it marks subjects, and otherwise 0."""
+    rows = np.argsort(column)[: np.sum(~np.isnan(column))]
+    _, starts, sizes = np.unique(column[rows], return_index=True, return_counts=True)
+    repeats = sizes[sizes > 1] - 1
+    if sizes.max() > _LARGEST_SUBJECT * len(column) or len(repeats) < _FEWEST_REPEATS:
+        return 0.0
+    target, columns = (_differences(own[rows], starts, sizes) for own in (classes, halves))
+    changes, total, chance = repeats @ target.within[:, 0], repeats.sum(), target.chance[0]
+    if not changes < _SIMILAR_TARGET * chance * total:
+        return 0.0
+    # A measurement's values do not come in equal numbers of rows, as the visits of a study do.
+    even = chdtr(len(sizes) - 1, len(sizes) * sizes.var() / (sizes.mean() - 1)) < _BY_CHANCE
+    by_order = ordered and not (even and column[rows[0]].is_integer())
+    # Close values of a measurement that varies within subjects are often one subject's too.
+    if by_order and columns.neighbours.sum() < _UNRELATED * columns.distant.sum():
+        return 0.0
+    expected = min(chance, target.neighbours.mean()) if by_order else chance
+    same_target = (
+        expected > _JUMBLED * chance
+        and changes < _SAME_TARGET * expected * total
+        and bdtr(int(changes + 0.5), total, expected) * tried < _BY_CHANCE
+    )
+    if not (same_target or _are_alike(columns)):
+        return 0.0
+    count = max(len(columns.chance), 1)
+    left = target.within[:, 0] + columns.within.sum(axis=1) / count
+    return float(repeats @ (1 - left / (chance + columns.chance.sum() / count)))
+
+
+def _are_alike(columns: Differences) -> bool:
+    """Whether rows that share a value are closer than neighbours in most columns, not in a few."""
+    closer = columns.within.sum(axis=0) < _SIMILAR_COLUMNS * columns.neighbours.sum(axis=0)
+    gains = (columns.neighbours - columns.within).sum(axis=1)
+    clear = gains.mean() * np.sqrt(len(gains) - 1) > _STANDARD_ERRORS * gains.std()
+    return bool(clear and 2 * closer.sum() > len(closer))
+
+
+def _differences(traits: BoolArray, starts: IntArray, sizes: IntArray) -> Differences:
+    """Compare sorted rows. ``traits`` has shape (rows, traits, levels), with one level marked."""
+    counts, size = np.add.reduceat(traits, starts, dtype=np.float64), sizes[:, None, None]
+    shares, shared = counts / size, np.flatnonzero(sizes > 1)
+
+    def differ(agreement: FloatArray) -> FloatArray:
+        return np.asarray(1 - agreement.sum(axis=-1))
+
+    def at_distance(step: int) -> FloatArray:
+        before = np.where(shared >= step, shared - step, shared + step)
+        after = np.where(shared + step < len(sizes), shared + step, before)
+        return differ(shares[shared] * (shares[before] + shares[after]) / 2)
+
+    return Differences(
+        within=differ(shares[shared] * (counts[shared] - 1) / (size[shared] - 1)),
+        neighbours=at_distance(1),
+        distant=np.mean([at_distance(step) for step in _DISTANT], axis=0),
+        chance=differ(np.square(traits.mean(axis=0))),
+    )
+
+
+@compiled
+def _count_repeats(columns: FloatArray, target: IntArray) -> IntArray:
+    """Count each column's repeats, those whose class is not the last such row's, and its values."""
+    facts = np.zeros((3, len(columns)), np.intp)
+    bits = int(np.log2(len(target))) + 3
+    last, cell = np.empty(1 << bits, np.intp), np.empty(1)
+    pattern = cell.view(np.uint64)
+    for k in range(len(columns)):
+        column, repeats, changes, distinct = columns[k], 0, 0, 0
+        last[:] = -1
+        for row in range(len(column)):
+            if np.isnan(column[row]):
+                continue
+            cell[0] = column[row] + 0.0  # Zero has two patterns of bits.
+            mixed = (pattern[0] ^ (pattern[0] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+            slot = np.intp(mixed >> np.uint64(64 - bits))
+            while last[slot] >= 0 and column[last[slot]] != column[row]:
+                slot = (slot + 1) & (len(last) - 1)
+            if last[slot] < 0:
+                distinct += 1
+            else:
+                repeats += 1
+                changes += target[last[slot]] != target[row]
+            last[slot] = row
+        facts[0, k], facts[1, k], facts[2, k] = repeats, changes, distinct
+    return facts

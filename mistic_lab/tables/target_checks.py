@@ -1,0 +1,109 @@
+"""What the checks of a table need to know of its target, and what is doubtful in a quantity."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.tables.cells import factorise, parse_numbers
+from mistic_lab.tables.notices import Finding, in_digits, listing
+from mistic_lab.tables.strays import Far, are_real, find_far
+from mistic_lab.tables.targets import describe
+
+# A target needs its logarithm if its top twentieth lies this many times as far from the median as
+# its bottom twentieth, as with a log-normal σ of 1.4, and the logarithm brings that under 3.
+_TOO_SKEWED, _MILDLY_SKEWED = 10.0, 3.0
+_ENOUGH_ROWS = 20
+
+
+class Outline(NamedTuple):
+    """Any target as ``classes``, a quantity's being its halves, and as rows of ``numbers``."""
+
+    classes: IntArray
+    numbers: FloatArray
+
+
+def ranks_of(y: pd.Series) -> IntArray:
+    """Number the values of a target, numbers in their order, with -1 for a gap."""
+    return (factorise(y.to_numpy(object)) if y.dtype.kind == "O" else y.factorize(sort=True))[0]
+
+
+def outline_of(columns: list[pd.Series], classes: bool) -> Outline | None:
+    """Outline a target of labels, or of one or more quantities. None if it does not vary."""
+    if not columns:
+        return None
+    if classes:
+        codes = pd.factorize(ranks_of(columns[-1]))[0]
+        numbers = np.equal.outer(np.arange(1 if codes.max() == 1 else 0, codes.max() + 1), codes)
+    else:
+        numbers = np.array([pd.Series(_ordered(own)).rank().to_numpy() for own in columns])
+        halves = numbers > (numbers.shape[1] + 1) / 2
+        codes = pd.factorize(2 ** np.arange(len(columns)) @ halves)[0]
+    return Outline(codes, numbers.astype(np.float64)) if codes.max() > 0 else None
+
+
+def _ordered(y: pd.Series) -> FloatArray:
+    numbers = _numbers(y)
+    return numbers if np.isfinite(numbers).all() else ranks_of(y).astype(np.float64)
+
+
+def _numbers(y: pd.Series) -> FloatArray:
+    return parse_numbers(y.to_frame())[0][:, 0]
+
+
+def _far(quantity: FloatArray) -> Far:
+    finite = np.where(np.isinf(quantity), np.nan, quantity)
+    return find_far(finite[:, None], np.zeros(1, np.intp)).get(0, Far())
+
+
+def coded_rows(y: pd.Series) -> BoolArray:
+    """Mark the rows whose quantity is a code. A cost or a dose of 0 is an amount like any other."""
+    quantity = _numbers(y)
+    return np.isin(quantity, [code for code in _far(quantity).codes if code])
+
+
+def without_strays(quantity: FloatArray, values: FloatArray) -> FloatArray:
+    """Move the far values that no column of ``values`` explains to the nearest ordinary one."""
+    far = _far(quantity)._replace(codes=())
+    rows = far.marks(quantity)
+    return quantity if are_real(rows, values, None) else quantity.clip(far.low, far.high)
+
+
+def code_findings(y: pd.Series, coded: BoolArray) -> Iterator[Finding]:
+    if coded.any():
+        message = (
+            f"{describe('y', y)} is {in_digits(_numbers(y)[coded])} in {coded.sum():,} rows, far "
+            "from all its other values. That is taken for a code for a missing value, and those "
+            f"rows are left out: {listing(y.index[coded])}."
+        )
+        yield Finding("warning", "target code", (), message)
+
+
+def quantity_findings(y: pd.Series, values: FloatArray) -> Iterator[Finding]:
+    """Point out a target's strays, and a skew that no model of its raw values copes with."""
+    quantity = _numbers(y)
+    if not np.isfinite(quantity).all():
+        return
+    learned = without_strays(quantity, values)
+    if (strays := learned != quantity).any():
+        message = (
+            f"{describe('y', y)} is {in_digits(quantity[strays])} in row(s) "
+            f"{listing(y.index[strays])}, far from its other values ({learned.min():g} to "
+            f"{learned.max():g}), and no column explains that. Such a value is learned as the "
+            "nearest of those. Correct it, or drop the row."
+        )
+        yield Finding("warning", "stray target", (), message)
+    positive = learned[learned > 0]
+    if learned.min() >= 0 and len(positive) >= _ENOUGH_ROWS:
+        ends = np.quantile(positive, [0.05, 0.5, 0.95])
+        (low, high), (log_low, log_high) = np.diff(ends), np.diff(np.log(ends))
+        if high > _TOO_SKEWED * low and log_high < _MILDLY_SKEWED * log_low:
+            logarithm = "np.log(y)" if learned.min() > 0 else "np.log1p(y)"
+            message = (
+                f"{describe('y', y)} is so skewed that its few largest values decide the fit and "
+                f"its scores: the median is {ends[1]:.3g} and the largest {learned.max():.3g}. "
+                f"Take its logarithm first, and fit on {logarithm}."
+            )
+            yield Finding("warning", "skewed target", (), message)
