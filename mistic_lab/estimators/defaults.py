@@ -17,7 +17,12 @@ _TREND = 0.5
 _COSTS = (1.0, 4.0, 16.0)
 # A rival must remove this share of the error, divided by the cases. Two paths hold different
 # panels, so their scores differ more by chance than two machines' scores on one panel.
-_PATH_MARGIN, _MACHINE_MARGIN = 7, 2
+_PATH_MARGIN, _MACHINE_MARGIN = 10, 4
+# A machine must always remove this share too. A needless bend costs the probabilities more than
+# it shows in the score.
+_LEAST_MACHINE_MARGIN = 0.04
+# With so many cases the folds can show a bend, so the straightest machine is the usual one.
+_BENDS_SHOW_FROM = 100
 FOLDS = 5
 # A table with more rows is tall: a sample of it is searched, and a larger one tunes the machine.
 EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
@@ -50,7 +55,7 @@ def path_margin(shape: Shape) -> float:
 
 def grid_margin(shape: Shape) -> float:
     """The same for a later candidate of the grid."""
-    return _MACHINE_MARGIN / shape.cases
+    return _LEAST_MACHINE_MARGIN + _MACHINE_MARGIN / shape.cases
 
 
 def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequence[Candidate]:
@@ -62,6 +67,8 @@ def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequenc
         return [Candidate(cost, each) for each in kernel.grid(size) for cost in costs]
     own = shape.task.defaults
     presets = own.presets if curved else own.linear_presets
+    if not curved and shape.cases >= _BENDS_SHOW_FROM:
+        presets = tuple(sorted(presets, key=lambda preset: preset.sharpness))
     return [
         Candidate(
             {"C": preset.C, **own.settings},
@@ -82,7 +89,7 @@ def has_presets(shape: Shape, kernel: Kernel) -> bool:
 def size_rule(shape: Shape) -> SizeRule:
     # A few sites are a few observations of the curve, however many rows each has.
     return (
-        WorthItsSize(min(shape.cases, shape.subjects or shape.rows))
+        WorthItsSize(min(shape.cases, shape.subjects or shape.rows), shape.features)
         if shape.labelled
         else best_point
     )

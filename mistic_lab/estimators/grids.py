@@ -1,7 +1,7 @@
 """The ``grid`` argument, completed by the defaults."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,14 @@ class CompletedGrid:
     shape: defaults.Shape
     kernel: Kernel
     curved: bool = True
+    _known: dict[int, Sequence[Candidate]] = field(default_factory=dict, init=False, repr=False)
 
     def __call__(self, num_features: int) -> Sequence[Candidate]:
+        if num_features not in self._known:
+            self._known[num_features] = self._completed(num_features)
+        return self._known[num_features]
+
+    def _completed(self, num_features: int) -> Sequence[Candidate]:
         usual = defaults.candidates(self.shape, self.kernel, self.curved, num_features)
         if self.given is None:
             return usual

@@ -19,7 +19,7 @@ from mistic_lab.estimators.plan import Plan, Route
 from mistic_lab.estimators.settings import settings_in_words
 from mistic_lab.estimators.sklearn_scoring import resolve_scoring
 from mistic_lab.estimators.splits import make_splits
-from mistic_lab.kernels import Kernel, get_kernel
+from mistic_lab.kernels import get_kernel
 from mistic_lab.presenting import recipe_of
 from mistic_lab.rows import effective_rows
 from mistic_lab.selection.annealing.loop import Schedule
@@ -115,7 +115,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         class_names=target.names,
         settings=settings_in_words(params),
     )
-    options = _stepping(params, shape, problem.kernel, chosen["ranker"])
+    options = _stepping(params, shape, problem, chosen["ranker"])
     margin, size_rule = defaults.path_margin(shape), _size_rule(chosen["size_rule"])
     return Plan(routes, options, margin, size_rule, refinement, data, space, recipe, tall, params)
 
@@ -137,7 +137,7 @@ def _sampled(
     shape = replace(shape, cases=min(cases, defaults.SEARCH_ROWS / 2))
     part = within(study, np.sort(sample(study, defaults.SEARCH_ROWS, seed)))
     part = replace(
-        part, per_fold=study.per_fold and not ample, margin=free * defaults.path_margin(shape)
+        part, per_fold=study.per_fold and not ample, margin=free * defaults.grid_margin(shape)
     )
     return tall, part, shape
 
@@ -159,17 +159,21 @@ def _routes(params: dict[str, Any], study: Study, shape: defaults.Shape) -> tupl
 
 
 def _stepping(
-    params: dict[str, Any], shape: defaults.Shape, kernel: Kernel, ranker: Any
+    params: dict[str, Any], shape: defaults.Shape, problem: Problem, ranker: Any
 ) -> Stepping:
     paced, least = _is_auto(params["step"]), params["min_features"]
-    most = shape.max_features or shape.features
+    most, presets = (
+        shape.max_features or shape.features,
+        defaults.has_presets(shape, problem.kernel),
+    )
     return Stepping(
         ranker=plugins.get("ranker", ranker),
         factor=0.0 if paced else check_number("step", params["step"], 0, 0.99),
         max_features=shape.max_features,
         min_features=1 if least is None else check_count("min_features", least, 1, most),
-        retune=params["grid"] is not None or not defaults.has_presets(shape, kernel),
+        retune=params["grid"] is not None or not presets,
         paced=paced,
+        rough=presets and problem.offset_batches is None,
     )
 
 

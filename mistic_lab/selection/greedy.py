@@ -1,6 +1,7 @@
 """The built-in search strategies."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -24,7 +25,11 @@ def _stride(search: Search, inside: int, adding: bool) -> int:
     if not options.paced:
         outside = len(study.groups) - len(study.keep) - inside
         return max(1, int(options.factor * (outside if adding else inside) + 1e-9))
-    size = inside + len(study.keep)
+    return _to_next_rung(inside + len(study.keep), adding)
+
+
+@cache
+def _to_next_rung(size: int, adding: bool) -> int:
     rungs = [0, *RUNGS, 2 * RUNGS[-1], *(RUNGS[-1] * 4**k for k in range(1, size.bit_length() + 1))]
     return min(abs(rung - size) for rung in rungs if (rung > size if adding else rung < size))
 
@@ -38,28 +43,28 @@ def _count_steps(search: Search, first: int, last: int) -> int:
 
 
 @Needs(scores=False, one_thread=False)
-def backward(search: Search) -> Iterator[Ensemble]:
+def backward(search: Search) -> Iterator[Ensemble | IntArray]:
     """Start from every group, and drop the least useful until one is left."""
     study, groups = search.study, search.study.groups
     floor, kept = 0 if len(study.keep) else 1, groups.holds(study.keep)
     search.expected_steps = _count_steps(search, len(groups) - len(study.keep), floor)
+    room = search.limit - groups.size(study.keep)
 
     def shrunk(order: IntArray) -> IntArray:
         order = order[~kept[order]]
         count = max(floor, len(order) - _stride(search, len(order), adding=False))
-        room = search.limit - groups.size(study.keep)
-        fitting = len(groups.leading(order, room))
+        fitting = groups.sizes[order].cumsum().searchsorted(room, "right")
         if not fitting and floor:
             # The last group standing must be one that max_features allows.
             order = order[np.argsort(groups.sizes[order] > room, kind="stable")]
         # A stride does not jump over the largest panel that max_features allows.
         return order[: fitting if count < fitting < len(order) else count]
 
-    ensemble = search.tune(np.arange(len(groups)))
-    yield ensemble
-    while max(map(len, study.panels(ensemble))) > len(study.keep) + floor:
-        ensemble = search.tune(*map(shrunk, search.rank(ensemble)))
-        yield ensemble
+    step = search.visit(np.arange(len(groups)))
+    yield step
+    while max(map(len, search.panels(step))) > len(study.keep) + floor:
+        step = search.visit(*map(shrunk, search.rank(step)))
+        yield step
 
 
 def forward(search: Search) -> Iterator[Ensemble]:

@@ -64,6 +64,9 @@ class Groups:
         return self.sizes.astype(np.float64) ** power
 
     def columns(self, panel: IntArray) -> IntArray:
+        """Return a panel's columns, in the order of precedence if there is one."""
+        if self.precedence is not None and len(self.owner) == len(self.names):
+            return self.by_group[np.sort(self.precedence[panel])]
         held = self.holds(panel)[self.owner]
         return held.nonzero()[0] if self.precedence is None else self.by_group[held[self.by_group]]
 

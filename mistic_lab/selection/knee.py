@@ -10,8 +10,10 @@ from mistic_lab.svm.fit import ERROR_FLOOR, errors, first_best
 
 # The first feature is charged 3% of the error, and the tenth half of that.
 _CHARGE, _CHARGE_HALVES_AT = 0.3, 10
-# The size that is best on most real tables, and how hard a noisy curve is pulled toward it.
-_USUAL_SIZE, _LEAN = 8, 0.75
+# The size that is best on most wide tables, and how hard a noisy curve is pulled toward it.
+_USUAL_SIZE, _LEAN = 12, 0.75
+# No curve is pulled up past this share of a table's features: a narrow one has few weak signals.
+_USUAL_SHARE = 0.25
 # Under this error, a curve that is flat from a smaller size is believed.
 _CLEAR_ERROR = 0.2
 
@@ -72,12 +74,14 @@ class WorthItsSize:
     """
 
     cases: float
+    features: int
 
     def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
         size, error = np.asarray(sizes), errors(np.asarray(scores))
         charge = _CHARGE * np.log1p(size / _CHARGE_HALVES_AT)
         least_error = error[best_point(sizes, scores)]
         doubt = np.where(size > _USUAL_SIZE, 1, min(1, least_error / _CLEAR_ERROR))
-        lean = _LEAN * doubt * np.log(size / _USUAL_SIZE) ** 2 / self.cases**0.5
+        usual = size.clip(min(_USUAL_SIZE, _USUAL_SHARE * self.features), _USUAL_SIZE)
+        lean = _LEAN * doubt * np.log(size / usual) ** 2 / self.cases**0.5
         cost = np.log(error + ERROR_FLOOR) + charge + lean
         return best_point(sizes, (-cost).tolist())

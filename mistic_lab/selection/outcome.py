@@ -82,9 +82,8 @@ def finish(
 
 def adopt(search: Search, path: Path, step: Step) -> Selection:
     """Finish at one step of a path, and announce the choice."""
-    ensemble = step.ensemble
-    if not step.fully_tuned:
-        own = [search.study.groups.panel(member.columns) for member in ensemble.members]
+    ensemble, own = step.scores.ensemble, step.scores.panels
+    if ensemble is None or not step.fully_tuned:
         tuning = held_out(search, step.panels[0]) if search.study.per_fold else search
         ensemble = tuning.tune(*own[: len(tuning.study.teams)], whole_grid=True)
     panel = step.panels[0] if search.study.per_fold else None

@@ -7,11 +7,15 @@ import numpy as np
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.events import StepCompleted
+from mistic_lab.selection.step_scores import StepScores
 from mistic_lab.selection.study import Study
-from mistic_lab.svm.fit import Ensemble, first_unless_beaten
+from mistic_lab.svm.fit import first_unless_beaten
 
 # The width, in log size, over which paths are compared.
 _NEIGHBOURHOOD = 0.4
+# Added to a path's error before its share is taken. On a nearly solved table a row or two decide
+# which path scores higher, and a panel that only repeats one column would win by luck.
+_PATH_FLOOR = 0.05
 
 # Given panel sizes and their scores, the position of the panel to keep.
 SizeRule = Callable[[Sequence[int], Sequence[float]], int]
@@ -19,14 +23,14 @@ SizeRule = Callable[[Sequence[int], Sequence[float]], int]
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """Each team's panel, and the members that scored it.
+    """Each team's panel, and how the members scored it.
 
     After per-fold runs those members have panels of their own, of the same size.
-    ``fully_tuned`` is False where parameters were carried over instead of tuned.
+    ``fully_tuned`` is False where they did not try the whole grid.
     """
 
     panels: list[IntArray]
-    ensemble: Ensemble
+    scores: StepScores
     event: StepCompleted
     fully_tuned: bool
 
@@ -73,7 +77,7 @@ def best_path(paths: Sequence[Path], size: int, margin: float) -> Path:
         return rivals[0]
     weights = np.exp(-0.5 * (np.log(np.divide(common, size)) / _NEIGHBOURHOOD) ** 2) + 1e-300
     scores = np.array([[curves[path][each] for each in common] for path in rivals])
-    return rivals[first_unless_beaten(scores @ weights / weights.sum(), margin)]
+    return rivals[first_unless_beaten(scores @ weights / weights.sum(), margin, _PATH_FLOOR)]
 
 
 def find_step(event: StepCompleted, paths: Iterable[Path | None]) -> tuple[Path, Step]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -52,23 +53,25 @@ def held_out(search: Search, final: IntArray | None = None) -> Search:
 
 
 class FoldRun:
-    """One split's own run of a strategy, which goes only as far as it is asked to."""
+    """One run of a strategy, which goes only as far as it is asked to."""
 
     def __init__(self, search: Search, steps: Iterable[Ensemble | IntArray]) -> None:
         self.search, self._steps = search, iter(steps)
         self.panels: list[IntArray] = []
-        self._sizes: list[int] = []
+        self.sizes: list[int] = []
 
-    def advance(self) -> bool:
-        """Take one more step, if there is one."""
-        if (step := next(self._steps, None)) is not None:
+    def advance(self, count: int = 1) -> bool:
+        """Take up to ``count`` more steps, and say whether there was one."""
+        before = len(self.panels)
+        for step in islice(self._steps, count):
             self.panels += self.search.panels(step)
-            self._sizes.append(self.search.study.groups.size(self.panels[-1]))
-        return step is not None
+            self.sizes.append(self.search.study.groups.size(self.panels[-1]))
+            self.search.run.check()
+        return len(self.panels) > before
 
     def panel(self, size: int, visit: int) -> IntArray:
         """Return its ``visit``-th panel of ``size`` features, or else the nearest smaller one."""
-        sizes = self._sizes
+        sizes = self.sizes
         while sizes.count(size) <= visit and not (sizes and min(sizes) < size < max(sizes)):
             if not self.advance():
                 break
@@ -78,10 +81,11 @@ class FoldRun:
 
 
 def fold_runs(search: Search, strategy: Strategy) -> tuple[Search, list[FoldRun]]:
-    """Return the search for the joint run, and a run for each split."""
-    sets = [split.train for split in search.study.splits]
+    """Return the search for the joint run, and a run for each split if the study asks."""
+    every = [split.train for split in search.study.splits]
+    sets = every if search.study.per_fold else []
     if (needs := joint_needs(strategy, search.options.ranker)).scores:
         joint, own = search.beside(search.study), [blind_to_others(search, rows) for rows in sets]
     else:
-        joint, *own = (scoreless(search, rows, needs) for rows in (union(sets), *sets))
+        joint, *own = (scoreless(search, rows, needs) for rows in (union(every), *sets))
     return joint, [FoldRun(each, strategy(each)) for each in own]

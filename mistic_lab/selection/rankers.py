@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -15,13 +14,14 @@ from mistic_lab.selection.perturbation import Measures, Perturber, first_order_i
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.problem import Candidate
+from mistic_lab.svm.rough import RoughTrainer
 from mistic_lab.svm.scoring import Trial, evaluate
 from mistic_lab.svm.training import Trainer
 from mistic_lab.svm.workers import Workers
 
 ROW_SETS = ("train", "test", "sample")
 # In a larger panel no one column moves the kernel far, so a first-order importance will do.
-_EXACT_UP_TO = 12
+_EXACT_UP_TO = 5
 # The C of the machine that ranks. Few rows need a softer margin still, in step with their number.
 _SOFT_COST, _ROWS_A_COST = 0.35, 300
 
@@ -54,6 +54,8 @@ class Probe:
     study : Study
         Has the table (``problem.X``, ``problem.targets``), the ``splits`` and the ``groups``.
     fits : sequence of Fit
+    panel : ndarray of int
+        The groups that this member's machine reads.
     team : tuple of int
         The members that share this one's panel, and are ranked with it.
     member : int
@@ -66,21 +68,22 @@ class Probe:
 
     study: Study
     fits: Sequence[Fit]
+    panel: IntArray
     team: tuple[int, ...]
     member: int
     adding: bool
     row_set: str
     workers: Workers = field(repr=False)
     trainer: Trainer | None = field(default=None, repr=False)
+    rough: Sequence[RoughTrainer] = field(default=(), repr=False)
     # Shared by the probes of a team, because one pass measures all members that are alike.
     measured: dict[object, Measures] = field(default_factory=dict, repr=False)
     retrained: dict[Candidate, "Probe"] = field(default_factory=dict, repr=False)
 
-    @cached_property
+    @property
     def groups(self) -> IntArray:
         """The groups to rank, in the order that the ranker must answer in."""
-        panel = self.study.groups.panel(self.fits[self.member].columns)
-        return self.study.groups.outside(panel) if self.adding else panel
+        return self.study.groups.outside(self.panel) if self.adding else self.panel
 
     def with_parameters(self, candidate: Candidate) -> "Probe":
         """Return this probe with its team trained again, on the same panel, with ``candidate``."""
@@ -147,8 +150,10 @@ def soft_margin_machine(study: Study, size: int, start: Candidate) -> Candidate:
     kernel = {**start.kernel, **study.problem.kernel.grid(size)[-1]}
     cost = min(_SOFT_COST, len(study.problem.X) / _ROWS_A_COST)
     cost /= study.problem.kernel.magnitude(size)
-    # Without balance, so soft a margin would give up on a rare class.
-    return Candidate({**start.model, "C": cost, "class_weight": "balanced"}, kernel)
+    # Without balance, so soft a margin would give up on a rare class. No risk is wanted of it,
+    # and the plain hinge ranked a little better on real tables.
+    model = {**start.model, "C": cost, "class_weight": "balanced", "rounding": 0.0}
+    return Candidate(model, kernel)
 
 
 @Needs(scores=False, one_thread=False, machine=soft_margin_machine)
@@ -163,10 +168,17 @@ class SoftMarginRanker:
     """
 
     def __call__(self, probe: Probe, /) -> FloatArray:
-        study, fit = probe.study, probe.fits[probe.member]
-        size = study.groups.size(study.groups.panel(fit.columns))
-        soft = probe.with_parameters(soft_margin_machine(study, size, fit.candidate))
-        if probe.adding or size <= _EXACT_UP_TO:
+        study, groups = probe.study, probe.study.groups
+        size = groups.size(probe.panel)
+        machine = soft_margin_machine(study, size, study.grid(size)[0])
+        exact = probe.adding or size <= _EXACT_UP_TO
+        if probe.rough and not probe.adding:
+            columns = groups.columns(probe.panel)
+            owner = groups.owner[columns]
+            worth = probe.rough[probe.member].importance(columns, owner, machine, exact)
+            return np.bincount(owner, worth)[probe.panel] / groups.divisors[probe.panel]
+        soft = probe.with_parameters(machine)
+        if exact:
             return soft.importance()
         return first_order_importance(study, soft.fits[probe.member])[probe.groups]
 

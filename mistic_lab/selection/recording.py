@@ -1,19 +1,25 @@
 """Running a strategy: scoring, recording and announcing each of its steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.events import StepCompleted
+from mistic_lab.events import CandidatesScored, StepCompleted
 from mistic_lab.selection import per_fold
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.needs import joint_needs
 from mistic_lab.selection.path import Path, Step, ranking_from
+from mistic_lab.selection.per_fold import FoldRun
 from mistic_lab.selection.search import Search, Strategy
-from mistic_lab.svm.fit import Ensemble, Fit
+from mistic_lab.selection.step_scores import StepScores, rough_scores
+from mistic_lab.svm.fit import Ensemble, mean_of_known
+from mistic_lab.svm.problem import Candidate
+
+# Steps are taken together until they fill this many cells, so that a trace still grows smoothly.
+_CELLS_AT_ONCE = 8_000_000
 
 
 class PathRecorder:
@@ -28,11 +34,14 @@ class PathRecorder:
     ) -> None:
         self._study, self._strategy, self._name = search.study, strategy, name
         self._first_step, self._steps = first_step, list[Step]()
-        needs = joint_needs(strategy, search.options.ranker)
-        self._threaded = not needs.one_thread and search.tuner.grams.side_by_side
-        self._search, self._scoring, self._folds = search, search, list[per_fold.FoldRun]()
-        if (study := search.study).per_fold:
-            if not search.options.retune:
+        self._needs = joint_needs(strategy, search.options.ranker)
+        study, options = search.study, search.options
+        self._rough = options.rough and not (options.retune or study.problem.probability)
+        self._search, self._scoring, self._folds = search, search, list[FoldRun]()
+        # Whether the strategy runs apart from the members that score it.
+        self._apart = study.per_fold or (self._rough and not self._needs.scores)
+        if self._apart:
+            if not options.retune:
                 search = search.beside(
                     replace(study, grid=lambda size: study.grid(size)[:1]), False
                 )
@@ -42,17 +51,12 @@ class PathRecorder:
     def record(self) -> Path:
         """Run the strategy to its end."""
         search, run, steps = self._search, self._search.run, self._steps
-        for step in self._strategy(search):
-            panels = search.panels(step)
-            if self._folds:
-                scored = self._held_out(search.study.groups.size(panels[0]))
-            else:
-                scored = step if isinstance(step, Ensemble) else search.tune(step)
-                search.first = search.first or scored
-            event = self._describe(panels, scored)
-            steps.append(
-                Step(panels, scored, event, search.options.retune or scored is search.first)
+        for panels, scores in self._scored_apart() if self._apart else self._scored_in_place():
+            event = self._describe(panels, scores)
+            tuned = scores.ensemble is not None and (
+                search.options.retune or scores.ensemble is search.first
             )
+            steps.append(Step(panels, scores, event, tuned))
             run.emit(event)
             run.progress(len(steps), max(len(steps), search.expected_steps), "search")
             run.check()
@@ -73,13 +77,48 @@ class PathRecorder:
             search.run.id, self._name, study, tuple(self._steps), tuple(rankings), tuple(own)
         )
 
-    def _held_out(self, size: int) -> Ensemble:
-        visit = sum(step.event.num_features == size for step in self._steps)
-        spread = self._search.workers.map if self._threaded else map
-        return self._scoring.tune(*spread(lambda fold: fold.panel(size, visit), self._folds))
+    def _scored_in_place(self) -> Iterator[tuple[list[IntArray], StepScores]]:
+        search = self._search
+        for step in self._strategy(search):
+            ensemble = step if isinstance(step, Ensemble) else search.tune(step)
+            search.first = search.first or ensemble
+            yield search.panels(step), StepScores.of(search, ensemble)
 
-    def _describe(self, now: list[IntArray], scored: Ensemble) -> StepCompleted:
-        groups, members = self._search.study.groups, scored.members
+    def _scored_apart(self) -> Iterator[tuple[list[IntArray], StepScores]]:
+        joint, done = FoldRun(self._search, self._strategy(self._search)), 0
+        rows, columns = self._study.problem.X.shape
+        free = not (self._needs.one_thread or self._needs.scores)
+        at_once = 1 + _CELLS_AT_ONCE // (rows * (rows + columns)) if free and self._rough else 1
+        while True:
+            if free:
+                runs = [joint, *self._folds]
+                self._search.side_by_side(lambda run: run.advance(at_once), runs)
+            else:
+                joint.advance()
+            if done == len(joint.panels):
+                return
+            steps = range(done, len(joint.panels))
+            scored = self._scores([self._members_panels(joint, step) for step in steps])
+            yield from zip(([joint.panels[step]] for step in steps), scored, strict=True)
+            done = steps.stop
+
+    def _members_panels(self, joint: FoldRun, step: int) -> list[IntArray]:
+        size = joint.sizes[step]
+        own = [fold.panel(size, joint.sizes[:step].count(size)) for fold in self._folds]
+        return own or [joint.panels[step]] * len(self._study.splits)
+
+    def _scores(self, steps: list[list[IntArray]]) -> Iterator[StepScores]:
+        scoring = self._scoring
+        if not self._rough:
+            yield from (StepScores.of(scoring, scoring.tune(*panels)) for panels in steps)
+            return
+        for scores in rough_scores(scoring, steps):
+            size = max(map(self._study.groups.size, scores.panels))
+            scoring.run.emit(CandidatesScored(num_features=size, scores=(_mean_score(scores),)))
+            yield scores
+
+    def _describe(self, now: list[IntArray], scores: StepScores) -> StepCompleted:
+        groups, metrics = self._search.study.groups, scores.metrics
         before, size = self._steps[-1].panels if self._steps else now, max(map(groups.size, now))
 
         def moved(into: Sequence[IntArray], out_of: Sequence[IntArray]) -> tuple[str, ...]:
@@ -90,21 +129,22 @@ class PathRecorder:
             step=self._first_step + len(self._steps),
             path=self._name,
             num_features=size,
-            score=scored.score,
-            scores=scored.scores,
-            metrics={
-                name: tuple(member.metrics.get(name, np.nan) for member in members)
-                for name in members[0].metrics
-            },
+            score=_mean_score(scores),
+            scores=tuple(own["score"] for own in metrics),
+            metrics={name: tuple(own.get(name, np.nan) for own in metrics) for name in metrics[0]},
             added=moved(now, before),
             removed=moved(before, now),
             panel=groups.label(union(now)),
-            parameters=_winning_parameters(members),
+            parameters=_winning_parameters(scores.candidates),
             eligible=self._search.options.min_features <= size <= self._search.limit,
         )
 
 
-def _winning_parameters(members: Sequence[Fit]) -> dict[str, Any]:
-    each = [member.candidate.parameters for member in members]
+def _mean_score(scores: StepScores) -> float:
+    return float(mean_of_known(np.array([own["score"] for own in scores.metrics])))
+
+
+def _winning_parameters(candidates: Sequence[Candidate]) -> dict[str, Any]:
+    each = [candidate.parameters for candidate in candidates]
     values = {name: tuple(one.get(name) for one in each) for own in each for name in own}
     return {name: v[0] if v.count(v[0]) == len(v) else v for name, v in values.items()}

@@ -13,6 +13,14 @@ from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.problem import Problem
 
+# A pilot path with next to no penalty measures the target's noise. It takes few features, and
+# fewer on very few rows, so that luck stays calculable.
+_PILOT_SIZE, _ROWS_A_FEATURE = 8, 4
+# Single precision cannot tell a smaller share of a column's variance from none.
+_LEAST_PENALTY = 1e-4
+# Under this share of noise, a penalty that multiplies the loss by more is cut, step by step.
+_CLEAN, _TOLERATED_LOSS, _PENALTY_STEP = 0.25, 1.5, 4.0
+
 
 @Needs(scores=False, one_thread=False, ranker=False, curved_machine=False)
 def ridge(search: Search) -> Iterator[IntArray]:
@@ -41,24 +49,53 @@ class RidgePath:
         self._starts = np.flatnonzero(np.diff(groups.owner[columns], prepend=-1, append=-1))
         # The columns come group by group; this is each run's group.
         self._group = groups.owner[columns[self._starts[:-1]]]
+        self._widest = int(np.diff(self._starts).max())
+        self._squares = np.einsum("ij,ij->j", self._X, self._X)
         # Chance moves a table's correlations by about the root of its columns over its rows.
-        penalty = problem.task.ridge_penalty(problem, rows) * np.sqrt(len(groups) / len(rows))
-        variance = np.einsum("ij,ij->j", self._X, self._X) + len(rows) * penalty
-        self._variance = variance.astype(np.float32)
+        chance = np.sqrt(len(groups) / len(rows))
+        self._penalty = self._suited(problem.task.ridge_penalty(problem, rows) * chance)
 
     def grow(
         self, keep: IntArray, limit: int, last: int, targets: FloatArray | None = None
     ) -> tuple[IntArray, int]:
         """Return all groups, best first, and how many the path added to reach ``last`` features."""
-        X, starts, group = self._X, self._starts, self._group
-        covariance = (self._targets if targets is None else targets.astype(np.float32)) @ X
-        gains = np.where(self._groups.holds(keep)[group], np.inf, 0.0)
-        factor = np.empty((np.sort(np.diff(starts))[-last:].sum(), X.shape[1]), np.float32)
-        chosen, sizes = np.empty(min(last, len(group)), np.intp), self._groups.sizes[group]
-        variance = self._variance.copy()
-        grown = _grow(X, covariance, variance, factor, starts, sizes, limit, last, gains, chosen)
-        gains[chosen[:grown]] = -np.inf
-        return group[np.append(chosen[:grown], np.argsort(-gains, kind="stable")[:-grown])], grown
+        gains = np.where(self._groups.holds(keep)[self._group], np.inf, 0.0)
+        own = self._targets if targets is None else targets.astype(np.float32)
+        chosen = self._walk(own, self._penalty, gains, limit, last)[0]
+        gains[chosen] = -np.inf
+        rest = np.argsort(-gains, kind="stable")[: -len(chosen)]
+        return self._group[np.append(chosen, rest)], len(chosen)
+
+    def _suited(self, penalty: float) -> float:
+        """Scale the penalty for a target of pure noise by the share of noise in this one."""
+        rows, groups = len(self._X), len(self._group)
+        losses = self._losses(_LEAST_PENALTY, min(_PILOT_SIZE, 1 + rows // _ROWS_A_FEATURE))
+        # The best of so many groups explains this much by luck, at each step.
+        luck = 2 * np.log(groups) / rows * np.arange(1, len(losses) + 1)
+        noise = min(1.0, float((losses * np.exp(luck)).min()))
+        penalty *= noise
+        # A spectrum's signal lies in tiny differences between columns, which that penalty hides.
+        while (
+            noise < _CLEAN
+            and penalty > _LEAST_PENALTY
+            and self._losses(penalty, _PILOT_SIZE)[-1] > _TOLERATED_LOSS * noise
+        ):
+            penalty /= _PENALTY_STEP
+        return max(penalty, _LEAST_PENALTY)
+
+    def _losses(self, penalty: float, last: int) -> FloatArray:
+        """Return the share of the targets' variance that is left after each step."""
+        gains, unlimited = np.zeros(len(self._group)), int(self._groups.sizes.sum())
+        explained = self._walk(self._targets, penalty, gains, unlimited, last)[1]
+        return np.maximum(1 - explained.cumsum() / self._targets.size, _LEAST_PENALTY)
+
+    def _walk(
+        self, targets: AnyArray, penalty: float, gains: FloatArray, limit: int, last: int
+    ) -> tuple[IntArray, FloatArray]:
+        X, starts, sizes = self._X, self._starts, self._groups.sizes[self._group]
+        variance = self._squares + np.float32(len(X) * penalty)
+        factor = np.empty((min(X.shape[1], last * self._widest), X.shape[1]), np.float32)
+        return _grow(X, targets @ X, variance, factor, starts, sizes, limit, last, gains)
 
 
 @compiled
@@ -72,44 +109,49 @@ def _grow(
     limit: int,
     last: int,
     gains: FloatArray,
-    chosen: IntArray,
-) -> int:
-    """Fill ``chosen`` with groups until they hold ``last`` features, and return their number.
+) -> tuple[IntArray, FloatArray]:
+    """Choose groups until they hold ``last`` features; return them, and the loss that each removes.
 
     An infinite gain marks a group that must come first. Each chosen column extends a Cholesky
     ``factor``, which leaves the other columns the variance and covariance that it cannot explain.
     """
+    chosen, explained = np.empty(len(sizes), np.intp), np.zeros(len(sizes))
+    by_column, values = np.empty(len(variance), np.float32), np.empty(len(X), np.float32)
     size = count = depth = 0
     while size < last and count < len(chosen):
-        best, fits = -1, False
+        by_column[:] = 0
+        for output in range(len(covariance)):
+            for j in range(len(variance)):
+                by_column[j] += covariance[output, j] * covariance[output, j] / variance[j]
+        best, best_gain, fits = -1, -1.0, False
         for group in range(len(sizes)):
-            if 0 <= gains[group] < np.inf:
-                gains[group] = 0
+            gain = gains[group]
+            if 0 <= gain < np.inf:
+                gain = 0.0
                 for j in range(starts[group], starts[group + 1]):
-                    for output in range(len(covariance)):
-                        gains[group] += covariance[output, j] ** 2 / variance[j] / sizes[group]
+                    gain += by_column[np.uintp(j)]
+                gains[group] = gain = gain if sizes[group] == 1 else gain / sizes[group]
             # What fits in max_features comes first.
             room = size + sizes[group] <= limit
-            if gains[group] >= 0 and (
-                best < 0 or room > fits or (room == fits and gains[group] > gains[best])
-            ):
-                best, fits = group, room
+            if gain >= 0 and (room > fits or (room == fits and gain > best_gain)):
+                best, best_gain, fits = group, gain, room
         chosen[count], gains[best] = best, -1
-        size, count = size + sizes[best], count + 1
         for column in range(starts[best], starts[best + 1]):
             line, scale = factor[depth], np.float32(variance[column] ** -0.5)
-            for j in range(len(line)):
-                line[j] = 0
             for row in range(len(X)):
-                _add(line, X[row], X[row, column] * scale)
+                values[row] = X[row, column] * scale
+            np.dot(values, X, line)
             for earlier in range(depth):
                 _add(line, factor[earlier], -factor[earlier, column] * scale)
             for output in range(len(covariance)):
-                _add(covariance[output], line, -covariance[output, column] * scale)
+                weight = covariance[output, column] * scale
+                explained[count] += weight * weight
+                _add(covariance[output], line, -weight)
             for j in range(len(line)):
                 variance[j] = max(variance[j] - line[j] * line[j], np.float32(1e-6))
             depth += 1
-    return count
+        size, count = size + sizes[best], count + 1
+    return chosen[:count], explained[:count]
 
 
 @compiled

@@ -1,9 +1,10 @@
 """The tools that a search strategy works with."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +13,20 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.events import CandidatesScored
 from mistic_lab.runs import Run
-from mistic_lab.selection.groups import union
 from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker, best_first, check_row_set
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.gram import Grams, memory_budget
 from mistic_lab.svm.problem import Candidate
+from mistic_lab.svm.rough import RoughTrainer
 from mistic_lab.svm.tuning import Tuner
 from mistic_lab.svm.workers import Workers, open_workers
 
 # In cells that one step fills. Below this, threads would only wait for each other's Python.
 _LIGHT_WORK = 1_200_000
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Stepping:
     paced : bool
         Whether steps go through a ladder of sizes instead: fine for small panels, however wide
         the table is.
+    rough : bool
+        Whether `RoughTrainer` suits the problem: its kernel, on scaled columns, without batches.
     medoids : callable or None
         Returns representative columns for a forward search, in place of the usual 20.
     """
@@ -49,6 +55,7 @@ class Stepping:
     min_features: int = 1
     retune: bool = True
     paced: bool = False
+    rough: bool = False
     medoids: Callable[[], IntArray] | None = None
 
     def __post_init__(self) -> None:
@@ -84,16 +91,36 @@ class Search:
         if options.max_features is not None:
             least = groups.size(study.keep) or int(groups.sizes.min())
             self.limit = check_count("max_features", options.max_features, least, total)
-        self.tuner = Tuner(study.problem, study.splits, study.scorer, grams, workers, study.pooled)
+        self._grams = grams
         self.expected_steps = 0
         self.places = [np.zeros(len(groups), np.intp) for _ in study.teams]
         # The step whose winners later steps keep, where they are not tuned again.
         self.first: Ensemble | None = None
         self.silent = False
 
+    @cached_property
+    def tuner(self) -> Tuner:
+        study = self.study
+        return Tuner(
+            study.problem, study.splits, study.scorer, self._grams, self.workers, study.pooled
+        )
+
+    @cached_property
+    def rough(self) -> list[RoughTrainer]:
+        """A rough trainer for each member, or none where they do not suit the problem."""
+        splits = self.study.splits if self.options.rough else ()
+        problem, stop = self.study.problem, self.run.stop_flag
+        return [RoughTrainer(problem, split, self._grams, stop) for split in splits]
+
+    def side_by_side(
+        self, task: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> list[_Result]:
+        """Map a task that fills kernel matrices: over the threads, if each can afford its own."""
+        return list((self.workers.map if self._grams.side_by_side else map)(task, items))
+
     def beside(self, study: Study, silent: bool = True) -> "Search":
         """Return a separate search of ``study``, on the same threads and buffers."""
-        other = Search(study, self.options, self.workers, self.tuner.grams)
+        other = Search(study, self.options, self.workers, self._grams)
         other.silent = silent
         return other
 
@@ -121,19 +148,41 @@ class Search:
             self.run.emit(CandidatesScored(num_features=max(sizes), scores=tuple(scores.tolist())))
         return ensemble
 
+    def visit(self, *panels: ArrayLike) -> Ensemble | IntArray:
+        """Return a step to yield and to `rank`: as `tune`, but untrained if nothing scores it."""
+        if len(self.study.splits[0].test):
+            return self.tune(*panels)
+        (panel,) = panels
+        return self._checked(panel)
+
     def panels(self, step: Ensemble | IntArray) -> list[IntArray]:
         """Return each team's panel at a step that a strategy yielded."""
         return self.study.panels(step) if isinstance(step, Ensemble) else [self._checked(step)]
 
-    def rank(self, ensemble: Ensemble, adding: bool = False) -> list[IntArray]:
+    def rank(self, step: Ensemble | IntArray, adding: bool = False) -> list[IntArray]:
         """Return, for each team, the groups in its panel (or outside it), most useful first."""
-        return [self.rank_team(ensemble, team, adding) for team in range(len(self.study.teams))]
+        return [self.rank_team(step, team, adding) for team in range(len(self.places))]
 
-    def rank_team(self, ensemble: Ensemble, team: int, adding: bool) -> IntArray:
+    def rank_team(self, step: Ensemble | IntArray, team: int, adding: bool) -> IntArray:
         """Return one team's part of `rank`."""
-        members, row_set = self.study.teams[team], self.options.row_set
-        fits, tools = ensemble.members, (self.workers, self.tuner.trainer)
-        probe = Probe(self.study, fits, members, members[0], adding, row_set, *tools)
+        members = self.study.teams[team]
+        if isinstance(step, Ensemble):
+            fits: Sequence[Fit] = step.members
+            panel = self.study.groups.panel(fits[members[0]].columns)
+        else:
+            fits, panel = _TrainedOnDemand(self, step), self._checked(step)
+        probe = Probe(
+            self.study,
+            fits,
+            panel,
+            members,
+            members[0],
+            adding,
+            self.options.row_set,
+            self.workers,
+            self.tuner.trainer,
+            self.rough,
+        )
         others = (replace(probe, member=each) for each in members[1:])
         order = best_first(self.options.ranker, [probe, *others])
         self.places[team][order] = np.arange(len(order))
@@ -141,10 +190,11 @@ class Search:
 
     def _checked(self, panel: ArrayLike) -> IntArray:
         groups = np.concatenate([np.asarray(panel, dtype=np.intp), self.study.keep])
-        if not len(groups) or groups.min() < 0 or groups.max() >= len(self.study.groups):
+        groups.sort()
+        if not len(groups) or groups[0] < 0 or groups[-1] >= len(self.study.groups):
             last = len(self.study.groups) - 1
             raise ValueError(f"A panel must hold one or more group numbers from 0 to {last}.")
-        return union([groups])
+        return np.bincount(groups).nonzero()[0]
 
     def _carried_over(self, first: Fit, size: int) -> Candidate:
         """Keep a member's first winner, with gamma scaled to hold the typical distance."""
@@ -152,6 +202,23 @@ class Search:
         if kernel.get("gamma") is not None:
             kernel["gamma"] *= groups.size(groups.panel(first.columns)) / size
         return Candidate(first.candidate.model, kernel)
+
+
+class _TrainedOnDemand(Sequence[Fit]):
+    """A panel's members, which are trained only if a ranker looks at them."""
+
+    def __init__(self, search: Search, panel: IntArray) -> None:
+        self._search, self._panel = search, panel
+
+    @cached_property
+    def _members(self) -> tuple[Fit, ...]:
+        return self._search.tune(self._panel).members
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._members[index]
+
+    def __len__(self) -> int:
+        return len(self._search.study.splits)
 
 
 @contextmanager

@@ -97,10 +97,10 @@ def errors(scores: FloatArray) -> FloatArray:
     return np.asarray((1 if 0 <= top <= 1 else 0 if top < 0 else 2 * top) - scores)
 
 
-def first_unless_beaten(scores: FloatArray, margin: float) -> int:
+def first_unless_beaten(scores: FloatArray, margin: float, floor: float = ERROR_FLOOR) -> int:
     """Return 0, or the best position if that lowers the first's error by the share ``margin``."""
     best = first_best(scores)
-    return 0 if scores[best] - scores[0] <= margin * (errors(scores)[0] + ERROR_FLOOR) else best
+    return 0 if scores[best] - scores[0] <= margin * (errors(scores)[0] + floor) else best
 
 
 def out_of_fold(

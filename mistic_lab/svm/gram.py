@@ -58,6 +58,16 @@ class Grams:
         # Whether each thread can afford matrices of its own.
         self.side_by_side = size <= _WAVE_BYTES <= budget // workers.count
 
+    def buffer(self) -> Single:
+        """Return this thread's room for one matrix, flat. The next wave overwrites it."""
+        return self._buffers(1)[0].reshape(-1)
+
+    def _buffers(self, count: int) -> list[Single]:
+        buffers: list[Single] = vars(self._thread).setdefault("buffers", [])
+        while len(buffers) < count:
+            buffers.append(np.empty((self._num_rows,) * 2, np.float32))
+        return buffers
+
     def waves(
         self, X: FloatArray, settings: Sequence[Params], needed: IntArray
     ) -> Iterator[dict[int, Single]]:
@@ -66,9 +76,7 @@ class Grams:
         Only the ``needed`` rows need be filled, and each wave overwrites the one before.
         """
         kernel, count = self._kernel, min(self._per_wave, len(settings))
-        buffers = vars(self._thread).setdefault("buffers", [])
-        while len(buffers) < count:
-            buffers.append(np.empty((self._num_rows,) * 2, np.float32))
+        buffers = self._buffers(count)
         if (quick := kernel.quick_gram(X, settings)) is None:
             fill, parts = self._general(X, settings, needed, count < len(settings))
         else:

@@ -126,7 +126,7 @@ class Problem:
     reach : float
         In the final model, a row with a value beyond this has less say; see `robust`.
     rounding : float
-        Over how much of the output each hinge is rounded off; see `Dual`.
+        Over how much of the output each hinge is rounded off, unless a candidate says; see `Dual`.
     """
 
     task: Formulation
@@ -186,7 +186,7 @@ class Problem:
             say = say * relative_weights(weights[dual.rows], len(say))
             start = start.sum() * say / say.sum()
         # A one-class machine's outputs grow with the sum of its variables.
-        rounding = self.rounding * max(1.0, float(start.sum()))
+        rounding = settings.get("rounding", self.rounding) * max(1.0, float(start.sum()))
         return Dual(dual.rows, dual.target, say * dual.low, say * dual.high, start, rounding)
 
     def settings(self, model: Params) -> dict[str, Any]:

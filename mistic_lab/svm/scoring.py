@@ -104,6 +104,19 @@ def evaluate(scorer: Scorer, trial: Trial) -> Scored:
     return {name: _weighted([own[name] for own in each], says[says > 0]) for name in each[0]}
 
 
+def evaluate_members(
+    scorer: Scorer, trials: Sequence[Trial], pooled: bool, check: Callable[[], None]
+) -> list[Scored]:
+    """Score each member's trial, or give all of them the score of their rows together."""
+    if pooled:
+        return [evaluate(scorer, Trial.pooled(trials))] * len(trials)
+    scored = []
+    for trial in trials:
+        scored.append(evaluate(scorer, trial))
+        check()  # A user's scorer may be slow.
+    return scored
+
+
 def _weighted(scores: list[FloatArray], says: FloatArray) -> FloatArray:
     counted = np.where(np.isnan(scores), np.nan, says[:, None])
     return mean_of_known(counted * scores) / mean_of_known(counted)

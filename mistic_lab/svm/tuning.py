@@ -13,7 +13,7 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.svm.fit import Ensemble, Fit, first_best, first_unless_beaten, mean_of_known
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
-from mistic_lab.svm.scoring import Scorer, Trial, evaluate, score_fit
+from mistic_lab.svm.scoring import Scorer, Trial, evaluate_members, score_fit
 from mistic_lab.svm.training import TrainedGrid, Trainer
 from mistic_lab.svm.workers import Workers
 
@@ -40,9 +40,9 @@ class Tuner:
     ) -> None:
         self._pooled = pooled
         self._problem, self._splits, self._scorer, self._workers = problem, splits, scorer, workers
-        self.grams = grams
+        self._grams = grams
         sets = [split.train for split in splits]
-        self.trainer = Trainer(problem, sets, _SEARCH_TOLERANCE, self.grams, workers)
+        self.trainer = Trainer(problem, sets, _SEARCH_TOLERANCE, self._grams, workers)
         self._recent: list[deque[TrainedGrid]] = [deque(maxlen=_REMEMBERED_PANELS) for _ in splits]
         self._warned = False
 
@@ -65,10 +65,7 @@ class Tuner:
             return Trial.of(self._problem, test, decision, probability, member, fits)
 
         trials = list(map(trial, range(len(grids))))
-        metrics = []
-        for one in [Trial.pooled(trials)] if self._pooled else trials:
-            metrics += [evaluate(self._scorer, one)] * (len(trials) if self._pooled else 1)
-            self._workers.run.check()
+        metrics = evaluate_members(self._scorer, trials, self._pooled, self._workers.run.check)
         means = mean_of_known(np.array([each["score"] for each in metrics]))
         best = first_unless_beaten(means, margin) if margin else first_best(means)
         members = []
@@ -91,7 +88,7 @@ class Tuner:
     def train_final(self, rows: IntArray, columns: IntArray, candidate: Candidate) -> Fit:
         """Train one candidate on ``rows``, to the tolerance that it asks for."""
         problem = self._problem.robust(columns)
-        trainer = Trainer(problem, [rows], _FINAL_TOLERANCE, self.grams, self._workers)
+        trainer = Trainer(problem, [rows], _FINAL_TOLERANCE, self._grams, self._workers)
         fit = trainer.train([0], columns, [candidate])[0].fit(0)
         self._warn_if_unfinished(trainer)
         return fit
@@ -117,7 +114,7 @@ class Tuner:
         def train(batch: list[int]) -> None:
             found.update(zip(batch, self.trainer.train(batch, *requests[batch[0]]), strict=True))
 
-        spread = len(batches) > 1 and self.grams.side_by_side
+        spread = len(batches) > 1 and self._grams.side_by_side
         list(self._workers.map(train, batches) if spread else map(train, batches))
         for member, recent in enumerate(self._recent):
             recent.append(found[member])

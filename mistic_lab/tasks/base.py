@@ -207,7 +207,7 @@ class Task(ABC):
 
     def ridge_penalty(self, problem: Problem, rows: IntArray) -> float:
         """Say how far the ridge path distrusts the correlations among these rows."""
-        return 0.3
+        return 1.0
 
     def for_others(self, observed: AnyArray) -> AnyArray:
         """Turn some of `Target.observed` into the ``y`` that other libraries' estimators take."""

@@ -94,7 +94,8 @@ def of_search(steps: dict[int, dotdict], knee: int | None) -> dict[str, Any]:
 def curve(path: Path) -> dict[int, dotdict]:
     rows = {}
     for step in path.steps:
-        members = [{**fit.metrics, **fit.candidate.parameters} for fit in step.ensemble.members]
+        pairs = zip(step.scores.metrics, step.scores.candidates, strict=True)
+        members = [{**metrics, **candidate.parameters} for metrics, candidate in pairs]
         facts = {"num_features": step.event.num_features, "eligible": step.event.eligible}
         rows[step.event.step] = dotdict({**average(members), **facts})
     return rows

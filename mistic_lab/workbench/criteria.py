@@ -122,7 +122,8 @@ class combined_rank:
         fitted, member = svmSet.members_, svmSet.members_.index(model_index)
         study = fitted.study
         with open_workers(Run(), study.n_jobs) as workers:
+            panel = study.groups.panel(fitted.fits[member].columns)
             probe = Probe(
-                study, fitted.fits, (member,), member, fitted.adding, set_for_rank, workers
+                study, fitted.fits, panel, (member,), member, fitted.adding, set_for_rank, workers
             )
             return self.engine()(probe)

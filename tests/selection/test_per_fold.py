@@ -40,7 +40,8 @@ def test_noise_gives_no_confident_model(options):
 class Sized:
     """Stands in for a search whose steps are their own panels."""
 
-    study = groups = property(lambda self: self)
+    study = groups = run = property(lambda self: self)
+    check = staticmethod(lambda: None)
     size = staticmethod(len)
 
     def panels(self, step):
