@@ -32,7 +32,7 @@ class CompletedGrid:
         if self.given is None:
             return usual
         given = self.given(num_features) if callable(self.given) else self.given
-        own, candidates = self.shape.task.parameters, []
+        own, candidates = self.shape.task.parameters | {"rounding"}, []
         for point in _points(given):
             machine = {name: value for name, value in point.items() if name in own}
             rest = {name: value for name, value in point.items() if name not in own}

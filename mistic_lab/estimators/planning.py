@@ -109,7 +109,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         groups=data.num_groups,
         synthetic_outliers=len(problem.X) - shape.rows,
         search_rows=tall and len(study.problem.X) + rows - len(problem.X),
-        machine={**problem.defaults, "rounding": problem.rounding},
+        machine=dict(problem.defaults),
         keep=tuple(data.table.names[k] for k in data.keep),
         class_rows=tuple(int((target.observed == label).sum()) for label in target.labels),
         class_names=target.names,
@@ -206,8 +206,9 @@ def _problem(
         extra = np.arange(len(data.rows), len(rows))
         splits = [Split(train, np.concatenate([test, extra])) for train, test in splits]
     kernel, machine = get_kernel(params["kernel"]), _machine_defaults(params)
+    machine["rounding"] = data.task.defaults.rounding
     data.task.check_kernel(kernel)
-    return Problem(data.task, rows, kernel, machine, rounding=data.task.defaults.rounding), splits
+    return Problem(data.task, rows, kernel, machine), splits
 
 
 def _is_auto(value: object) -> bool:

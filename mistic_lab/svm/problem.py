@@ -15,12 +15,21 @@ from mistic_lab.events import FrozenDict
 from mistic_lab.kernels import Kernel, Params
 from mistic_lab.rows import Rows, relative_weights
 
-_DEFAULTS = {"C": 1.0, "epsilon": 0.1, "nu": 0.5, "tol": 1e-3, "max_iter": -1, "class_weight": None}
+_DEFAULTS = {
+    "C": 1.0,
+    "epsilon": 0.1,
+    "nu": 0.5,
+    "rounding": 0.0,
+    "tol": 1e-3,
+    "max_iter": -1,
+    "class_weight": None,
+}
 
 _ALLOWED: dict[str, tuple[Callable[[float], bool], str]] = {
     "C": (lambda value: value > 0, "a positive number"),
     "tol": (lambda value: value > 0, "a positive number"),
     "epsilon": (lambda value: value >= 0, "a number from 0"),
+    "rounding": (lambda value: value >= 0, "a number from 0"),
     "nu": (lambda value: 0 < value < 1, "a number between 0 and 1"),
     "max_iter": (lambda value: value == -1 or value >= 0, "-1 or a count"),
 }
@@ -125,8 +134,6 @@ class Problem:
         Whether every fit gets a calibration, from out-of-fold values within its training rows.
     reach : float
         In the final model, a row with a value beyond this has less say; see `robust`.
-    rounding : float
-        Over how much of the output each hinge is rounded off, unless a candidate says; see `Dual`.
     """
 
     task: Formulation
@@ -135,7 +142,6 @@ class Problem:
     defaults: Params = field(default_factory=dict)
     probability: bool = False
     reach: float = math.inf
-    rounding: float = 0.0
 
     @property
     def X(self) -> FloatArray:
@@ -186,7 +192,7 @@ class Problem:
             say = say * relative_weights(weights[dual.rows], len(say))
             start = start.sum() * say / say.sum()
         # A one-class machine's outputs grow with the sum of its variables.
-        rounding = settings.get("rounding", self.rounding) * max(1.0, float(start.sum()))
+        rounding = settings["rounding"] * max(1.0, float(start.sum()))
         return Dual(dual.rows, dual.target, say * dual.low, say * dual.high, start, rounding)
 
     def settings(self, model: Params) -> dict[str, Any]:

@@ -26,6 +26,8 @@ _CUTOFF = 1e-9
 # The last step is the first that promises less than this share of the loss.
 _TOLERANCE = 1e-3
 _MOST_PASSES = 60
+# Newton's method finds no curvature in a plain hinge.
+_LEAST_ROUNDING = 0.02
 # Rows are summed in lanes whatever the threads, so that these cannot change a digit.
 _LANES = 16
 _BLOCK_CELLS = 1 << 19
@@ -55,6 +57,7 @@ class Hinges:
 
     def __init__(self, problem: Problem, rows: IntArray, model: Params) -> None:
         settings, outputs = problem.settings(model), range(len(problem.targets))
+        settings["rounding"] = max(settings["rounding"], _LEAST_ROUNDING)
         duals = [problem.dual(rows, output, settings) for output in outputs]
         shape = len(duals), -1, len(rows)
         self.rows, self.total = rows, float(duals[0].start.sum())

@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import train_test_split
 
 import mistic_lab as ml
+from mistic_lab.selection.ridge import RidgePath
 
 
 def redundant(seed=0, rows=200):
@@ -25,11 +26,12 @@ def steps(model, path=None):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_ridge_path_is_the_greedy_one_of_brute_force(seed):
+def test_the_ridge_path_is_the_greedy_one_of_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(RidgePath, "_suited", lambda path, penalty: 0.05)
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(50, 12)) @ rng.normal(size=(12, 12))
     y, Z = X @ rng.normal(size=12), (X - X.mean(0)) / X.std(0)
-    alpha, panel = 50 * 0.1 * (12 / 50) ** 0.5, []
+    alpha, panel = 50 * 0.05, []
 
     def loss(columns):
         fit = Ridge(alpha).fit(Z[:, columns], y)

@@ -17,6 +17,8 @@ import mistic_lab as ml
 from mistic_lab import MisticClassifier, MisticRegressor
 from tests.estimators.samples import QUICK, clinic, plain, repeated
 
+HINGE = {**QUICK["grid"], "rounding": 0}
+
 
 def steps(model):
     return [event for event in model.history_ if isinstance(event, ml.StepCompleted)]
@@ -133,7 +135,7 @@ def test_scikit_learn_scorers_see_the_real_labels(scoring, names):
     X, y = plain()
     y, cv = np.where(y ^ (X.c > 1), *names), KFold(3)
     model = MisticClassifier(
-        kernel="rbf", scaling="standard", scoring=scoring, cv=cv, grid=QUICK["grid"], search="none"
+        kernel="rbf", scaling="standard", scoring=scoring, cv=cv, grid=HINGE, search="none"
     )
     scaled = StandardScaler().fit_transform(X)
     expected = cross_val_score(SVC(**QUICK["grid"]), scaled, y, cv=cv, scoring=scoring)
@@ -149,7 +151,7 @@ def test_a_regression_scorer_sees_real_units():
         scaling="standard",
         scoring=scoring,
         cv=KFold(3),
-        grid=QUICK["grid"],
+        grid=HINGE,
         search="none",
     )
     scaled, unit = StandardScaler().fit_transform(X), y.std(ddof=0)

@@ -21,7 +21,9 @@ SIGNAL = X[:, 0] * X[:, 1] + X[:, 0] + RNG.normal(0, 0.5, 120)
 
 def solved(task, y, points, model, rounding):
     rows = np.arange(len(X))
-    problem = Problem(task, Rows(X, rows, targets=y[:, None]), get_kernel("rbf"), rounding=rounding)
+    problem = Problem(
+        task, Rows(X, rows, targets=y[:, None]), get_kernel("rbf"), {"rounding": rounding}
+    )
     with open_workers(Run(), 1) as workers:
         basis = reduced.Basis(problem, X, Centres(points, rows), {"gamma": 0.5}, workers)
         solution = basis.solve(reduced.Hinges(problem, rows, model))
@@ -41,6 +43,7 @@ def test_with_every_row_a_centre_and_a_sharp_hinge_it_is_libsvm(
 ):
     monkeypatch.setattr(reduced, "_TOLERANCE", 1e-9)
     monkeypatch.setattr(reduced, "_MOST_PASSES", 300)
+    monkeypatch.setattr(reduced, "_LEAST_ROUNDING", 0)
     expected = getattr(exact.fit(X, y), "decision_function", exact.predict)(X)
     assert np.abs(solved(task, y, X, {"C": 2}, rounding) - expected).max() < 0.08 * expected.std()
 
@@ -65,7 +68,7 @@ def test_it_finds_the_minimum_of_the_rounded_hinge():
 def test_both_solvers_minimise_one_loss(task, y, rounding, monkeypatch):
     monkeypatch.setattr(reduced, "_TOLERANCE", 1e-9)
     rows, kernel = np.arange(len(X)), get_kernel("rbf")
-    problem = Problem(task, Rows(X, rows, targets=y[:, None]), kernel, rounding=rounding)
+    problem = Problem(task, Rows(X, rows, targets=y[:, None]), kernel, {"rounding": rounding})
     chain = Chain(problem, rows, 0, [{"C": 0.5, "tol": 1e-6}, {"C": 2, "tol": 1e-6}], 0)
     gram = kernel.values(X, X, gamma=0.5).astype(np.float32)
     exact = chain.solve(gram, np.zeros(1, np.uint8)).decisions[1]
