@@ -54,16 +54,15 @@ def _of_scores(topic: Topic, scores: Scores) -> Iterator[Drawing]:
         if len(chosen):
             draw = partial(plots.stability_plot, replace(result, stability=chosen), max_features=12)
             yield "stability", draw, (_WIDTH, 0.75 + 0.24 * min(len(chosen), 12))
-    if result.classes is None:
-        if scores.own:
-            yield "residuals", partial(plots.residual_plot, result), (_WIDTH, 3.4)
-    elif np.ptp(result.held_out.observed):
-        yield (
-            "roc",
-            partial(plots.roc_plot, result, steps=None if scores.own else _ROC_STEPS),
-            _SQUARE,
-        )
-        if result.probabilities is not None:
-            yield "calibration", partial(plots.calibration_plot, result), _SQUARE
-            if result.positive is not None:
-                yield "decision_curve", partial(plots.decision_curve_plot, result), _SQUARE
+    if "residuals" in result.curves and scores.own:
+        yield "residuals", partial(plots.residual_plot, result), (_WIDTH, 3.4)
+    if "kaplan_meier" in result.curves:
+        draw = partial(plots.kaplan_meier_plot, result, private=not scores.own)
+        yield "kaplan_meier", draw, (_WIDTH, 4.6)
+    if "roc" not in result.curves or len(np.unique(result.held_out.as_classes().observed)) < 2:
+        return
+    yield "roc", partial(plots.roc_plot, result, steps=None if scores.own else _ROC_STEPS), _SQUARE
+    if result.held_out.probabilities.size:
+        yield "calibration", partial(plots.calibration_plot, result), _SQUARE
+        if result.positive is not None or result.horizon is not None:
+            yield "decision_curve", partial(plots.decision_curve_plot, result), _SQUARE

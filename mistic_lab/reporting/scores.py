@@ -12,6 +12,8 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.model.fitted import Training
 from mistic_lab.reporting.overlap import Part, parts_of
 from mistic_lab.reporting.topic import Topic
+from mistic_lab.tables.outcomes import as_table
+from mistic_lab.tasks import task_named
 from mistic_lab.views.labels import count_of
 
 
@@ -127,9 +129,11 @@ def _assessed_rows(training: Training | None, result: Assessment) -> pd.DataFram
     """Return the training table, if the assessment took it in the very same order."""
     if training is None or not (result.nested and training.index.equals(result.cohort.index)):
         return pd.DataFrame()
-    seen, observed = result.predictions, pd.Series(training.observed, training.rows.positions)
-    if result.classes is None and result.cohort.unit == "group":
+    observed = as_table(training.observed).set_axis(training.rows.positions)
+    if task_named(result.task).metrics.averages_truth and result.cohort.unit == "group":
         observed = observed.groupby(result.cohort.groups).transform("mean")
-    if (observed.reindex(seen["position"]).to_numpy() != seen["observed"].to_numpy()).any():
+    seen = result.predictions
+    theirs = seen[getattr(observed, "columns", "observed")]
+    if (observed.reindex(seen["position"]).to_numpy() != theirs.to_numpy()).any():
         return pd.DataFrame()
     return training.as_passed(training.table)

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray
+from mistic_lab.assessment.result import Assessment
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
@@ -18,9 +20,11 @@ from mistic_lab.views.labels import (
     count_of,
     format_label,
     format_number,
+    format_time,
     metric_name,
     sentence_case,
 )
+from mistic_lab.views.prognosis import hazard_ratio_text
 
 _RUNNERS_UP = 5
 _MOST_LISTED = 60
@@ -33,7 +37,7 @@ _TITLES = {
     "f1_macro": "F1, mean over classes",
     "matthews_corrcoef": "Matthews correlation",
 }
-_HEADLINES = ("roc_auc", "roc_auc_ovr", "r2")
+_HEADLINES = ("concordance", "roc_auc", "roc_auc_ovr", "r2")
 _RATES = ("sensitivity", "specificity")
 _BY_SUBGROUP = (*_HEADLINES, *_RATES, "neg_mean_absolute_error")
 _COMPARED = (*_BY_SUBGROUP, "neg_brier_score")
@@ -58,7 +62,9 @@ class Listing:
     lines: Sequence[Entry]
 
 
-def metric_title(metric: str) -> str:
+def metric_title(metric: str, horizon: float | None = None) -> str:
+    if horizon is not None and not metric.startswith("concordance"):
+        return f"{metric_title(metric)} by time {format_time(horizon)}"
     if metric.startswith("recall_"):
         return f"Recall of {metric.removeprefix('recall_')}"
     return _TITLES.get(metric, sentence_case(metric_name(metric.removeprefix("neg_"))))
@@ -68,17 +74,30 @@ def headline(scores: Scores) -> dict[str, Cell]:
     """Return the main metric and, where a threshold was set, the two rates that it trades."""
     result = scores.result
     rates = [name for name in _RATES if result.origin.thresholded and name in result.metrics.index]
-    return {metric_title(name): estimate(result.metrics, name) for name in (result.metric, *rates)}
+    shown = (result.metric, *rates)
+    cells = {metric_title(k, result.horizon): estimate(result.metrics, k) for k in shown}
+    return cells | _hazard_ratio(result)
+
+
+def _hazard_ratio(result: Assessment) -> dict[str, Cell]:
+    if result.horizon is None:
+        return {}
+    return {"Hazard ratio": Cell(*hazard_ratio_text(result.risk_groups()).split(" ", 1))}
 
 
 def performance(scores: Sequence[Scores]) -> Listing:
     """Set each metric's estimates side by side, under the number of rows or groups scored."""
     results = [each.result for each in scores]
     sizes = [_size(own.cohort.counts(own.held_out, own.positive_place)) for own in results]
-    tables = [own.metrics for own in results]
+    # Scores at different horizons get different titles, and so never share a line.
+    columns = [
+        {metric_title(k, own.horizon): estimate(own.metrics, k) for k in own.metrics.index}
+        | _hazard_ratio(own)
+        for own in results
+    ]
     lines = [
-        Entry(metric_title(metric), [estimate(table, metric) for table in tables])
-        for metric in dict.fromkeys(name for table in tables for name in table.index)
+        Entry(title, [column.get(title, Cell()) for column in columns])
+        for title in dict.fromkeys(title for column in columns for title in column)
     ]
     return Listing(["", *(each.heading for each in scores)], [Entry("Scored", sizes), *lines])
 
@@ -86,7 +105,7 @@ def performance(scores: Sequence[Scores]) -> Listing:
 def comparisons(scores: Scores) -> Listing:
     """List each compared model's scores, and under them by how much this one's differ."""
     result = scores.result
-    metrics = [name for name in _COMPARED if name in result.metrics.index]
+    metrics = _chosen(_COMPARED, result.metrics.index)
 
     def cells(table: pd.DataFrame, signed: bool = False) -> list[Cell]:
         return [estimate(table, metric, signed) for metric in metrics]
@@ -99,12 +118,13 @@ def comparisons(scores: Scores) -> Listing:
     if result.baseline is not None:
         lines.append(Entry("Without feature selection", cells(result.baseline)))
     ours = [Entry("This model", cells(result.metrics))] if lines else []
-    return Listing(["Model", *map(metric_title, metrics)], ours + lines)
+    titles = (metric_title(metric, result.horizon) for metric in metrics)
+    return Listing(["Model", *titles], ours + lines)
 
 
-def subgroups(table: pd.DataFrame) -> Listing:
+def subgroups(table: pd.DataFrame, horizon: float | None = None) -> Listing:
     """List the main metrics in each subgroup. ``table`` comes from `by_subgroup`."""
-    metrics = [name for name in _BY_SUBGROUP if name in table.index.get_level_values("metric")]
+    metrics = _chosen(_BY_SUBGROUP, table.index.get_level_values("metric"))
     lines = []
     for (kind, column), part in table.groupby(level=["kind", "column"], sort=False):
         lines.append(Entry(f"{kind}, by {column}"))
@@ -113,13 +133,22 @@ def subgroups(table: pd.DataFrame) -> Listing:
             lines.append(
                 Entry(format_label(name), [size, *(estimate(own, m) for m in metrics)], True)
             )
-    return Listing(["Subgroup", "Scored", *map(metric_title, metrics)], lines)
+    titles = (metric_title(metric, horizon) for metric in metrics)
+    return Listing(["Subgroup", "Scored", *titles], lines)
+
+
+def _chosen(wanted: Sequence[str], known: pd.Index) -> list[str]:
+    """Return the metrics for a table's columns. Two measures of order leave no room for rates."""
+    crowded = _RATES if "concordance" in known else ()
+    return [name for name in wanted if name in known and name not in crowded]
 
 
 def _size(counts: Mapping[Any, float]) -> Cell:
     """Write what `Cohort.counts` returns, with its unit."""
     unit = "group" if "groups" in counts else "row"
     cases = f"({counts['positives']:,.0f} positive)" if "positives" in counts else ""
+    if "events" in counts:
+        cases = f"({count_of(int(counts['events']), 'event')})"
     return Cell(count_of(int(counts[f"{unit}s"]), unit), cases)
 
 
@@ -137,11 +166,11 @@ def characteristics(topic: Topic) -> Listing:
         lines.append(Entry("Groups", [_count(recipe.groups), _count(own)]))
 
     learned = None if training is None else training.observed
-    if (labels := topic.predictor.classes) is None or spoken.classes is None:
-        lines.append(Entry("Outcome", [_quartiles(learned), _quartiles(topic.observed)]))
-    elif spoken.task.calibrated or topic.observed is not None or all(recipe.class_rows):
+    if not (labels := topic.predictor.readout.labels):
+        lines += _outcome_lines(spoken, [learned, topic.observed])
+    elif spoken.task.needs_target or topic.observed is not None or all(recipe.class_rows):
         lines.append(Entry("Outcome"))
-        for place, (label, name) in enumerate(zip(labels, spoken.classes, strict=True)):
+        for place, (label, name) in enumerate(zip(labels, spoken.readout.labels, strict=True)):
             first = _share(learned, label)
             if recipe.class_rows:
                 first = _count(recipe.class_rows[place], recipe.rows)
@@ -157,6 +186,15 @@ def characteristics(topic: Topic) -> Listing:
     if (rest := len(fitted.summary.panel) - _MOST_LISTED) > 0:
         lines.append(Entry(f"{count_of(rest, 'more feature')}, not listed"))
     return Listing(["", "Training", "This report"], lines)
+
+
+def _outcome_lines(predictor: Predictor, truths: list[AnyArray | None]) -> Iterator[Entry]:
+    if not predictor.risks:
+        yield Entry("Outcome", list(map(_quartiles, truths)))
+        return
+    times, events = ([None if t is None else t[name] for t in truths] for name in ("time", "event"))
+    yield Entry("Events", [_share(own, True) for own in events])
+    yield Entry("Time to the event or the last visit", list(map(_quartiles, times)))
 
 
 def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator[Entry]:
@@ -230,12 +268,18 @@ def predictions(topic: Topic, trust: pd.DataFrame) -> pd.DataFrame:
     """Return each row's label, prediction and probabilities, and any reason to doubt them."""
     spoken = topic.spoken
     decision = spoken.decision(spoken.space.encode(topic.cells))
-    columns = {} if topic.observed is None else {"observed": topic.observed}
+    columns: dict[str, Any] = {}
+    if (observed := topic.observed) is not None:
+        fields = observed.dtype.names or ()
+        columns = {name: observed[name] for name in fields} or {"observed": observed}
     if topic.y is not None and topic.model.fitted_.summary.recipe.class_names:
         columns["observed"] = topic.y.to_numpy()  # Outliers may be of several kinds.
     columns["predicted"] = spoken.labels(decision)
-    if spoken.has_probability and spoken.classes is not None:
-        names = (f"probability of {format_label(label)}" for label in spoken.classes)
+    if risks := spoken.risks:
+        columns[f"risk by time {format_time(risks.horizon)}"] = risks.risk(decision[:, 0])
+        columns["high risk"] = risks.is_high(decision[:, 0])
+    if spoken.has_probability:
+        names = (f"probability of {format_label(label)}" for label in spoken.readout.labels)
         columns.update(zip(names, spoken.probabilities(decision).T, strict=True))
     columns |= {name: trust[name].to_numpy() for name in trust}
     return pd.DataFrame(columns, topic.frame.index)
@@ -243,17 +287,26 @@ def predictions(topic: Topic, trust: pd.DataFrame) -> pd.DataFrame:
 
 def score_sheets(scores: Sequence[Scores]) -> dict[str, pd.DataFrame]:
     """Return every metric of every model, and the paired differences."""
-    metrics, differences = {}, {}
+    metrics, differences, groups = {}, {}, {}
     for each in scores:
         result = each.result
         metrics[each.heading] = result.metrics
         if result.baseline is not None:
             metrics[f"{each.heading}, all features"] = result.baseline
+        if result.horizon is not None:
+            groups[each.heading] = result.risk_groups().table
+            ratio = result.risk_groups().hazard_ratio[["estimate", "low", "high"]]
+            table = pd.concat([result.metrics, ratio.to_frame("hazard_ratio").T])
+            metrics[each.heading] = table.assign(horizon=result.horizon)
         if (leads := result.comparison) is not None:
             differences[each.heading] = pd.concat(
                 [result.compared, leads.add_suffix(" of lead")], axis=1
             )
-    sheets = {"performance": (metrics, ["kind", "metric"]), "comparison": (differences, ["kind"])}
+    sheets = {
+        "performance": (metrics, ["kind", "metric"]),
+        "comparison": (differences, ["kind"]),
+        "risk_groups": (groups, ["kind"]),
+    }
     return {
         name: pd.concat(parts, names=levels) for name, (parts, levels) in sheets.items() if parts
     }

@@ -13,11 +13,12 @@ from mistic_lab.assessment.frozen import validate
 from mistic_lab.assessment.inheriting import DESIGN, Design, inherited
 from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.doors import Door
 from mistic_lab.explain.outputs import narrowed
+from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import in_words
+from mistic_lab.tables.outcomes import as_table
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.threshold import positive_position
 from mistic_lab.views.attribution.heatmap import MAX_CELLS
@@ -39,12 +40,12 @@ class Topic:
         The rows as they were passed. ``frame`` has them after a pipeline's ``steps``.
     """
 
-    model: Door
+    model: MisticModel
     predictor: Predictor
     frame: pd.DataFrame
     named: bool
     positions: IntArray
-    y: pd.Series | None
+    y: pd.Series | pd.DataFrame | None
     groups: AnyArray | Literal[False] | None
     batches: AnyArray | Literal[False] | None
     sample_weight: AnyArray | Literal[False] | None
@@ -60,7 +61,9 @@ class Topic:
         as_read = X if steps is None else steps.transform(X)
         design = inherited(model.fitted_, X, design, as_read)
         # Only the panel's columns have to be fit for use, and the model reads those itself.
-        read = read_training(X, y, **design, tell=lambda finding: None)
+        read = read_training(
+            X, y, **design, read_y=predictor.task.read_y, tell=lambda finding: None
+        )
         rows, frame, named = read.rows, read.table.frame, read.table.named
         if steps is not None:
             frame, named = as_frame(as_read)
@@ -68,8 +71,8 @@ class Topic:
         if (cells := len(frame) * len(predictor.space.features)) > MAX_CELLS:
             raise ValueError(f"A report takes {MAX_CELLS:,} cells, not {cells:,}; pass a sample.")
         if positive is not None:
-            names = class_names(model)
-            known = names if positive in list(names) else predictor.classes
+            spoken = _spoken(predictor, model)
+            known = (spoken if positive in spoken.readout.labels else predictor).classes
             predictor = replace(
                 predictor, positive=positive_position(predictor.task, known, positive)
             )
@@ -98,7 +101,8 @@ class Topic:
         }
         y, groups = self.y[rows], design["groups"]
         if not isinstance(groups, np.ndarray) or (
-            self.predictor.readout.labels and y.groupby(groups).nunique().max() > 1
+            not self.predictor.task.metrics.averages_truth
+            and np.any(y.groupby(groups).nunique() > 1)
         ):
             unit = "row"
         return self.retold(validate(self.model, self.X[rows], y, **design, unit=unit))
@@ -112,9 +116,11 @@ class Topic:
             labels = cohort.index[cohort.positions]
             return self.scored.kind == "Training" and labels.equals(self.frame.index)
         ours = cohort.in_units(self.scored.held_out)
+        pairs = [(as_table(ours.observed), as_table(theirs.observed))]
+        pairs += [(ours.predicted, theirs.predicted), (ours.scores, theirs.scores)]
         return all(
-            np.allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-9, atol=1e-9)
-            for name in ("observed", "predicted", "scores")
+            np.allclose(np.asarray(a, float), np.asarray(b, float), rtol=1e-9, atol=1e-9)
+            for a, b in pairs
         )
 
     @cached_property
@@ -136,30 +142,32 @@ class Topic:
     @cached_property
     def spoken(self) -> Predictor:
         """The predictor, answering in the user's labels."""
-        known = self.predictor.classes is not None
-        return replace(self.predictor, classes=class_names(self.model)) if known else self.predictor
+        return _spoken(self.predictor, self.model)
 
     @property
     def positive(self) -> Hashable:
         """The class that the report speaks of, in the user's label; None if there is none."""
         place = self.spoken.positive
-        return None if place is None else class_names(self.model).tolist()[place]
+        return None if place is None else self.spoken.readout.labels[place]
 
     @cached_property
     def observed(self) -> AnyArray | None:
         """The rows' truth, in the labels of `spoken`."""
-        return None if self.scored is None else np.asarray(self.scored.predictions["observed"])
+        if self.scored is None:
+            return None
+        observed = self.scored.held_out.observed
+        labels = self.spoken.readout.labels_at(observed)
+        return observed if labels is None else labels
 
     def retold(self, result: Assessment) -> Assessment:
         """Have a result use the report's labels and positive class."""
-        if (classes := self.spoken.classes) is None:
+        if not (labels := self.spoken.readout.labels):
             return result
-        return replace(result, classes=tuple(classes.tolist()), positive_place=self.spoken.positive)
+        held = replace(result.held_out, classes=labels)
+        return replace(result, classes=labels, held_out=held, positive_place=self.spoken.positive)
 
 
-def class_names(model: Door) -> AnyArray:
-    """Return what the user calls each class: a novelty detector answers 1 and -1 instead."""
-    predictor, names = model.predictor_, model.fitted_.summary.recipe.class_names
-    if predictor.classes is None or not predictor.task.one_class:
-        return np.empty(0) if predictor.classes is None else predictor.classes
-    return np.array(names or list(map(predictor.task.class_name, predictor.classes)), object)
+def _spoken(predictor: Predictor, model: MisticModel) -> Predictor:
+    """Have a predictor call each class as the user does: a novelty detector answers 1 and -1."""
+    names = model.fitted_.summary.recipe.class_names
+    return replace(predictor, classes=predictor.task.spoken_labels(predictor.classes, names))
