@@ -15,6 +15,7 @@ from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import accepts
 from mistic_lab.svm.scoring import Scorer, Trial
+from mistic_lab.tables.notices import in_words
 from mistic_lab.tasks import Target, Task
 
 
@@ -22,6 +23,8 @@ def resolve_scoring(
     scoring: Any, task: Task, target: Target, positive: Hashable = None
 ) -> tuple[Scorer, bool]:
     """Return a scorer, and whether it needs calibrated members."""
+    if isinstance(scoring, str) and scoring == in_words(own := task.scorer(target, mixed=True)):
+        return own, False
     if named := isinstance(scoring, str) and scoring not in plugins.names("scorer"):
         if scoring not in get_scorer_names():
             raise ValueError(
@@ -39,7 +42,10 @@ def resolve_scoring(
     # scikit-learn's scorers say which method they call; a plain function may call any.
     methods = np.atleast_1d(getattr(scorer, "_response_method", "predict_proba")).tolist()
     needs_probability = methods == ["predict_proba"]
-    if hasattr(scorer, "_response_method") and task.responses.isdisjoint(methods):
+    # None of scikit-learn's own metrics takes a truth of several fields.
+    if (named and target.observed.dtype.names) or (
+        hasattr(scorer, "_response_method") and task.responses.isdisjoint(methods)
+    ):
         raise ValueError(f"scoring={scoring!r} does not suit a {task} model.")
     labels = target.labels
     if named and len(labels) == 2 and (positive in labels or needs_probability):

@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logsumexp, xlogy
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
+from mistic_lab.tasks.survival.risks import Risks
 
 OutputKind = Literal["decision", "lead", "log_odds", "probability"]
 
@@ -26,11 +27,14 @@ class Output:
         The lead is a class's decision value less its best rival's: positive where it wins.
     toward : int
         The position of the class that it favours. A single machine favours class 1, so 0 negates.
+    risks : Risks or None
+        What makes the probability a survival model's risk by its horizon.
     """
 
     machines: tuple[Machine, ...]
     kind: OutputKind = "decision"
     toward: int = 1
+    risks: Risks | None = None
 
     def __call__(self, X: FloatArray) -> FloatArray:
         """Return the output at each row."""
@@ -62,6 +66,9 @@ class Output:
 
     def link(self, decisions: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Turn the machines' outputs into this one, and give its derivative by each of them."""
+        if self.kind == "probability" and self.risks is not None:
+            risk = self.risks.risk(decisions)
+            return risk[:, 0], -xlogy(1 - risk, 1 - risk)
         if len(self.machines) == 1:
             values, weights = self._against_zero(decisions)
         else:

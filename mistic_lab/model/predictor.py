@@ -94,7 +94,9 @@ class Predictor:
     @cached_property
     def stamp(self) -> Stamp:
         """The model's identity, which results carry."""
-        return Stamp.of([self.space.features[k] for k in self.panel], self.machines, self.threshold)
+        return Stamp.of(
+            [self.space.features[k] for k in self.panel], self.machines, self.threshold, self.risks
+        )
 
     @property
     def has_probability(self) -> bool:

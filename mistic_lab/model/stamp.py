@@ -10,6 +10,7 @@ import numpy as np
 from mistic_lab.events import jsonable
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Feature
+from mistic_lab.tasks.survival.risks import Risks
 
 # A threshold moves a part of the intercept into the calibration, which costs the last digits.
 _DECIMALS = 8
@@ -32,7 +33,11 @@ class Stamp:
 
     @classmethod
     def of(
-        cls, features: Iterable[Feature], machines: Iterable[Machine], threshold: float | None
+        cls,
+        features: Iterable[Feature],
+        machines: Iterable[Machine],
+        threshold: float | None,
+        risks: Risks | None = None,
     ) -> Self:
         digest = hashlib.sha256(repr(jsonable([astuple(each) for each in features])).encode())
         for machine in machines:
@@ -40,6 +45,8 @@ class Stamp:
             level = round(machine.intercept + offset, _DECIMALS) + 0.0
             for numbers in (machine.coef, machine.support, level):
                 digest.update(np.asarray(numbers, np.float64).tobytes())
+        if risks is not None:
+            digest.update(np.concatenate([risks.times, risks.hazards, [risks.horizon]]).tobytes())
         return cls(digest.hexdigest(), threshold and round(threshold, _DECIMALS))
 
     def mismatch(self, now: Self, refusal: str) -> str:

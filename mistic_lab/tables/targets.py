@@ -14,6 +14,7 @@ from mistic_lab.tables.frames import TRANSPOSE, annotation, as_frame, as_pandas
 from mistic_lab.tables.notices import announce, listing, quote
 
 _MOST_FRACTIONAL_CLASSES = 10
+_PAIRS = "For a time and an event, use MisticSurvival."
 # The share of row numbers that may have been changed by hand.
 _RENAMED = 0.03
 
@@ -35,7 +36,12 @@ def as_column(argument: str, values: Any, index: pd.Index, width: int = -1) -> p
     else:
         array = np.asarray(values)
         if array.ndim != 1 and array.shape[1:] != (1,):
-            raise ValueError(f"{argument} should be a 1d array, but its shape is {array.shape}.")
+            hint = f" {_PAIRS}" if argument == "y" and array.shape[1:] == (2,) else ""
+            raise ValueError(
+                f"{argument} should be a 1d array, but its shape is {array.shape}.{hint}"
+            )
+        if array.dtype.names:
+            raise ValueError(f"{argument} should be one column, not a structured array. {_PAIRS}")
         values = pd.Series(array if array.ndim == 1 else column_or_1d(array, warn=True))
     if len(values) != len(index):
         # A few of the columns may describe the genes.

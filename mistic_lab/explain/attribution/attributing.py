@@ -209,7 +209,10 @@ def attribute(
     count, starts, boundary = len(encoded), predictor.space.starts.copy(), None
     values = np.full((count, len(starts)), np.nan)
     outputs, base_values = np.full((2, count), np.nan)
-    classes = {at: Output(predictor.machines, kind, at) for at in np.unique(toward).tolist()}
+    classes = {
+        at: Output(predictor.machines, kind, at, predictor.risks)
+        for at in np.unique(toward).tolist()
+    }
     for position, output in classes.items():
         outputs[toward == position] = output(encoded[toward == position])
     usable = np.ones(count, dtype=bool)

@@ -61,8 +61,8 @@ class IntegratedGradientsResult(Record):
         Why the median stands in for the population, if it does.
     predictor : Predictor or None
         The single model that answered, which lets the heatmap ask it again. It is never pickled.
-    output : {"decision", "probability", "prediction"}
-        What is explained; "prediction" is a regression's.
+    output : {"decision", "probability", "prediction", "log relative hazard"}
+        What is explained; "prediction" is a regression's, and the last a survival model's.
     task : {"classification", "regression", "novelty"}
     toward : ndarray of shape (rows,), or None
         The class that a positive attribution favours in each row. None for regression.
@@ -166,6 +166,8 @@ class IntegratedGradientsResult(Record):
     def description(self) -> str:
         """What is explained, in words, such as "probability of sick"."""
         noun = "decision value" if self.output == "decision" else self.output
+        if self.output == "probability" and self.predictor and self.predictor.risks:
+            return f"risk by {self.predictor.risks.horizon:g}"
         if self.toward is None:
             return noun
         classes = pd.unique(self.toward)

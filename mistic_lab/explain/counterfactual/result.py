@@ -47,6 +47,8 @@ class BoundaryCounterfactualResult(Record):
         from 0. With several answers to a row, "rows" above counts answers.
     predictions, new_predictions : ndarray of shape (models, rows), or None
         What the model predicts for the observed rows, and for the points.
+    horizon, risks, new_risks : float, ndarray of shape (rows,), or None
+        For survival, the time that risks refer to, and the risks of the rows and of the points.
     scaled_deltas : ndarray of shape (models, rows, features)
         `deltas` on the scale that the kernel sees, where features can be compared.
     row_labels, model, categories
@@ -67,6 +69,9 @@ class BoundaryCounterfactualResult(Record):
     alternatives: IntArray = None  # type: ignore[assignment]
     predictions: AnyArray | None = None
     new_predictions: AnyArray | None = None
+    horizon: float | None = None
+    risks: FloatArray | None = None
+    new_risks: FloatArray | None = None
     scaled_deltas: FloatArray = None  # type: ignore[assignment]
     _table: pd.DataFrame | None = None
 
@@ -164,6 +169,9 @@ class BoundaryCounterfactualResult(Record):
             columns["prediction"] = self.predictions[0]
         if len(self.values) == 1 and self.new_predictions is not None:
             columns["becomes"] = self.new_predictions[0]
+        if self.risks is not None and self.new_risks is not None:
+            del columns["prediction"], columns["becomes"]
+            columns |= {f"risk by {self.horizon:g}": self.risks, "becomes": self.new_risks}
         columns["distance"] = self.over_models(self.distances)
         moves = np.nan_to_num(self.over_models(self.scaled_deltas))
         columns["changes"] = np.count_nonzero(moves, axis=1)

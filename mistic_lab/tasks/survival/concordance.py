@@ -1,7 +1,6 @@
 """How often, of two rows, the one with the higher score has the event first."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled
 from mistic_lab.tasks.survival.follow_up import FollowUp, share
@@ -17,10 +16,14 @@ class Pairs:
     def __init__(self, scores: FloatArray, truth: AnyArray, sets: IntArray | None = None) -> None:
         sets = np.zeros(len(truth), np.intp) if sets is None else sets
         order = np.lexsort((truth["event"], -truth["time"], sets))
+        time, event = truth["time"][order], truth["event"][order]
         ends_set = np.append(np.diff(sets[order]) != 0, True)
-        ends_tie = np.append(truth[order][1:] != truth[order][:-1], True) | ends_set
-        by_set = np.split(scores[order], np.flatnonzero(ends_set)[:-1] + 1)
-        ranks = np.concatenate([rankdata(own, "dense") for own in by_set]).astype(np.intp)
+        ends_tie = np.append((np.diff(time) != 0) | np.diff(event), True) | ends_set
+        # Each set's ranks start at 1, which keeps the tree small.
+        own = sets[order]
+        keys = own * len(order) + np.unique(scores[order], return_inverse=True)[1]
+        distinct, ranks = np.unique(keys, return_inverse=True)
+        ranks = ranks - distinct.searchsorted(own * len(order)) + 1
         self._truth, self._sweep = truth, (order, ranks, ends_tie, ends_set)
 
     def harrell(self, weights: FloatArray) -> FloatArray:

@@ -33,11 +33,13 @@ from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks, choose_horizo
 _FEWEST_EVENTS = 5
 # The loss is squared up to this many standard deviations, which few errors pass.
 _ROUNDING = 3.0
-_GENTLE = Preset(C=0.2, linear_weight=0.1, sharpness=0.4)  # a trend with gentle bends
+_GENTLE = Preset(C=0.12, linear_weight=0.1, sharpness=0.4)  # a trend with gentle bends
 _STRAIGHT = Preset(C=0.6, linear_weight=0.5, sharpness=0.02)  # nearly linear
 _CURVED = Preset(C=1.5, linear_weight=0.03, sharpness=0.6)  # sees interactions
 # An event says less than a label, so the ridge path trusts correlations little.
-_RIDGE_PENALTY = 2.0
+_RIDGE_PENALTY = 3.0
+# With fewer events for each feature, the backward path finds no curve that the ridge path misses.
+_EVENTS_A_FEATURE = 2.0
 # In log hazard for each standard deviation of the outputs. The prior keeps the slope finite, and
 # a negative slope would turn a weak machine upside down.
 _SLOPE_PRECISION, _LEAST_SLOPE = 0.1, 0.01
@@ -209,7 +211,7 @@ class Concordance:
     """Harrell's share of pairs in which the row with the higher output has the event first."""
 
     truth: AnyArray
-    name = "concordance"
+    __name__ = "concordance"
 
     def __call__(self, trial: Trial, /) -> Scored:
         truth, weights = self.truth[trial.rows], relative_weights(trial.weights, len(trial.rows))
@@ -218,14 +220,20 @@ class Concordance:
 
 
 def normal_scores(truth: AnyArray, weights: FloatArray) -> FloatArray:
-    """Place each time on a normal scale by the Kaplan-Meier curve. Sooner is higher."""
+    """Place each time on a normal scale by the Kaplan-Meier curve. Sooner is higher.
+
+    A censored row gets the mean score of those that outlast it. Its own time would ask too little
+    where most rows are censored, and leave the machine to learn from the events' order alone.
+    """
     follow_up = FollowUp(truth)
     # One more row that outlasts all keeps the curve above 0.
     after = np.cumprod(1 - follow_up.events(weights) / (follow_up.at_risk(weights) + 1))
     before, after = np.append(1, after)[follow_up.steps], after[follow_up.steps]
     edge = 0.5 / (len(truth) + 1)
     shares = np.where(follow_up.event, (before + after) / 2, after)
-    return np.asarray(ndtri(shares.clip(edge, 1 - edge)))
+    scores = ndtri(shares := shares.clip(edge, 1 - edge))
+    mean_of_later = -np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi) / shares
+    return np.where(follow_up.event, scores, mean_of_later)
 
 
 def deviance_residuals(truth: AnyArray, weights: FloatArray) -> FloatArray:
