@@ -30,7 +30,6 @@ def _metrics(result: Assessment) -> Iterator[str]:
     yield "Intervals come from a bootstrap."
     if result.classes:
         yield "The AUC and other shares get Wilson's interval for the standard error that it finds."
-    yield "The model was not updated on any evaluation rows."
 
 
 def _comparisons(results: Sequence[Assessment]) -> Iterator[str]:

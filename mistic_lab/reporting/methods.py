@@ -73,6 +73,7 @@ def paragraphs(
         "Preparation": [*_steps(topic), *_data(fitted)],
         "Selection": _selection(model),
         "Model": _model(topic),
+        "Updating": _updating(fitted),
         **evaluation.stages(scores),
         "Explanations": _explanations(shares, limits),
         "Software": [
@@ -242,6 +243,13 @@ def _model(topic: Topic) -> Iterator[str]:
         yield f"Its boundary is meant to leave out {100 * nu:g}% of ordinary rows."
 
 
+def _updating(fitted: Fitted) -> list[str]:
+    steps = [each.description for each in fitted.summary.adaptations]
+    if not steps:
+        return ["The model was not updated on any evaluation rows."]
+    return ["The model was then adapted, with its panel and machine kept.", *steps]
+
+
 def boundary_in_words(topic: Topic) -> str:
     """Say from which probability the report's positive class is called, and how that was chosen."""
     predictor, recipe = topic.spoken, topic.model.fitted_.summary.recipe
@@ -251,7 +259,9 @@ def boundary_in_words(topic: Topic) -> str:
     text = (
         f"The model calls a row {label} from a probability of {format_number(predictor.threshold)}"
     )
-    chosen = f"{text}, which was chosen on out-of-fold predictions to"
+    recalibrated = any(each.recalibration for each in topic.model.fitted_.summary.adaptations)
+    basis = "the rows that recalibrated it" if recalibrated else "out-of-fold predictions"
+    chosen = f"{text}, which was chosen on {basis} to"
     if isinstance(rule, Mapping):
         [(aim, level)] = rule.items()
         if predictor.toward != topic.model.predictor_.toward:

@@ -20,6 +20,7 @@ from mistic_lab.reporting.embedding import data_url, live_view, view_loader
 from mistic_lab.reporting.figures import figures
 from mistic_lab.reporting.recourse import discreet_counterfactuals
 from mistic_lab.reporting.scores import Scores, all_scores, with_known_design
+from mistic_lab.reporting.sites import Site
 from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.reporting.subgroups import by_subgroup
 from mistic_lab.reporting.topic import Topic
@@ -66,7 +67,7 @@ def build_page(
     first = topic.X.take(range(len(topic.frame))[:COUNTERFACTUAL_ROWS], axis=0)
     moves = discreet_counterfactuals(topic.predictor, first, limits)
     trust = check(spoken, topic.X).set_axis(topic.frame.index)
-    evidence = tables.evidence(topic)
+    evidence, site = tables.evidence(topic), Site.of(topic)
 
     sheets = tables.score_sheets(scores) | ({} if parts is None else {"subgroups": parts})
     sheets |= {
@@ -75,6 +76,7 @@ def build_page(
         # With its last column, a row adds up to the model's output.
         "attributions": shares.to_frame().assign(**{"(reference)": shares.base_values}),
         "counterfactuals": moves.changes(),
+        **site.sheets,
     }
     files = figures(topic, shares, scores)
     files |= {f"{name}.csv": csv_bytes(table) for name, table in sheets.items()}
@@ -100,6 +102,7 @@ def build_page(
         fitted=fitted,
         scores=scores,
         subgroups=parts,
+        site=site,
         threshold=methods.boundary_in_words(topic),
         left_out=_left_out(fitted),
         findings=_findings(fitted),

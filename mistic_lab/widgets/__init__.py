@@ -6,6 +6,7 @@ from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.lab import Lab
 from mistic_lab.widgets.performance import PerformanceView
+from mistic_lab.widgets.shift import ShiftView
 from mistic_lab.widgets.support import SupportVectorView
 from mistic_lab.widgets.trace import SelectionTrace
 
@@ -16,5 +17,6 @@ __all__ = [
     "Lab",
     "PerformanceView",
     "SelectionTrace",
+    "ShiftView",
     "SupportVectorView",
 ]

@@ -4,9 +4,11 @@ from typing import Any
 
 from mistic_lab import plugins
 from mistic_lab.interface import MisticModel
+from mistic_lab.model.identity import training_positions
 from mistic_lab.widgets.evidence import EvidenceView
 from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
+from mistic_lab.widgets.shift import ShiftView
 from mistic_lab.widgets.support import SupportVectorView
 
 
@@ -30,5 +32,10 @@ def support_vectors(model: MisticModel, X: Any, y: Any) -> SupportVectorView:
     return SupportVectorView(model, X, y)
 
 
-_BUILT_IN = (evidence, attributions, counterfactuals, support_vectors)
+def shift(model: MisticModel, X: Any, y: Any) -> ShiftView | None:
+    """How these rows differ from the training rows."""
+    return ShiftView(model, X, y) if (training_positions(model.fitted_, X) < 0).any() else None
+
+
+_BUILT_IN = (evidence, attributions, counterfactuals, support_vectors, shift)
 plugins.register_defaults("panel", {panel.__name__: panel for panel in _BUILT_IN})

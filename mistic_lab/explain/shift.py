@@ -1,0 +1,35 @@
+"""What a change in each feature's distribution does to a model's mean output."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mistic_lab.arrays import FloatArray
+from mistic_lab.model.predictor import Predictor
+
+# So many rows give a mean to about 4% of the rows' spread.
+_MOST_ROWS = 600
+
+
+def shift_effects(
+    predictor: Predictor, encoded: FloatArray, measure: Callable[[FloatArray], FloatArray]
+) -> FloatArray:
+    """Return, by feature, how far the mean of ``measure`` falls once that feature is put back.
+
+    A feature is put back by giving each row the training value of its own rank. That keeps the
+    rows' correlations, and changes nothing in rows that are spread as the training rows were.
+    """
+    space, marginals = predictor.space, predictor.marginals
+    if marginals is None:
+        return np.full(len(space.features), np.nan)
+    # The shuffle also breaks ties between ranks.
+    rows = encoded[np.random.default_rng(0).permutation(len(encoded))[:_MOST_ROWS]]
+    chances, now, effects = (np.arange(len(rows)) + 0.5) / len(rows), measure(rows).mean(), []
+    for span, shares in zip(space.spans, marginals.shares.T, strict=True):
+        points, shares = marginals.points[shares > 0, span], shares[shares > 0]
+        known = np.lexsort(points.T)
+        picked = known[np.searchsorted(np.cumsum(shares[known])[:-1], chances)]
+        restored = rows.copy()
+        restored[np.lexsort(rows[:, span].T), span] = points[picked]
+        effects.append(now - measure(restored).mean())
+    return np.array(effects)
