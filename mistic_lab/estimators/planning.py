@@ -145,9 +145,11 @@ def _sampled(
 def _routes(params: dict[str, Any], study: Study, shape: defaults.Shape) -> tuple[Route, ...]:
     searches: tuple[Any, ...] = (params["search"] or "none",)
     if searches == ("auto",):
-        # A user's own ranker leaves only the paths that ask it.
-        searches = shape.task.searches(shape.labelled, limited=bool(shape.max_features))
-        if not _is_auto(params["ranker"]):
+        # A user's own ranker leaves only the paths that ask it, however few the cases.
+        ranked = not _is_auto(params["ranker"])
+        cases_a_feature = math.inf if ranked else shape.cases / shape.features
+        searches = shape.task.searches(shape.labelled, bool(shape.max_features), cases_a_feature)
+        if ranked:
             searches = tuple(s for s in searches if needs_of(plugins.get("search", s)).ranker)
     routes = []
     for name, search in zip(map(in_words, searches), searches, strict=True):

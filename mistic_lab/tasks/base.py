@@ -232,7 +232,7 @@ class Task(ABC):
         """Refuse a split's training rows, if no machine could learn from them."""
         return
 
-    def searches(self, labelled: bool, limited: bool) -> tuple[str, ...]:
+    def searches(self, labelled: bool, limited: bool, cases_a_feature: float) -> tuple[str, ...]:
         """Name the paths of ``search="auto"``. The last is preferred, since it is the steadiest."""
         return "backward", "ridge"
 

@@ -68,7 +68,7 @@ class Novelty(LabelTask):
     def scaled_by(self, observed: AnyArray) -> BoolArray:
         return self.ordinary(observed)
 
-    def searches(self, labelled: bool, limited: bool) -> tuple[str, ...]:
+    def searches(self, labelled: bool, limited: bool, cases_a_feature: float) -> tuple[str, ...]:
         # Without known outliers, nothing says in which features the next one will stand out.
         return ("backward",) if labelled or limited else ("none",)
 

@@ -83,7 +83,8 @@ def test_a_hazard_that_no_line_shows_is_found():
 
 def test_the_machine_minimises_its_loss():
     table, truth = X[["a", "b"]][:80], y[:80]
-    fitted = quick(kernel="linear", scaling="standard", grid={"C": [0.5]}).fit(table, truth)
+    fitted = quick(kernel="linear", scaling="standard", search="none", grid={"C": [0.5]})
+    fitted.fit(table, truth)
     encoded, event = fitted.predictor_.encode(table), truth["died"].to_numpy() == 1
     scores = normal_scores(outcomes(truth["years"], event), np.ones(80))
 

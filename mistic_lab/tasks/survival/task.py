@@ -98,6 +98,9 @@ class Survival(Task):
         end = np.quantile(time, 0.8)
         return signal, outcomes(np.minimum(time, end), time < end)
 
+    def searches(self, labelled: bool, limited: bool, cases_a_feature: float) -> tuple[str, ...]:
+        return ("backward", "ridge") if cases_a_feature >= _EVENTS_A_FEATURE else ("ridge",)
+
     def sampling_strata(self, problem: Problem) -> IntArray:
         return np.asarray(problem.rows.truth["event"], np.intp)
 
