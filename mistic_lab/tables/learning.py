@@ -11,7 +11,7 @@ from mistic_lab.rows import relative_weights
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.limits import above, below
 from mistic_lab.tables.notices import quote
-from mistic_lab.tables.scaling import LARGEST, RARE, SOFTNESS, learn_scales
+from mistic_lab.tables.scaling import LARGEST, RARE, learn_scales
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.strays import Far
 from mistic_lab.tables.table import Table
@@ -126,7 +126,7 @@ def _numbers(
     for at in np.flatnonzero(steps & (high - low > 2)).tolist():
         # Counts with holes in their range have a long tail, of which training saw little.
         steps[at] = np.isin(np.arange(low[at], high[at]), table.values[:, positions[at]]).all()
-    learned = np.empty((4, len(columns)))
+    learned = np.empty((5, len(columns)))
     for straight in (False, True):
         own = rule._replace(bend=rule.bend and not straight)
         places = np.setdiff1d(np.flatnonzero(steps == straight), list(altered)).astype(np.intp)
@@ -134,7 +134,7 @@ def _numbers(
         if changed := [at for at in altered if steps[at] == straight]:
             values = np.array([altered[at] for at in changed]).T
             learned[:, changed] = _scales(values, np.arange(len(changed)), own)
-    typical, knee, centre, scale = learned
+    typical, knee, centre, scale, softness = learned
     scale = np.where(steps, np.maximum(scale, (high - low) / _WIDEST_STEPS), scale)
     unit = 1.0 if rule.ordinary is None else _ANY_CHANGE * np.where(typical, np.abs(typical), 1.0)
     facts = (typical, low, high, centre, np.where(scale > 0, scale, unit), whole, knee)
@@ -142,7 +142,7 @@ def _numbers(
         Numeric,
         [table.names[k] for k in positions],
         *(each.tolist() for each in facts),
-        np.where(steps | (not rule.damp), 0.0, SOFTNESS).tolist(),
+        np.where(steps, 0.0, softness).tolist(),
         ["low" if k in table.low_gaps else "typical" for k in positions],
         [table.far[k].codes if k in table.far else () for k in positions],
         gap_share.tolist(),

@@ -18,7 +18,15 @@ _KNEES, _SKEW_GAIN = (1.0, 0.1), 0.25
 _TAIL = 0.02
 # A column gains nothing from varying in fewer rows than this share.
 RARE = 0.1
-SOFTNESS = 2.0
+# From so many scales, a far value is pulled in.
+_SOFTNESS = 2.0
+# A column has heavy tails if its quartiles lie closer than this share of a normal column's, and
+# not because so many of its rows tie at the median. It then bends near the quartiles.
+_HEAVY_BELOW, _MOST_TIED, _HEAVY_BEND = 0.85, 0.2, 1.25
+# A normal column's distance between quartiles, and its standard deviation once it is softened.
+_NORMAL_QUARTILES, _SOFTENED_SPREAD = 1.35, 0.92
+# So many quantiles stand for a column when its spread is measured after the bend.
+_QUANTILES = 25
 # Squares of larger values overflow.
 LARGEST = 1e150
 
@@ -69,13 +77,14 @@ def learn_scales(
     damp: bool,
     weights: FloatArray | None = None,
 ) -> FloatArray:
-    """Return the median, knee, centre and scale of some columns, as four rows.
+    """Return the median, knee, centre, scale and softness of some columns, as five rows.
 
     Gaps have no say: filling them first would inflate a sparse column. Without ``robust``, the
     centre and scale are the mean and standard deviation. ``bend`` allows a knee, and ``damp``
-    widens the scale of a column that seldom varies. A column that does not vary has scale 0.
+    softens far values and widens the scale of a column that seldom varies. A column that does not
+    vary has scale 0.
     """
-    learned = np.zeros((4, len(columns)))
+    learned = np.zeros((5, len(columns)))
     for part in blocks(len(columns), len(values)):
         # Each column is a sorted row from here on, with its gaps last.
         ordered = np.ascontiguousarray(values.T[columns[part]])
@@ -99,7 +108,10 @@ def learn_scales(
         if damp:
             share_varying = varying.clip(1e-9, RARE)
             moments[1] *= np.sqrt(RARE * (1 - RARE) / (share_varying * (1 - share_varying)))
-        learned[:, part] = median, knee, moments[0], moments[1]
+        centre, scale, softness = moments[0], moments[1], np.full(len(knee), _SOFTNESS * damp)
+        if damp and bend:
+            _soften_heavy_tails(ordered, knee, varying, centre, scale, softness)
+        learned[:, part] = median, knee, centre, scale, softness
     return learned
 
 
@@ -155,6 +167,42 @@ def _winsorise(ordered: FloatArray) -> None:
         if low < high:
             for place in range(count):
                 row[place] = min(max(row[place], low), high)
+
+
+@compiled
+def _soften_heavy_tails(
+    ordered: FloatArray,
+    knee: FloatArray,
+    varying: FloatArray,
+    centre: FloatArray,
+    scale: FloatArray,
+    softness: FloatArray,
+) -> None:
+    """Scale a heavy-tailed row by its quartiles, or its tails would squeeze the rest together."""
+    for k in range(len(ordered)):
+        if varying[k] <= 1 - _MOST_TIED:
+            continue
+        row = ordered[k, : _present(ordered[k])]
+        spread = _on_axis(row, 0.75, knee[k]) - _on_axis(row, 0.25, knee[k])
+        if 0 < spread < _HEAVY_BELOW * _NORMAL_QUARTILES * scale[k]:
+            middle, bend = _on_axis(row, 0.5, knee[k]), _HEAVY_BEND * spread / _NORMAL_QUARTILES
+            total = squares = 0.0
+            for place in range(_QUANTILES):
+                value = _on_axis(row, (place + 0.5) / _QUANTILES, knee[k])
+                bent = math.asinh((value - middle) / bend)
+                total += bent / _QUANTILES
+                squares += bent * bent / _QUANTILES
+            softness[k] = _SOFTENED_SPREAD / math.sqrt(squares - total * total)
+            centre[k], scale[k] = middle, bend / softness[k]
+
+
+@compiled
+def _on_axis(row: FloatArray, share: float, knee: float) -> float:
+    """Return a quantile of a sorted row, on the axis of this knee."""
+    place = share * (len(row) - 1)
+    low, high = row[int(np.floor(place))], row[int(np.ceil(place))]
+    value: float = low + (high - low) * (place - np.floor(place))
+    return math.asinh(value / knee) if knee > 0 else value
 
 
 @compiled

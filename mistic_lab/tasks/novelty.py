@@ -35,8 +35,9 @@ class Novelty(LabelTask):
     name, machine_name, prototype = "novelty", "one-class support vector machine", OneClassSVM
     parameters = frozenset({"nu", "tol", "max_iter"})
     published_scorer = NoveltyScore()
+    # It gives no risk, so its hinge stays plain.
     # Far values are its evidence, and the folds hold too few outliers to search by.
-    defaults = Defaults(presets=(), rounding=0.02, reach=math.inf, per_fold=False, widens=False)
+    defaults = Defaults(presets=(), rounding=0.0, reach=math.inf, per_fold=False, widens=False)
     recalibration = Boundary()
     responses = frozenset({"predict", "decision_function"})
     needs_target = False
