@@ -47,7 +47,9 @@ class Steering:
             keep=recipe.keep,
             exclude=[name for name, reason in ignored.items() if reason == "excluded"],
             ignored=ignored,
-            possible=model.as_estimator() is not None and fitted.training is not None,
+            possible=model.as_estimator() is not None
+            and fitted.training is not None
+            and not fitted.summary.adaptations,
             groups=groups,
             swapped_in=[name for name, group in groups.items() if group in joined],
             swapped_out=[name for name, group in groups.items() if group in left],

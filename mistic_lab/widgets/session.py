@@ -94,6 +94,8 @@ class Session:
             rows += f", {new:,} held out" if kind == "row" else ""
         if (groups := fitted.summary.recipe.groups) is not None:
             rows += f" · fitted on {count_of(groups, 'group')}"
+        if fitted.summary.adaptations:
+            rows += " · adapted"
         usable = fitted.predictor.space.table_width - len(fitted.summary.ignored)
         features = count_of(usable, "feature")
         return f"{len(fitted.summary.panel):,} of {features} · {rows}"
@@ -145,6 +147,8 @@ class Session:
         """Write how the model was made, and how a button made ``result``."""
         if self._estimator is None:
             return self._svmset_script()
+        if self.fitted is not None and self.fitted.summary.adaptations:
+            return self._adapted_script(self.fitted, result)
         now = self._making(self._estimator, self.fitted is None)
         script, name = now.write(Script(), "model"), "model"
         if result is None or result not in self._assessed:
@@ -158,12 +162,25 @@ class Session:
             script.lines.append("# The model as it was when it was assessed:")
             then.write(script, name := "assessed", fit=fit)
         if validated:
-            rows = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
-            rows += script.design(self.shown.design, "", "their {}")
-            script.call("result = ml.validate", name, *rows)
+            self._write_validation(script, name)
         else:
             script.call("result = ml.assess", name, *then.rows(script, name))
         return script
+
+    def _adapted_script(self, fitted: Fitted, result: Assessment | None) -> Script:
+        """Start from the model itself, since the rows that adapted it are not at hand."""
+        script = Script({"model": "your adapted model"})
+        script.lines.append(panel_comment(tuple(fitted.summary.panel)))
+        if (rule := fitted.summary.recipe.threshold) is not None:
+            script.call("model.set_threshold", script.literal("threshold", rule))
+        if result is not None and result in self._assessed:
+            self._write_validation(script, "model")
+        return script
+
+    def _write_validation(self, script: Script, name: str) -> None:
+        rows = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
+        rows += script.design(self.shown.design, "", "their {}")
+        script.call("result = ml.validate", name, *rows)
 
     def lab_arguments(self, script: Script, result: Assessment | None) -> list[str]:
         """Write what opens a Lab on the model and the result that `script` makes."""
