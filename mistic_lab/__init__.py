@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from mistic_lab import events, plugins
 from mistic_lab.assessment.frozen import validate
+from mistic_lab.assessment.learning import LearningCurve, learning_curve
 from mistic_lab.assessment.nested import assess
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators import (
@@ -51,6 +52,7 @@ __all__ = [
     "FoldCompleted",
     "IntegratedGradientsResult",
     "KneeChosen",
+    "LearningCurve",
     "MisticClassifier",
     "MisticNoveltyDetector",
     "MisticRegressor",
@@ -70,6 +72,7 @@ __all__ = [
     "dotdict",
     "events",
     "kernelWrapper",
+    "learning_curve",
     "load",
     "paramSet",
     "perDiff",

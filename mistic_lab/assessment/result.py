@@ -1,5 +1,6 @@
 """The result of `assess` and of `validate`."""
 
+import math
 import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -12,9 +13,11 @@ import pandas as pd
 from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment import curves, prognosis, wording
 from mistic_lab.assessment.class_auc import Standing, class_standings
-from mistic_lab.assessment.cohort import Cohort
+from mistic_lab.assessment.cohort import Cohort, check_prevalence
+from mistic_lab.assessment.inheriting import FEW_SITES
 from mistic_lab.assessment.intervals import Bootstrap, difference
 from mistic_lab.assessment.provenance import Frozen, Refitted
+from mistic_lab.assessment.study_size import rows_needed
 from mistic_lab.checks import check_number
 from mistic_lab.doors import Door
 from mistic_lab.tables.notices import listing, quote
@@ -231,6 +234,42 @@ class Assessment:
             counts = self.cohort.counts(held, self.positive_place)
             tables[name] = bootstrap.table(held, bootstrap.draw(held)).assign(**counts)
         return _stacked(tables, "subgroup" if values.name is None else values.name)
+
+    def rows_needed(
+        self, width: float = 0.1, metric: str | None = None, prevalence: float | None = None
+    ) -> int:
+        """Return how many rows a validation study needs, for an interval of this full width.
+
+        It assumes that the model does there as it does here, with as many rows to a subject.
+
+        Parameters
+        ----------
+        width : float
+            From the interval's low end to its high end, at this result's ``confidence``.
+        metric : str, optional
+            Any of ``metrics``. By default the headline, which for two classes is "roc_auc".
+        prevalence : float, optional
+            The positive class's share of the study's rows. By default this result's
+            ``prevalence``, or else the weighted share of its own rows.
+        """
+        metric = self.metric if metric is None else metric
+        if metric not in (defined := self.metrics["estimate"].dropna().index):
+            raise ValueError(f"metric must be one of {listing(defined, 30)}, not {quote(metric)}.")
+        least, most = self._bootstrap.metrics.limits(metric)
+        if check_number("width", width, 0, most - least) in (0, most - least):
+            raise ValueError(f"width must be above 0, and less than the range of {metric}.")
+        prevalence = check_prevalence(prevalence, self.positive_place) or self.prevalence
+        # Repeated folds hold a row out more than once.
+        held = self.held_out.take(np.unique(self.held_out.rows, return_index=True)[1])
+        shares = held.weights
+        if prevalence is not None and self.positive_place is not None:
+            shares = held.shares(self.positive_place, prevalence)
+        # A study at one new site has only its rows to resample.
+        sites = self.num_groups is not None and self.num_groups <= FEW_SITES
+        units = held.rows if sites else self.cohort.units(held)
+        scoring = replace(self._bootstrap, prevalence=None)
+        entries = rows_needed(held, units, shares, scoring, metric, width)
+        return math.ceil(entries * self.num_rows / len(held.rows))
 
     def decision_curve(self, thresholds: Any = None) -> pd.DataFrame:
         """Return the net benefit of acting from each probability on: by default, each percent.

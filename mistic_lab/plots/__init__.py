@@ -13,6 +13,7 @@ from mistic_lab.plots.attribution_map import heatmap
 from mistic_lab.plots.attribution_points import interaction_plot, summary_plot
 from mistic_lab.plots.attribution_steps import waterfall
 from mistic_lab.plots.kaplan_meier import kaplan_meier_plot
+from mistic_lab.plots.learning import learning_curve_plot
 from mistic_lab.plots.moves import counterfactual_sample_plot, counterfactual_summary_plot
 from mistic_lab.plots.selection import selection_curve
 
@@ -24,6 +25,7 @@ __all__ = [
     "heatmap",
     "interaction_plot",
     "kaplan_meier_plot",
+    "learning_curve_plot",
     "permutation_plot",
     "precision_recall_plot",
     "residual_plot",

@@ -128,7 +128,7 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
     elif shown.y is not None or not model.task.needs_target:
         anew = _fit_and_assess(model, shown)
         answers["Fit on the rows shown"], calls = anew["Fit"], calls or anew
-    if shown.y is not None and not known.learned.any():
+    if shown.y is not None and (training is None or not known.learned.any()):
         calls["Validate"] = partial(mistic_lab.validate, model, **vars(shown))
     return Offer({"Fit": lambda: None} | calls, question, answers)
 

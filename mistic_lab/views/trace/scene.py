@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.events import (
     Assessed,
     Event,
@@ -42,6 +43,7 @@ CAVEATS = {
 CAVEATS["annealed"] = CAVEATS["greedy"]
 NOT_ALLOWED = "This panel cannot be adopted: min_features or max_features rules out its size."
 OTHER_RECIPE = "It is of other settings or rows than this model's."
+BY_HAND = "The panel has since been changed by hand. Assess it again."
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,8 @@ def assessment_scene(history: Sequence[Event], key: Callable[[], str]) -> dict[s
     if verdict is None:
         return None
     text = f"{describe_verdict(verdict)}, on {count_of(verdict.rows, 'row')}."
+    if key() != verdict.key and changed_by_hand(history[history.index(verdict) :]):
+        return {"text": text, "caution": BY_HAND}
     return {"text": text, "caution": caution_about(verdict, key())}
 
 
