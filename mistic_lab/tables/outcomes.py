@@ -15,7 +15,8 @@ from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import as_column, describe
 
-_UNITS = r"time|t|days?|weeks?|months?|mo|years?|yrs?|duration"
+# FUT8 and OST4 are genes.
+_UNITS = r"time|(?<!fu)(?<!os)t|days?|weeks?|months?|mo|years?|yrs?|duration"
 _ENDPOINTS = r"os|pfs|dfs|rfs|dss|efs|dmfs|mfs|ttp|ttr|surv|survival|fu|fup|followup"
 _EVENTS = r"events?|death|dead|died|relapse|recurrence|progression|censor(ed|ing)?|contact"
 # These match a name's words, joined by single spaces.

@@ -26,6 +26,8 @@ _DISTANT = (3, 4, 5)
 _BY_CHANCE = 1e-3
 # No subject has more than this share of the rows, and fewer repeats show nothing.
 _LARGEST_SUBJECT, _FEWEST_REPEATS = 0.2, 8
+# Numbers look like visits if this share of the rows has a twin, and none this many times the mean.
+_REPEATED, _MOST_VISITS = 0.8, 3.0
 # Limits on the work: the rows that are looked at, the columns that rows are compared in, and the
 # columns that get the whole test, of which about `_FALSE_LEADS` are there by chance.
 _ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 20_000, 32, 30, 5
@@ -98,7 +100,15 @@ def _strength(
         return 0.0
     # A measurement's values do not come in equal numbers of rows, as the visits of a study do.
     even = chdtr(len(sizes) - 1, len(sizes) * sizes.var() / (sizes.mean() - 1)) < _BY_CHANCE
-    by_order = ordered and not (even and column[rows[0]].is_integer())
+    whole = not (column[rows] % 1).any()
+    by_order = ordered and not (even and whole)
+    # An assay's floor differs by plate, so a few of its values repeat often and the rest never.
+    like_visits = (
+        sizes[sizes > 1].sum() >= _REPEATED * len(rows)
+        and sizes.max() <= _MOST_VISITS * sizes.mean()
+    )
+    if not (whole or like_visits):
+        return 0.0
     # Close values of a measurement that varies within subjects are often one subject's too.
     if by_order and columns.neighbours.sum() < _UNRELATED * columns.distant.sum():
         return 0.0
@@ -108,7 +118,7 @@ def _strength(
         and changes < _SAME_TARGET * expected * total
         and bdtr(int(changes + 0.5), total, expected) * tried < _BY_CHANCE
     )
-    if not (same_target or _are_alike(columns)):
+    if not (same_target or ((like_visits or not ordered) and _are_alike(columns))):
         return 0.0
     count = max(len(columns.chance), 1)
     left = target.within[:, 0] + columns.within.sum(axis=1) / count

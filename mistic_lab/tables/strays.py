@@ -105,7 +105,9 @@ def _chance_of_agreeing(rows: BoolArray, values: FloatArray) -> FloatArray:
     chance = np.ones(values.shape[1])
     for needed in {count, math.ceil(_MOSTLY * count)}:
         for like in (values >= own[-needed], values <= own[needed - 1], values == own[count // 2]):
-            chance = np.fmin(chance, bdtrc(like[rows].sum(axis=0) - 1, count, like.mean(axis=0)))
+            agreeing = like[rows].sum(axis=0) >= needed
+            own_chance = bdtrc(needed - 1, count, like.mean(axis=0))
+            chance = np.minimum(chance, np.where(agreeing, own_chance, 1.0))
     return chance
 
 

@@ -6,10 +6,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import mistic_lab as ml
+from mistic_lab.tables.notices import quietly
 from tests.estimators.samples import QUICK, plain
 
 pytestmark = pytest.mark.filterwarnings("error::mistic_lab.TableWarning")
-UNTRUSTED = pytest.mark.filterwarnings("ignore:Do not trust")
 
 
 def telling_gaps(rows, seed):
@@ -33,7 +33,6 @@ def spelled(X, rows, cell):
     return X.assign(marker=X.marker.astype(object).mask(rows, cell))
 
 
-@UNTRUSTED
 def test_gaps_that_follow_the_class_earn_nothing_and_are_named():
     scores, (new, truth) = [], telling_gaps(600, 99)
     for seed in range(6):
@@ -41,11 +40,14 @@ def test_gaps_that_follow_the_class_earn_nothing_and_are_named():
             model = ml.MisticClassifier().fit(*telling_gaps(160, seed))
         assert all(name in str(caught[0].message) for name in ("f0", "f1", "f2", "ward", "zero"))
         assert model.ignored_features_ == {"zero": "constant"}
-        scores.append(roc_auc_score(truth, model.decision_function(new)))
+        with quietly():
+            scores.append(roc_auc_score(truth, model.decision_function(new)))
     assert abs(np.mean(scores) - 0.5) < 0.08
 
 
-@pytest.mark.parametrize(("cell", "gaps"), [("<LOD", "typical"), ("<2.4", "typical"), ("ND", "low")])
+@pytest.mark.parametrize(
+    ("cell", "gaps"), [("<LOD", "typical"), ("<2.4", "typical"), ("ND", "low")]
+)
 def test_cells_below_a_limit_keep_the_markers_worth(cell, gaps, tmp_path):
     (X, y, low), (new, truth, new_low) = assay(), assay(1000, 1)
     model = ml.MisticClassifier(gaps=gaps, max_features=1).fit(spelled(X, low, cell), y)
@@ -54,7 +56,7 @@ def test_cells_below_a_limit_keep_the_markers_worth(cell, gaps, tmp_path):
         score = roc_auc_score(truth, own.decision_function(spelled(new, new_low, cell)))
         assert score > roc_auc_score(truth, new.marker.clip(2.4)) - 0.01
     value = 1.2 if cell == "<2.4" else X.marker[~low].min() / 2
-    read = model.predict_proba(spelled(X[low], True, cell))
+    read = model.predict_proba(X[low].assign(marker=cell))
     np.testing.assert_allclose(read, model.predict_proba(X[low].assign(marker=value)))
 
 
@@ -65,7 +67,9 @@ def test_cells_above_a_limit_are_high_though_training_had_none():
     assert 20 < read[0] < 25 and read[1] > X.marker.max() and read[2] == 0.25
 
 
-@pytest.mark.parametrize("kind", [ml.MisticClassifier, ml.MisticRegressor, ml.MisticNoveltyDetector])
+@pytest.mark.parametrize(
+    "kind", [ml.MisticClassifier, ml.MisticRegressor, ml.MisticNoveltyDetector]
+)
 @pytest.mark.parametrize("gaps", ["low", {"marker": "low", "other": "typical"}])
 def test_a_low_blank_is_half_the_least_value_or_a_step_below(kind, gaps):
     X, y, low = assay()
@@ -104,12 +108,15 @@ def test_an_analyte_that_was_never_detected_is_left_out():
 
 
 @pytest.mark.slow
-@UNTRUSTED
 def test_a_rival_may_read_gaps_otherwise():
     X, y, low = assay()
     rivals = {"low": ml.MisticClassifier(gaps="low", **QUICK)}
     with pytest.warns(ml.TableWarning, match="follow the target"):
         result = ml.assess(
-            ml.MisticClassifier(**QUICK), X.assign(marker=X.marker.mask(low)), y, cv=3, compare=rivals
+            ml.MisticClassifier(**QUICK),
+            X.assign(marker=X.marker.mask(low)),
+            y,
+            cv=3,
+            compare=rivals,
         )
-    assert result.comparison.estimate["low"] > result.metrics.estimate["roc_auc"] + 0.05
+    assert result.comparison.estimate["low", "roc_auc"] < -0.05

@@ -117,3 +117,35 @@ def test_a_kept_column_that_cannot_be_encoded_is_listed(column, kind):
 def test_a_blank_target_is_listed_beside_sites():
     X, _ = plain()
     assert found(ml.screen(X, [None] * 80, np.arange(80) // 20)) == {("error", "target")}
+
+
+def plates(shift):
+    """Noise on two plates, with 80% and 20% cases, that ``shift`` a third of the columns."""
+    rng, plate = np.random.default_rng(0), np.arange(160) % 2
+    X = pd.DataFrame(rng.normal(size=(160, 60))).add_prefix("f")
+    X.iloc[:, :20] += shift * plate[:, None]
+    return X.assign(plate=plate, smoker=rng.random(160) < 0.4), rng.random(160) < 0.2 + 0.6 * plate
+
+
+@pytest.mark.parametrize("exclude", [None, ["plate"]])
+def test_a_confounder_is_named_until_it_is_given_as_the_batches(exclude):
+    X, y = plates(1.0)
+    result = ml.screen(X, y, exclude=exclude)
+    assert found(result) == {("note", "confounder", "plate")}
+    assert "batches='plate'" in result.findings.message[0]
+    assert ml.screen(X, y, batches="plate").findings.empty
+    assert ml.screen(*plates(0.0), exclude=exclude).findings.empty
+
+
+def test_a_confounder_may_show_in_the_gaps_alone_and_blank_columns_are_named():
+    X, y = plates(0.0)
+    X.loc[(X.plate == 1) | (X.f59 > 1), ["f1", "f2", "f3", "f4"]] = np.nan
+    assert ("note", "confounder", "plate") in found(ml.screen(X, y))
+    assert found(ml.screen(X.drop(columns="plate"))) == {
+        ("note", "mostly blank", "f1", "f2", "f3", "f4")
+    }
+
+
+def test_genes_are_no_follow_up_times():
+    X, y = plain()
+    assert ml.screen(np.exp(X).rename(columns={"a": "FUT8", "b": "OST4"}), y).findings.empty

@@ -29,7 +29,9 @@ def test_a_code_is_a_gap_and_is_named(code, tmp_path):
     (X, y), (new, truth) = scored(300, 0), scored(1000, 1)
     coded = X.assign(score=np.r_[np.resize(code, 16), X.score[16:]])
     model = ml.MisticClassifier(search="none").fit(coded, y)
-    assert roc_auc_score(truth, model.decision_function(new)) > roc_auc_score(truth, new.score) - 0.02
+    assert (
+        roc_auc_score(truth, model.decision_function(new)) > roc_auc_score(truth, new.score) - 0.02
+    )
     (finding,) = ml.screen(coded, y).findings.itertuples()
     assert finding.columns == ("score",) and f"{np.max(code)} in 16 of the rows" in finding.message
     model.save(tmp_path / "model")
@@ -65,8 +67,8 @@ def test_a_costly_subgroup_is_learned(extra):
 
 def test_far_targets_that_nothing_explains_are_named_and_harmless():
     X, y = costs(0)
-    with pytest.warns(ml.TableWarning, match=r"row\(s\) 5, 6, 7, far from"):
-        model = ml.MisticRegressor().fit(X, y.mask(y.index.isin([5, 6, 7]), y * 100))
+    with pytest.warns(ml.TableWarning, match=r"row\(s\) 5, 8, 9, far from"):
+        model = ml.MisticRegressor().fit(X, y.mask(y.index.isin([5, 8, 9]), y * 100))
     assert model.score(X, y) > 0.98
     coded = y.mask(X.a > 1.5, -99999)
     with pytest.warns(ml.TableWarning, match="is -99999 in .* left out"):
@@ -109,10 +111,10 @@ def test_renaming_one_of_two_equally_common_categories_changes_nothing():
     np.testing.assert_allclose(one, other, atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:Column .* which the training rows lacked")
 def test_a_changed_constant_or_a_new_category_is_novel(tmp_path):
     X = plain(200)[0].assign(ward=np.resize(["east", "west"], 200), volts=5.0, unit="mg")
     ml.MisticNoveltyDetector().fit(X).save(tmp_path / "model")
     model, row = ml.load(tmp_path / "model"), X[:1].assign(a=0, b=0, c=0, d=0)
     rows = [row, row.assign(volts=1000), row.assign(ward="north"), row.assign(unit="g")]
-    assert model.predict(pd.concat(rows)).tolist() == [1, -1, -1, -1]
+    with pytest.warns(ml.TableWarning, match="which the training rows lacked"):
+        assert model.predict(pd.concat(rows)).tolist() == [1, -1, -1, -1]

@@ -1,6 +1,5 @@
 """One test says whether a column, an index or ``obs`` marks subjects."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +26,10 @@ def study(seed):
     rng = np.random.default_rng(seed)
     count, width = rng.integers(30, 70), rng.integers(6, 40)
     visits = rng.integers(2, 8, count) if seed % 2 else np.full(count, rng.integers(3, 6))
-    who, status = np.repeat(np.arange(count), visits), np.arange(count) < count * rng.uniform(0.3, 0.5)
+    who, status = (
+        np.repeat(np.arange(count), visits),
+        np.arange(count) < count * rng.uniform(0.3, 0.5),
+    )
     y = status[who]
     for subject in rng.choice(count, rng.integers(count // 10 + 1), replace=False):
         y[np.flatnonzero(who == subject)[rng.integers(1, visits[subject]) :]] ^= True
@@ -70,7 +72,9 @@ def test_subjects_are_found_under_any_name_dtype_and_place(seed):
 @pytest.mark.slow
 def test_noise_with_repeated_subjects_assesses_at_chance():
     with pytest.warns(ml.TableWarning, match="serves as the groups"):
-        scores = [auc(assessed(placed(X, ids, k), y, cv=3)) for k in range(8) for X, y, ids in [study(k)]]
+        scores = [
+            auc(assessed(placed(X, ids, k), y, cv=3)) for k in range(8) for X, y, ids in [study(k)]
+        ]
     assert max(scores) < 0.72 and abs(np.mean(scores) - 0.5) < 0.08
     assert auc(assessed(*study(0)[:2], cv=3)) > 0.8
 
@@ -101,7 +105,7 @@ def test_a_measurement_that_repeats_across_independent_rows_is_no_subject(seed):
     X = pd.DataFrame((signal * np.geomspace(3, 60, 12)).round())
     X["clinic"] = rng.choice([f"clinic {k}" for k in "abcdefghijklmno"], len(X))
     for y in (factor > 0.5, X[4] > 0, X[4].abs() > 6, factor, X[4] + 0.1 * signal[:, 0]):
-        assert read(X, y).rows.groups is None
+        assert read(X, y, tell=lambda finding: None).rows.groups is None
 
 
 def test_a_measurement_that_is_constant_within_subjects_may_serve_until_it_is_kept():
@@ -113,6 +117,13 @@ def test_a_measurement_that_is_constant_within_subjects_may_serve_until_it_is_ke
     weighed = read(X.assign(platelets=ids / 7), y)
     assert_groups_are(weighed, ids)
     assert not weighed.left_out
+
+
+def test_an_assays_floor_on_each_plate_is_no_subject():
+    rng, plate = np.random.default_rng(0), np.arange(480) // 32
+    X = pd.DataFrame(rng.lognormal(size=(480, 10)) * rng.lognormal(size=(15, 10))[plate])
+    X["floored"] = np.maximum(rng.lognormal(0, 1, 480), rng.uniform(3, 4, 15)[plate])
+    assert read(X, (plate % 2 == 0) ^ (rng.random(480) < 0.05)).rows.groups is None
 
 
 def test_the_index_of_stacked_tables_marks_no_subject_and_a_named_one_can_be_the_groups():

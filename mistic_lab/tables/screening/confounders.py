@@ -16,8 +16,9 @@ from mistic_lab.tables.target_checks import Outline
 # A column predicts the target, or shifts another, if it explains this share of its variance, and
 # chance is this unlikely to.
 _EXPLAINED, _BY_CHANCE = 0.04, 1e-3
-# It shifts many from this number and share of the columns, and this much variance in all.
-_MANY, _MANY_SHARE, _TOTAL = 3, 0.05, 0.5
+# It shifts many from this number and share of the columns, if in all it also explains this many
+# columns' worth and this share of the table's variance.
+_MANY, _MANY_SHARE, _TOTAL, _TOTAL_SHARE = 3, 0.05, 0.5, 0.005
 # A finding, such as chest pain, moves a few columns a little. It is not named beside a column
 # that moves them this many times as much.
 _OUTDONE = 3.0
@@ -55,9 +56,17 @@ def confounders(
     traits, owners = _traits(table, some, rows)
     suspects, known = [], np.column_stack([batch, numbers])
     for _, name, column in sorted(candidates, key=lambda each: -each[0])[:_SUSPECTS]:
-        shares = pd.Series(_explained(traits, _dummies(column), known)).groupby(owners).max()
+        shares = (
+            pd.Series(
+                _explained(traits, _dummies(column), np.column_stack([known, np.isnan(column)]))
+            )
+            .groupby(owners)
+            .max()
+        )
         shares = shares[[share > 0 and table.names[k] != name for k, share in shares.items()]]
-        if len(shares) >= max(_MANY, _MANY_SHARE * len(some)) and shares.sum() >= _TOTAL:
+        if len(shares) >= max(_MANY, _MANY_SHARE * len(some)) and shares.sum() >= max(
+            _TOTAL, _TOTAL_SHARE * len(some)
+        ):
             shifted = [table.names[k] for k in shares.sort_values(ascending=False).index]
             suspects.append(Suspect(name, float(shares.sum()), shifted))
     suspects.sort(key=lambda suspect: -suspect.total)
