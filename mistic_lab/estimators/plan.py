@@ -118,12 +118,16 @@ class Plan:
                 tuned, fits = train(self.tall, selection, workers)
         tuned = members_as_predicted(tuned, study.problem)
         fits = [as_predicted(fit, study.problem) for fit in fits]
+        finished = data.target.finish(study.problem, study.splits, tuned, [*fits, *tuned.members])
+        quantiles = held_out_quantiles(
+            data.target, study.problem, study.splits, finished[len(fits) :], finished[0]
+        )
         final, *members = (
             tuple(
                 replace(each.within(columns), rows=data.rows.positions[each.rows])
                 for each in machines
             )
-            for machines in data.target.finish(study.problem, study.splits, tuned, fits)
+            for machines in finished[: len(fits)]
         )
         panel = self.space.subset(np.unique(self.space.owner[columns]))
         risks = data.target.risks(study.problem, study.splits, tuned, fits[0])
@@ -151,7 +155,7 @@ class Plan:
         summary = replace(
             fitted.summary,
             parameters={**fits[0].candidate.model, **final[0].params},
-            held_out_quantiles=held_out_quantiles(data.target, study.problem, study.splits, tuned),
+            held_out_quantiles=quantiles,
         )
         encoded = training.encoded[:, columns]
         if shifted := differing_by_batch(data.rows, data.target, panel, encoded):

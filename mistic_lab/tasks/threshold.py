@@ -10,15 +10,18 @@ from scipy.special import logit, ndtr, ndtri, stdtrit
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.rows import effective_rows, weighted_quantiles
-from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.notices import listing, quote
-from mistic_lab.tasks.base import Target, Task, validation_rows
+from mistic_lab.tasks.base import Machines, Target, Task, validation_rows
 
 # Quantiles are kept at these normal scores, which are dense in the tails, where targets lie.
 _KNOTS = np.linspace(-4, 4, 161)
 _MOST_ROWS = 10_000
+# Among so many subjects with one set of values, none has much say in its own output.
+_LEAST_TIED = 10
+# Outputs that differ by less are one value.
+_TIE = 1e-9
 
 
 def positive_position(task: Task, classes: AnyArray | None, positive: Any) -> int | None:
@@ -62,7 +65,11 @@ def plain_threshold(rule: Any) -> Any:
 
 
 def held_out_quantiles(
-    target: Target, problem: Problem, splits: Sequence[Split], tuned: Ensemble
+    target: Target,
+    problem: Problem,
+    splits: Sequence[Split],
+    members: Sequence[Machines],
+    final: Machines,
 ) -> list[list[float]] | None:
     """Sum up the outputs on each of a threshold's two sides, from folds that did not see the row.
 
@@ -70,7 +77,7 @@ def held_out_quantiles(
     """
     if (sides := target.sides(problem.rows.weights)) is None:
         return None
-    members = target.finish(problem, splits, tuned, tuned.members)
+    tied = _tied_outputs(problem, final[0])
     rows, folds = validation_rows(splits)
     quantiles = []
     for weights in sides[:, rows]:
@@ -84,9 +91,24 @@ def held_out_quantiles(
         ]
         units = rows[own] if problem.rows.subjects is None else problem.rows.subjects[rows[own]]
         uneven = weights[own] if np.ptp(weights[own]) else None
-        found = for_new_rows(np.concatenate(values), units, uneven)
+        outputs = np.where(np.isnan(tied[rows[own]]), np.concatenate(values), tied[rows[own]])
+        found = for_new_rows(outputs, units, uneven)
         quantiles.append(found.tolist())
     return quantiles
+
+
+def _tied_outputs(problem: Problem, final: Machine) -> FloatArray:
+    """Return the final model's output where many subjects share a row's panel values; else NaN.
+
+    No threshold can part such rows, though each fold's model scores them a little differently.
+    """
+    marks = (problem.X[:, final.columns] * np.cos(np.arange(len(final.columns)))).sum(axis=1)
+    _, first, tie = np.unique(marks, return_index=True, return_inverse=True)
+    subjects = problem.rows.subjects
+    ties = tie if subjects is None else np.unique(subjects * len(first) + tie) % len(first)
+    large, outputs = np.bincount(ties) >= _LEAST_TIED, np.full(len(first), np.nan)
+    outputs[large] = final.decision(problem.X[first[large]])
+    return outputs[tie]
 
 
 def for_new_rows(
@@ -124,12 +146,27 @@ def boundary(rule: Any, quantiles: list[list[float]] | None, positive: int | Non
             "or fit again."
         )
     if rule == "youden":
-        cuts = np.unique(quantiles)
+        values = np.unique(quantiles)
+        # Between the values, since a cut on tied scores would leave their side to rounding.
+        cuts = (values[1:] + values[:-1])[np.diff(values) >= _TIE] / 2 if np.ptp(values) else values
         first, second = (ndtr(np.interp(cuts, own, _KNOTS)) for own in quantiles)
         return float(np.median(cuts[first - second >= (first - second).max() - 1e-12]))
     ((aim, level),) = rule.items()
     caught = int(bool(positive) == (aim == "sensitivity"))
-    return float(np.interp(ndtri(1 - level if caught else level), _KNOTS, quantiles[caught]))
+    return _cut_keeping(level, -1 if caught else 1, quantiles[caught], quantiles[1 - caught])
+
+
+def _cut_keeping(share: float, toward: int, own: list[float], other: list[float]) -> float:
+    """Return the cut that keeps this share of one side's rows, or more where their scores tie.
+
+    ``toward`` is the sign of a move that keeps more of them.
+    """
+    kept = toward * np.array(own)[::toward]
+    edge = kept[min(int(_KNOTS.searchsorted(ndtri(share))), len(kept) - 1)]
+    if np.count_nonzero(np.abs(kept - edge) < _TIE) == 1:
+        return toward * float(np.interp(ndtri(share), _KNOTS, kept))
+    both = toward * np.append(own, other)
+    return toward * float(edge + both[both >= edge + _TIE].min(initial=edge + 1)) / 2
 
 
 def cut_at(machine: Machine, log_odds: float) -> Machine:
