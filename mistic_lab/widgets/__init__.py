@@ -5,6 +5,7 @@ from mistic_lab.widgets.evidence import EvidenceView
 from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.lab import Lab
+from mistic_lab.widgets.learning import LearningCurveView
 from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.shift import ShiftView
 from mistic_lab.widgets.support import SupportVectorView
@@ -15,6 +16,7 @@ __all__ = [
     "CounterfactualExplorer",
     "EvidenceView",
     "Lab",
+    "LearningCurveView",
     "PerformanceView",
     "SelectionTrace",
     "ShiftView",

@@ -8,6 +8,7 @@ from mistic_lab.model.identity import training_positions
 from mistic_lab.widgets.evidence import EvidenceView
 from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
+from mistic_lab.widgets.learning import LearningCurveView, can_measure
 from mistic_lab.widgets.shift import ShiftView
 from mistic_lab.widgets.support import SupportVectorView
 
@@ -37,5 +38,10 @@ def shift(model: MisticModel, X: Any, y: Any) -> ShiftView | None:
     return ShiftView(model, X, y) if (training_positions(model.fitted_, X) < 0).any() else None
 
 
-_BUILT_IN = (evidence, attributions, counterfactuals, support_vectors, shift)
+def learning_curve(model: MisticModel, X: Any, y: Any) -> LearningCurveView | None:
+    """Whether more rows would help."""
+    return LearningCurveView(model) if can_measure(model) else None
+
+
+_BUILT_IN = (evidence, attributions, counterfactuals, support_vectors, shift, learning_curve)
 plugins.register_defaults("panel", {panel.__name__: panel for panel in _BUILT_IN})
