@@ -108,6 +108,11 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
         return Offer(_fit_and_assess(model, shown))
     training, known = fitted.training, recognise(fitted, shown.X)
     found, shown = known.positions, shown.inheriting(model)
+    validating: dict[str, Callable[[], object]] = {}
+    if shown.y is not None and (training is None or not known.learned.any()):
+        validating["Validate"] = partial(mistic_lab.validate, model, **vars(shown))
+    if fitted.summary.adaptations:  # A fit would discard them.
+        return Offer(validating)
     if training is not None and np.array_equal(found, np.arange(len(training.index))):
         whole = as_frame(shown.X)[0].shape == (len(found), training.table.shape[1])
         usable = whole and shown.y is not None
@@ -128,9 +133,7 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
     elif shown.y is not None or not model.task.needs_target:
         anew = _fit_and_assess(model, shown)
         answers["Fit on the rows shown"], calls = anew["Fit"], calls or anew
-    if shown.y is not None and (training is None or not known.learned.any()):
-        calls["Validate"] = partial(mistic_lab.validate, model, **vars(shown))
-    return Offer({"Fit": lambda: None} | calls, question, answers)
+    return Offer({"Fit": lambda: None} | calls | validating, question, answers)
 
 
 def svmset_offer(model: mistic_lab.svmSet, X: Any, grid: Iterable[Any] | None) -> Offer:

@@ -116,3 +116,13 @@ def test_a_quantity_as_the_target_points_to_the_task(step, tmp_path):
     TABLE.assign(diagnosis=step * TABLE.index).to_csv(path := tmp_path / "study.csv", index=False)
     with pytest.raises(ValueError, match="parameter task to regression"):
         run(path, READING, FITTING)
+
+
+def test_gaps_batches_and_weights_reach_the_fit(tmp_path):
+    table = TABLE.assign(plate=["a", "b"] * 20, weight=[1, 1, 2, 2] * 10)
+    table.to_csv(path := tmp_path / "study.csv", index=False)
+    design = {"batches": "plate", "sample_weight": "weight"}
+    model = run(path, READING, FITTING, gaps="low", keep="marker", **design)["model"]
+    features = {feature.name: feature for feature in model.predictor_.space.features}
+    assert features["marker"].fill < TABLE.marker.min()
+    assert model.recipe_["design_columns"].items() >= design.items()
