@@ -27,8 +27,17 @@ def _metrics(result: Assessment) -> Iterator[str]:
                 "Discrimination is measured by the AUC, calibration by its curve, slope and "
                 "intercept (at a slope of 1), and usefulness by net benefit."
             )
-    yield "Intervals come from a bootstrap."
-    if result.classes:
+    if result.horizon is not None:
+        yield (
+            "Discrimination is measured by Harrell's and Uno's concordance. At the horizon, the "
+            "AUC and the Brier score weigh rows by their inverse chance of remaining uncensored; "
+            "rates, observed risks and net benefit come from each group's Kaplan-Meier curve. The "
+            "calibration slope is Cox's, up to the horizon, and the intercept is in log hazard. "
+            "The hazard ratio is of high against low risk, by Cox's model, with Wald's interval. "
+            "Proportional hazards were checked by Grambsch and Therneau's test."
+        )
+    yield "The metrics' intervals come from a bootstrap."
+    if "roc" in result.curves:
         yield "The AUC and other shares get Wilson's interval for the standard error that it finds."
 
 

@@ -16,11 +16,12 @@ from mistic_lab.events import Event, shaping_runs
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.limits import DIRECTIONS
 from mistic_lab.model.fitted import Fitted, Recipe
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.reporting import evaluation
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Categorical, Numeric
-from mistic_lab.views.labels import count_of, format_label, format_number, format_value
+from mistic_lab.views.labels import count_of, format_label, format_number, format_time, format_value
 from mistic_lab.views.trace.curves import read_curves
 
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")
@@ -34,6 +35,7 @@ _WORDS = {
     "Separation": "three parts AUC to one part binormal AUC",
     "Margin": "how far rows lay on their own side of the boundary",
     "ExplainedShare": "R²",
+    "concordance": "Harrell's concordance",
     "WorthItsSize": "the lowest validation error, with a small penalty for each feature and a "
     "lean toward about eight features, which is stronger the fewer the rows",
     "best_point": "the best validation score",
@@ -75,7 +77,7 @@ def paragraphs(
         "Model": _model(topic),
         "Updating": _updating(fitted),
         **evaluation.stages(scores),
-        "Explanations": _explanations(shares, limits),
+        "Explanations": _explanations(topic.predictor, shares, limits),
         "Software": [
             f"This report was made with {packages} and Python {platform.python_version()}."
         ],
@@ -91,10 +93,13 @@ def settings(recipe: Recipe) -> dict[str, str]:
     return recipe.settings | moved
 
 
-def aim_in_words(target: Any) -> str:
+def aim_in_words(predictor: Predictor, target: Any) -> str:
     """Say what the counterfactuals had to reach."""
     if target is None:
         return "another prediction"
+    if predictor.risks:
+        risk = "its own target risk" if np.ndim(target) else f"a risk of {100 * target:g}%"
+        return f"{risk} by time {format_time(predictor.risks.horizon)}"
     if isinstance(target, Mapping):
         [(label, probability)] = target.items()
         return f"a probability of {format_label(label)} of at least {format_value(probability)}"
@@ -218,10 +223,7 @@ def _model(topic: Topic) -> Iterator[str]:
         )
     if 2 * recipe.rows_per_split < recipe.rows and not recipe.search_rows:
         yield f"Each split trained on at most {count_of(recipe.rows_per_split, 'row')}."
-    if recipe.synthetic_outliers:
-        yield "No outliers were known, so validation used synthetic ones."
-    elif task.one_class:
-        yield "The known outliers among the rows were used to validate, and never to train."
+    yield from task.method_notes(fixed | summary.parameters, bool(recipe.synthetic_outliers))
     if len(predictor.machines) > 1:
         yield "Each class was set against the rest, on one panel, and the likeliest is predicted."
     if isinstance(weights := recipe.machine.get("class_weight", ""), Mapping):
@@ -239,8 +241,6 @@ def _model(topic: Topic) -> Iterator[str]:
     if predictor.has_probability:
         yield "Its probabilities were calibrated on out-of-fold decision values."
     yield boundary_in_words(topic)
-    if task.one_class and (nu := (fixed | summary.parameters).get("nu")):
-        yield f"Its boundary is meant to leave out {100 * nu:g}% of ordinary rows."
 
 
 def _updating(fitted: Fitted) -> list[str]:
@@ -253,13 +253,17 @@ def _updating(fitted: Fitted) -> list[str]:
 def boundary_in_words(topic: Topic) -> str:
     """Say from which probability the report's positive class is called, and how that was chosen."""
     predictor, recipe = topic.spoken, topic.model.fitted_.summary.recipe
-    if predictor.threshold is None or predictor.classes is None:
+    if predictor.threshold is None:
         return ""
-    label, rule = format_label(predictor.classes[predictor.toward]), recipe.threshold
-    text = (
-        f"The model calls a row {label} from a probability of {format_number(predictor.threshold)}"
-    )
+    label, rule = format_label(predictor.readout.states[predictor.toward]), recipe.threshold
+    level = f"from a probability of {format_number(predictor.threshold)}"
+    if risks := predictor.risks:
+        risk, horizon = format_number(100 * risks.threshold), format_time(risks.horizon)
+        level = f"above a risk of {risk}% by time {horizon}"
+    text = f"The model calls a row {label} {level}"
     recalibrated = any(each.recalibration for each in topic.model.fitted_.summary.adaptations)
+    if risks and rule is None and not recalibrated:
+        return f"{text}, which halves the training rows."
     basis = "the rows that recalibrated it" if recalibrated else "out-of-fold predictions"
     chosen = f"{text}, which was chosen on {basis} to"
     if isinstance(rule, Mapping):
@@ -270,13 +274,15 @@ def boundary_in_words(topic: Topic) -> str:
     return f"{chosen} maximise Youden's index." if rule == "youden" else f"{text}."
 
 
-def _explanations(shares: IntegratedGradientsResult, limits: Mapping[str, Any]) -> Iterator[str]:
+def _explanations(
+    predictor: Predictor, shares: IntegratedGradientsResult, limits: Mapping[str, Any]
+) -> Iterator[str]:
     yield (
         f"Attributions are {shares.method_words} of the {shares.description}, against "
         f"{shares.reference_words}."
     )
     yield shares.note
-    text = f"A counterfactual is a row with {aim_in_words(limits['target'])}"
+    text = f"A counterfactual is a row with {aim_in_words(predictor, limits['target'])}"
     text += ", found by making the fewest and then the smallest changes"
     text += (
         ", among rows like the training ones"

@@ -113,7 +113,7 @@ def build_page(
         heatmap=live_view("heatmap", heatmap_state, "rows"),
         paths=live_view("counterfactual-path", paths_state, "rows"),
         found=moves.found,
-        aim=methods.aim_in_words(limits["target"]),
+        aim=methods.aim_in_words(spoken, limits["target"]),
         methods=methods.paragraphs(topic, scores, shares, limits),
         formula=formula(replace(fitted, predictor=spoken)) if linear and brief else "",
         settings=methods.settings(fitted.summary.recipe),
@@ -125,8 +125,8 @@ def build_page(
 
 def _target(topic: Topic, shares: IntegratedGradientsResult, target: Any) -> Any:
     """Return the counterfactuals' target, for just the rows that get one."""
-    if target is None and topic.predictor.classes is None:
-        return float(np.median(shares.base_values))
+    if target is None:
+        return topic.predictor.readout.usual_target(lambda: float(np.median(shares.base_values)))
     return np.asarray(target)[topic.positions[:COUNTERFACTUAL_ROWS]] if np.ndim(target) else target
 
 
@@ -134,7 +134,8 @@ def _curves(scores: Scores) -> Markup:
     scene = performance.scene(scores.result, private=True)
     # The table above has said how the scores were earned, and knows more than the result does.
     scene |= {"title": "", "note": ""}
-    state = {"threshold": None, "cell": "", "focus": 0, "selectable": False, "adoptable": False}
+    state: dict[str, Any] = {"threshold": None, "horizon": None, "cell": "", "focus": 0}
+    state |= {"selectable": False, "adoptable": False}
     return live_view("performance", {"scene": jsonable(scene), **state})
 
 
