@@ -82,6 +82,15 @@ class Kernel(ABC):
             gradient[rows] = coef @ self.gradient(X[rows], Y, **params)
         return values, gradient
 
+    def pair_gradient(
+        self, X: FloatArray, Y: FloatArray, weights: FloatArray, params: Params
+    ) -> FloatArray:
+        """Return the gradient of sum_j weights_ij k(X_i, Y_j) at each row of ``X``."""
+        gradient = np.empty(X.shape)
+        for rows in blocks(len(X), Y.size):
+            gradient[rows] = (weights[rows, None] @ self.gradient(X[rows], Y, **params))[:, 0]
+        return gradient
+
     def stretch_slopes(self, Y: FloatArray, coef: FloatArray, params: Params) -> FloatArray:
         """Return the slope of sum_ij coef_i coef_j k(Y_i, Y_j) / 2 as each column is stretched.
 

@@ -81,6 +81,12 @@ class Rbf(DistanceKernel):
         gradient -= values[:, None] * (X - centre)
         return values, gradient * (2 * params["gamma"])
 
+    def pair_gradient(
+        self, X: FloatArray, Y: FloatArray, weights: FloatArray, params: Params
+    ) -> FloatArray:
+        pulls = weights * self.values(X, Y, **params)
+        return np.asarray(2 * params["gamma"] * (pulls @ Y - pulls.sum(axis=1, keepdims=True) * X))
+
     def stretch_slopes(self, Y: FloatArray, coef: FloatArray, params: Params) -> FloatArray:
         if len(Y) > _MOST_FOR_ONE_MATRIX:
             return super().stretch_slopes(Y, coef, params)

@@ -41,6 +41,11 @@ class DotKernel(AdditiveKernel):
             values[rows] = dots @ coef
         return values, gradient
 
+    def pair_gradient(
+        self, X: FloatArray, Y: FloatArray, weights: FloatArray, params: Params
+    ) -> FloatArray:
+        return (weights * self.slope(X @ Y.T, params)) @ Y
+
 
 class Linear(DotKernel):
     """x . y."""
@@ -64,6 +69,11 @@ class Linear(DotKernel):
         self, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any
     ) -> tuple[FloatArray, FloatArray]:
         return X @ (weights := coef @ Y), np.tile(weights, (len(X), 1))
+
+    def pair_gradient(
+        self, X: FloatArray, Y: FloatArray, weights: FloatArray, params: Params
+    ) -> FloatArray:
+        return weights @ Y
 
     def path_integrals(
         self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any

@@ -46,6 +46,11 @@ class Sum(Kernel):
         values, gradients = zip(*both, strict=True)
         return _added(values), _added(gradients)
 
+    def pair_gradient(
+        self, X: FloatArray, Y: FloatArray, weights: FloatArray, params: Params
+    ) -> FloatArray:
+        return _added([w * k.pair_gradient(X, Y, weights, own) for w, k, own in self.parts(params)])
+
     def stretch_slopes(self, Y: FloatArray, coef: FloatArray, params: Params) -> FloatArray:
         return _added([w * k.stretch_slopes(Y, coef, own) for w, k, own in self.parts(params)])
 

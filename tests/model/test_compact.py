@@ -1,6 +1,7 @@
 import json
 import pickle
 import re
+import warnings
 import zipfile
 from io import BytesIO
 
@@ -8,9 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import linprog
-from scipy.special import logit, softmax
+from scipy.special import expit, softmax
+from tests.assessment.cohorts import followed
 
 import mistic_lab as ml
+from mistic_lab.kernels import get_kernel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Do not trust")
 
@@ -32,7 +35,9 @@ def pair():
     X, signal = cohort()
     X.iloc[0, :2] = 7654.321, 231.789
     model = ml.MisticClassifier(search="none", threshold={"sensitivity": 0.9}).fit(X, signal > 0)
-    return X, model, model.compact()
+    with warnings.catch_warnings():  # The original may follow that patient, and its copy may not.
+        warnings.filterwarnings("ignore", "The compact model strays")
+        return X, model, model.compact()
 
 
 def numbers_in(path):
@@ -132,8 +137,8 @@ def test_a_linear_model_needs_two_centres_and_its_formula_gives_its_outputs(scal
     assert len(small.support_vectors_) == 2 and small.deviation_ < 0.002
     for each in (model, small):
         assert each.formula().startswith("log-odds(ill) = ")
-        expected = logit(each.predict_proba(NEW)[:, 0])
-        np.testing.assert_allclose(evaluated(each.formula())[:, 0], expected, atol=1e-3)
+        found = expit(evaluated(each.formula())[:, 0])
+        np.testing.assert_allclose(found, each.predict_proba(NEW)[:, 0], atol=1e-4)
     regressor = ml.MisticRegressor(**options).fit(X, signal)
     np.testing.assert_allclose(
         evaluated(regressor.formula())[:, 0], regressor.predict(NEW), atol=1e-3
@@ -203,3 +208,96 @@ def test_a_linear_models_file_holds_no_row_and_gives_the_same_outputs(tmp_path):
     ours, theirs = (each.counterfactuals(NEW) for each in (loaded, model))
     assert ours.found.all()
     assert ours.distances.mean() == pytest.approx(theirs.distances.mean(), rel=0.03)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "linear+rbf"])
+@pytest.mark.parametrize("options", [{}, {"scaling": "standard"}, {"gaps": "low"}])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_column_with_one_patients_value_leaves_the_same_file_whatever_it_was(
+    kernel, options, tmp_path
+):
+    X, signal = cohort(40)
+    found = []
+    for value in (41737, 926):
+        rows = X.assign(titre=np.where(np.arange(40) == 7, value, 0))
+        model = ml.MisticClassifier(kernel=kernel, search="none", cv=3, **options)
+        small = model.fit(rows, signal > 0).compact()
+        assert not small.check(rows).trusted.iloc[7] and small.check(rows).trusted.sum() > 30
+        assert small.explain(rows[:9]).to_frame()["titre"].abs().max() < 1e-9
+        assert small.counterfactuals(rows[:2]).found.all()
+        small._events = type(small._events)([])  # They hold times.
+        small.save(tmp_path / "m")
+        found.append(numbers_in(tmp_path / "m")[1])
+    np.testing.assert_allclose(*found, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_scale_that_one_patient_set_keeps_no_digit_of_their_value():
+    X, signal = cohort(60)
+    features = []
+    for value in (41737, 45000):
+        X.iloc[0, 1] = value
+        model = ml.MisticRegressor(kernel="linear", scaling="standard", search="none")
+        small = model.fit(X, signal).compact()
+        np.testing.assert_allclose(small.predict(NEW), model.predict(NEW), atol=0.01)
+        assert small.check(X[1:]).trusted.mean() > 0.9
+        features.append(small.predictor_.space.features[1])
+    assert features[0] == features[1]
+
+
+def test_a_blank_below_the_limit_and_a_rare_yes_keep_their_effect():
+    X, signal = cohort()
+    X = X.assign(crp=X.crp.where(X.crp > 0.3), mutation=1 * (signal > np.sort(signal)[-4]))
+    model = ml.MisticClassifier(kernel="linear", search="none", gaps="low").fit(X, signal > 0)
+    small = model.compact()
+    assert small.deviation_ < 0.01
+    assert small.predictor_.space.features[0].fill != X.crp.min() / 2
+
+
+def test_a_survival_model_keeps_its_risks_and_none_of_its_times(tmp_path):
+    X, y = followed(0)[:2]
+    model = ml.MisticSurvival(max_features=3).fit(X, y)
+    small = model.compact()
+    assert np.abs(small.predict_risk(X) - model.predict_risk(X)).max() <= small.deviation_ + 1e-4
+    assert small.deviation_ <= 0.03
+    small.save(tmp_path / "m")
+    times = model.predictor_.risks.times
+    assert not np.isin(times, numbers_in(tmp_path / "m")[1]).any()
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The compact model strays")
+def test_the_steps_taken_do_not_grow_with_classes_or_categories(monkeypatch):
+    rng, steps = np.random.default_rng(0), []
+    X = pd.DataFrame({name: pd.Categorical(rng.permutation(1000) % 200) for name in "ab"})
+    model = ml.MisticClassifier(search="none", cv=2, grid={"C": 1, "gamma": 0.3, "weight": 0.1})
+    model.fit(X, X.a.cat.codes % 6)
+    kind = type(model.predictor_.machines[0].kernel)
+    gradient = kind.pair_gradient
+    monkeypatch.setattr(kind, "pair_gradient", lambda *given: steps.append(1) or gradient(*given))
+    model.compact()
+    assert 0 < len(steps) < 20
+
+
+@pytest.mark.parametrize("name", ["rbf", "linear+rbf", "polynomial", "laplacian", "cosine"])
+def test_the_gradient_that_moves_centres_is_the_finite_difference(name):
+    kernel, rng = get_kernel(name), np.random.default_rng(0)
+    X, Y, weights = rng.normal(size=(4, 3)), rng.normal(size=(6, 3)), rng.normal(size=(4, 6))
+    params = kernel.resolve({}, 3)
+
+    def at(shift):
+        return (weights * kernel.values(X + shift, Y, **params)).sum(axis=1)
+
+    expected = np.column_stack([(at(step) - at(-step)) / 2e-6 for step in 1e-6 * np.eye(3)])
+    np.testing.assert_allclose(kernel.pair_gradient(X, Y, weights, params), expected, atol=1e-6)
+
+
+def test_a_formula_is_straight_in_an_allele_count_and_says_all_that_it_needs():
+    X, signal = cohort()
+    X["alleles"] = np.random.default_rng(0).binomial(2, 0.2, len(X))
+    model = ml.MisticClassifier(kernel="linear", search="none", threshold=0.2)
+    lines = model.fit(X, signal + X.alleles > 0).formula().splitlines()
+    assert any(re.fullmatch(r" +[-+] [\d.]+ \* \(alleles - [\d.]+\)", line) for line in lines)
+    assert "# alleles: training range 0 to 2; a blank counts as 0." in lines
+    assert f"# ward: one of east, west; a blank counts as {X.ward.mode()[0]!r}." in lines
+    assert "above 0.2," in "".join(lines) and "log-odds are -1.38629." in "".join(lines)

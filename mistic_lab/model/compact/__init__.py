@@ -1,16 +1,28 @@
 """A model that can be published: a few centres and rounded summaries, and no training row."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_number
-from mistic_lab.model.compact.imitation import imitate, shown
-from mistic_lab.model.compact.rounding import rounded
-from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.compact.imitation import gives_chances, imitate, shown
+from mistic_lab.model.compact.rounding import (
+    reach,
+    rounded_marginals,
+    rounded_number,
+    rounded_region,
+)
+from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
+from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.workers import single_threaded_blas
+from mistic_lab.tables.features import Numeric
+from mistic_lab.tasks.base import Machines
 
 _MOST_ROWS = 50_000
 
@@ -25,24 +37,112 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
             "compact needs the training table, which a saved or compact model does not hold. "
             "Call it on the model that was fitted."
         )
-    # Rows are taken in the order of their values, so the table's order leaves no trace.
-    encoded = training.encoded[:, training.space.columns_of(original.space)]
-    order = np.lexsort(encoded.T)
-    order = order[np.random.default_rng(0).permutation(len(order))]
-    if len(order) < 2 * LEAST_ROWS:
+    if len(training.table) < 2 * LEAST_ROWS:
         raise ValueError(f"compact needs {2 * LEAST_ROWS} training rows or more, to hide each one.")
-    table = training_cells(training, original.space)
-    subjects, order = training.rows.subjects, order[:_MOST_ROWS]
-    # So few groups are sites, and what must stay hidden is each row.
-    if subjects is None or subjects.max() < 2 * LEAST_ROWS - 1:
-        subjects = np.arange(len(table))
-    machines, deviation = imitate(original, encoded[order], subjects[order], tolerance)
-    small = rounded(replace(original, machines=machines, members=()), table, subjects)
-    some = table.iloc[order]
-    before, after = (
-        shown(each, each.decision(each.space.encode(some))) for each in (original, small)
+    cells = _Cells(original, training)
+    wanted = shown(original, original.decision(original.space.encode(cells.sample)))
+    allowed = tolerance * (1.0 if gives_chances(original) else float(wanted.std()))
+    machines, deviation = _machines(original, cells, allowed)
+
+    space, region, marginals = cells.space, original.region, original.marginals
+    ordinary = original.task.ordinary(training.observed)[cells.order]
+    small = replace(
+        original,
+        space=space,
+        machines=machines,
+        members=(),
+        region=region
+        and rounded_region(region, space, cells.rows[ordinary] if cells.rescaled else None),
+        marginals=marginals and rounded_marginals(marginals, original.space, space),
+        risks=original.risks and original.risks.published(),
     )
-    deviation = max(deviation, float(np.abs(after - before).max()))
+    found = shown(small, small.decision(space.encode(cells.sample)))
+    deviation = max(deviation, float(np.abs(found - wanted).max()))
+    if deviation > allowed:
+        warnings.warn(
+            f"The compact model strays from the original by up to {deviation:.2g}, where "
+            f"{allowed:.2g} was wanted. The original follows single rows or subjects, which the "
+            "copy must hide. Validate it before you publish it, or fit fewer features.",
+            stacklevel=4,
+        )
     quantiles = summary.held_out_quantiles and np.round(summary.held_out_quantiles, 2).tolist()
     summary = replace(summary, deviation=float(f"{deviation:.3g}"), held_out_quantiles=quantiles)
     return Fitted(small, summary, fitted.evidence.copy)
+
+
+class _Cells:
+    """The published features, and a sample of the training rows as those encode them.
+
+    Attributes
+    ----------
+    order : ndarray of int
+        The sample's positions among the training rows.
+    rows : ndarray
+        The encoded sample. A feature that was ``rescaled`` is pulled into its published range.
+    stretch, shift : ndarray
+        Within that range, ``stretch * rows + shift`` is what the original's machines would read.
+    """
+
+    def __init__(self, original: Predictor, training: Training) -> None:
+        old, table = original.space, training_cells(training, original.space)
+        subjects = _subjects(training)
+        # Rows are taken in the order of their values, so the table's order leaves no trace.
+        order = np.lexsort(training.encoded[:, training.space.columns_of(old)].T)
+        self.order = order[np.random.default_rng(0).permutation(len(order))][:_MOST_ROWS]
+        self.sample: pd.DataFrame = table.iloc[self.order]
+        self.subjects, self.rescaled = subjects[self.order], False
+        self.stretch, self.shift = np.ones(len(old.owner)), np.zeros(len(old.owner))
+        features, pulled = list(old.features), self.sample.copy()
+        for at, (before, column) in enumerate(zip(old.features, old.starts, strict=True)):
+            if not isinstance(before, Numeric):
+                continue
+            values, raw = table.iloc[:, at], training.table.iloc[:, old.positions[at]]
+            after, rescaled = rounded_number(
+                before, values.set_axis(subjects), raw.set_axis(subjects)
+            )
+            features[at] = after
+            if rescaled:
+                self.rescaled = True
+                pulled.isetitem(at, pulled.iloc[:, at].clip(*reach(after)))
+                self.stretch[column], self.shift[column] = _line_between(after, before)
+        self.space = replace(old, features=tuple(features))
+        self.rows = self.space.encode(pulled)
+
+
+def _subjects(training: Training) -> IntArray:
+    subjects = training.rows.subjects
+    # So few groups are sites, and what must stay hidden is each row.
+    if subjects is None or len(np.unique(subjects)) < 2 * LEAST_ROWS:
+        return np.arange(len(training.table))
+    return subjects
+
+
+def _line_between(new: Numeric, old: Numeric) -> tuple[float, float]:
+    """Return the slope and offset that take one encoding of the published range to the other."""
+    ends, wanted = new.to_kernel([new.low, new.high]), old.to_kernel([new.low, new.high])
+    slope = np.ptp(wanted) / np.ptp(ends) if new.low < new.high else 0.0
+    return float(slope), float(wanted[0] - slope * ends[0])
+
+
+def _machines(original: Predictor, cells: _Cells, allowed: float) -> tuple[Machines, float]:
+    """Return machines that rest on no row, and their deviation on made-up rows."""
+    if original.machines[0].kernel.linear:
+        return tuple(_folded(machine, cells) for machine in original.machines), 0.0
+
+    def teacher(rows: FloatArray) -> FloatArray:
+        return original.decision(cells.stretch * rows + cells.shift)
+
+    copy = replace(original, space=cells.space)
+    machines, deviation = imitate(copy, teacher, cells.rows, cells.subjects, allowed)
+    # A tall table's own centres are means of five rows, but may all be of one subject.
+    own_will_do = original.has_centres and len(np.unique(cells.subjects)) == len(cells.subjects)
+    if deviation > allowed and own_will_do and not cells.rescaled:
+        return original.machines, 0.0
+    return machines, deviation
+
+
+def _folded(machine: Machine, cells: _Cells) -> Machine:
+    shift, stretch = cells.shift[machine.columns], cells.stretch[machine.columns]
+    intercept = machine.intercept + float(machine.coef @ machine.support @ shift)
+    moved = replace(machine, support=machine.support * stretch, intercept=intercept)
+    return moved.folded(len(cells.rows))

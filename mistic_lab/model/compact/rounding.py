@@ -1,81 +1,136 @@
-"""A predictor's summaries, made too coarse to give away any one subject's value."""
+"""What describes the training rows, made too coarse to give away any one subject's value."""
 
 import math
+import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import FloatArray
 from mistic_lab.model.marginals import Marginals
-from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.scaling import rounded_outward
+from mistic_lab.tables.scaling import LARGEST, rounded_outward
 from mistic_lab.tables.space import FeatureSpace
 
-
-def rounded(predictor: Predictor, table: pd.DataFrame, subjects: IntArray) -> Predictor:
-    """Round what describes the training rows. ``table`` holds them, as the space reads them."""
-    space, region, marginals = predictor.space, predictor.region, predictor.marginals
-    features = (
-        _numeric(item, table.iloc[:, k].set_axis(subjects)) if isinstance(item, Numeric) else item
-        for k, item in enumerate(space.features)
-    )
-    space = replace(space, features=tuple(features))
-    return replace(
-        predictor,
-        space=space,
-        region=region and _region(region, space),
-        marginals=marginals and _marginals(marginals, space),
-    )
+# A scale is the work of one subject if it is this many times the spread of the others.
+_DOMINATED = 2.0
+# Such a scale is rounded to that spread times a power of this, and so keeps no digit of its own.
+_COARSE = 4.0
+# Codes such as -9999 or 888 are nobody's measurement, however few rows have them.
+_CONVENTIONAL = re.compile(r"-?(\d)\1+")
 
 
-def _numeric(feature: Numeric, by_subject: pd.Series) -> Numeric:
-    """Give a feature the range that five subjects reach at each end, widened to round numbers."""
-    own = by_subject.dropna().groupby(level=0, sort=False)
-    lows, highs = np.sort(own.min()), np.sort(own.max())
-    depth = min(LEAST_ROWS, (len(lows) + 1) // 2)
-    low, high = lows[depth - 1], highs[-depth]
-    if low == high:
-        low, high = lows[0], highs[-1]
-    low, high = rounded_outward(low, high, max((high - low) / 3 or 1, feature.integer))
-    # A median may be one row's cell. It keeps three digits, of itself or of the spread around it.
-    spread = np.diff(feature.from_kernel(feature.to_kernel(feature.typical) + np.arange(2)))[0]
-    return replace(
+def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple[Numeric, bool]:
+    """Return a feature to publish, and whether it needed a new scale, and not just a rounded one.
+
+    ``values`` are the training cells as the feature reads them, and ``raw`` as they came. Both are
+    labelled by subject.
+    """
+    values = values.dropna()
+    low, high = _shared_range(feature, values)
+    published = replace(
         feature,
         low=low,
         high=high,
-        typical=_to_a_share_of(spread, feature.typical, 2),
+        # A median may be one row's cell. It keeps three digits of the spread around it.
+        typical=float(np.clip(_near(feature, feature.typical, 2), low, high)),
         centre=_to_a_share_of(feature.scale, feature.centre, 4),
         scale=_to_a_share_of(feature.scale, feature.scale, 4),
         knee=_to_a_share_of(feature.knee, feature.knee, 3),
+        codes=_shared_codes(feature.codes, raw),
+        stand_ins=None,
     )
+    # A stand-in lies a fixed step from one row's value, so only one that is in use is kept.
+    used = [feature.gaps == "low", False] | np.isin(feature.beyond, values)
+    if used.any():
+        own = [_near(feature, value, 1) for value in feature.beyond]
+        below, above = np.where(used, own, published.beyond).tolist()
+        published = replace(published, stand_ins=(below, above))
+    if low == high:
+        # Whatever such a feature did to a prediction would tell of the few values that differ.
+        return replace(published, centre=low - feature.origin, scale=LARGEST, knee=0.0), True
+    places = feature.to_axis(values)
+    spread = float(places.clip(*feature.to_axis(_reached_by(values, 2))).std())
+    if not 0 < _DOMINATED * spread < min(feature.scale, places.std()):
+        return published, False
+    scale = spread * _COARSE ** round(math.log(feature.scale / spread, _COARSE))
+    centre = float(published.to_axis(published.typical))
+    return replace(published, centre=centre, scale=_to_a_share_of(scale, scale, 1)), True
+
+
+def _shared_range(feature: Numeric, values: pd.Series) -> tuple[float, float]:
+    """Return the range that five subjects reach at each end, widened to round numbers.
+
+    Where fewer than five differ from the median, it is that value alone.
+    """
+    if feature.two_valued:  # Like a category's name, a yes or a no is nobody's measurement.
+        return feature.low, feature.high
+    same = values == feature.typical
+    if values.index[~same].nunique() < LEAST_ROWS:
+        common = feature.typical if values.index[same].nunique() >= LEAST_ROWS else 0.0
+        return common, common
+    # Ties can close the range. So many subjects differ that it opens a few steps further out.
+    ranges = (_reached_by(values, depth) for depth in range(LEAST_ROWS, 0, -1))
+    low, high = next((low, high) for low, high in ranges if low < high)
+    return rounded_outward(low, high, max((high - low) / 3, feature.integer))
+
+
+def _reached_by(values: pd.Series, subjects: int) -> tuple[float, float]:
+    own = values.groupby(level=0, sort=False)
+    return float(np.sort(own.min())[subjects - 1]), float(np.sort(own.max())[-subjects])
+
+
+def _shared_codes(codes: tuple[float, ...], raw: pd.Series) -> tuple[float, ...]:
+    def is_shared(code: float) -> bool:
+        return bool(raw.index[pd.to_numeric(raw, errors="coerce") == code].nunique() >= LEAST_ROWS)
+
+    return tuple(c for c in codes if _CONVENTIONAL.fullmatch(f"{c:.15g}") or is_shared(c))
+
+
+def _near(feature: Numeric, value: float, digits: int) -> float:
+    """Round a value against the step that moves its encoding by 1."""
+    step = np.diff(feature.from_kernel(feature.to_kernel(value) + np.arange(2)))[0]
+    return _to_a_share_of(step, value, digits)
 
 
 def _to_a_share_of(size: float, value: float, digits: int) -> float:
     return round(float(value), digits - math.floor(math.log10(size or 1)))
 
 
-def _region(region: Region, space: FeatureSpace) -> Region:
+def rounded_region(region: Region, space: FeatureSpace, rescaled: FloatArray | None) -> Region:
+    """Round a region. ``rescaled`` holds the ordinary rows, if a new scale calls for a new one."""
+    if rescaled is not None and (shape := Region.of(rescaled)):
+        region = replace(region, **_numbers_of(shape))
     numbers = {
         name: np.round(value, 4) if isinstance(value, np.ndarray) else round(value, 3)
-        for name, value in vars(region).items()
-        if isinstance(value, np.ndarray | float) and name != "scale"
+        for name, value in _numbers_of(region).items()
+        if name != "scale"
     }
     cores = {
         item.name: tuple(np.clip(region.cores[item.name], item.low, item.high).tolist())
         for item in space.features
         if isinstance(item, Numeric) and item.name in region.cores
     }
-    return replace(region, cores=cores, **numbers)  # type: ignore[arg-type]
+    return replace(region, cores=cores, **numbers)
 
 
-def _marginals(marginals: Marginals, space: FeatureSpace) -> Marginals:
+def _numbers_of(region: Region) -> dict[str, Any]:
+    return {k: v for k, v in vars(region).items() if isinstance(v, np.ndarray | float)}
+
+
+def rounded_marginals(marginals: Marginals, old: FeatureSpace, new: FeatureSpace) -> Marginals:
     points = marginals.points.copy()
-    for feature, span in zip(space.features, space.spans, strict=True):
-        if isinstance(feature, Numeric):
-            low, high = feature.to_kernel([feature.low, feature.high])
-            points[:, span] = points[:, span].clip(low, high).round(2)
+    for before, feature, span in zip(old.features, new.features, new.spans, strict=True):
+        if isinstance(before, Numeric) and isinstance(feature, Numeric):
+            values = before.from_kernel(points[:, span]).clip(*reach(feature))
+            points[:, span] = feature.to_kernel(values).round(2)
     return replace(marginals, points=points)
+
+
+def reach(feature: Numeric) -> tuple[float, float]:
+    """Return a published feature's range, widened to what a blank stands for."""
+    return min(feature.low, feature.fill), feature.high
