@@ -10,7 +10,7 @@ from mistic_lab.calculators.entries import Entry, entry_of
 from mistic_lab.expressions import ROW, Expression, total
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.svm.machine import Machine
+from mistic_lab.model.support import shared_support
 from mistic_lab.tasks.answer import Answer
 
 RESEARCH_USE = "For research use only. Not for use in diagnosis or treatment decisions."
@@ -65,7 +65,7 @@ def describe(fitted: Fitted) -> Description:
     parts = machines[0].kernel.parts(machines[0].params)
     curved = [weight * kernel.expression(own) for weight, kernel, own in parts if not kernel.linear]
     trend = sum(weight for weight, kernel, _ in parts if kernel.linear)
-    centres, coefficients = _shared_centres(machines)
+    centres, coefficients = shared_support(machines)
     slopes = trend * coefficients @ centres
     if not curved:
         centres, coefficients = centres[:0], coefficients[:, :0]
@@ -102,16 +102,6 @@ def _in_panel_order(fitted: Fitted) -> Predictor:
     )
 
 
-def _shared_centres(machines: tuple[Machine, ...]) -> tuple[FloatArray, FloatArray]:
-    """List all machines' vectors once, sorted, so that the table's order leaves no trace."""
-    vectors = np.vstack([machine.support for machine in machines])
-    centres, places = np.unique(vectors, axis=0, return_inverse=True)
-    owners = np.repeat(np.arange(len(machines)), [len(machine.coef) for machine in machines])
-    coefficients = np.zeros((len(machines), len(centres)))
-    np.add.at(coefficients, (owners, places.ravel()), np.concatenate([m.coef for m in machines]))
-    return centres, coefficients
-
-
 def _facts(fitted: Fitted, answer: Answer, curved: bool) -> dict[str, str]:
     predictor, summary = fitted.predictor, fitted.summary
     model = (
@@ -123,10 +113,13 @@ def _facts(fitted: Fitted, answer: Answer, curved: bool) -> dict[str, str]:
     privacy = "This file holds no training row."
     if curved and not predictor.has_centres:
         privacy = "This file holds the values of training rows. Share it as you would those data."
-    return {
+    adapted = " ".join(each.description for each in summary.adaptations)
+    facts = {
         "Result": f"{answer.title}.",
         "Threshold": answer.rule,
         "Model": model,
+        "Adapted": adapted,
         "Privacy": privacy,
         "Version": f"Written by mistic-lab {version('mistic-lab')}.",
     }
+    return {heading: fact for heading, fact in facts.items() if fact}

@@ -1,6 +1,7 @@
 """Sheets whose rows are appended and then referred to. Only a `Formula` becomes a formula."""
 
 import re
+import textwrap
 from collections.abc import Iterable
 from typing import IO, Any
 
@@ -22,6 +23,8 @@ _HEADING, _RESULTS, _OUTSIDE, _WRONG = (
 _RULE = Side("thin", color="D1D9E0")
 # Widths are in characters.
 _NARROWEST, _WIDEST, _NOTE_WIDTH, _PAGE_WIDTHS = 12, 32, 60, (28, 90)
+# Heights are in points.
+_LINE, _TALLEST = 15, 409
 
 
 class Formula(str):
@@ -81,7 +84,9 @@ class Sheet:
         for row in self._sheet.iter_rows():
             for position, cell in enumerate(row):
                 cell.border = Border(bottom=_RULE, right=_RULE)
-                cell.alignment = Alignment("right" if position <= inputs else "left", indent=1)
+                cell.alignment = Alignment(
+                    "right" if position <= inputs else "left", indent=int(position > inputs)
+                )
             for cell in row[inputs:] if row[0].row > 1 else ():
                 cell.fill = _RESULTS
             row[inputs].number_format = number_format
@@ -98,6 +103,10 @@ class Sheet:
         for row in self._sheet.iter_rows(min_row=2):
             for cell in row:
                 cell.alignment = Alignment(vertical="top", wrap_text=True)
+            # Not every program makes room for wrapped text by itself.
+            pairs = zip(row, _PAGE_WIDTHS, strict=True)
+            lines = max(len(textwrap.wrap(cell.value or "", width)) or 1 for cell, width in pairs)
+            self._sheet.row_dimensions[row[0].row].height = min(_LINE * (lines + 0.3), _TALLEST)
 
     def prompt(self, column: int, hint: str, choices: str | None) -> None:
         """Show a hint, and any choices, at each of a column's cells. Nothing typed is refused."""

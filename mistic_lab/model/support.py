@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray
+from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.svm.machine import Machine
 
 
 def support_table(
@@ -51,3 +52,16 @@ def _centre_table(predictor: Predictor) -> pd.DataFrame:
     if labels := predictor.readout.machine_labels:
         parts = [part.assign(machine=label) for part, label in zip(parts, labels, strict=True)]
     return pd.concat(parts).rename_axis("centre")
+
+
+def shared_support(machines: tuple[Machine, ...]) -> tuple[FloatArray, FloatArray]:
+    """List all machines' vectors once, with a row of coefficients for each machine.
+
+    They are sorted, so that the table's order leaves no trace.
+    """
+    vectors = np.vstack([machine.support for machine in machines])
+    centres, places = np.unique(vectors, axis=0, return_inverse=True)
+    owners = np.repeat(np.arange(len(machines)), [len(machine.coef) for machine in machines])
+    coefficients = np.zeros((len(machines), len(centres)))
+    np.add.at(coefficients, (owners, places.ravel()), np.concatenate([m.coef for m in machines]))
+    return centres, coefficients

@@ -90,6 +90,16 @@ def cases(screening):
     detector = ml.MisticNoveltyDetector(cv=3).fit(X)
     verdicts = np.where(detector.predict(NEW) == 1, "inlier", "outlier").tolist()
     found.append((detector, "prediction", detector.decision_function(NEW), verdicts))
+    times = np.random.default_rng(0).exponential(np.exp(-SEVERITY / 2))
+    outcome = pd.DataFrame({"years": times.clip(max=2), "died": times < 2})
+    prognosis = ml.MisticSurvival(horizon=0.5, **QUICK).fit(X, outcome)
+    risks = np.where(prognosis.predict_high_risk(NEW), "high risk", "low risk").tolist()
+    found.append((prognosis, "risk", prognosis.predict_risk(NEW), risks))
+    local = screening.adapt(X.assign(**{X.columns[2]: 2 * X.iloc[:, 2] + 0.1}), paired=X)
+    local = local.adapt(prevalence=0.1)
+    found.append(
+        (local, "probability", local.predict_proba(NEW)[:, 0], local.predict(NEW).tolist())
+    )
     return found
 
 
@@ -145,6 +155,21 @@ def test_names_stay_text_and_categories_are_matched_as_python_does(suffix, run):
     assert not table.note.any()
 
 
+@pytest.mark.parametrize("suffix", PROGRAMS)
+def test_a_blank_below_the_limit_is_a_value_but_a_code_and_an_empty_row_are_not(suffix, run):
+    rows, severity = patients(100)
+    rows = rows[["age", "C-reactive protein"]].set_axis(["age", "crp"], axis=1)
+    rows.loc[rows.crp < 0.3, "crp"], rows.loc[::15, "age"] = np.nan, -9999
+    options = {"gaps": {"crp": "low"}, "kernel": "linear", **QUICK}
+    both = ml.MisticRegressor(**options).fit(rows, severity)
+    alone = ml.MisticRegressor(**options).fit(rows[["crp"]], severity)
+    new = pd.DataFrame({"age": [50, -9999, np.nan], "crp": [np.nan, 1, np.nan]})
+    first, second = run([both, alone], suffix, new)
+    assert first.prediction[0] == pytest.approx(both.predict(new[:1])[0], abs=1e-9)
+    assert first.note[:2].tolist() == ["", "age is a code for a missing value"]
+    assert first.prediction[1:].isna().all() and second.prediction.notna().tolist() == [0, 1, 0]
+
+
 def test_r_reads_what_read_csv_makes_of_headings_factors_and_a_lone_f(tmp_path):
     rows = X.assign(sex=np.resize(["F", "M"], len(X)))
     model = ml.MisticRegressor(kernel="linear", **QUICK).fit(rows, SEVERITY)
@@ -186,6 +211,11 @@ def test_training_rows_are_refused_and_every_file_states_its_terms(screening, su
         numbers = np.array(re.findall(r"\d+\.\d+(?:e-\d+)?", text), float)
         for cells in (X.iloc[:, 2].to_numpy(), model.predictor_.encode(X)[:, 4]):
             assert not np.isclose(numbers[:, None], np.abs(cells), 1e-9, 0).any()
+
+
+def test_a_file_says_how_its_model_was_adapted(screening, tmp_path):
+    local = screening.compact().adapt(prevalence=0.02)
+    assert local.adaptations_[0].description in text_of(local.export(tmp_path / "panel.xlsx"))
 
 
 def test_what_cannot_be_exported_says_why(screening, tmp_path):

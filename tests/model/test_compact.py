@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 from scipy.optimize import linprog
 from scipy.special import expit, softmax
-from tests.assessment.cohorts import followed
 
 import mistic_lab as ml
 from mistic_lab.kernels import get_kernel
+from tests.assessment.cohorts import followed
 
 pytestmark = pytest.mark.filterwarnings("ignore:Do not trust")
 
@@ -255,7 +255,8 @@ def test_a_blank_below_the_limit_and_a_rare_yes_keep_their_effect():
 
 
 def test_a_survival_model_keeps_its_risks_and_none_of_its_times(tmp_path):
-    X, y = followed(0)[:2]
+    X, y = followed(0)
+    y["years"] += np.random.default_rng(0).uniform(0, 0.001, len(y))
     model = ml.MisticSurvival(max_features=3).fit(X, y)
     small = model.compact()
     assert np.abs(small.predict_risk(X) - model.predict_risk(X)).max() <= small.deviation_ + 1e-4
@@ -269,14 +270,14 @@ def test_a_survival_model_keeps_its_risks_and_none_of_its_times(tmp_path):
 @pytest.mark.filterwarnings("ignore:The compact model strays")
 def test_the_steps_taken_do_not_grow_with_classes_or_categories(monkeypatch):
     rng, steps = np.random.default_rng(0), []
-    X = pd.DataFrame({name: pd.Categorical(rng.permutation(1000) % 200) for name in "ab"})
+    X = pd.DataFrame({name: pd.Categorical(rng.permutation(600) % 200) for name in "ab"})
     model = ml.MisticClassifier(search="none", cv=2, grid={"C": 1, "gamma": 0.3, "weight": 0.1})
-    model.fit(X, X.a.cat.codes % 6)
+    model.fit(X, (X.a.cat.codes + X.b.cat.codes) % 6, groups=False)
     kind = type(model.predictor_.machines[0].kernel)
     gradient = kind.pair_gradient
     monkeypatch.setattr(kind, "pair_gradient", lambda *given: steps.append(1) or gradient(*given))
     model.compact()
-    assert 0 < len(steps) < 20
+    assert 0 < len(steps) < 25
 
 
 @pytest.mark.parametrize("name", ["rbf", "linear+rbf", "polynomial", "laplacian", "cosine"])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_number
-from mistic_lab.model.compact.imitation import gives_chances, imitate, shown
+from mistic_lab.model.compact.imitation import gives_chances, imitate, outputs_of, shown
 from mistic_lab.model.compact.rounding import (
     reach,
     rounded_marginals,
@@ -40,7 +40,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
     if len(training.table) < 2 * LEAST_ROWS:
         raise ValueError(f"compact needs {2 * LEAST_ROWS} training rows or more, to hide each one.")
     cells = _Cells(original, training)
-    wanted = shown(original, original.decision(original.space.encode(cells.sample)))
+    wanted = shown(original, outputs_of(original.machines, original.space.encode(cells.sample)))
     allowed = tolerance * (1.0 if gives_chances(original) else float(wanted.std()))
     machines, deviation = _machines(original, cells, allowed)
 
@@ -56,7 +56,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
         marginals=marginals and rounded_marginals(marginals, original.space, space),
         risks=original.risks and original.risks.published(),
     )
-    found = shown(small, small.decision(space.encode(cells.sample)))
+    found = shown(small, outputs_of(machines, space.encode(cells.sample)))
     deviation = max(deviation, float(np.abs(found - wanted).max()))
     if deviation > allowed:
         warnings.warn(
@@ -130,7 +130,7 @@ def _machines(original: Predictor, cells: _Cells, allowed: float) -> tuple[Machi
         return tuple(_folded(machine, cells) for machine in original.machines), 0.0
 
     def teacher(rows: FloatArray) -> FloatArray:
-        return original.decision(cells.stretch * rows + cells.shift)
+        return outputs_of(original.machines, cells.stretch * rows + cells.shift)
 
     copy = replace(original, space=cells.space)
     machines, deviation = imitate(copy, teacher, cells.rows, cells.subjects, allowed)

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.model.compact.centres import Blends, Regression
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.support import shared_support
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tasks.base import Machines
 
@@ -36,6 +37,7 @@ _MOST_WORK = 2e10
 _NEIGHBOURS, _FROM_NEIGHBOUR, _FROM_ANYBODY, _JITTER = 20, 0.6, 0.1, 0.25
 # Even where a chance is 0 or 1, an error in its log-odds counts this much.
 _LEAST_WEIGHT = 0.01
+_CELLS_AT_ONCE = 1 << 18
 
 
 def shown(predictor: Predictor, decision: FloatArray) -> FloatArray:
@@ -47,6 +49,17 @@ def shown(predictor: Predictor, decision: FloatArray) -> FloatArray:
 
 def gives_chances(predictor: Predictor) -> bool:
     return predictor.has_probability or predictor.risks is not None
+
+
+def outputs_of(machines: Machines, rows: FloatArray) -> FloatArray:
+    """Return what `Predictor.decision` does, from one kernel matrix for all the machines."""
+    first, (vectors, coef) = machines[0], shared_support(machines)
+    outputs = np.tile([float(machine.intercept) for machine in machines], (len(rows), 1))
+    for weight, kernel, params in first.kernel.parts(first.params):
+        for some in blocks(len(rows), len(vectors), _CELLS_AT_ONCE):
+            values = kernel.values(rows[some][:, first.columns], vectors, **params)
+            outputs[some] += values @ (weight * coef.T)
+    return outputs
 
 
 def imitate(
@@ -125,15 +138,13 @@ class _Imitator:
         centres, sizes = blends.published(self._points), blends.sizes
         coef = self._sample(len(centres)).solve(centres)[0]
         intercepts = self._intercepts + coef[len(centres) :].sum(axis=0)
-        first = self._copy.machines[0]
-        values = first.kernel.values(self._checks[:, first.columns], centres, **first.params)
-        outputs = values @ coef[: len(centres)] + intercepts
         each = zip(self._copy.machines, coef[: len(centres)].T, intercepts.tolist(), strict=True)
         machines = tuple(
             replace(machine.over(centres, own.copy(), sizes), intercept=intercept)
             for machine, own, intercept in each
         )
-        return machines, float(np.abs(shown(self._copy, outputs) - self._wanted).max())
+        found = shown(self._copy, outputs_of(machines, self._checks))
+        return machines, float(np.abs(found - self._wanted).max())
 
     def _made_up(self, centres: int) -> int:
         return _FEWEST_PROBES + _PROBES_A_CENTRE * centres

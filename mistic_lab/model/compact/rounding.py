@@ -44,15 +44,10 @@ def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple
         codes=_shared_codes(feature.codes, raw),
         stand_ins=None,
     )
-    # A stand-in lies a fixed step from one row's value, so only one that is in use is kept.
-    used = [feature.gaps == "low", False] | np.isin(feature.beyond, values)
-    if used.any():
-        own = [_near(feature, value, 1) for value in feature.beyond]
-        below, above = np.where(used, own, published.beyond).tolist()
-        published = replace(published, stand_ins=(below, above))
     if low == high:
         # Whatever such a feature did to a prediction would tell of the few values that differ.
         return replace(published, centre=low - feature.origin, scale=LARGEST, knee=0.0), True
+    published = replace(published, stand_ins=_stand_ins(feature, published, values))
     places = feature.to_axis(values)
     spread = float(places.clip(*feature.to_axis(_reached_by(values, 2))).std())
     if not 0 < _DOMINATED * spread < min(feature.scale, places.std()):
@@ -82,6 +77,20 @@ def _shared_range(feature: Numeric, values: pd.Series) -> tuple[float, float]:
 def _reached_by(values: pd.Series, subjects: int) -> tuple[float, float]:
     own = values.groupby(level=0, sort=False)
     return float(np.sort(own.min())[subjects - 1]), float(np.sort(own.max())[-subjects])
+
+
+def _stand_ins(
+    feature: Numeric, published: Numeric, values: pd.Series
+) -> tuple[float, float] | None:
+    """Round what stands for a value beyond the limits. One that no cell needed is not kept."""
+    used = np.isin(feature.beyond, values)
+    used[0] |= feature.gaps == "low"
+    if not used.any():
+        return None
+    below, above = (_near(feature, value, 1) for value in feature.beyond)
+    if below < 0:  # Its step under the range is a share of the range, which tells of the maximum.
+        below = _to_a_share_of(feature.high - feature.low, below, 1)
+    return below if used[0] else published.beyond[0], above if used[1] else published.beyond[1]
 
 
 def _shared_codes(codes: tuple[float, ...], raw: pd.Series) -> tuple[float, ...]:
