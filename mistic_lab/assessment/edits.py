@@ -1,12 +1,15 @@
 """What a user did to a model after its search, and how an outer fold does the same."""
 
+from ast import literal_eval
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import settings_in_words
 from mistic_lab.events import RunStarted
+from mistic_lab.model.portable import Unsaved
 
 # A change of these after a fit leaves its search, and so an edit of its panel, standing.
 _BESIDE_THE_SEARCH = ("threshold", "positive", "n_jobs", "memory_limit")
@@ -24,8 +27,7 @@ class Edit:
         """Return a model's edit; None if it has none, or its settings now ask for a new search."""
         if not hasattr(model, "fitted_") or not (summary := model.fitted_.summary).recipe.edited:
             return None
-        now, then = settings_in_words(model.get_params(deep=False)), summary.recipe.settings
-        if any(now[name] != then.get(name) for name in now.keys() - set(_BESIDE_THE_SEARCH)):
+        if _changed_since_fit(model):
             return None
         panel = tuple(sorted(summary.panel, key=str)) if summary.recipe.edited == "panel" else ()
         return cls(len(summary.panel), panel)
@@ -44,6 +46,28 @@ class Edit:
         usable = names.keys() - model.ignored_features_.keys()
         if panel := [own for own, name in names.items() if name in self.panel and own in usable]:
             model.set_panel(panel)
+
+
+def fitted_params(model: MisticEstimator) -> dict[str, Any]:
+    """Return the parameters that a model was fitted with, whatever ``set_params`` did since."""
+    earlier = {name: _read_back(text) for name, text in _changed_since_fit(model).items()}
+    return dict(model.get_params(deep=False)) | earlier
+
+
+def _changed_since_fit(model: MisticEstimator) -> dict[str, str]:
+    """Return, in words, what each parameter that now asks for a new search was at the fit."""
+    now = settings_in_words(model.get_params(deep=False))
+    then = model.fitted_.summary.recipe.settings
+    names = (now.keys() & then.keys()).difference(_BESIDE_THE_SEARCH)
+    return {name: then[name] for name in names if now[name] != then[name]}
+
+
+def _read_back(text: str) -> Any:
+    """Return the value behind a parameter's words, unless they cut it short or only describe it."""
+    with suppress(ValueError, SyntaxError):
+        if "..." not in text:
+            return literal_eval(text)
+    return Unsaved(text)
 
 
 def threshold_set_by_eye(model: MisticEstimator) -> bool:

@@ -78,6 +78,7 @@ def validate(
     >>> bool(validate(model, X[1::4], y[1::4]).metrics.loc["roc_auc", "low"] > 0.9)
     True
     """
+    arguments = dict(locals())
     if not (within := list(models_within(model, X))):
         raise TypeError(
             "validate takes a fitted MISTIC model, or a Pipeline or wrapper around one, not "
@@ -126,7 +127,7 @@ def validate(
         origin=_origin(model, X, cohort.groups),
         _panels=(ours.fitted_.summary.panel,),
         _seed=seed,
-        _model=Source(ours if ours is split_pipeline(model)[1] else None),
+        _model=Source(ours if ours is split_pipeline(model)[1] else None, arguments),
     )
 
 

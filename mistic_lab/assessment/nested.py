@@ -91,6 +91,7 @@ def assess(
     >>> bool(result.metrics.loc["roc_auc", "estimate"] > 0.9)
     True
     """
+    arguments = dict(locals())
     if not isinstance(baseline, bool | np.bool_):
         raise ValueError(
             f"baseline must be True or False, not {quote(baseline)}. To score chosen columns or "
@@ -152,7 +153,7 @@ def assess(
             origin=origin,
             _panels=tuple(fold.attempts[kind].panel for fold in folds),
             _seed=job.seed,
-            _model=Source(last),
+            _model=Source(last, arguments),
         )
         facts = result.metrics.iloc[0].to_dict()
         facts |= {"metric": result.metric, "rows": result.num_rows, "key": result.key}

@@ -11,11 +11,12 @@ import pandas as pd
 from pandas.util import hash_array
 
 from mistic_lab.arrays import AnyArray, blocks
-from mistic_lab.assessment.edits import Edit
+from mistic_lab.assessment.edits import Edit, fitted_params
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.settings import comparable_settings
 from mistic_lab.events import Event, shaping_runs
 from mistic_lab.interface import MisticModel
+from mistic_lab.kernels import get_kernel
 from mistic_lab.model.stamp import Stamp, other_threshold
 from mistic_lab.rows import Rows
 from mistic_lab.tables.notices import listing
@@ -147,6 +148,16 @@ class Refitted:
             return "it is an svmSet"
         return "; ".join(self._differences(model, own, steps))
 
+    def would_repeat(self, model: MisticEstimator) -> bool:
+        """Whether assessing a model now, on its own table if it holds one, would do the same."""
+        params = model.get_params(deep=False)
+        settings = comparable_settings(params, get_kernel(params["kernel"]).name)
+        table = Fingerprint.of_model(model) if hasattr(model, "fitted_") else None
+        alike = settings | {"positive": None} == self.settings | {"positive": None}
+        return (
+            alike and not self.steps and self.edit == Edit.of(model) and table in (None, self.table)
+        )
+
     def _differences(
         self, model: MisticEstimator, own: Fingerprint | None, steps: tuple[str, ...]
     ) -> Iterator[str]:
@@ -237,7 +248,7 @@ def key_of(model: MisticModel) -> str:
 
 
 def _settings(model: MisticEstimator) -> dict[str, Any]:
-    return comparable_settings(model.get_params(deep=False), model.fitted_.summary.recipe.kernel)
+    return comparable_settings(fitted_params(model), model.fitted_.summary.recipe.kernel)
 
 
 def changed_by_hand(history: Iterable[Event]) -> bool:

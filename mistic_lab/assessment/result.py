@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -33,9 +33,13 @@ _MOST_SUBGROUPS = 50
 
 
 class Source:
-    """Points at a model without keeping it alive. A copy points at nothing."""
+    """Points at a model without keeping it alive, and holds the call's other ``arguments``.
 
-    def __init__(self, model: Door | None = None) -> None:
+    A copy points at nothing, and has none.
+    """
+
+    def __init__(self, model: Door | None = None, arguments: Mapping[str, Any] = {}) -> None:
+        self.options = {k: v for k, v in arguments.items() if k not in ("model", "X", "y")}
         self.get = weakref.ref(model) if model is not None else lambda: None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -106,6 +110,11 @@ class Assessment:
     def model(self) -> Door | None:
         """The model that was passed, while it exists in this process."""
         return self._model.get()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments of the call after ``model``, ``X`` and ``y``. A copy has none."""
+        return dict(self._model.options)
 
     @property
     def key(self) -> str:

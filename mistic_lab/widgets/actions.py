@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 import mistic_lab
+from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.inheriting import DESIGN, Design, inherited, lacking
-from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.identity import recognise
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.outcomes import as_table
+from mistic_lab.tables.outcomes import as_table, as_truth
 from mistic_lab.views.labels import count_of
 
 Calls = Mapping[str, Callable[[], object]]
@@ -55,7 +55,6 @@ class Buttons:
     def __init__(self, model: object, shown: Rows, grid: Any, own: Calls | None) -> None:
         self._model, self._shown = model, None if own or shown.X is None else shown
         self._offer, self._offered_for = Offer(dict(own or {})), object()
-        self._labels: WeakKeyDictionary[Assessment, str] = WeakKeyDictionary()
         self._estimator = model.as_estimator() if isinstance(model, MisticModel) else None
         if not own and isinstance(model, mistic_lab.svmSet):
             self._offer = svmset_offer(model, shown.X, grid)
@@ -73,19 +72,28 @@ class Buttons:
 
     def call(self, label: str) -> Callable[[], object] | None:
         """Return what a button runs; None if it has gone since it was clicked."""
-        if (call := self.offer.calls.get(label, self.offer.answers.get(label))) is None:
-            return None
+        return self.offer.calls.get(label, self.offer.answers.get(label))
 
-        def run() -> object:
-            if isinstance(result := call(), Assessment) and self._shown is not None:
-                self._labels[result] = label
-            return result
 
-        return run
+def relabelling(model: MisticModel, shown: Rows, positions: IntArray) -> str:
+    """Say how the ``y`` shown differs from what a model learned of those rows; "" if it does not.
 
-    def label_of(self, result: Assessment) -> str:
-        """Name the built-in button that gave a result; "" if none did."""
-        return self._labels.get(result, "")
+    ``positions`` are the rows' places in the training table, or -1.
+    """
+    training = model.fitted_.training
+    if shown.y is None or training is None or model.fitted_.summary.recipe.synthetic_outliers:
+        return ""
+    places = pd.Index(training.rows.positions).get_indexer(positions)
+    known = np.flatnonzero(places >= 0)
+    if not len(known):
+        return ""
+    try:
+        truth = model.read_truth(as_truth(shown.y, as_frame(shown.X)[0].index).iloc[known])
+    except ValueError:
+        return "The y shown here is not the one that the model was fitted on."
+    if count := int((truth != training.observed[places[known]]).sum()):
+        return f"The y shown here differs in {count_of(count, 'row')} from the one that was fitted."
+    return ""
 
 
 def own_rows(model: MisticEstimator) -> Rows:
@@ -115,7 +123,7 @@ def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
         return Offer(validating)
     if training is not None and np.array_equal(found, np.arange(len(training.index))):
         whole = as_frame(shown.X)[0].shape == (len(found), training.table.shape[1])
-        usable = whole and shown.y is not None
+        usable = whole and shown.y is not None and not relabelling(model, shown, found)
         return Offer(_fit_and_assess(model, shown if usable else own_rows(model)))
 
     learned, new = count_of(fitted.summary.recipe.rows, "row"), int((~known.learned).sum())

@@ -34,6 +34,7 @@ SHARED = ("selected_sample", "selected_rows", "selected_feature")
 _OWN_CARDS = ("table", "selection", "performance")
 # The trace's buttons that score a model, the most telling first, and what the Lab calls them.
 _SCORING = {"Validate": "Score it on these rows", "Assess": "Score it in folds"}
+_RENEW = "To see that one, make a new Lab with it."
 _REFUSALS = (traitlets.TraitError, ValueError, LookupError, TypeError)
 
 
@@ -198,9 +199,9 @@ class Lab(Widget):
         """Keep the last score that `assess` gave this model, for want of a whole assessment."""
         history, self._logged = self.model.history_, None
         verdicts = [event for event in history if isinstance(event, Assessed)]
-        if verdicts and self._session.fitted is not None:
-            caution = caution_about(verdicts[-1], key_of(self.model))
-            self._logged = overview.score_scene(verdicts[-1], caution)
+        # A saved model has no key, and cannot tell whether the score is its own.
+        if verdicts and self._session.fitted is not None and (key := key_of(self.model)):
+            self._logged = overview.score_scene(verdicts[-1], caution_about(verdicts[-1], key))
 
     def _overview(self) -> dict[str, Any] | None:
         if (fitted := self._session.fitted) is None:
@@ -240,6 +241,7 @@ class Lab(Widget):
             if replaced and card.view is not None:
                 card.view.release()
             if result is not None:
+                self._session.note(result)
                 self._places["performance"] = self._session.positions_of(result)
             if replaced:
                 build = partial(PerformanceView, result, self.model) if result else None
@@ -269,8 +271,6 @@ class Lab(Widget):
             view.observe(self._veil, "outside")
 
     def _take_assessment(self, change: Any) -> None:
-        if change.new is not None:
-            self._session.note(change.new, change.owner.buttons.label_of(change.new))
         self.assessment = change.new
 
     def _keep(self, name: str, change: Any) -> None:
@@ -342,6 +342,7 @@ class Lab(Widget):
             "title": type(self.model).__name__,
             "summary": self._session.describe(),
             "chips": chips,
+            "notice": self._session.relabelling and f"{self._session.relabelling} {_RENEW}",
             "overview": self._overview(),
             "fitted": self._session.fitted is not None,
             "code": self.code,

@@ -1,7 +1,7 @@
 """A Lab's state, which outlives the views that show it."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.assessment.edits import Edit
-from mistic_lab.assessment.inheriting import lacking
-from mistic_lab.assessment.provenance import changed_by_hand
+from mistic_lab.assessment.edits import Edit, fitted_params
+from mistic_lab.assessment.frozen import validate
+from mistic_lab.assessment.inheriting import DESIGN, lacking
+from mistic_lab.assessment.nested import assess
+from mistic_lab.assessment.provenance import Refitted, changed_by_hand
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
@@ -21,10 +23,11 @@ from mistic_lab.model.identity import recognise
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.outcomes import as_marks, as_table, as_truth, columns_of
 from mistic_lab.tables.screening import Screening, screen
-from mistic_lab.views.code import Making, Script, panel_comment
+from mistic_lab.views.code import Making, Script, changed_arguments, panel_comment
 from mistic_lab.views.labels import count_of, format_value, row_name, shorten
+from mistic_lab.views.staleness import staleness
 from mistic_lab.views.trace.curves import read_curves
-from mistic_lab.widgets.actions import Rows, own_rows
+from mistic_lab.widgets.actions import Rows, own_rows, relabelling
 
 
 @dataclass(eq=False)
@@ -37,6 +40,8 @@ class Session:
         Each shown row's position in the model's training table, or -1.
     learned : ndarray of bool
         Which of the shown rows the model has learned from.
+    relabelling : str
+        How the ``y`` shown differs from the model's, if it does.
     settings : dict
         By panel name, the traits tagged ``kept`` that the user has changed.
     """
@@ -49,7 +54,7 @@ class Session:
         self.frame = as_frame(self.shown.X)[0]
         y, self._estimator = self.shown.y, self.model.as_estimator()
         self._truth = None if y is None else as_truth(y, self.frame.index)
-        self._assessed: WeakKeyDictionary[Assessment, tuple[str, Making]] = WeakKeyDictionary()
+        self._assessed: WeakKeyDictionary[Assessment, Making] = WeakKeyDictionary()
         self.read_model()
 
     def read_model(self) -> None:
@@ -61,11 +66,19 @@ class Session:
             self.trained, self.learned = known.positions, known.learned
         estimator = self._estimator
         self.parameters = {} if estimator is None else estimator.get_params(deep=False)
+        self.relabelling = ""
+        if fitted is not None:
+            self.relabelling = relabelling(self.model, self.shown, self.trained)
+            self.parameters = {} if estimator is None else fitted_params(estimator)
 
     @property
     def shows_training_table(self) -> bool:
         training = None if self.fitted is None else self.fitted.training
         return training is None or np.array_equal(self.trained, np.arange(len(training.index)))
+
+    @property
+    def _was_fitted_as_shown(self) -> bool:
+        return self.shows_training_table and not self.relabelling
 
     @cached_property
     def _shown_screening(self) -> Screening | None:
@@ -137,50 +150,61 @@ class Session:
                 return places
         return np.arange(len(places)) if is_of(self.frame.index, self.shown.y) else places
 
-    def note(self, result: Assessment, pressed: str) -> None:
-        """Remember the model that a button has just scored, since it may change afterwards."""
-        if pressed and self._estimator is not None:
+    def note(self, result: Assessment) -> None:
+        """Remember the model behind a result, if code could repeat that. It may change later."""
+        model = self._estimator
+        if model is not None and result not in self._assessed and self._repeatable(model, result):
             # Assess refits from the present settings; Validate scores what was fitted.
-            self._assessed[result] = pressed, self._making(self._estimator, pressed == "Assess")
+            self._assessed[result] = self._making(model, anew=result.nested)
+
+    def _repeatable(self, model: MisticEstimator, result: Assessment) -> bool:
+        """Whether a result is what the model gives now, on its own rows or on those shown."""
+        places, origin, fitted = self.positions_of(result), result.origin, self.fitted
+        whole = len(result.cohort.index) == len(self.frame)
+        as_shown = whole and np.array_equal(places, np.arange(len(places)))
+        if not result.options:
+            return False
+        if isinstance(origin, Refitted):
+            has_table = fitted is not None and fitted.training is not None
+            adapted = fitted is not None and fitted.summary.adaptations
+            return (has_table or as_shown) and not adapted and origin.would_repeat(model)
+        as_shown = as_shown and self.shown.y is not None
+        return as_shown and fitted is not None and origin.stamp == fitted.predictor.stamp
 
     def script(self, result: Assessment | None) -> Script:
-        """Write how the model was made, and how a button made ``result``."""
+        """Write how the model was made, and how ``result`` was."""
+        then = None if result is None else self._assessed.get(result)
         if self._estimator is None:
-            return self._svmset_script()
-        if self.fitted is not None and self.fitted.summary.adaptations:
-            return self._adapted_script(self.fitted, result)
-        now = self._making(self._estimator, self.fitted is None)
-        script, name = now.write(Script(), "model"), "model"
-        if result is None or result not in self._assessed:
-            return script
-        pressed, then = self._assessed[result]
-        then, validated = then.apart_from(now), pressed == "Validate"
-        # An assessment repeats an edit of the panel, so it matters which one the model has.
-        fit = validated or bool(then.edited)
-        differs = len({str(each.write(Script(), name, fit=fit)) for each in (now, then)}) > 1
-        if differs or not (fit or (now.repeats and not now.edited) or not now.panel):
-            script.lines.append("# The model as it was when it was assessed:")
-            then.write(script, name := "assessed", fit=fit)
-        if validated:
-            self._write_validation(script, name)
+            script, name = self._svmset_script(), "model"
+        elif self.fitted is not None and self.fitted.summary.adaptations:
+            script, name = _adapted_script(self.fitted), "model"
+            then = None if result is None or staleness(result, self.model).notice else then
         else:
-            script.call("result = ml.assess", name, *then.rows(script, name))
+            now = self._making(self._estimator, self.fitted is None)
+            script, name = now.write(Script(), "model"), "model"
+            if result is not None and then is not None:
+                then = then.apart_from(now)
+                name = _write_assessed(script, now, then, result.nested)
+        if result is not None and then is not None:
+            self._write_scoring(script, name, then, result)
+        elif result is not None:
+            script.variable("result", "the assessment shown")
         return script
 
-    def _adapted_script(self, fitted: Fitted, result: Assessment | None) -> Script:
-        """Start from the model itself, since the rows that adapted it are not at hand."""
-        script = Script({"model": "your adapted model"})
-        script.lines.append(panel_comment(tuple(fitted.summary.panel)))
-        if (rule := fitted.summary.recipe.threshold) is not None:
-            script.call("model.set_threshold", script.literal("threshold", rule))
-        if result is not None and result in self._assessed:
-            self._write_validation(script, "model")
-        return script
-
-    def _write_validation(self, script: Script, name: str) -> None:
-        rows = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
-        rows += script.design(self.shown.design, "", "their {}")
-        script.call("result = ml.validate", name, *rows)
+    def _write_scoring(self, script: Script, name: str, then: Making, result: Assessment) -> None:
+        options = result.options
+        given = {k: value for k in DESIGN if (value := options.pop(k)) is not None}
+        if result.nested:
+            function, rows = (
+                assess,
+                replace(then, design={**then.design, **given}).rows(script, name),
+            )
+        else:
+            function = validate  # type: ignore[assignment]
+            rows = [script.variable("X", "the rows shown"), script.variable("y", "their target")]
+            rows += script.design(given, "", "their {}")
+        start = f"result = ml.{function.__name__}"
+        script.call(start, name, *rows, **changed_arguments(function, options))
 
     def lab_arguments(self, script: Script, result: Assessment | None) -> list[str]:
         """Write what opens a Lab on the model and the result that `script` makes."""
@@ -188,7 +212,7 @@ class Session:
         if self.shown.y is not None:
             arguments.append(script.variable("y", "their target"))
         arguments += script.design(self.shown.design, "", "their {}")
-        return arguments + ["assessment=result"] * (result is not None and result in self._assessed)
+        return arguments if result is None else [*arguments, "assessment=result"]
 
     def _making(self, model: MisticEstimator, anew: bool) -> Making:
         parameters, fitted = model.get_params(deep=False) if anew else self.parameters, self.fitted
@@ -196,7 +220,7 @@ class Session:
         if anew and Edit.of(model) is None:
             edited = ""
         seeded = isinstance(parameters["random_state"], int | np.integer)
-        own = None if fitted is None or self.shows_training_table else fitted.training
+        own = None if fitted is None or self._was_fitted_as_shown else fitted.training
         return Making(
             type(model),
             parameters,
@@ -214,7 +238,7 @@ class Session:
         if (fitted := self.fitted) is None:
             return self.shown.design
         rows = Rows(self.shown.X)
-        if not self.shows_training_table:
+        if not self._was_fitted_as_shown:
             rows = own_rows(model)
         elif anew:
             rows = self.shown
@@ -235,6 +259,27 @@ class Session:
         if self.fitted is not None:
             script.lines.append(panel_comment(tuple(self.fitted.summary.panel)))
         return script
+
+
+def _adapted_script(fitted: Fitted) -> Script:
+    """Start from the model itself, since the rows that adapted it are not at hand."""
+    script = Script({"model": "your adapted model"})
+    script.lines.append(panel_comment(tuple(fitted.summary.panel)))
+    if (rule := fitted.summary.recipe.threshold) is not None:
+        script.call("model.set_threshold", script.literal("threshold", rule))
+    return script
+
+
+def _write_assessed(script: Script, now: Making, then: Making, nested: bool) -> str:
+    """Add the model as it was when it was scored, if that differs. Return its variable."""
+    # An assessment repeats an edit of the panel, so it matters which one the model has.
+    fit = not nested or bool(then.edited)
+    differs = len({str(each.write(Script(), "model", fit=fit)) for each in (now, then)}) > 1
+    if not differs and (fit or (now.repeats and not now.edited) or not now.panel):
+        return "model"
+    script.lines.append("# The model as it was when it was assessed:")
+    then.write(script, "assessed", fit=fit)
+    return "assessed"
 
 
 def _contents(training: Training) -> tuple[Any, ...]:

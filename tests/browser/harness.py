@@ -29,6 +29,10 @@ SETTINGS = {
 }
 PANEL = "jupyterapp.shell.currentWidget"
 KERNEL = f"{PANEL}.sessionContext.session.kernel"
+IS_READY = """() => {
+    const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+    return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+}"""
 
 
 @contextmanager
@@ -150,13 +154,7 @@ class Notebook:
         self.wait_for_kernel()
 
     def wait_for_kernel(self):
-        self.page.wait_for_function(
-            """() => {
-                const panel = window.jupyterapp?.shell.currentWidget;
-                const kernel = panel?.sessionContext?.session?.kernel;
-                return kernel?.connectionStatus === "connected" && kernel.status === "idle";
-            }"""
-        )
+        self.page.wait_for_function(IS_READY)
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
     def set_column(self, width):
@@ -189,13 +187,9 @@ class JupyterLab:
         name = uuid.uuid4().hex
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
         nbformat.write(nbformat.v4.new_notebook(metadata=kernel), self.folder / f"{name}.ipynb")
-        shutil.rmtree(self.folder / ".settings", ignore_errors=True)  # The last one's theme.
-        for plugin, values in SETTINGS.items():
-            path = self.folder / ".settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(values))
+        self.write_settings()
         with watched_page(self.browser, width=column + 500, scale=scale) as page:
-            address = f"{self._url}/lab/workspaces/{name}/tree/{name}.ipynb?token={self._token}"
+            address = self.address(f"lab/workspaces/{name}/tree/{name}.ipynb")
             page.goto(address)
             notebook = Notebook(page, address)
             notebook.wait_for_kernel()
@@ -204,9 +198,19 @@ class JupyterLab:
             yield notebook
         self.request("DELETE", f"api/sessions/{session}")
 
+    def write_settings(self):
+        shutil.rmtree(self.folder / ".settings", ignore_errors=True)  # The last notebook's theme.
+        for plugin, values in SETTINGS.items():
+            path = self.folder / ".settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(values))
+
+    def address(self, path):
+        return f"{self._url}/{path}?token={self._token}"
+
     def request(self, method, path):
         with self.browser.new_context() as context:
-            context.request.fetch(f"{self._url}/{path}?token={self._token}", method=method)
+            context.request.fetch(self.address(path), method=method)
 
 
 @contextmanager

@@ -146,3 +146,43 @@ def test_rows_that_share_a_label_are_told_apart_in_every_view():
     ] == names
     assert names[2] in views["support_vectors"].scene["marked"]["note"][0]
     assert names[2] in lab.scene["chips"]["selected_sample"]
+
+
+def run_code(lab, **given):
+    exec(lab.code, given)
+    return given
+
+
+def test_the_code_holds_an_assigned_assessment_and_a_threshold_adopted_before_a_fit():
+    lab = Lab(classifier(positive="sick", search="none"), X, y, panels=[])
+    lab.assessment = ml.assess(lab.model, X, y, cv=2, baseline=False, compare={"a": ["a"]})
+    click(lab.views["performance"], "adopt", threshold=0.3)
+    assert "threshold=0.3" in lab.scene["code"]
+    given = run_code(lab, X=X, y=y)
+    assert given["model"].threshold_ == pytest.approx(0.3)
+    pd.testing.assert_frame_equal(given["result"].comparison, lab.assessment.comparison)
+
+    # Where its rows are not at hand, the code asks for the result itself.
+    lab.assessment = ml.validate(given["model"], X_NEW, y)
+    assert "#   result:" in lab.code and "assessment=result" in lab.code
+
+
+def test_settings_that_await_a_fit_are_not_taken_for_the_models():
+    model = classifier(max_features=3).fit(X, y).set_params(max_features=1)
+    lab = Lab(model, X, y, panels=[], assessment=ml.assess(model, X, y, cv=2, baseline=False))
+    assert "max_features" in lab.views["performance"].stale
+    given = run_code(lab, X=X, y=y)
+    assert given["model"].selected_features_ == model.selected_features_
+    pd.testing.assert_frame_equal(given["result"].metrics, lab.assessment.metrics)
+
+
+@pytest.mark.parametrize("wrong", ["well", "sik"])
+def test_a_corrected_label_is_noticed_and_never_fitted_away(wrong):
+    labels, row = y.copy(), y.tolist().index("sick")
+    labels[row] = wrong
+    lab = Lab(classifier(), X, labels, panels=[])
+    assert not lab.scene["notice"]
+    stamp = lab.model.fit(X, y).predictor_.stamp
+    assert lab.scene["notice"].startswith("The y shown here") and "y_train" in lab.code
+    click(lab.views["selection"], "act", label="Fit")
+    assert lab.views["selection"].wait(120).predictor_.stamp == stamp

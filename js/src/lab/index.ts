@@ -8,6 +8,7 @@ interface Scene {
   summary: string;
   fitted: boolean;
   code: string;
+  notice: string;
   overview: Overview | null;
   /** What screening found in the table that the model is, or would be, fitted on. */
   table: { summary: string; findings: { level: string; message: string }[] } | null;
@@ -48,11 +49,13 @@ export default defineWidget<State>("lab", (view) => {
   );
   const [verdict, findings] = [h("summary"), h("ul")];
   const table = h("details", {}, verdict, findings);
+  const notice = h("div", { class: "mistic-warning", role: "status" });
   const lead = overview(view as View<unknown>);
   view.root.append(
     h("div", { class: "mistic-toolbar" }, title, summary, copy),
     listing,
     table,
+    notice,
     lead.element,
     selection,
   );
@@ -67,6 +70,8 @@ export default defineWidget<State>("lab", (view) => {
       code.textContent = scene.code;
       outcome.textContent = "Changed since it was copied.";
     }
+    notice.textContent = scene.notice;
+    notice.hidden = !scene.notice;
     lead.update(scene.overview);
     const found = scene.table?.findings ?? [];
     const count = (level: string) => found.filter((each) => each.level === level).length;
