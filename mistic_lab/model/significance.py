@@ -1,5 +1,6 @@
 """A model's p-values as a table, and in words."""
 
+import numpy as np
 import pandas as pd
 
 from mistic_lab.model.fitted import Fitted
@@ -30,3 +31,10 @@ def significance(fitted: Fitted) -> pd.DataFrame | None:
 
 def _index(fitted: Fitted) -> pd.Index:
     return pd.Index(fitted.summary.panel, tupleize_cols=False)
+
+
+def last_beyond_chance(fitted: Fitted) -> int | None:
+    """Return the place, from 1, of the last feature beyond chance; None if none was tested."""
+    if (table := significance(fitted)) is None or table["p_value"].isna().all():
+        return None
+    return int(np.flatnonzero(table["beyond_chance"]).max(initial=-1)) + 1

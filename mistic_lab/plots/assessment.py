@@ -89,7 +89,9 @@ def stability_plot(assessment: Assessment, ax: Axes | None = None, max_features:
     ax.barh(lines, own, 0.66, color=palette.BLUE, label="Itself")
     if (extra := shown["with_stand_ins"] - own).any():
         ax.barh(lines, extra, 0.66, own, color=palette.SKY, label="A correlated stand-in")
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0, **_LEGEND)
+    chance = chosen["chance_frequency"].max()
+    ax.axvline(chance, color=palette.VERMILION, clip_on=False, label="Luckiest by chance")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, **_LEGEND)
     layout = Layout(ax)
     layout.name_ticks("y", list(map(format_label, shown.index)), 0.85 * layout.height)
     cut = f" (top {len(shown)})" if len(shown) < len(chosen) else ""

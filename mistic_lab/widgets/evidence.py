@@ -12,7 +12,14 @@ from matplotlib.figure import Figure
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import plain, tidy
-from mistic_lab.views.evidence import MEASURES, arrange, evidence_bars, group_names, pages_of
+from mistic_lab.views.evidence import (
+    MEASURES,
+    arrange,
+    evidence_bars,
+    group_names,
+    pages_of,
+    with_every_measure,
+)
 from mistic_lab.views.labels import count_of, format_label, shorten_all
 from mistic_lab.views.palette import BLUE, GREY
 from mistic_lab.views.steering import Steering, substitute_lines
@@ -69,7 +76,8 @@ class EvidenceView(Widget):
 
     def __init__(self, model: MisticModel | pd.DataFrame, **traits: Any) -> None:
         self.model = None if isinstance(model, pd.DataFrame) else require_door(model)
-        self._table = model.copy() if isinstance(model, pd.DataFrame) else model.feature_table_
+        table = model if isinstance(model, pd.DataFrame) else model.feature_table_
+        self._table = with_every_measure(table)
         if missing := [name for name in ("selected", "rank", *MEASURES) if name not in self._table]:
             raise ValueError(f"This is not a feature_table_: it lacks the columns {missing}.")
         self._runner = Runner(self._job_ended)
@@ -123,11 +131,15 @@ class EvidenceView(Widget):
     def figure(self) -> Figure:
         shown = self.table.iloc[self._page_of(self.table)[1]]
         figure = Figure(figsize=(6.4, 0.7 + 0.22 * len(shown)), layout="constrained")
-        axes = figure.subplots(1, len(MEASURES), sharey=True)
+        columns = [bars for bars in evidence_bars(self._table, shown).values() if not bars.blank]
+        axes = figure.subplots(1, len(columns), sharey=True)
         rows, colours = np.arange(len(shown)), np.where(shown["selected"], BLUE, GREY).tolist()
-        for ax, (column, (heading, _)) in zip(axes, MEASURES.items(), strict=True):
-            tidy(ax).barh(rows, shown[column], color=colours or GREY)
-            ax.set_title(heading, fontsize=8)
+        for ax, bars in zip(axes, columns, strict=True):
+            tidy(ax).barh(rows, bars.lengths, left=bars.zero, color=colours or GREY)
+            for row, text in enumerate(bars.texts):
+                ax.text(1.7, row, text, ha="right", va="center", fontsize=7)
+            ax.set(xlim=(0, 1.75), xticks=[])
+            ax.set_title(f"{bars.heading}\n{bars.note}".strip(), fontsize=7)
             ax.tick_params(labelsize=7)
         axes[0].set_yticks(rows, map(plain, shorten_all(shown.index)))
         axes[0].invert_yaxis()
@@ -138,7 +150,7 @@ class EvidenceView(Widget):
         self._search: Job | None = None
         if self.model is not None:
             before, self._steering = self._steering, Steering.of(self.model)
-            self._table = self.model.feature_table_
+            self._table = with_every_measure(self.model.feature_table_)
             if self._steering.constraints != before.constraints:
                 self.keep, self.exclude = self._steering.constraints
 

@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 
 from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
+from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Event, RunFinished, StepCompleted
 from mistic_lab.interface import MisticModel
+from mistic_lab.model.significance import last_beyond_chance
 from mistic_lab.plots.selection import draw_curve
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.runs import Observable
@@ -160,6 +162,12 @@ class SelectionTrace(Widget):
             raise Refusal(NOT_ALLOWED)
         self.model.adopt(step)
 
+    def show_chance(self) -> None:
+        """Repeat the search on shuffled targets, in the background, and draw what they score."""
+        if not isinstance(self.model, MisticEstimator):
+            raise ValueError("Only an estimator's search can be repeated on shuffled targets.")
+        self.start(self.model.chance_scores)
+
     def start(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
         """Run ``function(*args, **kwargs)``, such as ``model.fit``, in the background."""
         if not self.busy:
@@ -301,17 +309,19 @@ class SelectionTrace(Widget):
         if focus is None:
             return scene | {"chart": self._chart.show(Chart())}
         metric, feature = self._metric_of(focus), self.selected_feature
-        chart = trace_chart(focus, metric, self._overlaid(curves, focus))
         row = None if feature is None else self._map_names().get(feature, str(feature))
         metrics = measured(curves, focus).metrics
         own = any(event.run_id == focus.run_id for event in histories[-1])
-        summary = fitted.summary if fitted and own and focus.held else None
+        held = fitted if own and focus.held else None
+        summary, beyond = held and held.summary, held and last_beyond_chance(held)
+        chart = trace_chart(focus, metric, self._overlaid(curves, focus), beyond)
         return scene | {
             "chart": self._chart.show(chart),
             "curve": curve_scene(focus, metric, chart, self.selected_step, row, summary),
             "metrics": {"keys": metrics, "names": list(map(metric_name, metrics)), "shown": metric},
             "run": curves.index(focus),
             "comparable": len(comparable(curves, focus)) > 1,
+            "shuffleable": beyond is not None and not focus.chance and self._adoptable(focus),
             "adoptable": not busy and self._adoptable(focus),
         }
 
@@ -342,6 +352,10 @@ class SelectionTrace(Widget):
     def _on_feature(self, name: str | None) -> None:
         named = (feature for feature, row in self._map_names().items() if row == name)
         self.selected_feature = next(named, name)
+
+    def _on_chance(self) -> None:
+        if not self.busy:
+            self.show_chance()
 
     def _on_stop(self) -> None:
         self.stop()

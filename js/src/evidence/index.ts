@@ -11,6 +11,8 @@ interface Column {
   texts: string[];
   lengths: number[];
   zero: number;
+  note: string;
+  blank: boolean;
 }
 
 interface Scene extends Steering {
@@ -31,7 +33,7 @@ interface Scene extends Steering {
   panelOnly: boolean;
 }
 
-function barCell({ texts, lengths, zero }: Column, row: number): HTMLElement {
+function barCell({ texts, lengths, zero, blank }: Column, row: number): HTMLElement {
   const length = lengths[row];
   const style = `left:${percent(zero + Math.min(0, length))};width:${percent(Math.abs(length))}`;
   const track = h(
@@ -39,7 +41,11 @@ function barCell({ texts, lengths, zero }: Column, row: number): HTMLElement {
     { class: "track" },
     length !== 0 && h("i", { style, class: length < 0 && "negative" }),
   );
-  return h("td", {}, h("div", { class: "measure" }, h("span", {}, texts[row]), track));
+  return h(
+    "td",
+    { hidden: blank },
+    h("div", { class: "measure" }, h("span", {}, texts[row]), track),
+  );
 }
 
 export interface State {
@@ -74,6 +80,7 @@ export default defineWidget<State>("evidence", (view) => {
       "th",
       { scope: "col" },
       button(heading, () => view.send("set", { sort_by: key }), { title: meaning }),
+      h("div", { class: "mistic-note" }),
     ),
   );
   const body = h("tbody", { tabindex: 0, "aria-label": "Features. Arrow keys choose one." });
@@ -117,7 +124,14 @@ export default defineWidget<State>("evidence", (view) => {
     panelOnly.checked = scene.panelOnly;
     fill(summary, h("span", { class: "mistic-swatch" }), scene.summary);
     sorters.forEach(({ key }, index) => {
-      headings[index].ariaSort = key !== scene.sortBy ? null : index ? "descending" : "ascending";
+      const order = key === "rank" || key === "p_value" ? "ascending" : "descending";
+      headings[index].ariaSort = key === scene.sortBy ? order : null;
+    });
+    scene.columns.forEach(({ meaning, note, blank }, index) => {
+      const heading = headings[index + 1];
+      heading.hidden = blank;
+      heading.children[0].setAttribute("title", meaning);
+      heading.children[1].textContent = note;
     });
     fill(
       body,
@@ -148,7 +162,7 @@ export default defineWidget<State>("evidence", (view) => {
                 h(
                   "td",
                   {
-                    colspan: scene.columns.length,
+                    colspan: scene.columns.filter(({ blank }) => !blank).length,
                     class: "mistic-clip",
                     title: scene.reasons[row],
                   },

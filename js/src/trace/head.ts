@@ -33,6 +33,9 @@ export function head(view: View<State>) {
     onchange: () => view.send("set", { overlay: overlay.checked }),
   });
   const overlayField = h("label", { class: "mistic-field" }, overlay, "Overlay runs");
+  const chance = button("Show chance", () => view.send("chance"), {
+    title: "Repeat the search on shuffled targets, and draw the scores that they reach.",
+  });
   const element = h(
     "div",
     { class: "mistic-head" },
@@ -47,7 +50,7 @@ export function head(view: View<State>) {
     question,
     failure,
     warnings,
-    h("div", { class: "mistic-toolbar" }, metric.element, runs.element, overlayField),
+    h("div", { class: "mistic-toolbar" }, metric.element, runs.element, overlayField, chance),
   );
 
   let [offered, asked] = ["", ""];
@@ -69,6 +72,7 @@ export function head(view: View<State>) {
       () => actions.firstElementChild,
       () => {
         stop.hidden = !scene.stoppable;
+        chance.hidden = !scene.shuffleable || scene.busy;
         if (offered !== (offered = JSON.stringify(scene.actions)))
           fill(actions, ...scene.actions.map((label, index) => act(label, index === 0)));
         // Not `disabled`, which would drop the focus.

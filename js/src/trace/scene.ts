@@ -41,6 +41,7 @@ export interface Scene {
   overlay: boolean;
   comparable?: boolean;
   adoptable?: boolean;
+  shuffleable?: boolean;
   selected: number | null;
   chart: ChartScene;
   curve: Curve | null;

@@ -8,7 +8,7 @@ import numpy as np
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.views.chart import Axis, Chart, Dots, Key, Line
 from mistic_lab.views.labels import count_of
-from mistic_lab.views.palette import BLUE, GREY, ORANGE, category_colours
+from mistic_lab.views.palette import BLUE, GREEN, GREY, ORANGE, category_colours
 from mistic_lab.views.trace.curves import Curve, curve_names, path_name
 
 # Past this many, further rejected proposals only darken the cloud and slow the page.
@@ -29,14 +29,26 @@ def held_caption(curve: Curve) -> str:
     return f"Chosen: {count_of(curve.held.num_features, 'feature')}" if curve.held else ""
 
 
-def trace_chart(focus: Curve, metric: str = "score", overlay: Mapping[str, Curve] = {}) -> Chart:
-    """Chart one curve, or all of ``overlay`` with ``focus`` in front."""
+def trace_chart(
+    focus: Curve,
+    metric: str = "score",
+    overlay: Mapping[str, Curve] = {},
+    beyond_chance: int | None = None,
+) -> Chart:
+    """Chart one curve, or all of ``overlay`` with ``focus`` in front.
+
+    ``beyond_chance`` is the size of the held panel up to its last feature that is beyond chance.
+    """
     if len(overlay) > 1:
         lines, dots, legend = _overlaid(focus, metric, overlay)
     elif focus.family == "annealed":
         lines, dots, legend = _annealing(focus)
     else:
         lines, dots, legend = _scores(focus, metric, (BLUE, ORANGE))
+    if (chance := focus.chance) and metric == "score":
+        sizes, low, high = np.array([chance.sizes, chance.low, chance.high])
+        lines = [Line(sizes, high, GREY, 0.6, low, high), *lines]
+        legend = [*legend, Key("Shuffled targets", GREY, "line")]
 
     parts: list[Line | Dots] = [*lines, *dots]
     held = [focus.held.num_features] if focus.held else []
@@ -55,6 +67,11 @@ def trace_chart(focus: Curve, metric: str = "score", overlay: Mapping[str, Curve
     guides = [
         Line(np.array([size, size], dtype=float), np.array([y.low, y.high]), GREY) for size in held
     ]
+    if beyond_chance:
+        guides.append(Line(np.full(2, float(beyond_chance)), np.array([y.low, y.high]), GREEN))
+        legend = [*legend, Key(f"Beyond chance up to {beyond_chance}", GREEN, "line")]
+    elif beyond_chance == 0:
+        legend = [*legend, Key("No feature is beyond chance", GREEN, "line")]
     return Chart(x, y, lines, dots, guides, legend)
 
 
