@@ -192,6 +192,9 @@ class Widget(_Box):
 
     def close(self) -> None:
         """Remove every display, stop listening to the model and free the parts."""
+        # The garbage collector closes again, from whatever thread, and must not wait for the lock.
+        if self.comm is None:
+            return
         with self._lock:
             if self.comm is not None:
                 self._cleanups.close()
