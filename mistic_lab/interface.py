@@ -46,9 +46,9 @@ class MisticModel(Observable):
         -------
         DataFrame
             With the index of ``X``: a boolean ``trusted``, and the ``reason`` where it is false.
-            That starts with "no panel value", "almost no panel value", "unseen category" or "far
-            outside the training data". A novelty detector is trusted on far rows: it is there
-            to find them.
+            That starts with "no panel value", "almost no panel value", "missing what the model
+            relies on", "unseen category" or "far outside the training data". A novelty detector
+            is trusted on far rows: it is there to find them.
         """
         return trust.check(self.predictor_, X)
 

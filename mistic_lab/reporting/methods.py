@@ -158,10 +158,28 @@ def _data(fitted: Fitted) -> Iterator[str]:
             f"panel, that applied to {which}. "
             f"Each number was standardised without regard to its extremes{tamed}."
         )
-    yield "A missing number was filled with the median."
+    yield from _gap_filling(numbers)
     if any(isinstance(each, Categorical) for each in features):
         yield "Categories were one-hot encoded, and a missing one was filled with the commonest."
     yield "All of this was learned from the training rows alone."
+
+
+def _gap_filling(numbers: list[Numeric]) -> Iterator[str]:
+    low = [each for each in numbers if each.gaps == "low"]
+    if low:
+        where = f" in {joined([each.name for each in low])}" if len(low) < len(numbers) else ""
+        yield (
+            f"A missing number{where} was taken to lie below the detection limit, and filled with "
+            "half the least measured value, or with a step below it if that was not positive."
+        )
+    if len(low) < len(numbers):
+        yield (
+            f"{'Any other' if low else 'A'} missing number was filled with the median. Gaps that "
+            "followed the outcome were filled for training with random values of their own "
+            "column, so that being missing predicts nothing."
+        )
+    if any(each.stand_ins and each.gaps != "low" for each in numbers):
+        yield "A value given as below a limit was read as half that limit, or half the least value."
 
 
 def _selection(model: Door) -> Iterator[str]:

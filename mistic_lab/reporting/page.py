@@ -37,6 +37,14 @@ _MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv"}
 # A finding's own message is for the analyst, and may quote a row. These are for the reader.
 _FINDINGS = {
     "sentinel": "An extreme value of {} may be a code for a gap. It was read as a number.",
+    "code": "{} has a value far from all others, which was read as a code for a gap.",
+    "gaps follow the target": "The gaps in {} follow the outcome, but earned nothing.",
+    "non-detects": "Blanks in {} may lie below a detection limit, but were read as typical.",
+    "mostly blank": "Most cells of {} are blank.",
+    "confounder": "{} predicts the outcome and shifts many other columns: a possible confounder.",
+    "target code": "Rows whose outcome was a code for a missing value were left out.",
+    "stray target": "An outcome far from all others was learned as the nearest ordinary one.",
+    "skewed target": "The outcome is so skewed that its few largest values decide the scores.",
     "copied rows": "Some rows are copies of others. No split parted them.",
     "groups": "The repeated identifier {} served as the groups.",
     "identifier": "{} identifies rows, and was no feature.",

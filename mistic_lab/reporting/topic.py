@@ -62,7 +62,12 @@ class Topic:
         design = inherited(model.fitted_, X, design, as_read)
         # Only the panel's columns have to be fit for use, and the model reads those itself.
         read = read_training(
-            X, y, **design, read_y=predictor.task.read_y, tell=lambda finding: None
+            X,
+            y,
+            **design,
+            classes=bool(predictor.readout.labels),
+            read_y=predictor.task.read_y,
+            tell=lambda finding: None,
         )
         rows, frame, named = read.rows, read.table.frame, read.table.named
         if steps is not None:

@@ -86,7 +86,10 @@ class Session:
             return None
         # What screening itself refuses, Fit will say.
         with suppress(ValueError):
-            shown, columns = self.shown, {k: self.parameters[k] for k in ("keep", "exclude")}
+            shown, columns = (
+                self.shown,
+                {k: self.parameters[k] for k in ("keep", "exclude", "gaps")},
+            )
             return screen(shown.X, shown.y, shown.groups, batches=shown.batches, **columns)
         return None
 

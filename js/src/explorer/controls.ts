@@ -71,8 +71,9 @@ export function numberControl(dial: Dial, marks: Marks, actions: Actions): Contr
     show(value) {
       const fixed = marks.locked || dial.stops.length < 2;
       slider.element.classList.toggle("mistic-unset", value === null);
-      const place = placeOf(dial.stops, value ?? marks.typical);
+      const place = placeOf(dial.stops, value ?? marks.fill);
       slider.place(place, dial.stops.length - 1, String(value ?? "missing"), fixed);
+      slider.element.title = value === null ? `Missing, taken as ${marks.fillText}` : "";
       box.show(value && shortened(value, dial.digits), "missing");
       box.input.disabled = fixed;
     },

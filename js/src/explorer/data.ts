@@ -24,7 +24,9 @@ export interface Marks {
   from: number | null;
   steps: number[];
   change: string;
-  typical: number;
+  /** What the model takes for a missing value. */
+  fill: number;
+  fillText: string;
   locked: boolean;
   allowed: (number | null)[] | null;
   direction: Direction;

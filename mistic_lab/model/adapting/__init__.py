@@ -49,7 +49,13 @@ def adapt(
     else:
         # Only the panel's columns have to be fit for use, and the model reads those itself.
         read = read_training(
-            X, y, groups, sample_weight=sample_weight, read_y=task.read_y, tell=lambda finding: None
+            X,
+            y,
+            groups,
+            sample_weight=sample_weight,
+            classes=bool(fitted.predictor.readout.labels),
+            read_y=task.read_y,
+            tell=lambda finding: None,
         )
         table = read.rows.cells
         rows = read.rows.with_cells(table.frame if table.named else table.frame.to_numpy())

@@ -67,7 +67,7 @@ def stand_ins(result: IntegratedGradientsResult, columns: Any) -> list[str]:
     """Say what the model took for a gap in each of some features."""
     known = _features(result)
     features = (known.get(result.feature_names[column]) for column in columns)
-    return ["missing" if item is None else format_value(item.typical) for item in features]
+    return ["missing" if item is None else format_value(item.fill) for item in features]
 
 
 def input_scales(result: IntegratedGradientsResult, columns: Any) -> list[Scale]:
