@@ -83,9 +83,9 @@ class LearningCurve:
             "same kind, and miss any marker that is too weak to show in these."
         )
 
-    def mismatch(self, model: MisticModel) -> str:
+    def mismatch(self, model: MisticModel, steps: tuple[str, ...] = ()) -> str:
         """Say why this may not be a fitted model's curve, as `Assessment.mismatch` does."""
-        return self.origin.mismatch(model)
+        return self.origin.mismatch(model, steps)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the score against the number of rows, with the projection dashed."""

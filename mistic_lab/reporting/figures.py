@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from mistic_lab import plots
+from mistic_lab.assessment.learning import LearningCurve
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.style import detached_axes, list_height, render
 from mistic_lab.reporting.methods import finished_history
@@ -25,9 +26,14 @@ Drawing = tuple[str, Callable[..., object], tuple[float, float]]
 
 
 def figures(
-    topic: Topic, shares: IntegratedGradientsResult, scores: Sequence[Scores]
+    topic: Topic,
+    shares: IntegratedGradientsResult,
+    scores: Sequence[Scores],
+    curve: LearningCurve | None,
 ) -> dict[str, bytes]:
     sets = [("", _of_model(topic, shares)), *((s.prefix, _of_scores(topic, s)) for s in scores)]
+    if curve is not None:
+        sets.append(("", iter([("learning_curve", curve.plot, (_WIDTH, 3.6))])))
     files = {}
     for prefix, drawings in sets:
         for name, draw, size in drawings:

@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from mistic_lab.assessment.learning import LearningCurve
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.calculators.formula import formula
 from mistic_lab.events import jsonable
@@ -24,7 +25,7 @@ from mistic_lab.reporting.sites import Site
 from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.reporting.subgroups import by_subgroup
 from mistic_lab.reporting.topic import Topic
-from mistic_lab.views import performance
+from mistic_lab.views import learning, performance
 from mistic_lab.views.attribution.heatmap import heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import count_of, format_label
@@ -60,6 +61,7 @@ def build_page(
     results: Sequence[Assessment],
     *,
     title: str,
+    curve: LearningCurve | None,
     held_out: bool | None,
     subgroups: Sequence[Hashable],
     reference: Any,
@@ -86,7 +88,9 @@ def build_page(
         "counterfactuals": moves.changes(),
         **site.sheets,
     }
-    files = figures(topic, shares, scores)
+    if curve is not None:
+        sheets["learning_curve"] = curve.table
+    files = figures(topic, shares, scores, curve)
     files |= {f"{name}.csv": csv_bytes(table) for name, table in sheets.items()}
 
     heatmap = heatmap_payload(shares)
@@ -110,6 +114,8 @@ def build_page(
         fitted=fitted,
         scores=scores,
         subgroups=parts,
+        learning=curve and live_view("learning", jsonable(learning.at_rest(curve))),
+        learning_caution=curve and curve.mismatch(topic.model, topic.steps),
         site=site,
         threshold=methods.boundary_in_words(topic),
         left_out=_left_out(fitted),

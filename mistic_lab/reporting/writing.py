@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from mistic_lab.assessment.learning import LearningCurve
 from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.checks import listed
@@ -24,6 +25,7 @@ def report(
     assessment: Assessment | Sequence[Assessment] | None = None,
     *,
     title: str = "Model report",
+    learning_curve: LearningCurve | None = None,
     positive: Hashable = None,
     held_out: bool | None = None,
     groups: Any = None,
@@ -58,6 +60,8 @@ def report(
         From `assess` on the model's training table, or from `validate`. Their summaries are shown,
         and none of their rows. A validation of ``X`` itself supplies the scores of these rows.
     title : str
+    learning_curve : LearningCurve, optional
+        From `learning_curve` on the model's training table.
     positive : label, optional
         The class that every score and explanation refers to: by default the assessment's, or else
         the model's.
@@ -113,6 +117,10 @@ def report(
                 "assessment must come from assess or validate, or be a list of such results; "
                 f"got a {type(result).__name__}."
             )
+    if not isinstance(learning_curve, LearningCurve | None):
+        raise TypeError(
+            f"learning_curve must come from learning_curve, not be {quote(learning_curve)}."
+        )
     if held_out not in (None, True, False):
         raise ValueError(f"held_out must be True, False or None, not {quote(held_out)}.")
     folder = None if exports is None else Path(exports).expanduser()
@@ -130,6 +138,7 @@ def report(
             topic,
             results,
             title=title,
+            curve=learning_curve,
             held_out=None if held_out is None else bool(held_out),
             subgroups=listed(subgroups),
             reference=reference,
