@@ -103,7 +103,8 @@ class LogOdds(Recalibration):
         slope, offsets = _fit_softmax(log_odds, member, weights)
         words, quantiles = f"the log-odds were recalibrated with a slope of {slope:.3g}", None
         if len(before.machines) == 1:
-            words += f" and an offset of {offsets[1]:.3g}"
+            toward_positive = -offsets[1] if before.positive == 0 else offsets[1]
+            words += f" and an offset of {toward_positive:.3g}"
             new = rows.with_cells(slope * log_odds[:, 1] + offsets[1])
             quantiles = quantiles_by_side(new, weights * member.T)
         shares = tuple((weights @ member / weights.sum()).tolist())

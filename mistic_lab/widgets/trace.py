@@ -327,8 +327,8 @@ class SelectionTrace(Widget):
 
     def _adoptable(self, focus: Curve) -> bool:
         fitted = getattr(self.model, "fitted_", None)
-        loaded = fitted is not None and fitted.training is None
-        changeable = isinstance(self.model, MisticModel) and not loaded
+        frozen = fitted is not None and (fitted.training is None or fitted.summary.adaptations)
+        changeable = isinstance(self.model, MisticModel) and not frozen
         return changeable and keeps_steps(self.model.history_, focus)
 
     def _on_act(self, label: str) -> None:
