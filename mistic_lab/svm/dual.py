@@ -28,15 +28,12 @@ class Solutions:
     unfinished: int
 
     def coefficients(self, index: int) -> tuple[FloatArray, BoolArray]:
-        """Return one solution's coefficient for every Gram row, and whether it is at a bound.
-
-        That is its limit or, under a rounded hinge, the size that misses its target by a margin.
-        """
+        """Return one solution's coefficient for every Gram row, and whether it is at a bound."""
         values, dual = self.values[index], self.chain.duals[index]
         rows, size = self.chain.rows, self.decisions.shape[1]
         limit = np.maximum(dual[smo.HIGH], -dual[smo.LOW])
-        # Where the hinge is rounded over more than the margin, few rows reach the limit itself.
-        limited = (np.abs(values) >= limit * (1 - 1e-9)) | (np.abs(values) * dual[smo.RIDGE] >= 1)
+        # Few rows reach the limit of a rounded hinge. Half of it marks the wrong side.
+        limited = np.abs(values) >= limit * np.where(dual[smo.RIDGE], 0.5, 1 - 1e-9)
         coef = np.bincount(rows, values, size).astype(np.float64)
         return coef, np.bincount(rows, limited, size) > 0
 

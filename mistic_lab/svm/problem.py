@@ -77,9 +77,10 @@ class FixedGrid:
 class Dual(NamedTuple):
     """Minimise b'Kb / 2 - target'b, with each b within its limits and their sum that of ``start``.
 
-    ``rows`` ties each variable to a row of the table. Each stands for a hinge: a loss that is the
-    row's shortfall from its target, times the limit. Over the first ``rounding`` of the shortfall
-    it is a parabola instead, which adds `ridge` to the diagonal of K.
+    ``rows`` ties each variable to a row of the table: the training rows, once or several times
+    over. A variable stands for a hinge: a loss that is the row's shortfall from its target, times
+    the limit. Over the first ``rounding`` of the shortfall it is a parabola instead, which adds
+    `ridge` to the diagonal of K. A task gives that as a multiple of the setting "rounding".
     """
 
     rows: IntArray
@@ -87,7 +88,7 @@ class Dual(NamedTuple):
     low: FloatArray
     high: FloatArray
     start: FloatArray
-    rounding: float = 0.0
+    rounding: FloatArray | float = 1.0
 
     @property
     def ridge(self) -> FloatArray:
@@ -192,7 +193,7 @@ class Problem:
             say = say * relative_weights(weights[dual.rows], len(say))
             start = start.sum() * say / say.sum()
         # A one-class machine's outputs grow with the sum of its variables.
-        rounding = settings["rounding"] * max(1.0, float(start.sum()))
+        rounding = dual.rounding * settings["rounding"] * max(1.0, float(start.sum()))
         return Dual(dual.rows, dual.target, say * dual.low, say * dual.high, start, rounding)
 
     def settings(self, model: Params) -> dict[str, Any]:

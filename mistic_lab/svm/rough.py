@@ -1,6 +1,6 @@
 """Roughly trained machines of the linear+rbf kernel, which rank and score the steps of a path.
 
-A search trains hundreds of soft machines, and needs each to two digits. Coordinate descent gets
+A search trains hundreds of soft machines, and needs each only roughly. Coordinate descent gets
 there in a few sweeps, and a whole path runs in one compiled call. The exact solver takes over
 for the panel that is chosen.
 """
@@ -30,7 +30,7 @@ class RoughTrainer:
 
     def __init__(self, problem: Problem, split: Split, grams: Grams, stop: Flag) -> None:
         self._problem, self._split, self._grams, self._stop = problem, split, grams, stop
-        self._duals: dict[Params, tuple[IntArray, FloatArray]] = {}
+        self._duals: dict[Params, FloatArray] = {}
 
     def held_out(self, panels: Sequence[IntArray], candidates: Sequence[Candidate]) -> FloatArray:
         """Return the outputs on the validation rows, with shape (panels, outputs, rows).
@@ -39,7 +39,6 @@ class RoughTrainer:
         """
         ends = np.cumsum([0, *map(len, panels)])
         kernels = np.array([(each.kernel["weight"], each.kernel["gamma"]) for each in candidates])
-        variables, duals = self._posed(candidates[0].model)
         return _held_out(
             self._problem.X,
             np.concatenate(self._split),
@@ -47,8 +46,7 @@ class RoughTrainer:
             np.concatenate(panels),
             ends,
             kernels,
-            variables,
-            duals,
+            self._posed(candidates[0].model),
             self._grams.buffer(),
             self._stop,
         )
@@ -61,27 +59,23 @@ class RoughTrainer:
         ``owner`` has the group of each of ``columns``, group after group, and a group's value is
         the sum over its columns. Unless it is ``exact``, it is taken to first order.
         """
-        variables, duals = self._posed(candidate.model)
         return _importance(
             _gathered(self._problem.X, self._split.train, columns),
             owner,
             candidate.kernel["gamma"],
             exact,
-            variables,
-            duals,
+            self._posed(candidate.model),
             self._grams.buffer(),
             self._stop,
         )
 
-    def _posed(self, model: Params) -> tuple[IntArray, FloatArray]:
-        """Return each variable's place among the training rows, and each output's dual."""
+    def _posed(self, model: Params) -> FloatArray:
+        """Return each output's dual, stacked."""
         if model not in self._duals:
             problem, train = self._problem, self._split.train
             settings, outputs = problem.settings(model), range(len(problem.targets))
-            duals = [problem.dual(train, output, settings) for output in outputs]
-            place = np.zeros(len(problem.X), np.intp)
-            place[train] = np.arange(len(train))
-            self._duals[model] = place[duals[0].rows], np.array([d.stacked() for d in duals])
+            duals = [problem.dual(train, output, settings).stacked() for output in outputs]
+            self._duals[model] = np.array(duals)
         return self._duals[model]
 
 
@@ -109,39 +103,40 @@ def _kernel(cells: Single, count: int, weight: float, gamma: float, buffer: Sing
 
 
 @compiled
-def _descend(
-    gram: Single, rows: IntArray, dual: FloatArray, stop: Flag
-) -> tuple[Single, Single, float]:
+def _descend(gram: Single, dual: FloatArray, stop: Flag) -> tuple[Single, Single, float]:
     """Return each row's coefficient, the kernel's part of every output, and the intercept."""
-    values, order = np.zeros(len(rows)), np.arange(len(rows))
-    outputs = np.zeros(gram.shape[1], np.float32)
+    count = len(gram)
+    values, order = np.zeros(dual.shape[1]), np.arange(count)
+    coef, outputs = np.zeros(count, np.float32), np.zeros(gram.shape[1], np.float32)
     intercept = total = 0.0
     draw = 1
     for _ in range(_MOST_SWEEPS):
         largest = 0.0
-        for turn in range(len(order)):
+        for turn in range(count):
             # A new order in each sweep converges many times faster than a fixed one.
             draw = (draw * 1664525 + 1013904223) & 0xFFFFFFFF
-            other = turn + (draw * (len(order) - turn) >> 32)
-            v, order[other] = order[other], order[turn]
-            order[turn], row = v, rows[v]
+            other = turn + (draw * (count - turn) >> 32)
+            row, order[other] = order[other], order[turn]
+            order[turn] = row
             output = outputs[row] + intercept + _SUM_PENALTY * total
-            slope = dual[TARGET, v] - output - dual[RIDGE, v] * values[v]
-            bend = gram[row, row] + dual[RIDGE, v] + _SUM_PENALTY
-            move = min(max(values[v] + slope / bend, dual[LOW, v]), dual[HIGH, v]) - values[v]
-            if abs(move) * bend > _TOLERANCE / 3:
-                largest = max(largest, abs(move) * bend)
-                values[v] += move
-                total += move
-                step, line = np.float32(move), gram[row]
+            own, moved = gram[row, row] + _SUM_PENALTY, 0.0
+            for v in range(row, len(values), count):
+                slope = dual[TARGET, v] - output - own * moved - dual[RIDGE, v] * values[v]
+                bend = own + dual[RIDGE, v]
+                move = min(max(values[v] + slope / bend, dual[LOW, v]), dual[HIGH, v]) - values[v]
+                if abs(move) * bend > _TOLERANCE / 3:
+                    largest = max(largest, abs(move) * bend)
+                    values[v] += move
+                    moved += move
+            if moved:
+                total += moved
+                coef[row] += moved
+                step, line = np.float32(moved), gram[row]
                 for k in range(len(outputs)):
                     outputs[k] += step * line[k]
         intercept += _SUM_PENALTY * total / 2
         if largest < _TOLERANCE or stop[0]:
             break
-    coef = np.zeros(len(gram), np.float32)
-    for v in range(len(rows)):
-        coef[rows[v]] += values[v]
     return coef, outputs, intercept + _SUM_PENALTY * total / 2
 
 
@@ -153,7 +148,6 @@ def _held_out(
     columns: IntArray,
     ends: IntArray,
     kernels: FloatArray,
-    variables: IntArray,
     duals: FloatArray,
     buffer: Single,
     stop: Flag,
@@ -164,7 +158,7 @@ def _held_out(
         cells = _gathered(X, rows, columns[ends[step] : ends[step + 1]])
         gram = _kernel(cells, count, kernels[step, 0], kernels[step, 1], buffer)
         for output in range(len(duals)):
-            _, outputs, intercept = _descend(gram, variables, duals[output], stop)
+            _, outputs, intercept = _descend(gram, duals[output], stop)
             for k in range(count, len(rows)):
                 answers[step, output, k - count] = outputs[k] + intercept
     return answers
@@ -176,7 +170,6 @@ def _importance(
     owner: IntArray,
     gamma: float,
     exact: bool,
-    variables: IntArray,
     duals: FloatArray,
     buffer: Single,
     stop: Flag,
@@ -187,7 +180,7 @@ def _importance(
     weighted = np.empty((count, width), np.float32)
     objective = 0.0
     for output in range(len(duals)):
-        own, outputs, _ = _descend(gram, variables, duals[output], stop)
+        own, outputs, _ = _descend(gram, duals[output], stop)
         objective += np.dot(own, outputs)
         for i in range(count):
             coef[output, i] = own[i]

@@ -124,7 +124,9 @@ class Trainer:
         problem = self._problem
         by_kernel: dict[object, list[int]] = {}
         for index, candidate in enumerate(candidates):
-            by_kernel.setdefault(candidate.kernel, []).append(index)
+            # A rounded hinge may have more variables than a plain one, and a chain shares them.
+            key = candidate.kernel, candidate.model.get("rounding")
+            by_kernel.setdefault(key, []).append(index)
         families = list(by_kernel.values())
         settings = [problem.kernel.resolve(candidates[f[0]].kernel, len(columns)) for f in families]
         chains = [self._chains_of(which, [candidates[k] for k in family]) for family in families]

@@ -26,6 +26,10 @@ from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import LogOdds
 from mistic_lab.tasks.scorers import Margin, Separation
 
+# A rounded hinge alone aims at the risk itself, so it flattens what acts on the odds. The mean of
+# a narrow and a wide one follows the logistic loss: its risks differ from those by about 0.002.
+_ROUNDINGS = (0.7, 1.8)
+
 
 class LabelTask(Task):
     """What the tasks that predict labels share."""
@@ -55,7 +59,13 @@ class Classification(LabelTask):
         limit = (
             settings["C"] * side * problem.class_factors(settings["class_weight"], output, train)
         )
-        return Dual(train, side, np.minimum(limit, 0), np.maximum(limit, 0), np.zeros(len(train)))
+        widths = _ROUNDINGS if settings["rounding"] else (1.0,)
+        width = np.repeat(widths, len(train))
+        rows, side, limit = (np.concatenate([own] * len(widths)) for own in (train, side, limit))
+        # Each parabola is centred where a single one would be.
+        target = side * (1 + settings["rounding"] * (width - 1) / 2)
+        low, high = np.minimum(limit, 0) / len(widths), np.maximum(limit, 0) / len(widths)
+        return Dual(rows, target, low, high, np.zeros(len(rows)), width)
 
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
         return Classes(y)

@@ -3,7 +3,6 @@ import pytest
 from sklearn.datasets import load_iris, make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss, recall_score
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -13,11 +12,11 @@ from tests.estimators.samples import QUICK, clinic, plain
 
 def test_the_decision_is_libsvms_on_the_scaled_panel_up_to_calibration():
     X, y = plain()
-    model = MisticClassifier(kernel="rbf", scaling="standard", class_weight=None).fit(X, y)
+    model = MisticClassifier(kernel="rbf", scaling="standard", class_weight=None)
+    parameters = model.set_params(grid={"rounding": 0}).fit(X, y).best_params_
     panel = StandardScaler().fit_transform(X[model.selected_features_])
-    gram, C = rbf_kernel(panel, gamma=model.best_params_["gamma"]), model.best_params_["C"]
-    rounded = gram + model.recipe_["rounding"] / C * np.eye(len(gram))
-    reference = SVC(C=C, kernel="precomputed", tol=1e-6).fit(rounded, y).decision_function(gram)
+    oracle = SVC(C=parameters["C"], gamma=parameters["gamma"], tol=1e-6)
+    reference = oracle.fit(panel, y).decision_function(panel)
     assert np.corrcoef(reference, model.decision_function(X))[0, 1] > 1 - 1e-5
 
 

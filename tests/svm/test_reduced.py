@@ -53,8 +53,9 @@ def test_it_finds_the_minimum_of_the_rounded_hinge():
     design, gram = kernel.values(X, points, gamma=0.5), kernel.values(points, points, gamma=0.5)
 
     def objective(w):
-        shortfall = np.maximum(1 - y * (design @ w[1:] + w[0]), 0)
-        return w[1:] @ gram @ w[1:] / 2 + 3 * huber(2, shortfall).sum() / 2
+        margin = y * (design @ w[1:] + w[0])
+        losses = [huber(2 * edge, np.maximum(edge - margin, 0)) / (2 * edge) for edge in (0.7, 1.8)]
+        return w[1:] @ gram @ w[1:] / 2 + 3 * np.mean(losses, axis=0).sum()
 
     w = minimize(objective, np.zeros(9)).x
     found = solved(CLASSIFICATION, y, points, {"C": 3}, 2.0)

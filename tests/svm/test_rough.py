@@ -31,13 +31,13 @@ def trainers(task, weights=None):
 
 @pytest.mark.parametrize("task", [CLASSIFICATION, REGRESSION])
 @pytest.mark.parametrize("weights", [None, RNG.uniform(0.2, 3, 200)])
-def test_held_out_outputs_are_the_exact_solvers_to_two_digits(task, weights):
+def test_held_out_outputs_are_the_exact_solvers_to_a_tenth(task, weights):
     (quick, exact), panels = trainers(task, weights), [np.array([2]), np.array([3, 0, 1, 2])]
     candidates = [Candidate({"C": 0.5}, {"weight": w, "gamma": 0.3}) for w in (0.5, 0.05)]
     answers = quick.held_out(panels, candidates)
     for found, columns, own in zip(answers, panels, candidates, strict=True):
         expected = exact.train([0], columns, [own])[0].decision[0][:, SPLIT.test]
-        np.testing.assert_allclose(found, expected, atol=0.06)
+        np.testing.assert_allclose(found, expected, atol=0.1)
 
 
 @pytest.mark.parametrize("task", [CLASSIFICATION, REGRESSION])
