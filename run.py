@@ -84,6 +84,15 @@ def provide_browser():
     provide("chromium", ["chromium", "fonts-dejavu-core"], ["playwright", "install", "chromium"])
 
 
+def provide_firefox():
+    provide("firefox", ["firefox-esr"])
+    # Debian has no geckodriver. Where conda-forge is out of reach, Selenium fetches Mozilla's.
+    folder = ROOT / ".venv" / "geckodriver"
+    os.environ["PATH"] += f"{os.pathsep}{folder / 'bin'}"
+    if not shutil.which("geckodriver") and shutil.which("micromamba"):
+        call("micromamba", "create", "-yq", "-p", str(folder), "-c", "conda-forge", "geckodriver")
+
+
 def provide_calculators():
     """Get the programs that run exported models. Their tests fail without them, and never skip."""
     provide("soffice", ["--no-install-recommends", "libreoffice-calc"])
@@ -98,6 +107,7 @@ def demo(arguments):
 def test(arguments):
     install("[dev]")
     provide_browser()
+    provide_firefox()
     provide_calculators()
     provide("npm", ["nodejs", "npm"], ["nodeenv", "--python-virtualenv", "--node=lts"])
     call("ruff", "check")

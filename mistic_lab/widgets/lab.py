@@ -201,7 +201,8 @@ class Lab(Widget):
         verdicts = [event for event in history if isinstance(event, Assessed)]
         # A saved model has no key, and cannot tell whether the score is its own.
         if verdicts and self._session.fitted is not None and (key := key_of(self.model)):
-            self._logged = overview.score_scene(verdicts[-1], caution_about(verdicts[-1], key))
+            caution = caution_about(verdicts[-1], history, key)
+            self._logged = overview.score_scene(verdicts[-1], caution)
 
     def _overview(self) -> dict[str, Any] | None:
         if (fitted := self._session.fitted) is None:

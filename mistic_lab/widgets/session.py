@@ -14,7 +14,7 @@ from mistic_lab.assessment.edits import Edit, fitted_params
 from mistic_lab.assessment.frozen import validate
 from mistic_lab.assessment.inheriting import DESIGN, lacking
 from mistic_lab.assessment.nested import assess
-from mistic_lab.assessment.provenance import Refitted, changed_by_hand
+from mistic_lab.assessment.provenance import Frozen, Refitted, changed_by_hand
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
@@ -187,7 +187,7 @@ class Session:
             script, name = now.write(Script(), "model"), "model"
             if result is not None and then is not None:
                 then = then.apart_from(now)
-                name = _write_assessed(script, now, then, result.nested)
+                name = _write_assessed(script, now, then, result.origin)
         if result is not None and then is not None:
             self._write_scoring(script, name, then, result)
         elif result is not None:
@@ -273,16 +273,24 @@ def _adapted_script(fitted: Fitted) -> Script:
     return script
 
 
-def _write_assessed(script: Script, now: Making, then: Making, nested: bool) -> str:
+def _write_assessed(script: Script, now: Making, then: Making, origin: Refitted | Frozen) -> str:
     """Add the model as it was when it was scored, if that differs. Return its variable."""
     # An assessment repeats an edit of the panel, so it matters which one the model has.
-    fit = not nested or bool(then.edited)
+    by_eye = isinstance(origin, Refitted) and origin.by_eye
+    fit = isinstance(origin, Frozen) or bool(then.edited) or by_eye
     differs = len({str(each.write(Script(), "model", fit=fit)) for each in (now, then)}) > 1
-    if not differs and (fit or (now.repeats and not now.edited) or not now.panel):
-        return "model"
-    script.lines.append("# The model as it was when it was assessed:")
-    then.write(script, "assessed", fit=fit)
-    return "assessed"
+    name = "model"
+    if differs or not (fit or (now.repeats and not now.edited) or not now.panel):
+        script.lines.append("# The model as it was when it was assessed:")
+        then.write(script, name := "assessed", fit=fit)
+    if by_eye:
+        script.lines.append(
+            "# This threshold was chosen after seeing the rows, which widens the intervals:"
+        )
+        script.call(
+            f"{name}.set_threshold", script.literal("threshold", then.parameters["threshold"])
+        )
+    return name
 
 
 def _contents(training: Training) -> tuple[Any, ...]:

@@ -162,6 +162,8 @@ def test_the_code_holds_an_assigned_assessment_and_a_threshold_adopted_before_a_
     assert given["model"].threshold_ == pytest.approx(0.3)
     pd.testing.assert_frame_equal(given["result"].comparison, lab.assessment.comparison)
 
+    assert ml.assess(lab.model, X, y, cv=2, baseline=False).origin.by_eye
+
     # Where its rows are not at hand, the code asks for the result itself.
     lab.assessment = ml.validate(given["model"], X_NEW, y)
     assert "#   result:" in lab.code and "assessment=result" in lab.code

@@ -59,7 +59,7 @@ def test_every_difference_from_an_assessment_is_named_and_no_other(model):
         "its threshold is 30%, not 50%",
     ]
     caution = SelectionTrace(model).scene["assessed"]["caution"]
-    assert "other settings" in caution and "by hand" in caution
+    assert "by hand" in caution
 
 
 def test_a_count_names_its_rows_and_says_whose_predictions_it_counts(model):

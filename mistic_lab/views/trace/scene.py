@@ -100,13 +100,13 @@ def assessment_scene(history: Sequence[Event], key: Callable[[], str]) -> dict[s
     if verdict is None:
         return None
     text = f"{describe_verdict(verdict)}, on {count_of(verdict.rows, 'row')}."
-    if key() != verdict.key and changed_by_hand(history[history.index(verdict) :]):
-        return {"text": text, "caution": BY_HAND}
-    return {"text": text, "caution": caution_about(verdict, key())}
+    return {"text": text, "caution": caution_about(verdict, history, key())}
 
 
-def caution_about(verdict: Assessed, key: str) -> str:
+def caution_about(verdict: Assessed, history: Sequence[Event], key: str) -> str:
     """Say so if a logged score is not that of the model whose key is given."""
+    if key != verdict.key and changed_by_hand(history[history.index(verdict) :]):
+        return BY_HAND
     return "" if key in ("", verdict.key) else OTHER_RECIPE
 
 
