@@ -73,7 +73,7 @@ def metric_title(metric: str, horizon: float | None = None) -> str:
 def headline(scores: Scores) -> dict[str, Cell]:
     """Return the main metric and, where a threshold was set, the two rates that it trades."""
     result = scores.result
-    rates = [name for name in _RATES if result.origin.thresholded and name in result.metrics.index]
+    rates = _chosen(_RATES, result.metrics.index) if result.origin.thresholded else []
     shown = (result.metric, *rates)
     cells = {metric_title(k, result.horizon): estimate(result.metrics, k) for k in shown}
     return cells | _hazard_ratio(result)
@@ -82,7 +82,11 @@ def headline(scores: Scores) -> dict[str, Cell]:
 def _hazard_ratio(result: Assessment) -> dict[str, Cell]:
     if result.horizon is None:
         return {}
-    return {"Hazard ratio": Cell(*hazard_ratio_text(result.risk_groups()).split(" ", 1))}
+    return {
+        "Hazard ratio, high to low risk": Cell(
+            *hazard_ratio_text(result.risk_groups()).split(" ", 1)
+        )
+    }
 
 
 def performance(scores: Sequence[Scores]) -> Listing:
@@ -122,7 +126,7 @@ def comparisons(scores: Scores) -> Listing:
     return Listing(["Model", *titles], ours + lines)
 
 
-def subgroups(table: pd.DataFrame, horizon: float | None = None) -> Listing:
+def subgroups(table: pd.DataFrame, scores: Sequence[Scores]) -> Listing:
     """List the main metrics in each subgroup. ``table`` comes from `by_subgroup`."""
     metrics = _chosen(_BY_SUBGROUP, table.index.get_level_values("metric"))
     lines = []
@@ -133,6 +137,8 @@ def subgroups(table: pd.DataFrame, horizon: float | None = None) -> Listing:
             lines.append(
                 Entry(format_label(name), [size, *(estimate(own, m) for m in metrics)], True)
             )
+    horizons = {each.result.horizon for each in scores}
+    horizon = horizons.pop() if len(horizons) == 1 else None
     titles = (metric_title(metric, horizon) for metric in metrics)
     return Listing(["Subgroup", "Scored", *titles], lines)
 

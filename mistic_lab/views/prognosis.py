@@ -113,7 +113,8 @@ def _split(
 
     def rates(batch: HeldOutSurvival, weights: FloatArray) -> Values:
         found = batch.calls(groups.high[held.batches == batch.batches[0]], weights, horizons)
-        return {name: found[name][0] for name in ("sensitivity", "specificity")}
+        reached = horizons <= batch.follow_up.times[-1]
+        return {k: np.where(reached, found[k][0], np.nan) for k in ("sensitivity", "specificity")}
 
     survival, low, high = map(_thousandths, groups.curves(times))
     return {

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.assessment.cohorts import followed
 from tests.estimators.samples import clinic
 
 NOTEBOOK = json.loads((Path(__file__).parents[2] / "notebooks/report.ipynb").read_text("utf-8"))
@@ -126,3 +127,16 @@ def test_gaps_batches_and_weights_reach_the_fit(tmp_path):
     features = {feature.name: feature for feature in model.predictor_.space.features}
     assert features["marker"].fill < TABLE.marker.min()
     assert model.recipe_["design_columns"].items() >= design.items()
+
+
+def test_a_time_and_an_event_make_a_survival_model(tmp_path):
+    table = pd.concat(followed(0, 100), axis=1)
+    table.loc[3, "years"] = None
+    table.to_csv(path := tmp_path / "study.csv", index=False)
+    given = {"task": "survival", "target": "died", "time": "years", "horizon": 3}
+    with pytest.raises(ValueError, match="'years' or 'died' is blank in 1 row"):
+        read(path, **given)
+    with pytest.raises(ValueError, match="time to a column"):
+        read(path, **given | {"time": None})
+    model = run(path, READING, FITTING, **given, skip_blank_targets=True)["model"]
+    assert model.horizon_ == 3 and "marker" in model.selected_features_

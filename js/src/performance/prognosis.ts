@@ -83,16 +83,10 @@ export function prognosis(view: View<State>): void {
   const heads = h("tr", {}, h("td"), ...pickers.map((own) => h("th", { scope: "col" }, own)));
   const [numbers, ratio, rates] = [h("tbody"), h("p", { class: "mistic-ratio" }), h("p")];
   summary.append(ratio, h("table", {}, h("thead", {}, heads), numbers), rates);
+  const actions = h("div", { class: "mistic-toolbar" }, reset, adopt.element);
   view.root.append(
-    h(
-      "div",
-      { class: "mistic-toolbar" },
-      title,
-      h("span", { class: "mistic-spacer" }),
-      reset,
-      adopt.element,
-    ),
-    h("div", { class: "mistic-sliders" }, ...cutOff.parts, ...clock.parts),
+    h("div", { class: "mistic-toolbar" }, title),
+    h("div", { class: "mistic-sliders" }, ...cutOff.parts, ...clock.parts, actions),
     origin,
     warning,
     h("div", { class: "mistic-survival" }, survival, summary),
