@@ -61,7 +61,7 @@ class Description:
 def describe(fitted: Fitted) -> Description:
     """Describe exactly this model. A kernel that has no expression is refused."""
     predictor, summary = _in_panel_order(fitted), fitted.summary
-    machines, rounded = predictor.machines, summary.deviation is not None
+    machines = predictor.machines
     parts = machines[0].kernel.parts(machines[0].params)
     curved = [weight * kernel.expression(own) for weight, kernel, own in parts if not kernel.linear]
     trend = sum(weight for weight, kernel, _ in parts if kernel.linear)
@@ -71,7 +71,7 @@ def describe(fitted: Fitted) -> Description:
         centres, coefficients = centres[:0], coefficients[:, :0]
     answer = predictor.readout.answer(machines[0].calibration, summary.recipe.class_names)
     return Description(
-        entries=[entry_of(feature, rounded) for feature in predictor.space.features],
+        entries=[entry_of(feature) for feature in predictor.space.features],
         kernel=sum(curved[1:], curved[0]) if curved else None,
         centres=centres,
         intercepts=np.array([machine.intercept for machine in machines]),

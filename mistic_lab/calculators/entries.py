@@ -77,8 +77,7 @@ class Entry:
         return f"{self.allowed}; {self.blank_means}" if self.blank_means else self.allowed
 
 
-def entry_of(feature: Feature, rounded: bool) -> Entry:
-    """Describe a feature. ``rounded`` says that its range gives no patient's value away."""
+def entry_of(feature: Feature) -> Entry:
     name, encoded = str(feature.name), feature.expressions()
     if isinstance(feature, Categorical):
         categories = feature.categories
@@ -86,9 +85,8 @@ def entry_of(feature: Feature, rounded: bool) -> Entry:
         labels = tuple(map(spelling, categories))
         return Entry(name, encoded, blank, categories=labels, spellings=_ways(categories))
     span = feature.low, feature.high
-    if not rounded:
-        width = feature.high - feature.low or abs(feature.high) or 1.0
-        span = rounded_outward(*span, _RANGE_STEP * width)
+    if feature.low < feature.high:
+        span = rounded_outward(*span, _RANGE_STEP * (feature.high - feature.low))
     return Entry(
         name, encoded, feature.fill if feature.gaps == "low" else None, span, feature.codes
     )

@@ -69,15 +69,12 @@ class Sheet:
     def down(self, column: int, rows: range) -> str:
         return f"{self.cell(rows[0], column)}:${_letter(column)}${rows[-1]}"
 
-    # These three find a cell by its place, so cutting, pasting and sorting cannot redirect them.
-    def heading(self, column: int) -> str:
-        return f"INDEX({self._columns(column, column)},1)"
+    # These find cells by their place, so cutting, pasting and sorting cannot redirect them.
+    def cell_at(self, row: int | str, column: int) -> str:
+        return f"INDEX({self._columns(column, column)},{row})"
 
-    def on_this_row(self, column: int) -> str:
-        return f"INDEX({self._columns(column, column)},ROW())"
-
-    def all_on_this_row(self, stop: int | None = None) -> str:
-        return f"INDEX({self._columns(0, (stop or self._width) - 1)},ROW(),0)"
+    def across_at(self, row: int, stop: int) -> str:
+        return f"INDEX({self._columns(0, stop - 1)},{row},0)"
 
     def as_form(self, inputs: int, number_format: str) -> None:
         """Set the first columns apart for typing in. The next has results, and the last notes."""

@@ -61,12 +61,14 @@ class _Calculation:
             for category in entry.categories or [""]
         ]
         centres = [f"centre {k + 1}" for k in range(len(model.centres))]
-        self.samples = add("Samples", [*names, model.answer.column, "call", "note"], locked=False)
+        self.headings = [model.answer.column, "call", "note"]
+        self.samples = add("Samples", [*names, *self.headings], locked=False)
         self._write_about(add("About", [RESEARCH_USE]))
         self.values = add("Values", [*names, "entered", "complete"])
         self.notes = add("Notes", names)
         self.encoded = add("Encoded", columns)
         self.scores = add("Scores", [f"machine {k + 1}" for k in range(len(model.intercepts))])
+        self.answers = add("Answers", self.headings)
         self.machines = add("Machines", ["intercept", *columns])
         for intercept, slopes in zip(model.intercepts, model.slopes, strict=True):
             self.machines.append([intercept, *slopes])
@@ -92,14 +94,14 @@ class _Calculation:
 
     def _write_sample(self, row: int) -> None:
         model, count = self.model, len(self.model.entries)
-        cells = [self.samples.on_this_row(k) for k in range(count)]
+        cells = [self.samples.cell_at(row, k) for k in range(count)]
         values = [self.values.cell(row, k) for k in range(count)]
         entered, complete = self.values.cell(row, count), self.values.cell(row, count + 1)
 
         def if_complete(formula: str) -> Formula:
             return Formula(f'IF({complete},{formula},"")')
 
-        filled = f"SUMPRODUCT(LEN(TRIM({self.samples.all_on_this_row(count)})))>0"
+        filled = f"SUMPRODUCT(LEN(TRIM({self.samples.across_at(row, count)})))>0"
         all_read = f"AND({entered},COUNT({self.values.across(row, count)})={count})"
         self.values.append(
             [
@@ -121,7 +123,9 @@ class _Calculation:
                 for k in self.centres.rows
             )
         self.scores.append(if_complete(self._score(row, machine)) for machine in self.machines.rows)
-        self.samples.append([*[None] * count, *self._answers()])
+        self.answers.append(self._answers(row, entered, complete))
+        answers = (Formula(self.answers.cell_at("ROW()", k)) for k in range(len(self.headings)))
+        self.samples.append([*[None] * count, *answers])
 
     def _value(self, position: int, cell: str) -> Formula:
         """Read a cell as a number or a category's position, or else say what is wrong with it."""
@@ -144,7 +148,7 @@ class _Calculation:
             found = f"SUMPRODUCT(({same}>0)*{places})"
             read = f"IF({found}>0,{found},{wrong})"
         reading = f'IF(ISERROR({cell}),{wrong},IF(TRIM({cell})="",{blank},{read}))'
-        same_heading = f"EXACT({self.samples.heading(position)},{self.values.cell(1, position)})"
+        same_heading = f"EXACT({self.samples.cell_at(1, position)},{self.values.cell(1, position)})"
         return Formula(f'IF({same_heading},{reading},"{_RENAMED}")')
 
     def _notes_so_far(self, row: int, position: int, cell: str, value: str) -> Formula:
@@ -170,20 +174,19 @@ class _Calculation:
             names["similarities"] = self.similarities.across(row)
         return _EXCEL.write(self.model.score, **names)
 
-    def _answers(self) -> list[Formula | None]:
-        """Return the result, the call and the note. They stay right if the samples are sorted."""
+    def _answers(self, row: int, entered: str, complete: str) -> list[Formula]:
+        """Return the result, the call and the note."""
         answer, count = self.model.answer, len(self.model.entries)
-        entered, complete = self.values.on_this_row(count), self.values.on_this_row(count + 1)
-        scores = {"score": self.scores.on_this_row(0), "scores": self.scores.all_on_this_row()}
+        scores = {"score": self.scores.cell(row, 0), "scores": self.scores.across(row)}
         scored = f"COUNT({scores['scores']})={len(self.model.intercepts)}"
         result = Formula(f'IF({scored},{_EXCEL.write(answer.result, **scores)},"")')
-        call = None
+        call = Formula('""')
         if answer.call is not None:
             label = (
                 f"INDEX({self.labels.down(0, self.calls)},{_EXCEL.write(answer.call, **scores)})"
             )
             call = Formula(f'IF({scored},{label},"")')
-        notes = f"MID({self.notes.on_this_row(count - 1)},3,{_LONGEST_NOTE})"
+        notes = f"MID({self.notes.cell(row, count - 1)},3,{_LONGEST_NOTE})"
         said = f'IF(AND({complete},NOT({scored})),"{NOTES["overflow"]}",{notes})'
         return [result, call, Formula(f'IF({entered},{said},"")')]
 

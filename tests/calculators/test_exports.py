@@ -218,6 +218,19 @@ def test_a_file_says_how_its_model_was_adapted(screening, tmp_path):
     assert local.adaptations_[0].description in text_of(local.export(tmp_path / "panel.xlsx"))
 
 
+@pytest.mark.filterwarnings("ignore:The compact model strays")
+def test_a_linear_model_whose_scale_is_one_patients_value_is_refused(tmp_path):
+    rows = X.assign(titre=np.where(X.index == 7, 41737, 0))
+    model = ml.MisticClassifier(kernel="linear", **QUICK).fit(rows, SICK)
+    with pytest.raises(ValueError, match=r"'titre'.*compact\(\)"):
+        model.export(tmp_path / "panel.R")
+    small = model.compact()
+    [table] = in_r([small.export(tmp_path / "panel.R")], rows)
+    np.testing.assert_allclose(table.probability, small.predict_proba(rows)[:, 1], atol=1e-9)
+    assert "titre is outside 0 to 0" in table.note[7]
+    assert ml.report(small, rows[:9], path=tmp_path / "report.html").exists()
+
+
 def test_what_cannot_be_exported_says_why(screening, tmp_path):
     class Own:
         def values(self, X, Y):

@@ -1,6 +1,7 @@
 """A model that can be published: a few centres and rounded summaries, and no training row."""
 
 import warnings
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -68,6 +69,23 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
     quantiles = summary.held_out_quantiles and np.round(summary.held_out_quantiles, 2).tolist()
     summary = replace(summary, deviation=float(f"{deviation:.3g}"), held_out_quantiles=quantiles)
     return Fitted(small, summary, fitted.evidence.copy)
+
+
+def rarely_varying(fitted: Fitted) -> list[Hashable]:
+    """Name the numbers that a compact copy would ignore, if the training table is at hand."""
+    if fitted.training is None:
+        return []
+    pairs = zip(
+        fitted.predictor.space.features,
+        _Cells(fitted.predictor, fitted.training).space.features,
+        strict=True,
+    )
+    return [
+        old.name
+        for old, new in pairs
+        if isinstance(old, Numeric) and isinstance(new, Numeric)
+        if old.low < old.high and new.low == new.high
+    ]
 
 
 class _Cells:

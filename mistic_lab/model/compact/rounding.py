@@ -114,7 +114,7 @@ def rounded_region(region: Region, space: FeatureSpace, rescaled: FloatArray | N
     """Round a region. ``rescaled`` holds the ordinary rows, if a new scale calls for a new one."""
     if rescaled is not None and (shape := Region.of(rescaled)):
         region = replace(region, **_numbers_of(shape))
-    numbers = {
+    numbers: dict[str, Any] = {
         name: np.round(value, 4) if isinstance(value, np.ndarray) else round(value, 3)
         for name, value in _numbers_of(region).items()
         if name != "scale"
