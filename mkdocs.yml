@@ -44,6 +44,8 @@ plugins:
 
 nav:
   - Start: index.md
+  - Guides:
+      - guides/hand-it-over.md
   - Build a model:
       - tables.md
       - fitting.md
@@ -62,6 +64,7 @@ nav:
   - Share it:
       - figures.md
       - reports.md
+      - exports.md
       - saving.md
       - file-format.md
       - front-ends.md
