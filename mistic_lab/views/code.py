@@ -58,7 +58,7 @@ class Script:
         return text
 
     def __str__(self) -> str:
-        notes = ["# Define these variables first, under these names:"] * bool(self.needs)
+        notes = ["# Define these variables first, under these names:"] if self.needs else []
         notes += [f"#   {name}: {meaning}" for name, meaning in self.needs.items()]
         return "\n".join([*notes, "import mistic_lab as ml", "", *self.lines])
 

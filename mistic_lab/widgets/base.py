@@ -28,7 +28,7 @@ else:
     _Box = ipywidgets.VBox
 
 
-def require_door(model: object) -> MisticModel:
+def require_model(model: object) -> MisticModel:
     if not isinstance(model, MisticModel):
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
     return model

@@ -25,7 +25,7 @@ from mistic_lab.views.palette import BLUE, GREY
 from mistic_lab.views.steering import Steering, substitute_lines
 from mistic_lab.widgets.actions import own_rows
 from mistic_lab.widgets.background import Job, Runner
-from mistic_lab.widgets.base import Refusal, Widget, require_door
+from mistic_lab.widgets.base import Refusal, Widget, require_model
 
 
 class EvidenceView(Widget):
@@ -75,7 +75,7 @@ class EvidenceView(Widget):
     exclude: Any = traitlets.TraitType(()).tag(drawn=True)
 
     def __init__(self, model: MisticModel | pd.DataFrame, **traits: Any) -> None:
-        self.model = None if isinstance(model, pd.DataFrame) else require_door(model)
+        self.model = None if isinstance(model, pd.DataFrame) else require_model(model)
         table = model if isinstance(model, pd.DataFrame) else model.feature_table_
         self._table = with_every_measure(table)
         if missing := [name for name in ("selected", "rank", *MEASURES) if name not in self._table]:

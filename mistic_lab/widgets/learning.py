@@ -15,7 +15,7 @@ from mistic_lab.views.code import Script
 from mistic_lab.views.trace.scene import run_status
 from mistic_lab.widgets.actions import own_rows
 from mistic_lab.widgets.background import Job, Runner
-from mistic_lab.widgets.base import Widget, require_door
+from mistic_lab.widgets.base import Widget, require_model
 
 
 class LearningCurveView(Widget):
@@ -40,7 +40,7 @@ class LearningCurveView(Widget):
     runnable = traitlets.Bool().tag(front=True)
 
     def __init__(self, model: Any, **traits: Any) -> None:
-        require_door(model)
+        require_model(model)
         self.model, self._runner = model, Runner(self._ended)
         self._measured: LearningCurve | None = None
         self._read_model()

@@ -15,7 +15,7 @@ from mistic_lab.plots.style import plain
 from mistic_lab.tables.notices import quote
 from mistic_lab.views import performance
 from mistic_lab.views.labels import format_percent, shorten
-from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_door
+from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_model
 
 _THRESHOLDED = (MisticClassifier, MisticSurvival)
 _COUNTS, _GROUPS = ("hits", "misses", "alarms", "cleared"), ("low", "high")
@@ -77,7 +77,7 @@ class PerformanceView(Widget):
         if not isinstance(result, Assessment):
             raise TypeError(f"result must come from assess or validate, not be {result!r:.60}.")
         self.result, self._private = result, private
-        self.model = result.model if model is None else require_door(model)
+        self.model = result.model if model is None else require_model(model)
         self._places = performance.focus_classes(result)
         self.selectable, self._own = not private, True
         self._key = self._agreed_key = self._model_key()

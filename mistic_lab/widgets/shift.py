@@ -11,7 +11,7 @@ from mistic_lab.plots.shift import shift_figure
 from mistic_lab.tables.notices import TableWarning
 from mistic_lab.views.code import Script
 from mistic_lab.views.shift import shift_scene, shift_table
-from mistic_lab.widgets.base import Widget, require_door
+from mistic_lab.widgets.base import Widget, require_model
 
 
 class ShiftView(Widget):
@@ -58,7 +58,7 @@ class ShiftView(Widget):
     _marked = traitlets.Int(-1).tag(front=True)
 
     def __init__(self, model: MisticModel, X: Any, y: Any = None, **traits: Any) -> None:
-        self._model, self._X, self._y = require_door(model), X, y
+        self._model, self._X, self._y = require_model(model), X, y
         self._cautions: list[str] = []
         super().__init__(**traits)
         self._mark()

@@ -15,7 +15,7 @@ from mistic_lab.plots.style import detached_axes, plain
 from mistic_lab.views.labels import format_label, shorten_all
 from mistic_lab.views.support import Scatter, describe_counts, describe_spot, support_scatter
 from mistic_lab.views.support_points import support_points
-from mistic_lab.widgets.base import Widget, checked_position, require_door
+from mistic_lab.widgets.base import Widget, checked_position, require_model
 from mistic_lab.widgets.chart import LiveChart
 
 
@@ -72,7 +72,7 @@ class SupportVectorView(Widget):
     outside = traitlets.Unicode(read_only=True)
 
     def __init__(self, model: MisticModel, X: Any = None, y: Any = None, **traits: Any) -> None:
-        self.model, self._X, self._y = require_door(model), X, y
+        self.model, self._X, self._y = require_model(model), X, y
         self._edition = 0
         self._load()
         self._chart = LiveChart()

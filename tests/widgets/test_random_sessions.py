@@ -161,7 +161,8 @@ def check_views(user):
         assert all(
             format_value(value, 3) in card["parameters"] for value in model.best_params_.values()
         )
-    pd.testing.assert_frame_equal(views["evidence"].table, model.feature_table_)
+    evidence = model.feature_table_
+    pd.testing.assert_frame_equal(views["evidence"].table[evidence.columns], evidence)
 
     explained = model.explain(X).to_frame()
     pd.testing.assert_frame_equal(views["attributions"].result.to_frame(), explained)

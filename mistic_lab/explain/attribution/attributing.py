@@ -142,8 +142,12 @@ def _explain(
             found = shares.boundary.found
             moves = np.where(found[:, None], shares.boundary.points - encoded, np.nan)
             facts["counterfactuals"] = BoundaryCounterfactualResult(
-                *(np.where(found[:, None], points, inputs), inputs, space.names, ()),
-                *(shares.boundary.decisions[None], found[None]),
+                np.where(found[:, None], points, inputs),
+                inputs,
+                space.names,
+                (),
+                shares.boundary.decisions[None],
+                found[None],
                 scaled_deltas=moves[None],
                 **facts,
             )

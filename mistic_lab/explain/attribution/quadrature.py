@@ -6,10 +6,16 @@ from scipy.special import roots_sh_legendre
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.explain.outputs import Output
 
-_TOLERANCE = 1e-9
-_ACCEPTABLE = 1e-6
-_MAX_HALVINGS = 40
-_MAX_PIECES = 512
+# By what share of the output's size the attributions should add up, and by what share they must.
+_TOLERANCE, _ACCEPTABLE = 1e-9, 1e-6
+# That size is at least this share of the coefficients' sum, whose terms may cancel.
+_LEAST_SIZE = 1e-4
+# A shorter piece is allowed the error of one this long, or rounding would keep it rough.
+_SHORTEST = 1e-3
+# Past these a path counts as not converged, so that no row takes unbounded time.
+_MAX_HALVINGS, _MAX_PIECES = 40, 512
+# The most nodes on a piece between kinks, and on one that has been halved.
+_KINKED_NODES, _HALVED_NODES = 4, 16
 
 
 def integrate(output: Output, starts: FloatArray, ends: FloatArray, num_steps: int) -> FloatArray:
@@ -25,25 +31,26 @@ def integrate(output: Output, starts: FloatArray, ends: FloatArray, num_steps: i
 
 def _refine(output: Output, starts: FloatArray, ends: FloatArray, nodes: int) -> FloatArray:
     paths, before, after = ends - starts, output(starts), output(ends)
-    size = max(np.abs(machine.coef).sum() for machine in output.machines) * 1e-4
+    size = max(np.abs(machine.coef).sum() for machine in output.machines) * _LEAST_SIZE
     size = 1.0 if output.kind == "probability" else np.maximum(size, np.abs([before, after]).max(0))
     sizes = np.broadcast_to(size, len(starts))
     owners, left, right = _first_pieces(output, starts, paths)
     # A path that starts in many pieces shares its nodes among them.
     if not output.machine.kernel.smooth:
-        nodes = min(nodes, 4)
+        nodes = min(nodes, _KINKED_NODES)
     totals = np.zeros(starts.shape)
     for depth in range(_MAX_HALVINGS + 1):
         shares, errors = _pieces(output, starts, paths, owners, left, right, nodes)
-        rough = np.abs(errors) > _TOLERANCE * sizes[owners] * np.maximum(right - left, 1e-3)
-        rough &= np.bincount(owners, rough)[owners] <= _MAX_PIECES * (depth < _MAX_HALVINGS)
+        rough = np.abs(errors) > _TOLERANCE * sizes[owners] * np.maximum(right - left, _SHORTEST)
+        most = _MAX_PIECES if depth < _MAX_HALVINGS else 0
+        rough &= np.bincount(owners, rough)[owners] <= most
         np.add.at(totals, owners[~rough], shares[~rough])
         if not rough.any():
             break
         owners, left, right = np.tile(owners[rough], 2), left[rough], right[rough]
         middle = (left + right) / 2
         left, right = np.concatenate([left, middle]), np.concatenate([middle, right])
-        nodes = max(nodes, min(2 * nodes, 16))
+        nodes = max(nodes, min(2 * nodes, _HALVED_NODES))
     totals[~(np.abs(totals.sum(axis=1) - (after - before)) <= _ACCEPTABLE * sizes)] = np.nan
     return totals
 

@@ -11,11 +11,34 @@ from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.explain.counterfactual.sliding import Slide, advance
 from mistic_lab.explain.outputs import Output
 
-# How many nearby support vectors guide each search.
-_BEARINGS = 12
-# On a folded boundary: how many directions are probed, and at what shares of the best distance.
-_RAYS = 256
+# How many nearby support vectors guide each search. With few columns a boundary folds more and a
+# start costs less, so each guide is a start too; with more, only the nearest few are.
+_GUIDES, _FEW_COLUMNS, _NEAREST_GUIDES = 12, 12, 4
+# How often a solution is probed for a nearer one, and how far inside its own distance.
+_LOOKS, _JUST_INSIDE = 3, 0.98
+# A boundary is folded if, at over a quarter of some support vectors, the gradient turns by more
+# than 60 degrees within a step of half a column's spread.
+_FOLD_PLACES, _FOLD_STEP, _FOLD_COSINE, _FOLDED_SHARE = 32, 0.5, 0.5, 0.25
+# On a folded boundary: how often and in how many directions it is probed, and at what shares of
+# the best distance.
+_SWEEPS, _RAYS = 6, 256
 _SHELLS = np.array([0.2, 0.4, 0.55, 0.7, 0.8, 0.9, 0.97])
+# How far each ray strays from the best direction: half stay near it, and half go anywhere.
+_STRAYING = np.r_[np.geomspace(0.03, 1, _RAYS // 2), np.full(_RAYS // 2, 100)]
+# A one-class model's free support vectors lie on its boundary, give or take the solver's
+# tolerance and this share of the outputs' range. They count as beyond it.
+_SOLVER_TOLERANCE, _NEARLY_BEYOND = 1e-3, 1e-2
+# A climb aims past the level, since the slope flattens. It gives up where the level is this many
+# steps away. A step that helps lets the next be longer, and one that does not, shorter.
+_OVERSHOOT, _HOPELESS_STEPS, _LONGER, _SHORTER = 1.2, 1e3, 3, 0.25
+# Halvings that bring a seed near the boundary, and that reach it to the last digit.
+_ROUGH_HALVINGS, _EXACT_HALVINGS = 3, 80
+# Newton steps onto the level, each at most a tenth of the data's size so that none runs away.
+_LANDING_STEPS, _LANDING_PARTS = 12, 10
+# Rounding error, as a share of the size of the output or of the data.
+_ROUNDING = 1e-12
+# The most cells in one block of work, which bounds the memory.
+BLOCK_CELLS = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -53,7 +76,7 @@ class Boundary:
 
     output: Output
     # After this many evaluations, only that many of a problem's starts go on.
-    heats: ClassVar[tuple[tuple[int, int], ...]] = ((2, 5), (2, 3), (2, 2), (4, 1), (100, 1))
+    rounds: ClassVar[tuple[tuple[int, int], ...]] = ((2, 5), (2, 3), (2, 2), (4, 1), (100, 1))
 
     @cached_property
     def anchors(self) -> FloatArray:
@@ -74,7 +97,12 @@ class Boundary:
     @property
     def tolerance(self) -> float:
         """By how much a point that has arrived may miss its level."""
-        return 1e-12 * self.scale
+        return _ROUNDING * self.scale
+
+    @property
+    def margin(self) -> float:
+        """A gap that the arithmetic after a search cannot close."""
+        return 1e3 * self.tolerance
 
     @cached_property
     def spread(self) -> float:
@@ -91,14 +119,13 @@ class Boundary:
         """Whether the output has kinks, or turns within a short way, so that searches get lost."""
         if not all(machine.kernel.smooth for machine in self.output.machines):
             return True
-        if not len(places := self.anchors[:: len(self.anchors) // 32 + 1]):
+        if not len(places := self.anchors[:: len(self.anchors) // _FOLD_PLACES + 1]):
             return False
         with np.errstate(all="ignore"):
             here = _unit(self.output.with_gradient(places)[1])[0]
-            # A step of half a column's spread, along the gradient.
-            step = 0.5 * self.reach / np.sqrt(places.shape[1]) * here
+            step = _FOLD_STEP * self.reach / np.sqrt(places.shape[1]) * here
             there = _unit(self.output.with_gradient(places + step)[1])[0]
-        return bool(np.mean((here * there).sum(axis=1) < 0.5) > 0.25)
+        return bool(np.mean((here * there).sum(axis=1) < _FOLD_COSINE) > _FOLDED_SHARE)
 
     def box(self, origin: FloatArray, side: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return how low and high each row's columns may go, before any user's constraint."""
@@ -133,21 +160,22 @@ class Boundary:
         if not len(self.anchors):
             return points, shortfall
         unsolved = np.flatnonzero((shortfall > 0) & (problems.low < problems.high).any(axis=1))
-        cells = max(len(self.anchors), 2 * _BEARINGS * points.shape[1])
+        cells = max(len(self.anchors), 2 * _GUIDES * points.shape[1])
         # Far from the data gradients underflow and polynomials overflow; such probes are rejected.
         with np.errstate(all="ignore"):
-            for block in blocks(len(unsolved), cells, 1 << 19):
+            for block in blocks(len(unsolved), cells, BLOCK_CELLS):
                 rows = unsolved[block]
                 some = problems[rows]
                 seeds = [points[rows]] if hints is None else [points[rows], hints[rows]]
-                bearings = self._nearby_anchors(some) if anchored else []
-                # With few columns a boundary folds more, and a start costs less.
-                seeds.extend(bearings if points.shape[1] <= 12 else bearings[:4])
+                guides = self._nearby_anchors(some) if anchored else []
+                seeds.extend(
+                    guides if points.shape[1] <= _FEW_COLUMNS else guides[:_NEAREST_GUIDES]
+                )
                 points[rows], shortfall[rows] = self._solve(some, some.clip(np.stack(seeds)))
                 if anchored:
                     solved = shortfall[rows] == 0
                     points[rows[solved]] = self._look_around(
-                        some[solved], points[rows[solved]], np.stack(bearings)[:, solved]
+                        some[solved], points[rows[solved]], np.stack(guides)[:, solved]
                     )
                     if self.folded:
                         points[rows[solved]] = self._sweep(some[solved], points[rows[solved]])
@@ -157,15 +185,14 @@ class Boundary:
         """Probe the ball within each solution: all over, toward anchors, and beside the point."""
         count, width = points.shape
         rng, starts = np.random.default_rng(0), problems.clip(problems.origin)
-        for block in blocks(count, _RAYS * len(_SHELLS) * width, 1 << 20):
+        for block in blocks(count, _RAYS * len(_SHELLS) * width, 2 * BLOCK_CELLS):
             rows = np.arange(count)[block]
             nearby = np.argsort(cdist(starts[rows], self.anchors), axis=1)[:, : _RAYS // 4]
             toward = self.anchors[nearby.T] - starts[rows]
-            for _ in range(6):
+            for _ in range(_SWEEPS):
                 some, (best, length) = problems[rows], _unit(points[rows] - starts[rows])
                 noise = _unit(rng.normal(size=(_RAYS, 1, width)))[0]
-                spread = np.r_[np.geomspace(0.03, 1, _RAYS // 2), np.full(_RAYS // 2, 100)]
-                rays = np.concatenate([best + spread[:, None, None] * noise, toward])
+                rays = np.concatenate([best + _STRAYING[:, None, None] * noise, toward])
                 rays = _unit(rays * (some.low < some.high))[0] * length[:, None]
                 probes = some.clip(starts[rows] + np.concatenate(np.multiply.outer(_SHELLS, rays)))
                 gaps = self.gaps(np.concatenate(probes), problems, np.tile(rows, len(probes)))
@@ -187,16 +214,16 @@ class Boundary:
         points[rows[closer]] = found[closer]
 
     def _look_around(
-        self, problems: Problems, points: FloatArray, bearings: FloatArray
+        self, problems: Problems, points: FloatArray, guides: FloatArray
     ) -> FloatArray:
         """Improve on local solutions: whatever is beyond the level at less than their distance."""
         rows = np.arange(len(problems))
-        directions = _unit(problems.clip(bearings) - problems.clip(problems.origin))[0]
+        directions = _unit(problems.clip(guides) - problems.clip(problems.origin))[0]
         directions = np.concatenate([directions, -directions])
-        for _ in range(3):
+        for _ in range(_LOOKS):
             some = problems[rows]
             starts = some.clip(some.origin)
-            radius = 0.98 * _unit(points[rows] - starts)[1]
+            radius = _JUST_INSIDE * _unit(points[rows] - starts)[1]
             probes = some.clip(starts + radius[:, None] * directions[:, rows])
             gaps = self.gaps(np.concatenate(probes), problems, np.tile(rows, len(probes)))
             gaps = gaps.reshape(len(probes), len(rows))
@@ -212,10 +239,9 @@ class Boundary:
         """Choose anchors at or beyond each level, nearest first, and then the least short."""
         gaps = problems.side[:, None] * (self._anchor_outputs - problems.level[:, None])
         distances = cdist(problems.origin, self.anchors)
-        # A one-class model's free support vectors lie on its boundary, give or take the solver.
-        beyond = gaps > -1e-2 * self.spread - 1e-3 * min(self.scale, 2)
+        beyond = gaps > -_NEARLY_BEYOND * self.spread - _SOLVER_TOLERANCE * min(self.scale, 2)
         order = np.where(beyond, -1 / distances, -gaps)
-        return list(self.anchors[np.argsort(order, axis=1)[:, :_BEARINGS].T])
+        return list(self.anchors[np.argsort(order, axis=1)[:, :_GUIDES].T])
 
     def _solve(self, problems: Problems, seeds: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Go from seeds of shape (starts, problems, columns), the first being the origins."""
@@ -227,13 +253,13 @@ class Boundary:
 
         owners, seeds = owners[gaps >= 0], seeds[gaps >= 0]
         if len(owners):
-            seeds = self._bisect(starts[owners], seeds, problems, owners, steps=3)
+            seeds = self._bisect(starts[owners], seeds, problems, owners, _ROUGH_HALVINGS)
             winners, slid = self._slide(seeds, problems, owners)
             owners, seeds = owners[winners], seeds[winners]
             points[owners], arrived = self._land(slid, problems[owners])
             if not arrived.all():
                 rest, seeds = owners[~arrived], seeds[~arrived]
-                points[rest] = self._bisect(starts[rest], seeds, problems, rest, steps=80)
+                points[rest] = self._bisect(starts[rest], seeds, problems, rest, _EXACT_HALVINGS)
         return points, shortfall
 
     def _climb(
@@ -249,17 +275,17 @@ class Boundary:
             low, high = problems.low[mine], problems.high[mine]
             uphill, steepness = _unit(slopes * np.where(slopes > 0, here < high, here > low))
             need = -gaps[active] / steepness
-            going = (need > 0) & (need < 1e3 * radius)
+            going = (need > 0) & (need < _HOPELESS_STEPS * radius)
             if not going.any():
                 break
-            length = np.minimum(1.2 * need + 1e-12 * self.reach, radius)
+            length = np.minimum(_OVERSHOOT * need + _ROUNDING * self.reach, radius)
             trial = np.clip(here + length[:, None] * uphill, low, high)[going]
             active, slopes, length = active[going], slopes[going], length[going]
             trial_gaps, trial_slopes = self.slopes(trial, problems, mine[going])
             better = trial_gaps > gaps[active]
             points[active[better]], gaps[active[better]] = trial[better], trial_gaps[better]
             slopes[better] = trial_slopes[better]
-            radius = length * np.where(better, 3, 0.25)
+            radius = length * np.where(better, _LONGER, _SHORTER)
         return points, gaps
 
     def _bisect(
@@ -291,7 +317,7 @@ class Boundary:
             retries=np.zeros(count),
         )
         racing = np.arange(count)
-        for evaluations, survivors in self.heats:
+        for evaluations, survivors in self.rounds:
             active = racing
             for _ in range(evaluations):
                 active = active[state.step[active] > 0]
@@ -307,14 +333,15 @@ class Boundary:
         """Take Newton steps onto the level, leaving alone whatever rests on a bound."""
         loose = (problems.low < points) & (points < problems.high)
         active = np.arange(len(points))
-        for _ in range(12):
+        for _ in range(_LANDING_STEPS):
             gaps, slopes = self.slopes(points[active], problems, active)
             off = ~(np.abs(gaps) <= self.tolerance)
             active = active[off]
             if not len(active):
                 break
             normals, steepness = _unit(slopes[off] * loose[active])
-            steps = np.clip(gaps[off] / steepness, -self.reach / 10, self.reach / 10)
+            longest = self.reach / _LANDING_PARTS
+            steps = np.clip(gaps[off] / steepness, -longest, longest)
             points[active] = problems[active].clip(points[active] - steps[:, None] * normals)
         return points, ~np.isin(np.arange(len(points)), active)
 

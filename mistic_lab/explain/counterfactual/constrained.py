@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
-from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
+from mistic_lab.explain.counterfactual.boundary import BLOCK_CELLS, Boundary, Problems, leaders
 from mistic_lab.explain.counterfactual.candidates import Candidates
 from mistic_lab.explain.counterfactual.variables import Variables
 
@@ -17,6 +17,7 @@ _MOVES = 3  # moves tried from each: this many that gain most, and as many that 
 _PROBES = 96  # samples evaluated from each candidate; beyond that the gradient shortlists them
 _SAMPLES = 7  # values at which a number is tried, to judge whether freeing it is worthwhile
 _THOROUGH = 24  # times as many samples and probes, where the boundary is folded
+_MOST_THOROUGH = 50  # with more variables than this, that would take too long
 PATIENCE = 2  # rounds without progress that end a row's search
 
 
@@ -74,7 +75,7 @@ class ConstrainedSearch:
 
     def __init__(self, boundary: Boundary, variables: Variables) -> None:
         self.boundary, self.variables = boundary, variables
-        self.effort = _THOROUGH if boundary.folded and len(variables) <= 50 else 1
+        self.effort = _THOROUGH if boundary.folded and len(variables) <= _MOST_THOROUGH else 1
         self.samples = sample_moves(variables, boundary.anchors, _SAMPLES * self.effort)
 
     def __call__(self, problems: Problems) -> tuple[FloatArray, BoolArray]:
@@ -82,7 +83,7 @@ class ConstrainedSearch:
         movable = self.variables.any(problems.low < problems.high)
         points, reached = problems.origin.copy(), np.zeros(len(problems), dtype=bool)
         cells = 2 * BEAM * max(self.samples.values.size, 2 * _MOVES * points.shape[1])
-        for rows in blocks(len(problems), cells, 1 << 19):
+        for rows in blocks(len(problems), cells, BLOCK_CELLS):
             finalists = self._search(problems[rows], movable[rows])
             winners = finalists[finalists.reached].best(1)
             points[rows][winners.owners], reached[rows][winners.owners] = winners.points, True

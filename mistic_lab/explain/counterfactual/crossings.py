@@ -7,7 +7,7 @@ import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, blocks
 from mistic_lab.explain.counterfactual.aims import Aim, linked
-from mistic_lab.explain.counterfactual.boundary import Boundary, Problems
+from mistic_lab.explain.counterfactual.boundary import BLOCK_CELLS, Boundary, Problems
 from mistic_lab.explain.counterfactual.constrained import ConstrainedSearch
 from mistic_lab.explain.counterfactual.limits import Constraints
 from mistic_lab.explain.counterfactual.variables import Variables
@@ -44,7 +44,7 @@ def find_crossings(
         boundary = boundary_of(Output(predictor.machines, aim.kind, toward))
         search = variables and ConstrainedSearch(boundary, variables)
         mine = np.flatnonzero(aim.toward == toward)
-        for block in blocks(len(mine), encoded.shape[1], 1 << 18):
+        for block in blocks(len(mine), encoded.shape[1], BLOCK_CELLS // 2):
             rows = mine[block]
             origin, side = encoded[rows], aim.side[rows]
             level = aim.level[rows] + 4 * boundary.tolerance * side
@@ -54,7 +54,7 @@ def find_crossings(
                 moved, found[rows] = search(replace(problems, low=low, high=high))
             else:
                 moved, shortfall = boundary.nearest(problems)
-                on_level = np.abs(boundary.gaps(moved, problems)) <= 1e3 * boundary.tolerance
+                on_level = np.abs(boundary.gaps(moved, problems)) <= boundary.margin
                 found[rows] = (shortfall == 0) & (on_level | (moved == origin).all(axis=1))
             points[rows] = np.where(found[rows, None], boundary.placed(moved, problems), origin)
     return Crossings(points, shown_decisions(predictor, predictor.decision(points), aim), found)

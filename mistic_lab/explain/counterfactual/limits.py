@@ -21,6 +21,10 @@ from mistic_lab.tables.features import Categorical, Feature, Numeric
 DIRECTIONS = {"increase": 1, "decrease": -1}
 # An integer feature with no more values than this is searched like a category.
 _FEW_VALUES = 3
+# The smallest change that matters, in standard deviations. A narrow range still gets many steps.
+_STEP, _FEWEST_STEPS = 0.01, 500
+# Added before rounding to the nearest, this rounds up all but what is round already.
+_ALMOST_HALF = 0.4999
 # The fields of a number that a ruler reads, each of which is a single value.
 _MAP = ("typical", "low", "high", "integer", "origin", "knee", "centre", "scale", "softness")
 
@@ -51,7 +55,7 @@ class Ruler:
     def _half_step(self) -> Any:
         """Half of the smallest encoded step that matters."""
         low, high = self.feature.to_kernel([self.feature.low, self.feature.high])
-        return np.where(high > low, np.minimum(0.01, (high - low) / 500), 0.01) / 2
+        return np.where(high > low, np.minimum(_STEP, (high - low) / _FEWEST_STEPS), _STEP) / 2
 
     def places(self, encoded: FloatArray) -> FloatArray:
         """Return the decimal places of round values near some encoded ones."""
@@ -65,7 +69,7 @@ class Ruler:
         places = np.minimum(self.places(self.feature.to_kernel(values)) + finer, self.decimals)
         # Powers of ten are exact only with a positive exponent.
         up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
-        return np.asarray(np.round(values * up / down + way * 0.4999) * down / up + 0.0)
+        return np.asarray(np.round(values * up / down + way * _ALMOST_HALF) * down / up + 0.0)
 
     def around(self, encoded: FloatArray) -> FloatArray:
         """Return the encoded round values next below, and next above, those of a matrix."""

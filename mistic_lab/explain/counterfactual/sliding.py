@@ -12,6 +12,11 @@ from mistic_lab.arrays import FloatArray, IntArray, compiled
 
 # A point is final once the line to its origin is this close, in radians, to the normal.
 _ANGLE = 1e-5
+# A Newton step counts as short up to this share of the stride before it. A longer one is taken
+# again, a few times at most.
+_SHORT, _RETRIES = 0.1, 3
+# A step grows or shrinks by this factor where the curvature is unknown, and never passes a limit.
+_GROWTH, _LONGEST = 4.0, 16.0
 
 
 class Slide(NamedTuple):
@@ -105,7 +110,7 @@ def advance(
             slip = _separation(landed, probe)
 
         # A short Newton step is taken on trust. A probe that is beyond the boundary needs none.
-        settled = slip <= 0.1 * stride
+        settled = slip <= _SHORT * stride
         point = landed if settled else probe
         distance = _separation(point, origin)
         if (settled or depths[at] >= 0) and distance < state.distance[i]:
@@ -119,15 +124,17 @@ def advance(
             remaining = _separation(point, aim)
             state.distance[i], state.offset[i] = distance, offset
             # Barzilai and Borwein's step length learns the boundary's curvature.
-            step = moved / turned if turned > 0 else (4 * state.step[i] if moved else 1.0)
-            state.step[i] = min(step, 16.0, reach / remaining) * (remaining > _ANGLE * distance)
-        elif not settled and slip < stride and state.retries[i] < 3:
+            step = moved / turned if turned > 0 else (_GROWTH * state.step[i] if moved else 1.0)
+            final = not remaining > _ANGLE * distance
+            state.step[i] = 0.0 if final else min(step, _LONGEST, reach / remaining)
+        elif not settled and slip < stride and state.retries[i] < _RETRIES:
             state.retries[i] += 1
             for j in range(width):
                 probe[j] = landed[j]
             continue
         else:
-            state.step[i] *= 0.25 * (stride > 0.1 * _ANGLE * min(state.distance[i], reach))
+            stuck = not stride > _SHORT * _ANGLE * min(state.distance[i], reach)
+            state.step[i] = 0.0 if stuck else state.step[i] / _GROWTH
 
         state.retries[i] = 0
         for j in range(width):

@@ -21,6 +21,9 @@ _DEPTH = 4  # changes that are added one at a time, before every number is freed
 _CLIMBS = 6  # steps in which a candidate may try to reach its level
 _FEW = 20  # beyond this many changes, they are taken back only by the share
 _SINGLY = 6  # how many of an answer's smallest changes are each taken back, on trial
+_CORNER = 3e-3  # the share of the outputs' range over which two conditions are joined smoothly
+_LEEWAY = 1.02  # a row may move this much farther out than it is, so that it can move at all
+_PROGRESS = 0.999  # a round must bring the shortfall below this share of the least so far
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class SparseProblems(Problems):
 class RoughBoundary(Boundary):
     """Searches on a budget. Its points will be rounded, so they need not lie on the level."""
 
-    heats = ((16, 1),)
+    rounds = ((16, 1),)
 
     def nearest(
         self, problems: Problems, hints: FloatArray | None = None, anchored: bool = True
@@ -102,7 +105,7 @@ class PlausibleBoundary(RoughBoundary):
 
     def _length(self, gaps: FloatArray, room: FloatArray) -> FloatArray:
         # The last term rounds the corner where both are 0.
-        return np.asarray(np.sqrt(gaps**2 + room**2 + (3e-3 * self.spread) ** 2) + 1e-300)
+        return np.asarray(np.sqrt(gaps**2 + room**2 + (_CORNER * self.spread) ** 2) + 1e-300)
 
 
 @single_threaded_blas
@@ -121,14 +124,14 @@ def find_answers(
     if region is not None:
         filled = region.completed(encoded, missing)
         # A row that is unusual, but no more so than real rows are, may stay that unusual.
-        radius = np.clip(1.02 * region.distances(filled), region.usual, region.rare)
+        radius = np.clip(_LEEWAY * region.distances(filled), region.usual, region.rare)
     box = variables.box(encoded, missing)
     problems = SparseProblems(encoded, *box, aim.side, aim.level, radius, filled - encoded, taken)
     for toward in np.unique(aim.toward):
         output, rows = Output(predictor.machines, aim.kind, toward), aim.toward == toward
         boundary = RoughBoundary(output) if region is None else PlausibleBoundary(output, region)
         mine = problems[rows]
-        mine = replace(mine, level=mine.level + mine.side * 1e3 * boundary.tolerance)
+        mine = replace(mine, level=mine.level + mine.side * boundary.margin)
         points[rows], found[rows] = SparseSearch(boundary, variables)(mine)
     return points, found
 
@@ -176,7 +179,7 @@ class SparseSearch(ConstrainedSearch):
             done += accept(beam, problems)
             best = beam.best(1)
             stale[best.owners] += 1
-            stale[best.owners[best.shortfall < 0.999 * least[best.owners]]] = 0
+            stale[best.owners[best.shortfall < _PROGRESS * least[best.owners]]] = 0
             least[best.owners] = np.minimum(best.shortfall, least[best.owners])
             going = ~np.isin(beam.owners, done.owners)
             beam = beam[going & ((stale[beam.owners] < PATIENCE) | (depth <= _DEPTH + 1))].best(
