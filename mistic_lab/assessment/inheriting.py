@@ -39,7 +39,7 @@ def inherited(fitted: Fitted | None, X: Any, given: Design, as_read: Any = None)
 
 def lacking(fitted: Fitted, X: Any, design: Design) -> list[str]:
     """Name the arguments that the model was fitted with, and that nothing supplies for ``X``."""
-    recipe, rows = fitted.summary.recipe, fitted.training and fitted.training.rows
+    recipe, rows = fitted.summary.recipe, fitted.training.rows if fitted.training else None
     subjects = recipe.design_columns.get("subjects")
     had = {
         "groups": recipe.groups is not None and not (subjects and _has_column(X, subjects)),

@@ -48,7 +48,7 @@ def models_within(model: Any, X: Any) -> Iterator[tuple[MisticModel, Any]]:
     if isinstance(model, MisticModel):
         yield model, X
         return
-    inner = next((vars(model)[name] for name in _WRAPPED if name in vars(model)), [])
+    inner: Any = next((vars(model)[name] for name in _WRAPPED if name in vars(model)), [])
     for each in inner if isinstance(inner, list) else [inner]:
         yield from models_within(each, X)
 

@@ -59,7 +59,7 @@ class Fingerprint:
     def of_model(cls, model: MisticModel) -> Self | None:
         """Return that of the training table, which a loaded model no longer knows."""
         training = model.fitted_.training
-        return training and cls.of(training.table, training.observed, training.rows)
+        return cls.of(training.table, training.observed, training.rows) if training else None
 
     def same_table(self, other: Self) -> bool:
         """Whether the targets agree, and most of the columns that both tables have."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from mistic_lab.assessment.inheriting import Design
 from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.model.fitted import Training
@@ -45,7 +46,7 @@ class Scores:
 def with_known_design(topic: Topic, results: Sequence[Assessment]) -> Topic:
     """Give rows that came without groups, batches or weights those of a result of the same rows."""
     for cohort in (result.cohort for result in results if topic.is_scored_by(result)):
-        known = {
+        known: Design = {
             "groups": False if cohort.groups is None else cohort.groups,
             "batches": cohort.batches,
             "sample_weight": cohort.weights,

@@ -100,7 +100,7 @@ class Topic:
     def score(self, rows: BoolArray, unit: str = "row") -> Assessment:
         """Score some of the rows, in the report's labels: by ``unit``, where they allow it."""
         assert self.y is not None
-        design = {
+        design: Design = {
             name: own[rows] if isinstance(own := getattr(self, name), np.ndarray) else own
             for name in DESIGN
         }

@@ -70,10 +70,10 @@ class LearningCurveView(Widget):
         if self.curve is None:
             return None
         ax = plots.learning_curve_plot(self.curve, detached_axes(5.6, 3.4))
-        return ax.get_figure(root=True)  # type: ignore[return-value]
+        return ax.get_figure(root=True)
 
     def offline(self) -> tuple[str, dict[str, Any]] | None:
-        return self.curve and (self.front_end, learning.at_rest(self.curve))
+        return (self.front_end, learning.at_rest(self.curve)) if self.curve else None
 
     def write_code(self, script: Script) -> None:
         if self.curve is not None and self.curve is self._measured and not self.stale:
