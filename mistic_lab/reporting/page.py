@@ -96,7 +96,7 @@ def build_page(
     heatmap = heatmap_payload(shares)
     chosen = {"selected_sample": 0, "selected_feature": 0, "selected_rows": []}
     heatmap_state = {"_data": heatmap, "order": next(iter(heatmap["orders"])), **chosen}
-    paths_state = {"_data": path_payload(spoken, moves), "selected_sample": 0}
+    paths_state = {"_data": path_payload(spoken, moves, spoken.positive), "selected_sample": 0}
     linear = spoken.machines[0].kernel.linear
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mistic_lab.reporting"),

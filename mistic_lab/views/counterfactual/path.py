@@ -74,11 +74,14 @@ def warning(reason: str | None) -> str:
     return f"Do not trust this prediction: {reason}." if reason else ""
 
 
-def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> dict[str, Any]:
+def path_payload(
+    predictor: Predictor, result: BoundaryCounterfactualResult, side: int | None = None
+) -> dict[str, Any]:
     """Return the ``_data`` that the "counterfactual-path" bundle draws, as strict JSON.
 
     ``result`` comes from `mistic_lab.explain.counterfactuals` on the same predictor. The payload
-    holds only its rows, their counterfactuals and the model's answers between the two.
+    holds only its rows, their counterfactuals and the model's answers between the two. ``side``
+    is as for `Gauge`.
     """
     predictor, rows = narrowed(predictor), []
     table = pd.DataFrame(result.inputs, columns=pd.Index(result.feature_names, tupleize_cols=False))
@@ -92,7 +95,7 @@ def path_payload(predictor: Predictor, result: BoundaryCounterfactualResult) -> 
         aimed = None
         if len(predictor.machines) > 1 and result.new_predictions is not None:
             aimed = int(np.argmax(predictor.classes == result.new_predictions[0, at]))
-        way = Way(Gauge(predictor, encoded[[at]], reached, aimed), result, at)
+        way = Way(Gauge(predictor, encoded[[at]], reached, aimed, side), result, at)
         changes = [
             {
                 "name": format_label(dial.feature.name),

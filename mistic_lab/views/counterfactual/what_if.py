@@ -29,18 +29,20 @@ class Gauge:
     """Reads one output off a `narrowed` predictor. The prediction changes at ``threshold``.
 
     ``origin`` is the observed row, encoded, and ``aimed`` the position of a class to reach.
+    ``side`` is that of the class to show a single machine's output toward, if not the model's own.
     """
 
     predictor: Predictor
     origin: FloatArray
     threshold: float = 0.0
     aimed: int | None = None
+    side: int | None = None
 
     @cached_property
     def toward(self) -> int:
-        """The class that a high output means. Of two it is always the model's positive one."""
+        """The class that a high output means. Of two it is the same for every row."""
         if len(self.predictor.machines) == 1:
-            return self.predictor.toward
+            return self.predictor.toward if self.side is None else self.side
         predicted = int(self.predictor.decision(self.origin).argmax())
         return predicted if self.aimed is None else self.aimed
 
