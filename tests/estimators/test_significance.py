@@ -40,7 +40,7 @@ def test_planted_features_are_beyond_chance_and_the_others_not(task):
 
 def test_the_first_p_value_is_that_of_the_largest_correlation_among_all_columns():
     X, rng = noise(60, 25)
-    y = 0.35 * X.x0 + rng.normal(size=60)
+    y = 0.15 * X.x0 + rng.normal(size=60)
     model = ml.MisticRegressor(scaling="standard", **QUICK).fit(X, y)
     Z = ((X - X.mean()) / X.std()).to_numpy()
     best = [np.abs(rng.permutation(y) @ Z).max() for _ in range(4000)]
