@@ -51,6 +51,7 @@ nav:
       - fitting.md
       - watching.md
       - assessing.md
+      - significance.md
       - thresholds.md
       - large-tables.md
       - clusters.md
