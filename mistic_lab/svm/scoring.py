@@ -220,7 +220,10 @@ class NoveltyScore:
     weight: float = 0.5
 
     def __call__(self, trial: Trial, /) -> Scored:
-        blend, inside = ClassScore(self.weight)(trial), trial.mean((trial.decision > 0).astype(np.float64))
+        blend, inside = (
+            ClassScore(self.weight)(trial),
+            trial.mean((trial.decision > 0).astype(np.float64)),
+        )
         score = blend["score"] if (trial.truth < 0).any() else inside
         return {"inlier_rate": inside, "f1": blend["f1"], "auc": blend["auc"], "score": score}
 
