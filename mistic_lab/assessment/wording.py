@@ -133,7 +133,7 @@ def _about_batches(result: "Assessment") -> Iterator[str]:
     held = result.held_out
     scored, present = len(held.scored_batches), len(np.unique(held.batches))
     if present > 1:
-        yield f"Each metric is computed within batches, and averaged over {scored:,} by their size."
+        yield f"Each metric is computed within batches, and averaged over {scored:,} of them."
     if scored < present:
         alike = _counted(present - scored, "batch", "batches")
         yield f"That leaves out {alike} whose rows all have the same outcome."

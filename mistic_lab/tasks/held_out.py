@@ -15,6 +15,8 @@ _TINY = 1e-300
 # Past these log-odds, a probability is 0 or 1 in double precision.
 _SUREST = 36
 _NEWTON_STEPS = 60
+# Where no batch has two classes, this leaves each a say by its size.
+_LEAST_SAY = 1e-12
 
 Values = dict[str, FloatArray]
 
@@ -125,10 +127,23 @@ class HeldOut:
         varied = [own for own in members if (self.observed[own] != self.observed[own[0]]).any()]
         return [(own, self.take(own)) for own in varied or members]
 
+    def say(self, weights: FloatArray) -> FloatArray:
+        """Return how much these entries count, as a batch, in a mean over batches.
+
+        With classes that is Mantel and Haenszel's weight, their unlike pairs over their size: by
+        size alone, the one case of a large batch would decide the sensitivity.
+        """
+        total: FloatArray = weights.sum(axis=1)
+        if not self.classes:
+            return total
+        of_class = weights @ np.eye(len(self.classes))[self.observed]
+        unlike = (of_class * (total[:, None] - of_class)).sum(axis=1)
+        return np.asarray(np.nan_to_num(ratio(unlike, total)) + _LEAST_SAY * total)
+
     def averaged(
         self, measure: Callable[[Self, FloatArray], Values], weights: FloatArray
     ) -> Values:
-        """Measure each batch, and average by their weights over those where a value is defined."""
+        """Measure each batch, and average by their `say` over those where a value is defined."""
         if not np.ptp(self.batches):
             return measure(self, weights)
         found, sizes = [], []
@@ -137,7 +152,7 @@ class HeldOut:
             # A resample may miss a whole batch.
             with np.errstate(invalid="ignore", divide="ignore"):
                 found.append(measure(batch, own))
-            sizes.append(own.sum(axis=1))
+            sizes.append(batch.say(own))
         means = {}
         for name in found[0]:
             values = np.array([each[name] for each in found])
@@ -156,7 +171,7 @@ class HeldOut:
         for entries, batch in self.scored_batches:
             own = truth[entries].astype(np.intp)
             of_class = np.bincount(own, batch.weights)[own]
-            shares[entries] = batch.weights / of_class * batch.weights.sum()
+            shares[entries] = batch.weights / of_class * batch.say(batch.weights[None])
         if prevalence is None:
             prevalence = self.prevalence(label, self.weights[None]).item()
         for own, wanted in ((truth, prevalence), (~truth, 1 - prevalence)):

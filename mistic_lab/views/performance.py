@@ -223,6 +223,8 @@ def _origin(result: Assessment) -> str:
     sentences = [f"{words}."]
     if repeats:
         sentences.append(f"A {unit} counts once for each time that it was held out.")
+    if rate_weights(result, 0) is not None:
+        sentences.append("Unlike them, the rates allow for weights, batches and prevalence.")
     return " ".join(sentences)
 
 

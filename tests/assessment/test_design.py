@@ -130,6 +130,18 @@ def test_no_metric_takes_credit_for_a_batch():
     assert own.mean() == pytest.approx(np.trapezoid(true, false)) and "p2" in found._repr_html_()
 
 
+def test_batches_are_averaged_by_mantel_and_haenszels_weights(model):
+    X, y = population(400, 4, offset=0)
+    site = np.where(~y | (np.arange(400) > 390), np.arange(400) % 2, 1)
+    found = ml.validate(model, X, y, batches=site)
+    own = found.by_batch.xs("sensitivity", level="metric")
+    say = own.positives * (own.rows - own.positives) / own.rows
+    assert own.positives[0] < 5
+    assert found.metrics.estimate["sensitivity"] == pytest.approx(own.estimate @ say / say.sum())
+    false, true = found.roc_curve()
+    assert np.trapezoid(true, false) == pytest.approx(found.metrics.estimate["roc_auc"])
+
+
 def test_a_batch_of_one_class_is_shown_but_earns_nothing(model):
     X, y = population(300, 3, offset=0)
     site = np.where(~y & (X.a < -0.5), "healthy", np.arange(300) % 2)
