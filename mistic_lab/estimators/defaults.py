@@ -13,8 +13,6 @@ from mistic_lab.tasks import Task
 KERNEL = "linear+rbf"
 # The least linear weight, times the size: beyond the data only the trend holds a row to its side.
 _TREND = 0.5
-# What other kernels try for C.
-_COSTS = (1.0, 4.0, 16.0)
 # A rival must remove this share of the error, divided by the cases. Two paths hold different
 # panels, so their scores differ more by chance than two machines' scores on one panel.
 _PATH_MARGIN, _MACHINE_MARGIN = 10, 4
@@ -63,7 +61,7 @@ def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequenc
     if "C" not in shape.task.parameters:
         return [Candidate({}, each) for each in kernel.grid(size)]
     if not has_presets(shape, kernel):
-        costs = [{"C": C / kernel.magnitude(size)} for C in _COSTS]
+        costs = [{"C": C / kernel.magnitude(size)} for C in shape.task.defaults.costs]
         return [Candidate(cost, each) for each in kernel.grid(size) for cost in costs]
     own = shape.task.defaults
     presets = own.presets if curved else own.linear_presets
@@ -88,8 +86,5 @@ def has_presets(shape: Shape, kernel: Kernel) -> bool:
 
 def size_rule(shape: Shape) -> SizeRule:
     # A few sites are a few observations of the curve, however many rows each has.
-    return (
-        WorthItsSize(min(shape.cases, shape.subjects or shape.rows), shape.features)
-        if shape.labelled
-        else best_point
-    )
+    cases, charge = min(shape.cases, shape.subjects or shape.rows), shape.task.defaults.size_charge
+    return WorthItsSize(cases, shape.features, charge) if shape.labelled else best_point

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import logit, softmax
 from sklearn import config_context
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.utils.metaestimators import available_if
 
@@ -55,28 +56,30 @@ def resolve_scoring(
     return SklearnScorer(scorer, target), needs_probability and "predict_proba" in task.responses
 
 
-class _Answers(BaseEstimator):  # type: ignore[misc]
+class _Values(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Stands in for a fitted model, with one candidate's outputs on the validation rows."""
 
-    def __init__(self, classes: AnyArray | None, decision: FloatArray, calibrated: bool) -> None:
-        self.classes = self.classes_ = classes
-        self.decision, self.calibrated = decision, calibrated
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor" if self.classes is None else "classifier"
-        return tags
+    def __init__(self, decision: FloatArray) -> None:
+        self.decision = decision
 
     def predict(self, X: object) -> AnyArray:
-        if self.classes is None:
-            return self.decision[:, 0]
-        return np.asarray(self.classes[self._by_class().argmax(axis=1)])
+        return self.decision[:, 0]
 
-    @available_if(lambda self: self.classes is not None)  # type: ignore[untyped-decorator]
+
+class _Calls(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The same for a model that predicts labels. With ``log_odds`` it has probabilities."""
+
+    def __init__(self, decision: FloatArray, labels: AnyArray, log_odds: bool) -> None:
+        self.labels = self.classes_ = labels
+        self.decision, self.log_odds = decision, log_odds
+
+    def predict(self, X: object) -> AnyArray:
+        return np.asarray(self.labels[self._by_class().argmax(axis=1)])
+
     def decision_function(self, X: object) -> FloatArray:
         return self.decision[:, 0] if self.decision.shape[1] == 1 else self.decision
 
-    @available_if(lambda self: self.calibrated)  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self.log_odds)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: object) -> FloatArray:
         return np.asarray(softmax(self._by_class(), axis=1))
 
@@ -96,15 +99,19 @@ class SklearnScorer:
     positive: int | None = None
 
     def __call__(self, trial: Trial, /) -> FloatArray:
-        values, calibrated, classes = trial.decision, False, self.target.classes
+        values, labels = trial.decision, np.array(self.target.classes)
+        log_odds = trial.probability is not None
         if trial.probability is not None:
-            values, calibrated = logit(np.clip(trial.probability, 1e-15, 1 - 1e-15)), True
+            values = logit(np.clip(trial.probability, 1e-15, 1 - 1e-15))
         y = self.target.observed[trial.rows]
         values = self.target.present(values)
-        if classes is not None and self.positive is not None:
-            y, classes = y == classes[self.positive], np.array([False, True])
+        if self.positive is not None:
+            y, labels = y == labels[self.positive], np.array([False, True])
             values = values if self.positive else -values
-        answers = [_Answers(classes, each.T, calibrated) for each in values]
+        stand_in = (
+            partial(_Calls, labels=labels, log_odds=log_odds) if self.target.labels else _Values
+        )
+        answers = [stand_in(each.T) for each in values]
         X, weights = trial.rows[:, None], {}
         if trial.weights is not None:
             weights["sample_weight"] = trial.weights
@@ -113,7 +120,7 @@ class SklearnScorer:
             with config_context(enable_metadata_routing=False):
                 return np.array([self.scorer(each, X, y, **weights) for each in answers])
         except ValueError as error:
-            if classes is None or np.ptp(trial.truth, axis=1).all():
+            if not self.target.labels or np.ptp(trial.truth, axis=1).all():
                 raise ValueError(
                     f"scoring={self.scorer!r} cannot score this y: {error}. If the metric needs a "
                     "positive class, name it, as in make_scorer(f1_score, pos_label=...)."

@@ -25,7 +25,15 @@ from mistic_lab.model.predictor import Predictor
 FORMAT = "mistic-lab model"
 VERSION = 3
 _MANIFEST, _CHECKSUM = "manifest.json", "sha256"
-_DAMAGE = (zipfile.BadZipFile, AttributeError, EOFError, LookupError, TypeError, ValueError)
+_DAMAGE = (
+    AssertionError,
+    zipfile.BadZipFile,
+    AttributeError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
 
 AnyPath = str | os.PathLike[str]
 Saved = tuple[Fitted, dict[str, Any], list[Event]]
@@ -131,9 +139,9 @@ def _rebuild(manifest: dict[str, Any], entries: dict[str, bytes]) -> Saved:
 
 
 def _check(predictor: Predictor) -> None:
-    space, classes = predictor.space, predictor.classes
+    space = predictor.space
     _require(tuple(space.table_names[k] for k in space.positions) == space.names, "columns")
-    outputs = 1 if classes is None or len(classes) == 2 else len(classes)
+    outputs = len(predictor.readout.machine_labels) or 1
     _require(len(predictor.machines) == outputs, "classes")
     for machine in predictor.machines:
         shapes = machine.support.shape, machine.at_bound.shape

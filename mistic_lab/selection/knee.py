@@ -8,8 +8,8 @@ import numpy as np
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.svm.fit import ERROR_FLOOR, errors, first_best
 
-# The first feature is charged 3% of the error, and the tenth half of that.
-_CHARGE, _CHARGE_HALVES_AT = 0.3, 10
+# A panel of this size pays half as much for its next feature as an empty one.
+_CHARGE_HALVES_AT = 10
 # The size that is best on most wide tables, and how hard a noisy curve is pulled toward it.
 _USUAL_SIZE, _LEAN = 12, 0.75
 # No curve is pulled up past this share of a table's features: a narrow one has few weak signals.
@@ -75,10 +75,11 @@ class WorthItsSize:
 
     cases: float
     features: int
+    charge: float
 
     def __call__(self, sizes: Sequence[int], scores: Sequence[float]) -> int:
         size, error = np.asarray(sizes), errors(np.asarray(scores))
-        charge = _CHARGE * np.log1p(size / _CHARGE_HALVES_AT)
+        charge = self.charge * np.log1p(size / _CHARGE_HALVES_AT)
         least_error = error[best_point(sizes, scores)]
         doubt = np.where(size > _USUAL_SIZE, 1, min(1, least_error / _CLEAR_ERROR))
         usual = size.clip(min(_USUAL_SIZE, _USUAL_SHARE * self.features), _USUAL_SIZE)

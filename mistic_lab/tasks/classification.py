@@ -130,7 +130,9 @@ class Classes(Target):
         if len(self.classes) != 2:
             return None
         second = self.observed == self.classes[1]
-        return np.array([~second, second]) * (1.0 if weights is None else weights)
+        return np.asarray(
+            np.array([~second, second]) * (np.ones(len(second)) if weights is None else weights)
+        )
 
     def present(self, values: FloatArray) -> FloatArray:
         return self._sign * values[..., self._machines, :]

@@ -32,6 +32,10 @@ class Defaults:
         one that does not.
     settings : mapping
         The presets' other machine parameters.
+    costs : tuple of float
+        What other kernels try for C.
+    size_charge : float
+        The first feature is charged a tenth of this share of the error, and the tenth half of that.
     rounding : float
         Over how much of the output the hinge is rounded off. A plain hinge aims at the sign of a
         risk. One that is rounded from margin to margin, which is 2, aims at its size.
@@ -47,6 +51,8 @@ class Defaults:
     presets: tuple[Preset, ...] = (CURVED, STRAIGHT, SOFT, FIRM)
     linear_presets: tuple[Preset, ...] = ()
     settings: Params = field(default_factory=dict)
+    costs: tuple[float, ...] = (1.0, 4.0, 16.0)
+    size_charge: float = 0.3
     rounding: float = 2.0
     reach: float = 3.0
     per_fold: bool = True

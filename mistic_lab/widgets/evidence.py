@@ -155,7 +155,8 @@ class EvidenceView(Widget):
                 self.keep, self.exclude = self._steering.constraints
 
     def _estimator(self) -> MisticEstimator:
-        if (estimator := self.model.as_estimator()) is None or not self._steering.possible:
+        estimator = None if self.model is None else self.model.as_estimator()
+        if estimator is None or not self._steering.possible:
             raise ValueError("Only an estimator that holds its training table can be steered.")
         return estimator
 

@@ -137,7 +137,7 @@ def counterfactuals(
         alternatives=ranks,
         predictions=predictor.labels(before)[None],
         new_predictions=predictor.labels(after)[None],
-        horizon=risks and risks.horizon,
+        horizon=None if risks is None else risks.horizon,
         risks=None if risks is None else risks.risk(before[:, 0]),
         new_risks=None if risks is None else risks.risk(after[:, 0]),
         scaled_deltas=np.where(found[:, None], np.copysign(lengths, signs), np.nan)[None],

@@ -36,10 +36,13 @@ _ROUNDING = 3.0
 _GENTLE = Preset(C=0.12, linear_weight=0.1, sharpness=0.4)  # a trend with gentle bends
 _STRAIGHT = Preset(C=0.6, linear_weight=0.5, sharpness=0.02)  # nearly linear
 _CURVED = Preset(C=1.5, linear_weight=0.03, sharpness=0.6)  # sees interactions
+_COSTS = (0.3, 1.0, 4.0)
+# Most of 1 - concordance is chance that no panel removes, so a feature is charged less of it.
+_SIZE_CHARGE = 0.1
 # An event says less than a label, so the ridge path trusts correlations little.
 _RIDGE_PENALTY = 3.0
-# With fewer events for each feature, the backward path finds no curve that the ridge path misses.
-_EVENTS_A_FEATURE = 2.0
+# With fewer events for each feature, the backward path hardly finds even a strong interaction.
+_EVENTS_A_FEATURE = 0.25
 # In log hazard for each standard deviation of the outputs. The prior keeps the slope finite, and
 # a negative slope would turn a weak machine upside down.
 _SLOPE_PRECISION, _LEAST_SLOPE = 0.1, 0.01
@@ -57,6 +60,8 @@ class Survival(Task):
         presets=(_CURVED, _GENTLE),
         linear_presets=(_GENTLE, _STRAIGHT, _CURVED),
         rounding=_ROUNDING,
+        costs=_COSTS,
+        size_charge=_SIZE_CHARGE,
     )
     recalibration = Hazards()
     responses = frozenset({"predict"})
@@ -173,7 +178,7 @@ class TimesToEvent(Target):
     ) -> list[Machines]:
         """Fold Cox's slope, fitted on held-out values, into each machine."""
         slope = self._slope(problem, splits, _held_out(problem, splits, tuned))
-        machines = []
+        machines: list[Machines] = []
         for fit in fits:
             level, spread = _level_and_spread(problem, fit)
             raw = fit.machines(problem)[0]
@@ -236,7 +241,7 @@ def normal_scores(truth: AnyArray, weights: FloatArray) -> FloatArray:
     shares = np.where(follow_up.event, (before + after) / 2, after)
     scores = ndtri(shares := shares.clip(edge, 1 - edge))
     mean_of_later = -np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi) / shares
-    return np.where(follow_up.event, scores, mean_of_later)
+    return np.asarray(np.where(follow_up.event, scores, mean_of_later))
 
 
 def deviance_residuals(truth: AnyArray, weights: FloatArray) -> FloatArray:
