@@ -103,6 +103,7 @@ class Formulation(Protocol):
     """What training and selection ask of a task."""
 
     one_class: ClassVar[bool]
+    calibrated: ClassVar[bool]
 
     def dual(self, problem: "Problem", train: IntArray, output: int, settings: Params) -> Dual:
         """Pose one machine's training problem."""
