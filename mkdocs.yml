@@ -53,6 +53,7 @@ nav:
       - assessing.md
       - significance.md
       - thresholds.md
+      - survival-scores.md
       - large-tables.md
       - clusters.md
       - mistic-api.md

@@ -23,6 +23,11 @@ outcome = cohort.age + cohort.dose * cohort.marker + rng.logistic(size=len(cohor
 tall = ml.MisticClassifier().fit(cohort, outcome)
 rule_out = ml.MisticClassifier(positive="malignant", threshold={"sensitivity": 0.95})
 assessed = ml.assess(rule_out, X, y, compare={"texture": ["mean texture"], "size": ["mean radius"]})
+visits = pd.DataFrame(rng.normal(size=(300, 6)), columns=["marker", "age", "a", "b", "c", "d"])
+death = rng.exponential(6 * np.exp(-visits.marker - 0.4 * visits.age))
+last_visit = rng.uniform(0, 16, len(visits))
+ends = pd.DataFrame({"years": np.minimum(death, last_visit), "died": death < last_visit})
+followed = ml.assess(ml.MisticSurvival(horizon=5), visits, ends, compare={"age alone": ["age"]})
 panels = ["attributions", "counterfactuals", "support_vectors"]
 best = model.feature_table_.index[0]
 row = int(abs(model.predict_proba(X)[:, 1] - 0.85).argmin())
@@ -55,6 +60,7 @@ SHOTS = {
     "centres": ("SupportVectorView(tall, cohort, outcome)", "light", 700),
     "evidence": ("EvidenceView(model, selected_feature=best)", "light", 700),
     "performance": ("PerformanceView(assessed)", "light", 800),
+    "prognosis": ("PerformanceView(followed)", "light", 900),
     "lab": (LINKED, "light", 1360),
     "lab-dark": (LINKED, "dark", 1360),
 }

@@ -30,7 +30,7 @@ def positive_position(task: Task, classes: AnyArray | None, positive: Any) -> in
     if positive is None:
         return task.default_positive(labels)
     if np.ndim(positive) or positive not in labels:
-        known = f"one of {listing(labels, 10)}" if labels else "left out for regression"
+        known = f"one of {listing(labels, 10)}" if labels else f"left out for {task}"
         raise ValueError(f"positive must be {known}, not {quote(positive)}.")
     return labels.index(positive)
 
