@@ -21,6 +21,9 @@ _PATH_MARGIN, _MACHINE_MARGIN = 10, 4
 _LEAST_MACHINE_MARGIN = 0.04
 # With so many cases the folds can show a bend, so the straightest machine is the usual one.
 _BENDS_SHOW_FROM = 100
+# Among p features, n rows show a perfect interaction by about 0.4 n / sqrt(p) standard errors,
+# and this makes that under 2. On fewer features the path that looks for one costs little anyway.
+_ROW_PAIRS_A_FEATURE, _ALWAYS_BOTH_PATHS = 20, 1000
 FOLDS = 5
 # A table with more rows is tall: a sample of it is searched, and a larger one tunes the machine.
 EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
@@ -44,6 +47,11 @@ class Shape:
     labelled: bool
     cases: float
     subjects: int | None
+
+
+def hides_interactions(shape: Shape) -> bool:
+    """Whether the table is too wide for even a perfect interaction to stand out from chance."""
+    return shape.features > max(_ALWAYS_BOTH_PATHS, shape.rows**2 / _ROW_PAIRS_A_FEATURE)
 
 
 def path_margin(shape: Shape) -> float:

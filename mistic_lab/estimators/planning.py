@@ -151,6 +151,8 @@ def _routes(params: dict[str, Any], study: Study, shape: defaults.Shape) -> tupl
         searches = shape.task.searches(shape.labelled, bool(shape.max_features), cases_a_feature)
         if ranked:
             searches = tuple(s for s in searches if needs_of(plugins.get("search", s)).ranker)
+        elif defaults.hides_interactions(shape):
+            searches = searches[-1:]
     routes = []
     for name, search in zip(map(in_words, searches), searches, strict=True):
         strategy = plugins.get("search", search)

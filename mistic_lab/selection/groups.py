@@ -63,6 +63,14 @@ class Groups:
         power = {"per_feature": 1.0, "sqrt": 0.5, "none": 0.0}[self.normalisation]
         return self.sizes.astype(np.float64) ** power
 
+    @cached_property
+    def _all_single(self) -> bool:
+        return bool((self.sizes == 1).all())
+
+    @cached_property
+    def _labels(self) -> AnyArray:
+        return np.fromiter(self.names, object, len(self.names))
+
     def columns(self, panel: IntArray) -> IntArray:
         """Return a panel's columns, in the order of precedence if there is one."""
         if self.precedence is not None and len(self.owner) == len(self.names):
@@ -86,10 +94,10 @@ class Groups:
         return np.flatnonzero(~self.holds(panel))
 
     def size(self, panel: IntArray) -> int:
-        return int(self.sizes[panel].sum())
+        return len(panel) if self._all_single else int(self.sizes[panel].sum())
 
     def label(self, groups: IntArray) -> tuple[str, ...]:
-        return tuple(self.names[group] for group in groups.tolist())
+        return tuple(self._labels[groups].tolist())
 
     def leading(self, order: IntArray, num_features: int) -> IntArray:
         """Return the panel of the first whole groups in ``order`` that fit in ``num_features``."""

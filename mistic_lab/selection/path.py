@@ -59,7 +59,9 @@ def choose(paths: Sequence[Path], rule: SizeRule, margin: float = 0.0) -> tuple[
     eligible = [(path, step) for path in paths for step in path.steps if step.event.eligible]
     if not eligible:
         raise ValueError("The search visited no panel from min_features to max_features.")
-    offered = [(p, s) for p, s in eligible if best_path(paths, s.event.num_features, margin) is p]
+    sizes = {step.event.num_features for _, step in eligible}
+    best = {size: best_path(paths, size, margin) for size in sizes}
+    offered = [(path, step) for path, step in eligible if best[step.event.num_features] is path]
     events = [step.event for _, step in offered or eligible]
     position = rule([event.num_features for event in events], [event.score for event in events])
     return (offered or eligible)[position]

@@ -1,5 +1,6 @@
 """Running a strategy: scoring, recording and announcing each of its steps."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,7 @@ from mistic_lab.selection.path import Path, Step, ranking_from
 from mistic_lab.selection.per_fold import FoldRun
 from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.selection.step_scores import StepScores, rough_scores
-from mistic_lab.svm.fit import Ensemble, mean_of_known
+from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.problem import Candidate
 
 # Steps are taken together until they fill this many cells, so that a trace still grows smoothly.
@@ -141,10 +142,13 @@ class PathRecorder:
 
 
 def _mean_score(scores: StepScores) -> float:
-    return float(mean_of_known(np.array([own["score"] for own in scores.metrics])))
+    known = [own["score"] for own in scores.metrics if not math.isnan(own["score"])]
+    return sum(known) / len(known) if known else math.nan
 
 
 def _winning_parameters(candidates: Sequence[Candidate]) -> dict[str, Any]:
+    if candidates.count(candidates[0]) == len(candidates):
+        return candidates[0].parameters
     each = [candidate.parameters for candidate in candidates]
     values = {name: tuple(one.get(name) for one in each) for own in each for name in own}
     return {name: v[0] if v.count(v[0]) == len(v) else v for name, v in values.items()}

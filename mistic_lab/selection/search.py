@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import IntArray, read_only
 from mistic_lab.checks import check_count
 from mistic_lab.events import CandidatesScored
 from mistic_lab.runs import Run
@@ -23,7 +23,7 @@ from mistic_lab.svm.tuning import Tuner
 from mistic_lab.svm.workers import Workers, open_workers
 
 # In cells that one step fills. Below this, threads would only wait for each other's Python.
-_LIGHT_WORK = 1_200_000
+_LIGHT_WORK = 350_000
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -97,6 +97,7 @@ class Search:
         # The step whose winners later steps keep, where they are not tuned again.
         self.first: Ensemble | None = None
         self.silent = False
+        self._visited: IntArray | None = None
 
     @cached_property
     def tuner(self) -> Tuner:
@@ -153,7 +154,8 @@ class Search:
         if len(self.study.splits[0].test):
             return self.tune(*panels)
         (panel,) = panels
-        return self._checked(panel)
+        self._visited = read_only(self._checked(panel))
+        return self._visited
 
     def panels(self, step: Ensemble | IntArray) -> list[IntArray]:
         """Return each team's panel at a step that a strategy yielded."""
@@ -189,6 +191,8 @@ class Search:
         return order
 
     def _checked(self, panel: ArrayLike) -> IntArray:
+        if self._visited is not None and panel is self._visited:
+            return self._visited
         groups = np.concatenate([np.asarray(panel, dtype=np.intp), self.study.keep])
         groups.sort()
         if not len(groups) or groups[0] < 0 or groups[-1] >= len(self.study.groups):

@@ -9,7 +9,13 @@ import numpy as np
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
 from mistic_lab.svm import smo
+from mistic_lab.svm.descent import descend
 from mistic_lab.svm.problem import Problem
+
+# libsvm's default. A tighter one changes no ranking, and costs a search dearly.
+SEARCH_TOLERANCE = 1e-3
+# In the units of the outputs. It moves a member's probabilities by well under 0.01.
+_DESCENT_TOLERANCE = 0.02
 
 
 def iteration_limit(max_iter: int, num_rows: int) -> int:
@@ -57,9 +63,18 @@ class Chain:
         self.tolerances = np.array([max(each["tol"], floor) for each in settings], dtype=float)
         limits = [iteration_limit(each["max_iter"], len(train)) for each in settings]
         self.limits = np.array(limits, dtype=np.intp)
+        self._train = self.rows[: len(train)]
+        # Only a search's machines may be left to descent, and only where a user set no limit.
+        self._descends = (
+            floor >= SEARCH_TOLERANCE
+            and not self.cold.any()
+            and all(each["rounding"] and each["max_iter"] < 0 for each in settings)
+        )
 
     def solve(self, gram: smo.Single, stop: smo.Flag, start: Solutions | None = None) -> Solutions:
         """Solve every dual, starting from the solutions on a similar Gram matrix if given."""
+        if self._descends and (solutions := self._descended(gram, stop)):
+            return solutions
         values = (self.cold if start is None else start.values).copy()
         decisions, intercepts = np.zeros((len(values), len(gram))), np.zeros(len(values))
         unfinished = smo.solve(
@@ -76,3 +91,12 @@ class Chain:
             stop,
         )
         return Solutions(self, values, decisions, intercepts, unfinished)
+
+    def _descended(self, gram: smo.Single, stop: smo.Flag) -> Solutions | None:
+        """Solve by coordinate descent, unless a machine is too firm for that."""
+        found = [descend(gram, self._train, dual, _DESCENT_TOLERANCE, stop) for dual in self.duals]
+        values, outputs, intercepts, converged = (np.array(own) for own in zip(*found, strict=True))
+        if not converged.all():
+            self._descends = False
+            return None
+        return Solutions(self, values, outputs + intercepts[:, None], intercepts, 0)

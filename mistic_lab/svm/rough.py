@@ -5,22 +5,24 @@ there in a few sweeps, and a whole path runs in one compiled call. The exact sol
 for the panel that is chosen.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray, IntArray, compiled
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
 from mistic_lab.kernels import Params
 from mistic_lab.kernels.loops import linear_rbf
+from mistic_lab.svm.descent import descend
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
-from mistic_lab.svm.smo import HIGH, LOW, RIDGE, TARGET, Flag, Single
+from mistic_lab.svm.smo import Flag, Single
 
-# A sweep that moves no output by more than this is the last. Tighter ones gave the same scores.
-_TOLERANCE = 0.05
-_MOST_SWEEPS = 50
-# The sum of the variables is held at 0 by a penalty of this weight, and by its multiplier.
-_SUM_PENALTY = 0.3
+# In the units of the outputs. Tighter ones gave the same scores and rankings.
+_SCORING_TOLERANCE, _RANKING_TOLERANCE = 0.05, 0.1
+# More training rows are dealt into parts, whose machines are averaged. The parts grow with the
+# root of the rows, so that a larger table still shows fainter interactions.
+_ROWS_OF_ONE_PART = 400
 # So many rows of a kernel matrix are still in the cache when their exponentials are taken.
 _BLOCK_ROWS = 128
 
@@ -30,26 +32,36 @@ class RoughTrainer:
 
     def __init__(self, problem: Problem, split: Split, grams: Grams, stop: Flag) -> None:
         self._problem, self._split, self._grams, self._stop = problem, split, grams, stop
-        self._duals: dict[Params, FloatArray] = {}
+        count = math.ceil(math.sqrt(len(split.train) / _ROWS_OF_ONE_PART))
+        order = np.lexsort(problem.targets[:, split.train])
+        self._places = [np.sort(order[first::count]) for first in range(count)]
+        self._parts: dict[Params, list[tuple[IntArray, FloatArray]]] = {}
 
     def held_out(self, panels: Sequence[IntArray], candidates: Sequence[Candidate]) -> FloatArray:
         """Return the outputs on the validation rows, with shape (panels, outputs, rows).
 
         Each panel of columns has a candidate, and these differ in their kernels alone.
         """
-        ends = np.cumsum([0, *map(len, panels)])
+        columns, ends = np.concatenate(panels), np.cumsum([0, *map(len, panels)])
         kernels = np.array([(each.kernel["weight"], each.kernel["gamma"]) for each in candidates])
-        return _held_out(
-            self._problem.X,
-            np.concatenate(self._split),
-            len(self._split.train),
-            np.concatenate(panels),
-            ends,
-            kernels,
-            self._posed(candidates[0].model),
-            self._grams.buffer(),
-            self._stop,
-        )
+        # A part's rows stand for all, so each costs that much more.
+        model = candidates[0].model
+        parts = self._posed(Candidate({**model, "C": model["C"] * len(self._places)}).model)
+        answers = [
+            _held_out(
+                self._problem.X,
+                np.append(rows, self._split.test),
+                len(rows),
+                columns,
+                ends,
+                kernels,
+                duals,
+                self._grams.buffer(),
+                self._stop,
+            )
+            for rows, duals in parts
+        ]
+        return np.asarray(sum(answers) / len(answers))
 
     def importance(
         self, columns: IntArray, owner: IntArray, candidate: Candidate, exact: bool
@@ -59,28 +71,28 @@ class RoughTrainer:
         ``owner`` has the group of each of ``columns``, group after group, and a group's value is
         the sum over its columns. Unless it is ``exact``, it is taken to first order.
         """
-        return _importance(
-            _gathered(self._problem.X, self._split.train, columns),
-            owner,
-            candidate.kernel["gamma"],
-            exact,
-            self._posed(candidate.model),
-            self._grams.buffer(),
-            self._stop,
-        )
+        worth, gamma = np.zeros(len(columns)), candidate.kernel["gamma"]
+        for rows, duals in self._posed(candidate.model):
+            cells, buffer = _gathered(self._problem.X, rows, columns), self._grams.buffer()
+            worth += _importance(cells, owner, gamma, exact, duals, buffer, self._stop)
+        return worth
 
-    def _posed(self, model: Params) -> FloatArray:
-        """Return each output's dual, stacked."""
-        if model not in self._duals:
+    def _posed(self, model: Params) -> list[tuple[IntArray, FloatArray]]:
+        """Return each part's rows, and its dual for each output."""
+        if model not in self._parts:
             problem, train = self._problem, self._split.train
             settings, outputs = problem.settings(model), range(len(problem.targets))
-            duals = [problem.dual(train, output, settings).stacked() for output in outputs]
-            self._duals[model] = np.array(duals)
-        return self._duals[model]
+            duals = np.array([problem.dual(train, k, settings).stacked() for k in outputs])
+            by_row = duals.reshape(*duals.shape[:2], -1, len(train))
+            self._parts[model] = [
+                (train[places], by_row.take(places, axis=-1).reshape(*duals.shape[:2], -1))
+                for places in self._places
+            ]
+        return self._parts[model]
 
 
 @compiled
-def _gathered(X: FloatArray, rows: IntArray, columns: IntArray) -> Single:
+def _gathered(X: AnyArray, rows: IntArray, columns: IntArray) -> Single:
     cells = np.empty((len(rows), len(columns)), np.float32)
     for i in range(len(rows)):
         for j in range(len(columns)):
@@ -103,44 +115,6 @@ def _kernel(cells: Single, count: int, weight: float, gamma: float, buffer: Sing
 
 
 @compiled
-def _descend(gram: Single, dual: FloatArray, stop: Flag) -> tuple[Single, Single, float]:
-    """Return each row's coefficient, the kernel's part of every output, and the intercept."""
-    count = len(gram)
-    values, order = np.zeros(dual.shape[1]), np.arange(count)
-    coef, outputs = np.zeros(count, np.float32), np.zeros(gram.shape[1], np.float32)
-    intercept = total = 0.0
-    draw = 1
-    for _ in range(_MOST_SWEEPS):
-        largest = 0.0
-        for turn in range(count):
-            # A new order in each sweep converges many times faster than a fixed one.
-            draw = (draw * 1664525 + 1013904223) & 0xFFFFFFFF
-            other = turn + (draw * (count - turn) >> 32)
-            row, order[other] = order[other], order[turn]
-            order[turn] = row
-            output = outputs[row] + intercept + _SUM_PENALTY * total
-            own, moved = gram[row, row] + _SUM_PENALTY, 0.0
-            for v in range(row, len(values), count):
-                slope = dual[TARGET, v] - output - own * moved - dual[RIDGE, v] * values[v]
-                bend = own + dual[RIDGE, v]
-                move = min(max(values[v] + slope / bend, dual[LOW, v]), dual[HIGH, v]) - values[v]
-                if abs(move) * bend > _TOLERANCE / 3:
-                    largest = max(largest, abs(move) * bend)
-                    values[v] += move
-                    moved += move
-            if moved:
-                total += moved
-                coef[row] += moved
-                step, line = np.float32(moved), gram[row]
-                for k in range(len(outputs)):
-                    outputs[k] += step * line[k]
-        intercept += _SUM_PENALTY * total / 2
-        if largest < _TOLERANCE or stop[0]:
-            break
-    return coef, outputs, intercept + _SUM_PENALTY * total / 2
-
-
-@compiled
 def _held_out(
     X: FloatArray,
     rows: IntArray,
@@ -154,11 +128,12 @@ def _held_out(
 ) -> FloatArray:
     """Train on the first ``count`` of ``rows`` at each step, and answer for the others."""
     answers = np.empty((len(kernels), len(duals), len(rows) - count))
+    train = np.arange(count)
     for step in range(len(kernels)):
         cells = _gathered(X, rows, columns[ends[step] : ends[step + 1]])
         gram = _kernel(cells, count, kernels[step, 0], kernels[step, 1], buffer)
         for output in range(len(duals)):
-            _, outputs, intercept = _descend(gram, duals[output], stop)
+            _, outputs, intercept, _ = descend(gram, train, duals[output], _SCORING_TOLERANCE, stop)
             for k in range(count, len(rows)):
                 answers[step, output, k - count] = outputs[k] + intercept
     return answers
@@ -176,14 +151,16 @@ def _importance(
 ) -> FloatArray:
     count, width = cells.shape
     gram = _kernel(cells, count, 0.0, gamma, buffer)
-    coef, worth = np.empty((len(duals), count), np.float32), np.zeros(width)
+    coef, worth = np.zeros((len(duals), count), np.float32), np.zeros(width)
     weighted = np.empty((count, width), np.float32)
-    objective = 0.0
+    objective, train = 0.0, np.arange(count)
     for output in range(len(duals)):
-        own, outputs, _ = _descend(gram, duals[output], stop)
+        values, outputs, _, _ = descend(gram, train, duals[output], _RANKING_TOLERANCE, stop)
+        own = coef[output]
+        for v in range(len(values)):
+            own[v % count] += values[v]
         objective += np.dot(own, outputs)
         for i in range(count):
-            coef[output, i] = own[i]
             for j in range(width):
                 weighted[i, j] = own[i] * cells[i, j]
         if not exact:
@@ -193,15 +170,40 @@ def _importance(
                 for j in range(width):
                     pull = mixed[i, j] - outputs[i] * cells[i, j]
                     worth[j] += 2 * gamma * weighted[i, j] * pull
-    for first in range(width if exact else 0):
-        if first == 0 or owner[first] != owner[first - 1]:
-            for i in range(count):
-                for j in range(width):
-                    weighted[i, j] = 0 if owner[j] == owner[first] else cells[i, j]
-            gram = _kernel(weighted, count, 0.0, gamma, buffer)
-            worth[first] = objective
-            for output in range(len(duals)):
-                worth[first] -= np.dot(coef[output], np.dot(gram, coef[output]))
+    if exact:
+        _fill_exact(worth, cells, coef, owner, gamma, objective, buffer)
     for j in range(width):
         worth[j] /= 2 * len(duals)
     return worth
+
+
+@compiled
+def _fill_exact(
+    worth: FloatArray,
+    cells: Single,
+    coef: Single,
+    owner: IntArray,
+    gamma: float,
+    objective: float,
+    buffer: Single,
+) -> None:
+    """Put at each group's first column the ``objective``, less the same without that group."""
+    vectors, count = np.empty(len(cells), np.intp), 0
+    for i in range(len(cells)):
+        used = False
+        for output in range(len(coef)):
+            used |= coef[output, i] != 0
+        vectors[count] = i
+        count += used
+    support = _gathered(cells, vectors[:count], np.arange(len(owner)))
+    coef = _gathered(coef, np.arange(len(coef)), vectors[:count])
+    others = np.empty_like(support)
+    for first in range(len(owner) if count else 0):
+        if first == 0 or owner[first] != owner[first - 1]:
+            for i in range(count):
+                for j in range(len(owner)):
+                    others[i, j] = 0 if owner[j] == owner[first] else support[i, j]
+            gram = _kernel(others, count, 0.0, gamma, buffer)
+            worth[first] = objective
+            for output in range(len(coef)):
+                worth[first] -= np.dot(coef[output], np.dot(gram, coef[output]))

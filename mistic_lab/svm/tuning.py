@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.svm.dual import SEARCH_TOLERANCE
 from mistic_lab.svm.fit import Ensemble, Fit, first_best, first_unless_beaten, mean_of_known
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
@@ -17,8 +18,6 @@ from mistic_lab.svm.scoring import Scorer, Trial, evaluate_members, score_fit
 from mistic_lab.svm.training import TrainedGrid, Trainer
 from mistic_lab.svm.workers import Workers
 
-# libsvm's default. A tighter one changes no ranking, and costs a search dearly.
-_SEARCH_TOLERANCE = 1e-3
 _FINAL_TOLERANCE = 1e-8
 # An annealed search changes one member at a time and often goes back.
 _REMEMBERED_PANELS = 3
@@ -42,7 +41,7 @@ class Tuner:
         self._problem, self._splits, self._scorer, self._workers = problem, splits, scorer, workers
         self._grams = grams
         sets = [split.train for split in splits]
-        self.trainer = Trainer(problem, sets, _SEARCH_TOLERANCE, self._grams, workers)
+        self.trainer = Trainer(problem, sets, SEARCH_TOLERANCE, self._grams, workers)
         self._recent: list[deque[TrainedGrid]] = [deque(maxlen=_REMEMBERED_PANELS) for _ in splits]
         self._warned = False
 
