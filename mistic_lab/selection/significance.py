@@ -23,17 +23,21 @@ _BLOCK_CELLS = 1 << 21
 def p_values(selection: Selection, problem: Problem, order: IntArray) -> FloatArray:
     """Test the groups of ``order`` in turn, on the rows of ``problem``. NaN is "not tested".
 
-    No p-value is lower than one before it, which holds the chance of any false claim to `LEVEL`.
+    No p-value is lower than that of the panel's strongest group alone. That holds the chance of
+    any claim about a table of noise to `LEVEL`, however many groups are tested.
     """
     keep = selection.study.keep
     residuals = _Residuals(problem, selection.study.groups)
     for group in keep:
         residuals.allow_for(group)
-    found, least, curved = np.full(len(order), np.nan), 0.0, _acts_by_curve(selection, order)
-    for place in np.flatnonzero(~np.isin(order, keep)):
-        p_value = 1.0 if least == 1 else max(least, residuals.p_value(order[place]))
+    found, curved = np.full(len(order), np.nan), _acts_by_curve(selection, order)
+    places, least = np.flatnonzero(~np.isin(order, keep)), None
+    for place in places:
+        each = residuals.p_values()
+        least = each[order[places]].min() if least is None else least
+        p_value = max(least, each[order[place]])
         if p_value <= LEVEL or not curved[place]:
-            found[place] = least = p_value
+            found[place] = p_value
         residuals.allow_for(order[place])
     return found
 
@@ -59,8 +63,8 @@ class _Residuals:
         self._targets -= self._targets @ new @ new.T
         self._basis = np.hstack([self._basis, new])
 
-    def p_value(self, group: int) -> float:
-        """Return how often the best group of a shuffled target gains as much as this one."""
+    def p_values(self) -> FloatArray:
+        """Return how often the best group of a shuffled target gains as much as each group."""
         roots = np.sqrt(self._weights)
         plain = self._targets / roots
         shuffled = np.array([self._shuffles.of(each) * roots for each in plain], np.float32)
@@ -68,10 +72,11 @@ class _Residuals:
         # Shuffling parts a residual from its weight, though large ones may go together.
         together = np.average(self._weights, weights=(self._targets**2).sum(axis=0) + 1e-30)
         apart = np.average(self._weights, weights=self._weights)
-        own = self._gains(self._targets[:, None], 1.0)[0, group]
+        own = self._gains(self._targets[:, None], 1.0)[0]
         parts = blocks(_SHUFFLES, len(self._whole), _BLOCK_CELLS)
         best = [self._gains(shuffled[:, part], together / apart).max(axis=1) for part in parts]
-        return float(1 + np.sum(np.concatenate(best) >= own - 1e-6)) / (1 + _SHUFFLES)
+        beaten = np.sort(np.concatenate(best)).searchsorted(own - 1e-6)
+        return np.asarray((1 + _SHUFFLES - beaten) / (1 + _SHUFFLES))
 
     def _left(self) -> AnyArray:
         left = np.einsum("ij,ij->j", self._X, self._X)

@@ -87,7 +87,9 @@ def evidence_bars(table: pd.DataFrame, shown: pd.DataFrame) -> dict[str, Bars]:
     if not np.isnan(chance := table["chance_frequency"].max()):
         own = bars["selection_frequency"]
         meaning = f"{own.meaning} {CHANCE.format(chance)}"
-        bars["selection_frequency"] = replace(own, meaning=meaning, note=f"by chance {chance:.0%}")
+        bars["selection_frequency"] = replace(
+            own, meaning=meaning, note=f"(chance\xa0{chance:.0%})"
+        )
     return bars
 
 

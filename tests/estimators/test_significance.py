@@ -102,14 +102,14 @@ def test_a_frequency_on_noise_stands_beside_what_chance_gives():
         ):
             above += (table["selection_frequency"] > table["chance_frequency"]).any()
     assert above <= 2
-    assert evidence_bars(table, table.head())["selection_frequency"].note.startswith("by chance")
+    assert evidence_bars(table, table.head())["selection_frequency"].note.startswith("(chance")
 
 
 def test_the_trace_shows_chance_on_request():
     X, rng = noise(100, 10)
     model = ml.MisticClassifier(**QUICK).fit(X, X.x0 > rng.normal(0, 0.5, len(X)))
     panel, trace = model.selected_features_, SelectionTrace(model)
-    assert trace.scene["shuffleable"] and "Beyond chance up to 1" in str(trace.scene["chart"])
+    assert trace.scene["shuffleable"] and "Last feature beyond chance" in str(trace.scene["chart"])
     trace.show_chance()
     band = trace.wait()
     trace.close()

@@ -48,7 +48,7 @@ def trace_chart(
     if (chance := focus.chance) and metric == "score":
         sizes, low, high = np.array([chance.sizes, chance.low, chance.high])
         lines = [Line(sizes, high, GREY, 0.6, low, high), *lines]
-        legend = [*legend, Key("Shuffled targets", GREY, "line")]
+        legend = [*legend, Key("Best of shuffled targets", GREY, "line")]
 
     parts: list[Line | Dots] = [*lines, *dots]
     held = [focus.held.num_features] if focus.held else []
@@ -69,7 +69,7 @@ def trace_chart(
     ]
     if beyond_chance:
         guides.append(Line(np.full(2, float(beyond_chance)), np.array([y.low, y.high]), GREEN))
-        legend = [*legend, Key(f"Beyond chance up to {beyond_chance}", GREEN, "line")]
+        legend = [*legend, Key("Last feature beyond chance", GREEN, "line")]
     elif beyond_chance == 0:
         legend = [*legend, Key("No feature is beyond chance", GREEN, "line")]
     return Chart(x, y, lines, dots, guides, legend)
