@@ -51,6 +51,13 @@ def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, dict[int, BoolArray]
     return numbers, unread | dict(zip(np.flatnonzero(~plain).tolist(), texts, strict=True))
 
 
+def parse_column(column: pd.Series) -> FloatArray:
+    """Return each cell as a number or NaN."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy(np.float64)
+    return parse_numbers(column.to_frame())[0][:, 0]
+
+
 def read_numbers(frame: pd.DataFrame) -> FloatArray:
     """Return columns that must hold finite numbers or gaps."""
     numbers, unread = parse_numbers(frame)

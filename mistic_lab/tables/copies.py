@@ -12,6 +12,8 @@ from mistic_lab.arrays import FloatArray, IntArray, compiled, read_only
 _SIGNIFICANT = 1e-3
 # Real columns are correlated, so their rows agree more often than independent ones would.
 _ALLOWANCE = 2
+# So many columns tell the rows of most tables apart, which spares a look at the rest.
+_FIRST_LOOK = 32
 
 
 def find_copies(values: FloatArray, columns: IntArray) -> IntArray | None:
@@ -26,8 +28,8 @@ def find_copies(values: FloatArray, columns: IntArray) -> IntArray | None:
     >>> find_copies(rows, np.arange(9)).tolist(), find_copies(1.0 * (rows > 0), np.arange(2))
     ([0, 1, 2, 1, 3, 4], None)
     """
-    pattern, distinct = pd.factorize(_fingerprints(read_only(values.T), columns))
-    if len(distinct) == len(values):
+    pattern = _row_patterns(values, columns)
+    if pattern[-1] == len(values) - 1:
         return None
     first, sizes = np.unique(pattern, return_index=True, return_counts=True)[1:]
     # How many rows would match each distinct row, if every column were shuffled by itself.
@@ -51,8 +53,16 @@ def find_copies(values: FloatArray, columns: IntArray) -> IntArray | None:
 
 def distinct_rows(values: FloatArray) -> IntArray:
     """Return the position of each row that equals no earlier one."""
-    prints = _fingerprints(read_only(values.T), np.arange(values.shape[1]))
-    return np.flatnonzero(~pd.Index(prints).duplicated())
+    return np.unique(_row_patterns(values, np.arange(values.shape[1])), return_index=True)[1]
+
+
+def _row_patterns(values: FloatArray, columns: IntArray) -> IntArray:
+    """Number the rows by first appearance, those that are equal in ``columns`` alike."""
+    some = np.ascontiguousarray(columns[:: len(columns) // _FIRST_LOOK + 1])
+    pattern, distinct = pd.factorize(_fingerprints(read_only(values.T), some))
+    if len(distinct) < len(values) and len(some) < len(columns):
+        pattern = pd.factorize(_fingerprints(read_only(values.T), columns))[0]
+    return np.asarray(pattern)
 
 
 def twin_columns(values: FloatArray, columns: IntArray) -> list[IntArray]:

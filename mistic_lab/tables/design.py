@@ -44,7 +44,7 @@ def column_names(
 def read_weights(column: pd.Series) -> FloatArray:
     """Check sampling weights, and return them as shares of the largest."""
     name = describe("sample_weight", column)
-    weights = cells.parse_numbers(column.to_frame("weight"))[0][:, 0]
+    weights = cells.parse_column(column)
     faults = {
         "missing or not a number": np.isnan(weights),
         "negative": weights < 0,

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, IntArray
-from mistic_lab.tables.copies import distinct_rows
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.text_patterns import SHORT_LIST
 
@@ -63,11 +62,9 @@ def hints_at_subjects(name: object) -> bool:
 
 
 def named_as_identifiers(table: Table) -> Iterator[int]:
-    starts = _BEINGS + _THINGS + _COUNTERS
-    for position in np.flatnonzero(table.survey.whole).tolist():
+    for position in table.named_with(_BEINGS + _THINGS + _COUNTERS):
         name = str(table.names[position]).strip()
-        plain = name.lower()
-        if (plain.endswith("id") or plain.startswith(starts)) and _IDENTIFIER_NAME.fullmatch(name):
+        if table.survey.whole[position] and _IDENTIFIER_NAME.fullmatch(name):
             column = table.values[:, position]
             levels = table.categories.get(position) or np.unique(column[~np.isnan(column)]).tolist()
             # A few sites or batches can be a feature, and so can a few species; mouse 3 cannot.
@@ -96,7 +93,7 @@ def _all_distinct(table: Table, among: BoolArray) -> IntArray:
     among = among & table.survey.whole & (table.survey.present >= ENOUGH_ROWS)
     among[list(table.categories)] = False
     if among.any():
-        ordered = np.sort(table.values.T[among][:, distinct_rows(table.values)])
+        ordered = np.sort(table.values.T[among][:, table.distinct_rows])
         repeats = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)
         present = (~np.isnan(ordered)).sum(axis=1)
         among[among] = (repeats <= _MISTYPED * present) & (present >= ENOUGH_ROWS)

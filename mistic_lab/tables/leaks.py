@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
-from mistic_lab.tables.cells import parse_numbers
+from mistic_lab.tables.cells import parse_column
 from mistic_lab.tables.frames import loose
 from mistic_lab.tables.identifiers import ENOUGH_ROWS, serial_numbers
 from mistic_lab.tables.notices import Finding, listing, quote
@@ -69,8 +69,9 @@ def leaks(
             yield Finding("error", "gives away the target", (names[k],), message)
     if not enough:
         return
-    quantity = parse_numbers(y.to_frame())[0][:, 0]
-    numeric = np.isfinite(quantity).all()
+    quantity = parse_column(y)
+    # A column in line with two classes has two values, and so decides them.
+    numeric = codes.max() > 1 and np.isfinite(quantity).all()
     most = min(SHORT_LIST, len(y) - ENOUGH_ROWS)
     telling = _recodings(
         read_only(table.values.T), codes, most, quantity[: len(y) * numeric].copy()

@@ -29,8 +29,11 @@ _MAY_SAY_FOLLOW_UP = re.compile(
     rf"(overall |disease free |progression free )?({_UNITS}|{_ENDPOINTS}|[dst]time)"
     rf"( (in )?({_UNITS}))?"
 )
-# A quick first look, since a table may have a million names.
-_HINTS = re.compile(rf"{_UNITS.replace('|t|', '|^t$|')}|{_ENDPOINTS}|fol|tte", re.IGNORECASE)
+# Every name that may match holds one of these.
+_HINTS = (
+    *("time", "day", "week", "mo", "year", "yr", "duration", "fol", "tt", "surv", "fu"),
+    *("os", "fs", "dss", "\0t\0"),
+)
 _SAYS_EVENT = re.compile(rf"(.* )?({_EVENTS}|f?stat(us)?|outcome|e)( .*)?")
 _SAYS_CENSORED = re.compile(r"(is )?(censored|alive)")
 _TRUTHS = {"true": 1.0, "false": 0.0}
@@ -239,17 +242,17 @@ def follow_up_times(table: Table, codes: IntArray, exempt: Collection[int]) -> I
     if not table.named or codes.max() != 1:
         return
     found = []
-    for position, name in enumerate(table.names):
-        if position in exempt or position in table.categories or not _HINTS.search(str(name)):
+    for position in table.named_with(_HINTS):
+        words = _words(name := table.names[position])
+        timed = _SAYS_FOLLOW_UP.fullmatch(words) or _MAY_SAY_FOLLOW_UP.fullmatch(words)
+        if not timed or position in exempt or position in table.categories:
             continue
-        words, column = _words(name), table.values[:, position]
+        column = table.values[:, position]
         known = ~np.isnan(column)
         if table.survey.low[position] < 0 or len(np.unique(column[known])) < _FEWEST_TIMES:
             continue
         if _SAYS_FOLLOW_UP.fullmatch(words) or (
-            _MAY_SAY_FOLLOW_UP.fullmatch(words)
-            and not re.search(r"\d", str(name))
-            and _differs(column[known], codes[known])
+            not re.search(r"\d", str(name)) and _differs(column[known], codes[known])
         ):
             found.append(name)
     if found:

@@ -4,6 +4,8 @@ They must agree in the target, with exceptions. A good marker does that too, but
 rows with neighbouring values, whereas subject 17 is no more like subject 18 than like any other.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +32,9 @@ _LARGEST_SUBJECT, _FEWEST_REPEATS = 0.2, 8
 _REPEATED, _MOST_VISITS = 0.8, 3.0
 # Limits on the work: the rows that are looked at, the columns that rows are compared in, and the
 # columns that get the whole test, of which about `_FALSE_LEADS` are there by chance.
-_ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 20_000, 32, 30, 5
+_ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 10_000, 32, 12, 2
+# Among more columns of fractions than this, none is looked for: they are an instrument's output.
+_MOST_FRACTIONAL = 100
 
 
 class Differences(NamedTuple):
@@ -53,72 +57,80 @@ def subject_columns(
     if len(values) > _ROWS:
         rows = np.sort(np.random.default_rng(0).choice(len(values), _ROWS, replace=False))
         values, others, target = values.T[:, rows].T, others.T[:, rows].T, target[rows]
-    if not len(leads := _leads(values, target)):
-        return {}
-    classes = np.equal.outer(target, np.arange(target.max() + 1))[:, None, :]
-    traits = others[:, np.unique(np.linspace(0, others.shape[1] - 1, _TRAITS).astype(np.intp))]
-    middle = np.sort(traits, axis=0)[(~np.isnan(traits)).sum(axis=0) // 2, range(traits.shape[1])]
-    # A median at the top of a column, as of a common "yes", would leave no row above it.
-    high = np.where((traits > middle).any(axis=0), traits > middle, traits >= middle)
-    found = {}
-    for position in leads.tolist():
-        column = values[:, position]
-        itself = ((traits == column[:, None]) | np.isnan(traits)).all(axis=0)
-        apart = high[:, ~itself & high.any(axis=0) & ~high.all(axis=0)]
-        halves = np.stack([apart, ~apart], axis=-1)
+    found, halves = {}, cache(lambda: _halves(others))
+    for position in _leads(values, table.survey.whole, target).tolist():
         ordered = not (position in table.categories or hints_at_subjects(table.names[position]))
-        if strength := _strength(column, ordered, classes, halves, values.shape[1]):
+        if strength := _strength(values[:, position], ordered, target, halves, values.shape[1]):
             found[position] = strength
     return found
 
 
-def _leads(values: FloatArray, target: IntArray) -> IntArray:
+def _leads(values: FloatArray, whole: BoolArray, target: IntArray) -> IntArray:
     """Pick, in one quick pass, the columns whose repeats share the target beyond chance."""
-    repeats, changes, distinct = _count_repeats(read_only(values.T), target)
+    tried = np.flatnonzero(whole) if np.sum(~whole) > _MOST_FRACTIONAL else np.arange(len(whole))
+    repeats, changes = _count_repeats(read_only(values.T), tried, target)
     chance = 1 - np.square(np.bincount(target) / len(target)).sum()
     expected = chance * repeats
     surprise = (expected - changes) / np.sqrt(expected * (1 - chance) + 1e-9)
-    likely = (repeats >= _FEWEST_REPEATS) & (distinct > SHORT_LIST)
+    likely = (repeats >= _FEWEST_REPEATS) & (len(target) - repeats > SHORT_LIST)
     likely &= changes < _SIMILAR_TARGET * expected
-    likely &= surprise > -ndtri(min(0.1, _FALSE_LEADS / len(repeats)))
-    leads = np.flatnonzero(likely)
-    return leads[np.argsort(-surprise[leads], kind="stable")[:_LEADS]]
+    likely &= surprise > -ndtri(min(0.1, _FALSE_LEADS / max(len(tried), 1)))
+    return tried[likely][np.argsort(-surprise[likely], kind="stable")[:_LEADS]]
+
+
+def _halves(others: FloatArray) -> tuple[FloatArray, BoolArray]:
+    """Return some of the columns, and whether each row is in their upper half."""
+    traits = others[:, np.unique(np.linspace(0, others.shape[1] - 1, _TRAITS).astype(np.intp))]
+    middle = np.sort(traits, axis=0)[(~np.isnan(traits)).sum(axis=0) // 2, range(traits.shape[1])]
+    # A median at the top of a column, as of a common "yes", would leave no row above it.
+    high = np.where((traits > middle).any(axis=0), traits > middle, traits >= middle)
+    varying = high.any(axis=0) & ~high.all(axis=0)
+    return traits[:, varying], high[:, varying]
 
 
 def _strength(
-    column: FloatArray, ordered: bool, classes: BoolArray, halves: BoolArray, tried: int
+    column: FloatArray,
+    ordered: bool,
+    classes: IntArray,
+    halves: Callable[[], tuple[FloatArray, BoolArray]],
+    tried: int,
 ) -> float:
     """Return how many repeats a column explains if it marks subjects, and otherwise 0."""
     rows = np.argsort(column)[: np.sum(~np.isnan(column))]
-    _, starts, sizes = np.unique(column[rows], return_index=True, return_counts=True)
-    repeats = sizes[sizes > 1] - 1
-    if sizes.max() > _LARGEST_SUBJECT * len(column) or len(repeats) < _FEWEST_REPEATS:
+    edges = np.flatnonzero(np.diff(column[rows], prepend=-np.inf, append=np.inf))
+    starts, sizes = edges[:-1], np.diff(edges)
+    repeats, whole = sizes[sizes > 1] - 1, not (column[rows] % 1).any()
+    if len(sizes) <= SHORT_LIST or len(repeats) < _FEWEST_REPEATS:
         return 0.0
-    target, columns = (_differences(own[rows], starts, sizes) for own in (classes, halves))
+    # An assay's floor differs by plate, so a few of its values repeat often and the rest never.
+    like_visits = (repeats + 1).sum() >= _REPEATED * len(rows)
+    like_visits &= sizes.max() <= _MOST_VISITS * sizes.mean()
+    if sizes.max() > _LARGEST_SUBJECT * len(column) or not (whole or like_visits):
+        return 0.0
+
+    labels = np.equal.outer(classes[rows], np.arange(classes.max() + 1))
+    target = _differences(labels[:, None, :], starts, sizes)
     changes, total, chance = repeats @ target.within[:, 0], repeats.sum(), target.chance[0]
-    if not changes < _SIMILAR_TARGET * chance * total:
-        return 0.0
     # A measurement's values do not come in equal numbers of rows, as the visits of a study do.
     even = chdtr(len(sizes) - 1, len(sizes) * sizes.var() / (sizes.mean() - 1)) < _BY_CHANCE
-    whole = not (column[rows] % 1).any()
     by_order = ordered and not (even and whole)
-    # An assay's floor differs by plate, so a few of its values repeat often and the rest never.
-    like_visits = (
-        sizes[sizes > 1].sum() >= _REPEATED * len(rows)
-        and sizes.max() <= _MOST_VISITS * sizes.mean()
-    )
-    if not (whole or like_visits):
-        return 0.0
-    # Close values of a measurement that varies within subjects are often one subject's too.
-    if by_order and columns.neighbours.sum() < _UNRELATED * columns.distant.sum():
-        return 0.0
     expected = min(chance, target.neighbours.mean()) if by_order else chance
     same_target = (
         expected > _JUMBLED * chance
         and changes < _SAME_TARGET * expected * total
         and bdtr(int(changes + 0.5), total, expected) * tried < _BY_CHANCE
     )
-    if not (same_target or ((like_visits or not ordered) and _are_alike(columns))):
+    similar_target = changes < _SIMILAR_TARGET * chance * total and (like_visits or not ordered)
+    if not (same_target or similar_target):
+        return 0.0
+
+    traits, high = halves()
+    high = high[rows][:, ~((traits == column[:, None]) | np.isnan(traits)).all(axis=0)]
+    columns = _differences(np.stack([high, ~high], axis=-1), starts, sizes)
+    # Close values of a measurement that varies within subjects are often one subject's too.
+    if by_order and columns.neighbours.sum() < _UNRELATED * columns.distant.sum():
+        return 0.0
+    if not (same_target or _are_alike(columns)):
         return 0.0
     count = max(len(columns.chance), 1)
     left = target.within[:, 0] + columns.within.sum(axis=1) / count
@@ -155,28 +167,28 @@ def _differences(traits: BoolArray, starts: IntArray, sizes: IntArray) -> Differ
 
 
 @compiled
-def _count_repeats(columns: FloatArray, target: IntArray) -> IntArray:
-    """Count each column's repeats, those whose class is not the last such row's, and its values."""
-    facts = np.zeros((3, len(columns)), np.intp)
-    bits = int(np.log2(len(target))) + 3
-    last, cell = np.empty(1 << bits, np.intp), np.empty(1)
-    pattern = cell.view(np.uint64)
-    for k in range(len(columns)):
-        column, repeats, changes, distinct = columns[k], 0, 0, 0
-        last[:] = -1
-        for row in range(len(column)):
-            if np.isnan(column[row]):
-                continue
-            cell[0] = column[row] + 0.0  # Zero has two patterns of bits.
-            mixed = (pattern[0] ^ (pattern[0] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-            slot = np.intp(mixed >> np.uint64(64 - bits))
-            while last[slot] >= 0 and column[last[slot]] != column[row]:
-                slot = (slot + 1) & (len(last) - 1)
-            if last[slot] < 0:
-                distinct += 1
-            else:
-                repeats += 1
-                changes += target[last[slot]] != target[row]
-            last[slot] = row
-        facts[0, k], facts[1, k], facts[2, k] = repeats, changes, distinct
-    return facts
+def _count_repeats(by_column: FloatArray, columns: IntArray, target: IntArray) -> IntArray:
+    """Count each column's repeated values, and those whose class is not the last such row's.
+
+    Values that fall into one slot displace each other, which loses a few repeats of either kind.
+    """
+    counts = np.zeros((2, len(columns)), np.intp)
+    bits = int(np.log2(len(target))) + 4
+    keys, classes = np.zeros(1 << bits, np.uint64), np.zeros(1 << bits, np.intp)
+    cells, mixer = np.empty(len(target)), np.uint64(0x9E3779B97F4A7C15)
+    patterns = cells.view(np.uint64)
+    for k, column in enumerate(columns):
+        for row, value in enumerate(by_column[column]):
+            cells[row] = value + 0.0  # Zero has two patterns of bits.
+        repeats, changes = 0, 0
+        for row in range(len(target)):
+            key = (
+                (patterns[row] ^ (patterns[row] >> np.uint64(32))) + np.uint64(k + 1) * mixer
+            ) * mixer
+            slot = key >> np.uint64(64 - bits)
+            same = (keys[slot] == key) & (cells[row] == cells[row])
+            repeats += same
+            changes += same & (classes[slot] != target[row])
+            keys[slot], classes[slot] = key, target[row]
+        counts[0, k], counts[1, k] = repeats, changes
+    return counts

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks, compiled
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks, compiled, read_only
 
 # Far values lie beyond an empty stretch of this many times the reach of the others, which is
 # measured from the opposite quartile of the distinct values: about three times their range.
@@ -21,6 +21,8 @@ _FAR = 4.0
 _STEPS, _STEPS_IF_SHARED, _SEVERAL = 8.0, 4.0, 3
 # A tail's step is averaged over this many values, and one more that doubles.
 _TAIL_VALUES, _USUAL_STEP = 20, math.log(2)
+# Only columns with an empty stretch in a histogram of this many bins are sorted and searched.
+_BINS = 64
 # A larger share of the rows is a population of its own.
 _MOST_STRAYS = 0.2
 # How likely far rows may be to agree as they do by chance. The target gets the benefit of doubt.
@@ -41,8 +43,12 @@ class Far(NamedTuple):
         return ((column < self.low) | (column > self.high)) & ~np.isin(column, self.codes)
 
 
-def find_far(values: FloatArray, columns: IntArray) -> dict[int, Far]:
+def find_far(
+    values: FloatArray, columns: IntArray, ranges: FloatArray | None = None
+) -> dict[int, Far]:
     """Find the far values of some columns, by position. It looks at no other column.
+
+    ``ranges`` holds every column's lowest and highest value as two rows, where they are at hand.
 
     Examples
     --------
@@ -50,7 +56,9 @@ def find_far(values: FloatArray, columns: IntArray) -> dict[int, Far]:
     >>> find_far(score[:, None], np.array([0]))
     {0: Far(codes=(-9999.0,), low=1.0, high=inf)}
     """
-    found = {}
+    if ranges is None:
+        ranges = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+    found, columns = {}, columns[_have_wide_stretch(read_only(values.T), columns, ranges)]
     for part in blocks(len(columns), len(values)):
         ordered = np.ascontiguousarray(values.T[columns[part]])
         ordered.sort()
@@ -115,6 +123,36 @@ def _chance_of_agreeing(rows: BoolArray, values: FloatArray) -> FloatArray:
 def all_nines(value: float) -> bool:
     """Whether a number is 9, -99, 999 or the like."""
     return abs(value) >= 9 and abs(value) + 1 == 10.0 ** round(math.log10(abs(value) + 1))
+
+
+@compiled
+def _have_wide_stretch(by_column: FloatArray, columns: IntArray, ranges: FloatArray) -> BoolArray:
+    """Mark the columns that may have far values, by half of `_FAR` and without sorting."""
+    marked, counts = np.zeros(len(columns), np.bool_), np.empty(_BINS + 1, np.intp)
+    for k, column in enumerate(columns):
+        low, high = ranges[0, column], ranges[1, column]
+        if not 0 < high - low < np.inf:
+            continue
+        counts[:], unit = 0, (_BINS - 0.01) / (high - low)
+        for value in by_column[column]:
+            # Gaps go to a last bin of their own.
+            place = (value - low) * unit
+            counts[np.uint32(place if place < _BINS else _BINS)] += 1
+        rows = by_column.shape[1] - counts[_BINS]
+        marked[k] = _has_stretch(counts[:_BINS], rows) or _has_stretch(counts[:_BINS][::-1], rows)
+    return marked
+
+
+@compiled
+def _has_stretch(counts: IntArray, rows: int) -> bool:
+    passed, quartile, last = 0, 0, 0
+    for place, count in enumerate(counts):
+        if count:
+            if 2 * passed > rows and place - last > _FAR / 2 * (last - quartile + 1):
+                return True
+            quartile = place if 4 * passed <= rows else quartile
+            passed, last = passed + count, place
+    return False
 
 
 @compiled

@@ -1,6 +1,7 @@
 """A training table, with each column recognised as numbers or as categories."""
 
-from collections.abc import Collection, Hashable, Mapping
+import re
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,6 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
 from mistic_lab.tables import cells
+from mistic_lab.tables.copies import distinct_rows
 from mistic_lab.tables.frames import require_unique_columns
 from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.scaling import LARGEST
@@ -84,6 +86,27 @@ class Table:
         low, high, present, fractions = _survey(read_only(self.values.T))
         return Survey(low, high, present.astype(np.intp), fractions == 0)
 
+    @cached_property
+    def distinct_rows(self) -> IntArray:
+        return distinct_rows(self.values)
+
+    @cached_property
+    def _all_names(self) -> str:
+        return "\0".join(["", *map(str, self.names), ""]).lower()
+
+    def named_with(self, words: Iterable[str]) -> list[int]:
+        """Return the columns whose lower-case name holds one of the words. "\\0" is a name's edge.
+
+        It is a quick first look, since a table may have a million names.
+        """
+        text = self._all_names
+        starts = [hit.start() for word in words if word in text for hit in re.finditer(word, text)]
+        if not starts:
+            return []
+        edges = np.flatnonzero(np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32) == 0)
+        found = np.unique(np.searchsorted(edges, starts, "right") - 1)
+        return list(found[found < len(self.names)].tolist())
+
     def cells(self, position: int) -> AnyArray:
         """Return a categorical column's category in each row, or NaN."""
         codes = np.nan_to_num(self.values[:, position], nan=-1).astype(np.intp)
@@ -127,7 +150,8 @@ class Table:
 
     def with_far_values(self, columns: IntArray) -> Self:
         """Find the far values of the numbers among ``columns``, and read their codes as gaps."""
-        if not (far := find_far(self.values, columns[~np.isin(columns, list(self.categories))])):
+        numeric = columns[~np.isin(columns, list(self.categories))]
+        if not (far := find_far(self.values, numeric, np.array(self.survey[:2]))):
             return self
         coded = {k: own.codes for k, own in far.items() if own.codes}
         values = self.values.copy(order="F") if coded else self.values

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.tables.cells import factorise, parse_numbers
+from mistic_lab.tables.cells import factorise, parse_column
 from mistic_lab.tables.notices import Finding, in_digits, listing
 from mistic_lab.tables.strays import Far, are_real, find_far
 from mistic_lab.tables.targets import describe
@@ -38,19 +39,15 @@ def outline_of(columns: list[pd.Series], classes: bool) -> Outline | None:
         codes = pd.factorize(ranks_of(columns[-1]))[0]
         numbers = np.equal.outer(np.arange(1 if codes.max() == 1 else 0, codes.max() + 1), codes)
     else:
-        numbers = np.array([pd.Series(_ordered(own)).rank().to_numpy() for own in columns])
+        numbers = np.array([rankdata(_ordered(own)) for own in columns])
         halves = numbers > (numbers.shape[1] + 1) / 2
         codes = pd.factorize(2 ** np.arange(len(columns)) @ halves)[0]
     return Outline(codes, numbers.astype(np.float64)) if codes.max() > 0 else None
 
 
 def _ordered(y: pd.Series) -> FloatArray:
-    numbers = _numbers(y)
+    numbers = parse_column(y)
     return numbers if np.isfinite(numbers).all() else ranks_of(y).astype(np.float64)
-
-
-def _numbers(y: pd.Series) -> FloatArray:
-    return parse_numbers(y.to_frame())[0][:, 0]
 
 
 def _far(quantity: FloatArray) -> Far:
@@ -60,7 +57,7 @@ def _far(quantity: FloatArray) -> Far:
 
 def coded_rows(y: pd.Series) -> BoolArray:
     """Mark the rows whose quantity is a code. A cost or a dose of 0 is an amount like any other."""
-    quantity = _numbers(y)
+    quantity = parse_column(y)
     return np.isin(quantity, [code for code in _far(quantity).codes if code])
 
 
@@ -73,8 +70,9 @@ def without_strays(quantity: FloatArray, values: FloatArray) -> FloatArray:
 
 def code_findings(y: pd.Series, coded: BoolArray) -> Iterator[Finding]:
     if coded.any():
+        codes = in_digits(parse_column(y)[coded])
         message = (
-            f"{describe('y', y)} is {in_digits(_numbers(y)[coded])} in {coded.sum():,} rows, far "
+            f"{describe('y', y)} is {codes} in {coded.sum():,} rows, far "
             "from all its other values. That is taken for a code for a missing value, and those "
             f"rows are left out: {listing(y.index[coded])}."
         )
@@ -83,7 +81,7 @@ def code_findings(y: pd.Series, coded: BoolArray) -> Iterator[Finding]:
 
 def quantity_findings(y: pd.Series, values: FloatArray) -> Iterator[Finding]:
     """Point out a target's strays, and a skew that no model of its raw values copes with."""
-    quantity = _numbers(y)
+    quantity = parse_column(y)
     if not np.isfinite(quantity).all():
         return
     learned = without_strays(quantity, values)

@@ -123,7 +123,7 @@ def _refuse_gaps(argument: str, column: pd.Series, gaps: AnyArray) -> None:
 
 def holds_classes(y: pd.Series) -> bool:
     """Guess whether a target is labels rather than a quantity."""
-    numbers = cells.parse_numbers(y.to_frame())[0]
+    numbers = cells.parse_column(y)
     declared = isinstance(y.dtype, pd.CategoricalDtype)
     return declared or len(np.unique(numbers[~np.isnan(numbers)])) <= _MOST_FRACTIONAL_CLASSES
 
