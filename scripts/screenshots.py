@@ -28,11 +28,19 @@ death = rng.exponential(6 * np.exp(-visits.marker - 0.4 * visits.age))
 last_visit = rng.uniform(0, 16, len(visits))
 ends = pd.DataFrame({"years": np.minimum(death, last_visit), "died": death < last_visit})
 followed = ml.assess(ml.MisticSurvival(horizon=5), visits, ends, compare={"age alone": ["age"]})
-panels = ["attributions", "counterfactuals", "support_vectors"]
+ml.assess(model, X, y)
+
+
+def opened(*names):
+    lab = Lab(model, X, y, selected_sample=row)
+    lab.unfold(*names)
+    return lab
+
+
 best = model.feature_table_.index[0]
 row = int(abs(model.predict_proba(X)[:, 1] - 0.85).argmin())
 """
-LINKED = "Lab(model, X, y, panels=panels, selected_sample=row)"
+LINKED = "opened('attributions', 'counterfactuals')"
 SCREEN = """
 table = X.iloc[:, :5].assign(site=(["north", "south", "east"] * len(X))[: len(X)])
 table.loc[table.site == "east", "mean texture"] = 0
@@ -61,6 +69,7 @@ SHOTS = {
     "evidence": ("EvidenceView(model, selected_feature=best)", "light", 700),
     "performance": ("PerformanceView(assessed)", "light", 800),
     "prognosis": ("PerformanceView(followed)", "light", 900),
+    "overview": ("Lab(model, X, y, selected_sample=row)", "light", 1040),
     "lab": (LINKED, "light", 1360),
     "lab-dark": (LINKED, "dark", 1360),
 }

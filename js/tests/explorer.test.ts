@@ -5,6 +5,7 @@ import { type Edits, present } from "../src/explorer/moves";
 const curve = (...output: number[]) => ({
   output,
   probability: [],
+  likeliest: [],
   state: output,
   distance: output,
 });

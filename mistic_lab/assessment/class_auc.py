@@ -6,8 +6,8 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment.intervals import Bootstrap, difference
-from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.tasks.metrics import ClassMetrics, Values
+from mistic_lab.tasks.held_out import HeldOut, Values
+from mistic_lab.tasks.metrics import ClassMetrics
 
 # A model's metrics, and the lead that ours has over it; ours has None.
 Standing = tuple[pd.DataFrame, pd.DataFrame | None]

@@ -130,7 +130,7 @@ def _reaching(ticks: list[float], most: float, axis: Axis, apart: float) -> list
 def round_ticks(low: float, high: float, count: int, *, whole: bool = False) -> list[float]:
     """Return evenly spaced round numbers within the limits, at most ``count`` steps of them."""
     locator = MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
-    ticks = locator.tick_values(low, high)
+    ticks = np.array(locator.tick_values(low, high))
     ticks[np.abs(ticks) < 1e-12 * (high - low)] = 0
     return [float(at) for at in ticks if low <= at <= high]
 

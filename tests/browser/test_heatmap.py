@@ -211,3 +211,18 @@ def test_markup_stays_text_and_a_failed_row_says_so(notebook, show):
     assert output.locator(".mistic-heatmap").evaluate("root => root.scrollWidth") <= 700
     notebook.execute("w.selected_sample = 5")
     expect(output).to_contain_text(re.compile("1 of 60 rows not explained.*was not explained"))
+
+
+def test_a_zoomed_heatmap_keeps_its_row_in_place_when_reordered(notebook, show):
+    output = show("attributions(400, ('age', 'dose')), order='input', selected_sample=300")
+    for _ in range(4):
+        output.get_by_label("Zoom in").click()
+    cells, middle = Cells(output, 1, 2), output.get_by_role("region", name="Waterfall")
+    cells.click(0, 0)
+    notebook.until("w.selected_sample != 300")
+    row = notebook.evaluate("w.selected_sample")
+    output.get_by_label("Order by").select_option("output")
+    notebook.execute("w.selected_sample = None")
+    expect(middle).to_be_hidden()
+    cells.click(0, 0)
+    notebook.until("w.selected_sample", row)
