@@ -95,7 +95,7 @@ class Adaptation:
         basis = (
             "allowing for their outcomes"
             if self.recalibration
-            else "which assumes a mix of patients similar to the training rows'"
+            else "which assumes a similar mix of patients here and in training"
         )
         return f"{self.rows:,} new rows gave the units and level of {names}, {basis}."
 

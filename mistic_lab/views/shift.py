@@ -16,7 +16,13 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import quietly
 from mistic_lab.views.chart import Axis
-from mistic_lab.views.labels import count_of, format_label, format_number, format_percent
+from mistic_lab.views.labels import (
+    count_of,
+    format_fixed,
+    format_label,
+    format_number,
+    format_percent,
+)
 from mistic_lab.views.palette import BLUE, GREEN, GREY, NEGATIVE, POSITIVE
 
 MOST_FEATURES = 30
@@ -139,7 +145,7 @@ def _effect(shift: Shift, at: int, reach: float) -> dict[str, Any]:
         return {"text": "–", "length": 0.0, "colour": GREY}
     # All effects get the decimals that show the largest to two or three figures.
     decimals = max(0, 1 - int(np.floor(np.log10(reach / 3))))
-    text = f"{effect:+z.{decimals}f}".replace("-", "−")
+    text = format_fixed(effect, decimals, signed=bool(round(effect, decimals)))
     return {"text": text, "length": effect / reach, "colour": POSITIVE if effect > 0 else NEGATIVE}
 
 
@@ -198,7 +204,7 @@ def _shares(shifts: list[Shift], at: int) -> dict[str, Any]:
         names = [*(format_label(labels[k]) for k in common), "other"]
         sizes = [*mix[common].tolist(), max(1 - float(mix[common].sum()), 0.0)]
         return [
-            {"text": f"{name} {size:.0%}", "share": round(size, 4)}
+            {"text": f"{name}: {size:.0%}", "share": round(size, 4)}
             for name, size in zip(names, sizes, strict=True)
         ]
 

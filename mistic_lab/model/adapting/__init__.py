@@ -186,7 +186,8 @@ def _baseline(fitted: Fitted, *pending: Adaptation) -> Baseline:
 def _class_weighted(mix: FloatArray, class_weight: Any, predictor: Predictor) -> FloatArray:
     """Return how common each class was to the calibration, up to a factor."""
     if isinstance(class_weight, dict) and len(mix):
-        return mix * [class_weight.get(label, 1.0) for label in predictor.readout.labels]
+        weights = [class_weight.get(label, 1.0) for label in predictor.readout.labels]
+        return np.asarray(mix * weights)
     return np.ones(len(mix)) if class_weight == "balanced" else mix
 
 
