@@ -24,6 +24,8 @@ _MOST_CUT_OFFS, _MOST_HORIZONS, _ROUND_ENDS = 50, 20, 200
 _FEWEST_ROWS = 5
 # A curve that steps at every event spells out those patients' times, so a private one is coarse.
 _MOST_STEPS, _PRIVATE_STEPS = 150, 40
+# The numbers at risk stand under the ticks, so this axis has more of them than others.
+_TIME_STEPS = 8
 _BY_HORIZON = ("roc_auc", "neg_brier_score")
 _ROC_STEPS = np.linspace(0, 1, 41)
 # Past these, one false alarm outweighs twenty finds, and a decision curve is noise.
@@ -42,7 +44,9 @@ def time_axis(held: HeldOutSurvival) -> Json:
     """End where few rows are left. One event among those would send a curve to the floor."""
     end = np.sort(held.observed["time"])[-_FEWEST_ROWS:][0]
     # A round end is nobody's own time.
-    return axis("Time", (0, max(round_ticks(0, end or 1, _ROUND_ENDS)[-1], held.horizon)))
+    return axis(
+        "Time", (0, max(round_ticks(0, end or 1, _ROUND_ENDS)[-1], held.horizon)), steps=_TIME_STEPS
+    )
 
 
 def hazard_ratio_text(groups: RiskGroups) -> str:

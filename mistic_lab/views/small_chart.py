@@ -13,10 +13,12 @@ def chart(title: str, x: Json, y: Json, lines: list[Json], marker: str = "") -> 
     return {"title": title, "x": x, "y": y, "lines": lines, "marker": marker}
 
 
-def axis(title: str, span: tuple[float, float], percent: bool = False) -> Json:
+def axis(title: str, span: tuple[float, float], percent: bool = False, steps: int = 5) -> Json:
     low, high = span
     scale, unit = (100, "%") if percent else (1, "")
-    ticks = [[v, format_number(round(scale * v, 12), 4) + unit] for v in round_ticks(low, high, 5)]
+    ticks = [
+        [v, format_number(round(scale * v, 12), 4) + unit] for v in round_ticks(low, high, steps)
+    ]
     return {"title": title, "low": low, "high": high, "ticks": ticks}
 
 

@@ -54,7 +54,7 @@ export function plot(
   const picture = svg("svg", { role: "img", "aria-label": chart.title });
   const element = h("figure", {}, h("figcaption", {}, explained(chart.title)), picture);
   const markers = svg("g", { class: "mistic-markers" });
-  const left = 24 + 6.5 * Math.max(3, ...chart.y.ticks.map(([, text]) => text.length));
+  const left = 24 + 6.5 * Math.max(4, ...chart.y.ticks.map(([, text]) => text.length));
   let [width, height] = [1, 1];
   const along = ({ low, high }: Axis, value: number) => (value - low) / (high - low);
   const toX = (value: number) => left + along(chart.x, value) * width;
