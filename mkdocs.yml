@@ -45,6 +45,7 @@ plugins:
 nav:
   - Start: index.md
   - Guides:
+      - guides/another-site.md
       - guides/hand-it-over.md
   - Build a model:
       - tables.md
@@ -66,6 +67,7 @@ nav:
   - Share it:
       - figures.md
       - reports.md
+      - adapting.md
       - exports.md
       - saving.md
       - file-format.md

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import nbformat
+
 from tests.browser.harness import chromium, jupyterlab
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -75,6 +77,17 @@ SHOTS = {
 }
 
 
+def another_site(notebook):
+    """Photograph the study of the tutorial, after a click on Adapt."""
+    cells = nbformat.read(IMAGES.parents[1] / "notebooks" / "10-another-site.ipynb", 4).cells
+    for cell in [cell for cell in cells if cell.cell_type == "code"][:2]:
+        notebook.execute(cell.source)
+    output = notebook.show("widget = ShiftView(model, X_site, y_site); widget")
+    output.get_by_role("button", name="Adapt").click()
+    output.get_by_role("button", name="Undo").wait_for()
+    notebook.screenshot(output, IMAGES / "shift.png")
+
+
 def main():
     with chromium() as browser, jupyterlab(browser) as lab, lab.notebook(1400, 1.5) as notebook:
         notebook.page.set_viewport_size({"width": 1900, "height": 2000})
@@ -90,6 +103,7 @@ def main():
         notebook.set_theme("light")
         notebook.set_column(728)
         notebook.screenshot(notebook.run(SCREEN), IMAGES / "screen.png")
+        another_site(notebook)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def address(model, tmp_path_factory):
 def report(page, address):
     page.context.set_offline(True)
     page.goto(address)
-    expect(page.locator("[data-drawn]")).to_have_count(4)
+    expect(page.locator("[data-drawn]")).to_have_count(5)
     return page
 
 

@@ -78,6 +78,19 @@ CLAIMS = {
         assert west.metrics.low["sensitivity"] < 0.95 < west.metrics.high["sensitivity"]
         assert west.metrics.low["calibration_slope"] < 1 < west.metrics.high["calibration_slope"]
     """,
+    "10-another-site": """
+        assert set(model.selected_features_) == {"age", "marker 0", "marker 1", "marker 2"}
+        sharp = shift.table.query("level_differs")
+        assert set(sharp.index) == {"marker 0", "marker 1"} and (sharp.effect < -5).all()
+        assert (model.predict(X_site[y_site == "disease"]) == "disease").mean() < 0.5
+        slopes = bridged.adaptations_[-1].table.slope
+        assert np.allclose(slopes[["marker 0", "marker 1"]], [0.4, 2], rtol=0.1)
+        assert bridged.predict_proba(X_later)[:, 0].mean() > (y_later == "disease").mean() + 0.1
+        assert result.kind == "Validation"
+        for metric, aim in {"sensitivity": 0.9, "calibration_intercept": 0}.items():
+            assert result.metrics.low[metric] < aim < result.metrics.high[metric]
+        assert set(pd.read_excel("panel.xlsx", "Samples")) > {*local.selected_features_, "call"}
+    """,
 }
 AFRESH = """
 import ipywidgets
