@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from mistic_lab.kernels import Kernel
 from mistic_lab.selection.annealing.loop import Schedule
+from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import WorthItsSize, best_point
 from mistic_lab.selection.path import SizeRule
-from mistic_lab.svm.problem import Candidate
+from mistic_lab.selection.ridge import CLEAN, RidgePath
+from mistic_lab.svm import newton
+from mistic_lab.svm.problem import Candidate, Problem
 from mistic_lab.tasks import Task
 
 KERNEL = "linear+rbf"
@@ -37,7 +42,7 @@ class Shape:
     """What a default may depend on.
 
     ``labelled`` is False for novelty without known outliers. ``cases`` counts the rows outside
-    the commonest class, or half of a regression's.
+    the commonest class, or half of a regression's. ``clean`` is the answer of `is_clean`.
     """
 
     task: Task
@@ -47,6 +52,14 @@ class Shape:
     labelled: bool
     cases: float
     subjects: int | None
+    clean: bool = False
+
+
+def is_clean(task: Task, problem: Problem, groups: Groups) -> bool:
+    """Whether the task has machines for a target with next to no noise, and they suit this one."""
+    rows = np.arange(len(problem.X))
+    affordable = bool(task.defaults.clean_presets) and len(rows) <= newton.MOST_ROWS
+    return affordable and RidgePath(problem, groups, rows).noise < CLEAN
 
 
 def hides_interactions(shape: Shape) -> bool:
@@ -75,6 +88,8 @@ def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequenc
     presets = own.presets if curved else own.linear_presets
     if not curved and shape.cases >= _BENDS_SHOW_FROM:
         presets = tuple(sorted(presets, key=lambda preset: preset.sharpness))
+    if not curved and shape.clean:
+        presets = own.clean_presets + presets
     return [
         Candidate(
             {"C": preset.C, **own.settings},

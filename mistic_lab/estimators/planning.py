@@ -70,6 +70,8 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     )
     splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
     problem, splits = _problem(params, data, space, splits, seed)
+    groups = _in_own_order(groups, problem.X)
+    shape = replace(shape, clean=defaults.is_clean(task, problem, groups))
     mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
     usual = {
         "ranker": task.ranker(target.labelled),
@@ -82,7 +84,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     study = Study(
         replace(problem, probability=probability, reach=reach),
         tuple(splits),
-        _in_own_order(groups, problem.X),
+        groups,
         CompletedGrid(params["grid"], shape, problem.kernel),
         scorer,
         per_fold=task.defaults.per_fold,

@@ -16,6 +16,7 @@ from mistic_lab.selection.path import Path, Step, ranking_from
 from mistic_lab.selection.per_fold import FoldRun
 from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.selection.step_scores import StepScores, rough_scores
+from mistic_lab.svm.dual import FIRM_COST
 from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.problem import Candidate
 
@@ -37,7 +38,11 @@ class PathRecorder:
         self._first_step, self._steps = first_step, list[Step]()
         self._needs = joint_needs(strategy, search.options.ranker)
         study, options = search.study, search.options
-        self._rough = options.rough and not (options.retune or study.problem.probability)
+        self._rough = (
+            options.rough
+            and not (options.retune or study.problem.probability)
+            and study.grid(1)[0].model["C"] <= FIRM_COST
+        )
         self._search, self._scoring, self._folds = search, search, list[FoldRun]()
         # Whether the strategy runs apart from the members that score it.
         self._apart = study.per_fold or (self._rough and not self._needs.scores)

@@ -19,7 +19,7 @@ _PILOT_SIZE, _ROWS_A_FEATURE = 8, 4
 # Single precision cannot tell a smaller share of a column's variance from none.
 _LEAST_PENALTY = 1e-4
 # Under this share of noise, a penalty that multiplies the loss by more is cut, step by step.
-_CLEAN, _TOLERATED_LOSS, _PENALTY_STEP = 0.25, 1.5, 4.0
+CLEAN, _TOLERATED_LOSS, _PENALTY_STEP = 0.25, 1.5, 4.0
 
 
 @Needs(scores=False, one_thread=False, ranker=False, curved_machine=False)
@@ -51,6 +51,7 @@ class RidgePath:
         self._group = groups.owner[columns[self._starts[:-1]]]
         self._widest = int(np.diff(self._starts).max())
         self._squares = np.einsum("ij,ij->j", self._X, self._X)
+        self.noise = self._noise()
         # Chance moves a table's correlations by about the root of its columns over its rows.
         chance = np.sqrt(len(groups) / len(rows))
         self._penalty = self._suited(problem.task.ridge_penalty(problem, rows) * chance)
@@ -66,19 +67,22 @@ class RidgePath:
         rest = np.argsort(-gains, kind="stable")[: -len(chosen)]
         return self._group[np.append(chosen, rest)], len(chosen)
 
-    def _suited(self, penalty: float) -> float:
-        """Scale the penalty for a target of pure noise by the share of noise in this one."""
+    def _noise(self) -> float:
+        """Estimate the share of the targets' variance that no small panel explains."""
         rows, groups = len(self._X), len(self._group)
         losses = self._losses(_LEAST_PENALTY, min(_PILOT_SIZE, 1 + rows // _ROWS_A_FEATURE))
         # The best of so many groups explains this much by luck, at each step.
         luck = 2 * np.log(groups) / rows * np.arange(1, len(losses) + 1)
-        noise = min(1.0, float((losses * np.exp(luck)).min()))
-        penalty *= noise
+        return min(1.0, float((losses * np.exp(luck)).min()))
+
+    def _suited(self, penalty: float) -> float:
+        """Scale the penalty for a target of pure noise by the share of noise in this one."""
+        penalty *= self.noise
         # A spectrum's signal lies in tiny differences between columns, which that penalty hides.
         while (
-            noise < _CLEAN
+            self.noise < CLEAN
             and penalty > _LEAST_PENALTY
-            and self._losses(penalty, _PILOT_SIZE)[-1] > _TOLERATED_LOSS * noise
+            and self._losses(penalty, _PILOT_SIZE)[-1] > _TOLERATED_LOSS * self.noise
         ):
             penalty /= _PENALTY_STEP
         return max(penalty, _LEAST_PENALTY)

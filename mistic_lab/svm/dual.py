@@ -8,7 +8,7 @@ import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
-from mistic_lab.svm import smo
+from mistic_lab.svm import newton, smo
 from mistic_lab.svm.descent import descend
 from mistic_lab.svm.problem import Problem
 
@@ -16,6 +16,8 @@ from mistic_lab.svm.problem import Problem
 SEARCH_TOLERANCE = 1e-3
 # In the units of the outputs. It moves a member's probabilities by well under 0.01.
 _DESCENT_TOLERANCE = 0.02
+# Beyond this C, descent takes too many sweeps.
+FIRM_COST = 8.0
 
 
 def iteration_limit(max_iter: int, num_rows: int) -> int:
@@ -64,24 +66,27 @@ class Chain:
         limits = [iteration_limit(each["max_iter"], len(train)) for each in settings]
         self.limits = np.array(limits, dtype=np.intp)
         self._train = self.rows[: len(train)]
-        # Only a search's machines may be left to descent, and only where a user set no limit.
-        self._descends = (
-            floor >= SEARCH_TOLERANCE
-            and not self.cold.any()
-            and all(each["rounding"] and each["max_iter"] < 0 for each in settings)
-        )
+        # The other methods need a rounded hinge and a sum of 0, and cannot count a user's steps.
+        rounded = all(each["rounding"] and each["max_iter"] < 0 for each in settings)
+        rounded = rounded and not self.cold.any()
+        self._firm = [rounded and each["C"] > FIRM_COST for each in settings]
+        self._descends = rounded and floor >= SEARCH_TOLERANCE and not any(self._firm)
 
     def solve(self, gram: smo.Single, stop: smo.Flag, start: Solutions | None = None) -> Solutions:
         """Solve every dual, starting from the solutions on a similar Gram matrix if given."""
         if self._descends and (solutions := self._descended(gram, stop)):
             return solutions
         values = (self.cold if start is None else start.values).copy()
+        growth = self.growth.copy()
+        for index in np.flatnonzero(self._firm) if len(self._train) <= newton.MOST_ROWS else ():
+            if (solved := newton.newton(gram, self._train, self.duals[index])) is not None:
+                values[index], growth[index] = solved, 0
         decisions, intercepts = np.zeros((len(values), len(gram))), np.zeros(len(values))
         unfinished = smo.solve(
             gram,
             self.rows,
             self.duals,
-            self.growth,
+            growth,
             start is not None,
             self.tolerances,
             self.limits,

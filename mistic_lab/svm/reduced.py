@@ -18,6 +18,7 @@ from mistic_lab.svm.centres import Centres
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.gram import require_finite
 from mistic_lab.svm.machine import Machine
+from mistic_lab.svm.newton import pulls
 from mistic_lab.svm.problem import Problem
 from mistic_lab.svm.workers import Workers
 
@@ -65,12 +66,8 @@ class Hinges:
 
     def at(self, values: FloatArray, part: slice) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return each output's loss on a part of the rows, and each row's slope and curvature."""
-        target, low, high, ridge = self._terms[..., part]
-        shortfall = target - values[:, None]
-        wanted = shortfall / ridge
-        pull = wanted.clip(low, high)
-        loss = (pull * (shortfall - ridge * pull / 2)).sum(axis=(1, 2))
-        return loss, -pull.sum(axis=1), ((pull == wanted) / ridge).sum(axis=1)
+        loss, pull, bend = pulls(self._terms[..., part], values[:, None])
+        return loss.sum(axis=(1, 2)), -pull.sum(axis=1), bend.sum(axis=1)
 
 
 class Basis:

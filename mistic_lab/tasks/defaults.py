@@ -18,7 +18,8 @@ STRAIGHT = Preset(C=0.5, linear_weight=0.25, sharpness=0.02)  # nearly linear
 SOFT = Preset(C=0.5, linear_weight=0.05, sharpness=0.2)  # a trend with gentle bends
 CURVED = Preset(C=0.5, linear_weight=0.05, sharpness=0.5)  # sees interactions
 FIRM = Preset(C=4.0, linear_weight=0.02, sharpness=0.5)  # curved, for tables with little noise
-SHARP = Preset(C=32.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
+SHARP = Preset(C=16.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
+EXACT = Preset(C=300.0, linear_weight=0.5, sharpness=0.02)  # for tiny differences, as in spectra
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,8 @@ class Defaults:
     presets, linear_presets : tuple of Preset
         The machines to try, the usual one first: after a search that sees curves, and after
         one that does not.
+    clean_presets : tuple of Preset
+        These come before ``linear_presets`` where a few features leave next to no noise.
     settings : mapping
         The presets' other machine parameters.
     costs : tuple of float
@@ -50,6 +53,7 @@ class Defaults:
 
     presets: tuple[Preset, ...] = (CURVED, STRAIGHT, SOFT, FIRM)
     linear_presets: tuple[Preset, ...] = ()
+    clean_presets: tuple[Preset, ...] = ()
     settings: Params = field(default_factory=dict)
     costs: tuple[float, ...] = (1.0, 4.0, 16.0)
     size_charge: float = 0.3

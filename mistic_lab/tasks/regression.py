@@ -16,7 +16,7 @@ from mistic_lab.tables.learning import scale_quantity
 from mistic_lab.tables.target_checks import without_strays
 from mistic_lab.tables.targets import read_quantity
 from mistic_lab.tasks.base import Machines, Model, Target, Task
-from mistic_lab.tasks.defaults import FIRM, SHARP, SOFT, STRAIGHT, Defaults
+from mistic_lab.tasks.defaults import EXACT, FIRM, SHARP, SOFT, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import QuantityMetrics
 from mistic_lab.tasks.readout import Amount, Readout
 from mistic_lab.tasks.recalibration import Line
@@ -30,7 +30,10 @@ class Regression(Task):
     metrics = QuantityMetrics()
     curves = ("residuals",)
     defaults = Defaults(
-        linear_presets=(SOFT, STRAIGHT, FIRM, SHARP), settings={"epsilon": 0.0}, rounding=1.0
+        linear_presets=(SOFT, STRAIGHT, FIRM, SHARP),
+        clean_presets=(EXACT,),
+        settings={"epsilon": 0.0},
+        rounding=1.0,
     )
     recalibration = Line()
     responses = frozenset({"predict"})
