@@ -39,6 +39,10 @@ def main() -> None:
     assessment.plot_stability(axes[3])
     figure.savefig(IMAGES / "assessment-figures.png", dpi=100)
 
+    figure = Figure(figsize=(5.6, 3.4), layout="constrained")
+    ml.learning_curve(ml.MisticClassifier(max_features=5), X[::3], y[::3]).plot(figure.subplots())
+    figure.savefig(IMAGES / "learning-curve.png", dpi=100)
+
     with (
         tempfile.TemporaryDirectory() as folder,
         chromium() as browser,

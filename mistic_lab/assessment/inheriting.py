@@ -59,7 +59,7 @@ def require_subjects(fitted: Fitted, given: Design, read: Reading) -> None:
     unknown = read.rows.groups is None and len(read.rows) > 1
     unknown = unknown and "groups" in lacking(fitted, read.table.frame, given)
     if unknown and FEW_SITES < (recipe.groups or 0) < recipe.rows:
-        name = recipe.design_columns.get("groups")
+        name = recipe.design_columns.get("groups") or recipe.design_columns.get("subjects")
         absent = "" if name is None else f", and X has no column {name!r}"
         raise ValueError(
             f"The model was fitted on {recipe.rows:,} rows in {recipe.groups:,} groups{absent}. "

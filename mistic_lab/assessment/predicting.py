@@ -48,7 +48,8 @@ def models_within(model: Any, X: Any) -> Iterator[tuple[MisticModel, Any]]:
     if isinstance(model, MisticModel):
         yield model, X
         return
-    inner: Any = next((vars(model)[name] for name in _WRAPPED if name in vars(model)), [])
+    own = getattr(model, "__dict__", {})
+    inner: Any = next((own[name] for name in _WRAPPED if name in own), [])
     for each in inner if isinstance(inner, list) else [inner]:
         yield from models_within(each, X)
 

@@ -24,6 +24,10 @@ def assess(ranker="importance"):
     return result
 
 
+def curve():
+    return ml.learning_curve(ml.MisticClassifier(**QUICK), *clinic(), sizes=[60], cv=2).table
+
+
 def assert_same(one, other):
     for name in ("metrics", "baseline", "comparison", "predictions", "stability", "folds"):
         pd.testing.assert_frame_equal(getattr(one, name), getattr(other, name), check_exact=True)
@@ -73,4 +77,6 @@ def test_a_dask_cluster_gives_the_same_result_though_a_worker_dies(expected, tmp
         joblib.parallel_config("dask"),
     ):
         assert_same(assess(register_remote_ranker(tmp_path / "died")), expected)
+        remote = curve()
+    pd.testing.assert_frame_equal(remote, curve(), check_exact=True)
     assert (tmp_path / "died").exists()
