@@ -47,7 +47,7 @@ class Regression(Task):
         return Dual(rows, target, np.minimum(limit, 0), np.maximum(limit, 0), np.zeros(len(rows)))
 
     def ridge_penalty(self, problem: Problem, rows: IntArray) -> float:
-        return 0.5  # A quantity says more about each row than a label does.
+        return 0.3  # A quantity says more about each row than a label does.
 
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
         return Quantity(y)
