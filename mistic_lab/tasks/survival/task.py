@@ -35,7 +35,8 @@ _FEWEST_EVENTS = 5
 _ROUNDING = 3.0
 _GENTLE = Preset(C=0.12, linear_weight=0.1, sharpness=0.4)  # a trend with gentle bends
 _STRAIGHT = Preset(C=0.6, linear_weight=0.5, sharpness=0.02)  # nearly linear
-_CURVED = Preset(C=1.5, linear_weight=0.03, sharpness=0.6)  # sees interactions
+_BENT = Preset(C=1.0, linear_weight=0.05, sharpness=0.2)  # sees U shapes and interactions
+_CURVED = Preset(C=1.5, linear_weight=0.03, sharpness=0.6)  # follows sharper curves
 _COSTS = (0.3, 1.0, 4.0)
 # Most of 1 - concordance is chance that no panel removes, so a feature is charged less of it.
 _SIZE_CHARGE = 0.1
@@ -57,7 +58,7 @@ class Survival(Task):
     metrics = SurvivalMetrics()
     curves = "kaplan_meier", "roc", "calibration", "decision_curve"
     defaults = Defaults(
-        presets=(_CURVED, _GENTLE),
+        presets=(_BENT, _CURVED, _GENTLE),
         linear_presets=(_GENTLE, _STRAIGHT, _CURVED),
         rounding=_ROUNDING,
         costs=_COSTS,
