@@ -71,7 +71,8 @@ def row_scene(result: IntegratedGradientsResult, row: int) -> Json:
     """Give one explained row's prediction, and the features that push it most."""
     predictor = result.predictor
     assert predictor is not None
-    cells = result.inputs_frame().iloc[[row]]
+    names = pd.Index(result.feature_names, tupleize_cols=False)
+    cells = pd.DataFrame(result.inputs[[row]], columns=names).infer_objects()
     gauge = Gauge(predictor, encoded := predictor.space.encode(cells))
     about, reading = gauge.describe(), gauge.read(encoded)
     readout, outputs = predictor.readout, predictor.decision(encoded)

@@ -113,6 +113,7 @@ class Lab(Widget):
         self._places: dict[str, IntArray] = {}
         self._cards: dict[str, Card] = {}
         self.selected_rows = []
+        self._explained: tuple[object, int, dict[str, Any]] = None, 0, {}
         self._logged: dict[str, Any] | None = None
         self._cards["performance"] = Card("Performance", "How it does on rows that it never saw.")
         if trace:
@@ -209,7 +210,7 @@ class Lab(Widget):
             return None
         score = self._logged
         if (view := self.views.get("performance")) is not None:
-            score = overview.score_scene(view.result, view.check_staleness().notice)
+            score = overview.score_scene(view.result, view.stale)
         wanted = self.assessment is None or not (score and score["trusted"])
         return {
             "panel": overview.panel_scene(fitted.summary.panel, self.selected_feature),
@@ -229,7 +230,9 @@ class Lab(Widget):
         heatmap, row = self.views.get("attributions"), self.selected_sample or 0
         if not isinstance(heatmap, AttributionHeatmap) or heatmap.result.predictor is None:
             return None
-        return overview.row_scene(heatmap.result, row) | {
+        if self._explained[:2] != (heatmap.result, row):
+            self._explained = heatmap.result, row, overview.row_scene(heatmap.result, row)
+        return self._explained[2] | {
             "title": self._session.describe_row(row, predicted=False),
             "first": row == 0,
             "last": row == len(self._session.frame) - 1,
@@ -266,6 +269,8 @@ class Lab(Widget):
             view.observe(partial(self._take, name), trait)
         for trait in view.trait_names(coded=True):
             view.observe(self._redraw, trait)
+        if isinstance(view, PerformanceView):
+            view.observe(self._redraw, "stale")
         if isinstance(view, SelectionTrace):
             view.observe(self._take_assessment, "assessment")
         if view.has_trait("outside"):
