@@ -152,7 +152,7 @@ class Subscription:
 
 
 class Observable:
-    """What both doors offer to views and scripts."""
+    """What both interfaces offer to views and scripts."""
 
     @property
     def _channel(self) -> Channel:

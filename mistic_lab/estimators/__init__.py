@@ -1,4 +1,4 @@
-"""The scikit-learn door."""
+"""The scikit-learn estimators."""
 
 from mistic_lab.estimators.models import (
     MisticClassifier,

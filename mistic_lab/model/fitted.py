@@ -145,7 +145,7 @@ class Training:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """What both doors and a loaded file provide. A loaded model has no ``training``.
+    """What both interfaces and a loaded file provide. A loaded model has no ``training``.
 
     ``adapted_on`` holds the panel's columns of the rows whose outcomes have adapted it.
     """

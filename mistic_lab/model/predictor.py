@@ -1,4 +1,4 @@
-"""A door's final model, in the one form that explanations, views and saved files use."""
+"""A final model, in the one form that explanations, views and saved files use."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -24,7 +24,7 @@ from mistic_lab.svm.workers import open_workers
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """A door's whole fitted state.
+    """A model's whole fitted state.
 
     Attributes
     ----------

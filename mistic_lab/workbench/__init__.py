@@ -1,1 +1,1 @@
-"""The MISTIC door: cvSet, svmSet and their helpers."""
+"""The MISTIC API: cvSet, svmSet and their helpers."""
