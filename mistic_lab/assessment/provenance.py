@@ -240,11 +240,11 @@ class Frozen:
 def key_of(model: MisticModel) -> str:
     """Return the ``key`` that an assessment of a fitted model has; "" if that cannot be known."""
     table = Fingerprint.of_model(model)
-    if table is None or not isinstance(model, MisticEstimator):
+    if table is None or (estimator := model.as_estimator()) is None:
         return ""
     if model.adaptations_:
         return ""
-    return Refitted(_settings(model), table, edit=Edit.of(model)).key
+    return Refitted(_settings(estimator), table, edit=Edit.of(estimator)).key
 
 
 def _settings(model: MisticEstimator) -> dict[str, Any]:

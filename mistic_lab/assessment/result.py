@@ -19,7 +19,7 @@ from mistic_lab.assessment.intervals import Bootstrap, difference
 from mistic_lab.assessment.provenance import Frozen, Refitted
 from mistic_lab.assessment.study_size import rows_needed
 from mistic_lab.checks import check_number
-from mistic_lab.doors import Door
+from mistic_lab.interface import MisticModel
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.targets import as_column
 from mistic_lab.tasks import task_named
@@ -38,7 +38,7 @@ class Source:
     A copy points at nothing, and has none.
     """
 
-    def __init__(self, model: Door | None = None, arguments: Mapping[str, Any] = {}) -> None:
+    def __init__(self, model: MisticModel | None = None, arguments: Mapping[str, Any] = {}) -> None:
         self.options = {k: v for k, v in arguments.items() if k not in ("model", "X", "y")}
         self.get = weakref.ref(model) if model is not None else lambda: None
 
@@ -107,7 +107,7 @@ class Assessment:
         return "Nested" if isinstance(origin, Refitted) else origin.kind
 
     @property
-    def model(self) -> Door | None:
+    def model(self) -> MisticModel | None:
         """The model that was passed, while it exists in this process."""
         return self._model.get()
 
@@ -335,7 +335,7 @@ class Assessment:
             raise ValueError(f"A {self.task} model has no {wanted}; MisticSurvival has.")
         return self.held_out
 
-    def mismatch(self, model: Door, steps: tuple[str, ...] = ()) -> str:
+    def mismatch(self, model: MisticModel, steps: tuple[str, ...] = ()) -> str:
         """Say in words why these may not be a fitted model's scores, or return "".
 
         Raises `ValueError` if they are of another task, training table or frozen model.

@@ -11,10 +11,10 @@ import numpy as np
 
 from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.checks import listed
-from mistic_lab.doors import Door
 from mistic_lab.events import Event, shaping_runs
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.limits import DIRECTIONS
+from mistic_lab.interface import MisticModel
 from mistic_lab.model.fitted import Fitted, Recipe
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.reporting import evaluation
@@ -57,7 +57,7 @@ _WEIGHTS = {
 }
 
 
-def finished_history(model: Door) -> list[Event]:
+def finished_history(model: MisticModel) -> list[Event]:
     """Return the events of the runs that shaped the model: not stopped, failed or assessing."""
     return [event for _, run in shaping_runs(model.history_) for event in run]
 
@@ -182,7 +182,7 @@ def _gap_filling(numbers: list[Numeric]) -> Iterator[str]:
         yield "A value given as below a limit was read as half that limit, or half the least value."
 
 
-def _selection(model: Door) -> Iterator[str]:
+def _selection(model: MisticModel) -> Iterator[str]:
     recipe, size = model.fitted_.summary.recipe, len(model.predictor_.panel)
     ranker = _words(recipe.ranker)
     paths = {name: text.format(ranker) for name, text in _PATHS.items()}
