@@ -21,6 +21,7 @@ from mistic_lab.views.labels import (
     format_label,
     format_number,
     format_time,
+    format_value,
     metric_name,
     sentence_case,
 )
@@ -213,6 +214,8 @@ def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator
     gaps = [None if own is None else pd.isna(own) for own in columns]
     if any(own is not None and own.any() for own in gaps):
         yield Entry("missing", [_share(own, True) for own in gaps], True)
+        fills = [Cell() if own is None else Cell(format_value(feature.fill)) for own in gaps]
+        yield Entry("a missing value is taken as", fills, True)
 
 
 def _category_lines(labels: Sequence[Hashable], columns: list[AnyArray | None]) -> Iterator[Entry]:

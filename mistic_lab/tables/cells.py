@@ -54,7 +54,7 @@ def parse_numbers(frame: pd.DataFrame) -> tuple[FloatArray, dict[int, BoolArray]
 def parse_column(column: pd.Series) -> FloatArray:
     """Return each cell as a number or NaN."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return column.to_numpy(np.float64)
+        return np.asarray(column, np.float64)
     return parse_numbers(column.to_frame())[0][:, 0]
 
 

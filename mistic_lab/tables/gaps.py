@@ -12,6 +12,7 @@ from scipy.stats import spearmanr
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.subjects import FEW_GROUPS
 from mistic_lab.tables.table import Table
 
 MEANINGS = ("typical", "low")
@@ -85,7 +86,9 @@ def gap_findings(
     if not len(gappy := _with_gaps(table, columns)):
         return
     if targets is not None:
-        correlation, errors = _link(table, gappy, targets, subjects)
+        # A few sites are too few to judge an error by.
+        many = subjects is not None and subjects.max() >= FEW_GROUPS
+        correlation, errors = _link(table, gappy, targets, subjects if many else None)
         needed = -ndtri(_BY_CHANCE / (2 * len(gappy) * len(targets)))
         order = np.argsort(-errors, kind="stable")
         telling = gappy[order][((errors > needed) & (correlation > _CLEAR))[order]]

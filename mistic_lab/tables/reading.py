@@ -1,6 +1,6 @@
 """A training table with its target and groups, read and checked together."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -21,12 +21,10 @@ from mistic_lab.tables.notices import Finding, announce, listing, quote
 from mistic_lab.tables.outcomes import as_truth, columns_of, follow_up_times, outcome_leaks
 from mistic_lab.tables.strays import Far, unexplained
 from mistic_lab.tables.subjects import (
-    FEW_GROUPS,
     copy_notes,
     find_markers,
-    grouping_notes,
+    group_rows,
     side_table,
-    straddling_notes,
     with_copies,
 )
 from mistic_lab.tables.table import Table, read_table
@@ -182,69 +180,48 @@ def read_training(
     design = {k: None if own is None else own.iloc[positions] for k, own in design.items()}
     kept, excluded = find_columns("keep", keep, names), find_columns("exclude", exclude, names)
 
+    rows = Rows(table, positions, y, weights=weights)
+    target = outline_of(columns_of(y), classes)
+
     # Mistyped numbers are mostly distinct too, so only its name clears a faulty column.
     naming = identifiers(table)
     reasons = {k: "identifier" for k, sure in naming.items() if sure or k not in table.faults}
     reasons |= _design_columns(table, design, weights)
-    # A copy may have been given a new serial number.
-    features = _features(
-        table, [*_left_out(table, reasons, kept, excluded), *serial_numbers(table)]
-    )
-    copies = None if independent or not len(features) else find_copies(table.values, features)
-
-    target = outline_of(columns_of(y), classes)
-    used = [own.name for own in (*columns_of(y), *design.values()) if own is not None]
-    side = side_table(X, frame.index, positions, used)
-    named_rows = [k for k in sorted(reasons) if reasons[k] == "identifier" and k not in kept]
-    barred = {*kept, *(reasons.keys() - named_rows)}
-    rivals, spellings = find_markers(
-        table, side, named_rows, barred, target and target.classes, copies
-    )
-    subjects, labels = None, None
-    if design["groups"] is not None:
-        subjects, labels = read_codes("groups", design["groups"])
-        note(straddling_notes(rivals, subjects))
-        if len(labels) > FEW_GROUPS:
-            # The subjects are known, so a number that is constant within them is a measurement.
-            spellings = [each for each in spellings if each.may_be_a_name]
     # Weights that were computed from y have its name.
     by_name = design if isinstance(sample_weight, str) else design | {"sample_weight": None}
     design_columns = column_names(by_name, names, reasons)
-    reasons |= {each.position: "identifier" for each in spellings}
-    inferred = [] if labels or independent else rivals
-    note(grouping_notes(table, inferred))
-    if len(inferred) == 1:
-        subjects, labels = inferred[0].as_groups()
-        if isinstance(name := inferred[0].name, str) and inferred[0].in_code != name:
-            design_columns["subjects"] = name
+
+    # A copy may have been given a new serial number.
+    compared = _all_but(table, [*_left_out(table, reasons, kept, excluded), *serial_numbers(table)])
+    copies = None if independent or not len(compared) else find_copies(table.values, compared)
+    used = [own.name for own in (*columns_of(y), *design.values()) if own is not None]
+    side = side_table(X, frame.index, positions, used)
+    markers = find_markers(table, side, reasons, kept, target and target.classes, copies)
+    grouping = group_rows(table, markers, design["groups"], independent)
+    note(grouping.findings)
+    reasons |= dict.fromkeys(grouping.identifiers, "identifier")
+    if grouping.column is not None:
+        design_columns["subjects"] = grouping.column
 
     faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
     note(fault for k, fault in faults.items() if k not in excluded)
     reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
     left_out = _left_out(table, reasons, kept, excluded)
-    told = {each.position for each in inferred if each.table is table}
-    note(
-        _identified(
-            [names[k] for k in sorted(left_out.keys() - told) if left_out[k] == "identifier"]
-        )
-    )
+    note(_identified(table, left_out, grouping.serving))
     note(_leaks(table, y, classes, {*kept, *excluded}, left_out))
-    groups = None if labels is None else np.fromiter(labels, object)[subjects]
+    subjects = grouping.subjects
     if copies is not None:
         note(copy_notes(copies, frame.index[positions], subjects))
-        subjects = with_copies(subjects, copies, table.values, features)
+        subjects = with_copies(subjects, copies, table.values, compared)
 
-    # A constant with gaps is no feature, but it is what makes a model of the gaps tempting.
-    measured = _features(table, [k for k, why in left_out.items() if why != "constant"])
+    # A constant is no feature, but its gaps may follow the target like any others.
+    measured = _all_but(table, [k for k, why in left_out.items() if why != "constant"])
     table = table.with_far_values(measured)
     if quantity:
         note(quantity_findings(y, table.values))
-    sets = subjects if subjects is not None and subjects.max() >= FEW_GROUPS else None
-    unexplained_gaps = measured[~np.isin(measured, list(meanings))]
-    note(gap_findings(table, unexplained_gaps, target and target.numbers, sets))
-    rows = Rows(
-        table, positions, y, weights=weights, groups=groups, copies=copies, subjects=subjects
-    )
+    undecided = measured[~np.isin(measured, list(meanings))]
+    note(gap_findings(table, undecided, target and target.numbers, subjects))
+    rows = replace(rows, cells=table, groups=grouping.groups, copies=copies, subjects=subjects)
     if design["batches"] is not None:
         batch, batch_labels = read_codes("batches", design["batches"])
         rows = replace(rows, batches=np.fromiter(batch_labels, object)[batch])
@@ -261,7 +238,7 @@ def read_training(
     )
 
 
-def _features(table: Table, left_out: list[int]) -> IntArray:
+def _all_but(table: Table, left_out: list[int]) -> IntArray:
     return np.delete(np.arange(len(table.names)), left_out)
 
 
@@ -269,7 +246,7 @@ def _design_columns(
     table: Table, design: Mapping[str, pd.Series | None], weights: FloatArray | None
 ) -> dict[int, str]:
     """Find the columns of X that hold the groups, the batches or the weights."""
-    reasons = {}
+    reasons: dict[int, str] = {}
     for argument in ("batches", "groups"):
         if (column := design[argument]) is not None:
             codes = factorise(column.to_numpy(object))[0]
@@ -331,8 +308,11 @@ def _left_out(
     return {k: reason for k, reason in reasons.items() if k not in keep}
 
 
-def _identified(names: list[Hashable]) -> Iterator[Finding]:
-    if names:
+def _identified(
+    table: Table, left_out: Mapping[int, str], told: Collection[int]
+) -> Iterator[Finding]:
+    found = [k for k in sorted(left_out) if left_out[k] == "identifier" and k not in told]
+    if names := [table.names[k] for k in found]:
         yield Finding(
             "warning",
             "identifier",

@@ -75,7 +75,7 @@ def _leads(values: FloatArray, whole: BoolArray, target: IntArray) -> IntArray:
     likely = (repeats >= _FEWEST_REPEATS) & (len(target) - repeats > SHORT_LIST)
     likely &= changes < _SIMILAR_TARGET * expected
     likely &= surprise > -ndtri(min(0.1, _FALSE_LEADS / max(len(tried), 1)))
-    return tried[likely][np.argsort(-surprise[likely], kind="stable")[:_LEADS]]
+    return np.asarray(tried[likely][np.argsort(-surprise[likely], kind="stable")[:_LEADS]])
 
 
 def _halves(others: FloatArray) -> tuple[FloatArray, BoolArray]:

@@ -196,9 +196,9 @@ def _last_ordinary(values: FloatArray, counts: IntArray, sign: float) -> float:
         stretch = math.log(abs(beyond - origin) / reach) / (steps / (tail + 1))
         # One count of 9 is no surprise in any column.
         if all_nines(beyond) and (shared or abs(beyond) > 9):
-            return sign * values[last]
+            return float(sign * values[last])
         if not sparse and stretch > (_STEPS_IF_SHARED if shared else _STEPS):
-            return sign * values[last]
+            return float(sign * values[last])
     return math.inf
 
 

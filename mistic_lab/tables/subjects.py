@@ -1,12 +1,12 @@
 """Which rows belong together: those of one subject, and copies."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tables import identifiers
 from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.copies import find_copies, joined
@@ -14,6 +14,7 @@ from mistic_lab.tables.frames import annotations
 from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.resemblance import subject_columns
 from mistic_lab.tables.table import Table, read_table
+from mistic_lab.tables.targets import read_codes
 
 # Up to so many groups are sites or batches. A copied row must not make one of two.
 FEW_GROUPS = 20
@@ -68,6 +69,28 @@ class Marker(NamedTuple):
         return codes, labels.tolist()
 
 
+class Markers(NamedTuple):
+    """The rival ways to sort rows into subjects, and the columns of X that spell any of them."""
+
+    rivals: list[Marker]
+    spellings: list[Marker]
+
+
+class Grouping(NamedTuple):
+    """Each row's subject and group, where rows belong together.
+
+    ``identifiers`` are the columns that name subjects, and so are no features. The ``findings``
+    speak of those that are ``serving`` as the groups; ``column`` is the name of the one that does.
+    """
+
+    identifiers: list[int]
+    findings: list[Finding]
+    subjects: IntArray | None = None
+    groups: AnyArray | None = None
+    serving: tuple[int, ...] = ()
+    column: str | None = None
+
+
 def side_table(X: Any, index: pd.Index, positions: IntArray, used: Collection[Any]) -> Table | None:
     """Read what X says of its rows outside its columns: an index with repeats, and ``obs``.
 
@@ -87,15 +110,14 @@ def side_table(X: Any, index: pd.Index, positions: IntArray, used: Collection[An
 def find_markers(
     table: Table,
     side: Table | None,
-    named: Collection[int],
-    barred: Collection[int],
+    reasons: Mapping[int, str],
+    kept: Collection[int],
     classes: IntArray | None,
     copies: IntArray | None,
-) -> tuple[list[Marker], list[Marker]]:
-    """Return the rival ways to sort rows into subjects, and all the columns that spell them.
-
-    ``named`` are the columns known as identifiers, and ``barred`` those that must not serve.
-    """
+) -> Markers:
+    """Look for subjects. Of the columns with ``reasons`` to be left out, identifiers may serve."""
+    named = [k for k in sorted(reasons) if reasons[k] == "identifier" and k not in kept]
+    barred = {*kept, *(reasons.keys() - named)}
     once = np.arange(len(table.values))
     if copies is not None:
         once = np.unique(copies, return_index=True)[1]
@@ -122,7 +144,33 @@ def find_markers(
     if len(rivals) > 1 and rivals[-1] not in certain and not rivals[-1].may_be_a_name:
         rivals.pop()
     alike = [k for k in tested if any(k.sorts_rows_as(other.values) for other in rivals)]
-    return rivals, [each for each in alike if each.table is table and not each.is_measured]
+    return Markers(rivals, [each for each in alike if each.table is table and not each.is_measured])
+
+
+def group_rows(
+    table: Table, markers: Markers, given: pd.Series | None, independent: bool
+) -> Grouping:
+    """Take the ``given`` groups, or else the one way in which the table marks its subjects."""
+    rivals, spellings = markers
+    if given is not None:
+        subjects, labels = read_codes("groups", given)
+        if len(labels) > FEW_GROUPS:
+            # The subjects are known, so a number that is constant within them is a measurement.
+            spellings = [each for each in spellings if each.may_be_a_name]
+        named = [each.position for each in spellings]
+        groups = np.fromiter(labels, object)[subjects]
+        return Grouping(named, list(_straddling_notes(rivals, subjects)), subjects, groups)
+    named = [each.position for each in spellings]
+    if independent:
+        return Grouping(named, [])
+    serving = tuple(each.position for each in rivals if each.table is table)
+    grouping = Grouping(named, list(_grouping_notes(table, rivals)), serving=serving)
+    if len(rivals) != 1:
+        return grouping
+    (subjects, labels), name = rivals[0].as_groups(), rivals[0].name
+    column = name if isinstance(name, str) and not name.startswith(_INDEX) else None
+    groups = np.fromiter(labels, object)[subjects]
+    return grouping._replace(subjects=subjects, groups=groups, column=column)
 
 
 def _has_repeats(marker: Marker) -> bool:
@@ -130,7 +178,7 @@ def _has_repeats(marker: Marker) -> bool:
     return len(pd.unique(known)) < len(known) and not identifiers.counts_rows(marker.name)
 
 
-def grouping_notes(table: Table, rivals: list[Marker]) -> Iterator[Finding]:
+def _grouping_notes(table: Table, rivals: list[Marker]) -> Iterator[Finding]:
     names = tuple(each.name for each in rivals)
     if len(rivals) == 1:
         (marker,) = rivals
@@ -151,7 +199,7 @@ def grouping_notes(table: Table, rivals: list[Marker]) -> Iterator[Finding]:
         yield Finding("error", "groups", names, message)
 
 
-def straddling_notes(markers: list[Marker], groups: IntArray) -> Iterator[Finding]:
+def _straddling_notes(markers: list[Marker], groups: IntArray) -> Iterator[Finding]:
     """Point out a patient whose rows the given groups part."""
     for marker in markers:
         if identifiers.names_beings(marker.name) or identifiers.hints_at_subjects(marker.name):

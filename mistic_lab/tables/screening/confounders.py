@@ -117,7 +117,7 @@ def _traits(table: Table, columns: IntArray, rows: IntArray) -> tuple[FloatArray
 
 def _dummies(codes: FloatArray | IntArray) -> FloatArray:
     numbered = pd.factorize(codes, use_na_sentinel=False)[0]
-    return np.equal.outer(numbered, np.arange(numbered.max() + 1)).astype(np.float64)
+    return np.asarray(np.equal.outer(numbered, np.arange(numbered.max() + 1)), np.float64)
 
 
 def _explained(traits: FloatArray, levels: FloatArray, known: FloatArray) -> FloatArray:
