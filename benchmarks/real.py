@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from joblib import Memory
 from scipy.stats import gmean
-from sklearn.linear_model import LogisticRegressionCV
+from sklearn.linear_model import LassoCV, LogisticRegressionCV
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
+from sklearn.multiclass import OneVsRestClassifier
 
 import mistic_lab as ml
 from benchmarks.harness import median_seconds, quietly
@@ -22,6 +23,9 @@ from benchmarks.rivals import PEERS, prepared
 SIZES = (3, 5, 10)
 # Added to each error before a ratio is taken, so that nearly solved tables do not decide the mean.
 FLOOR = 0.01
+cross_validated_lasso = partial(
+    LogisticRegressionCV, Cs=10, cv=5, l1_ratios=[1], solver="liblinear", scoring="neg_log_loss"
+)
 
 
 def read(path):
@@ -50,6 +54,17 @@ def peer_errors(kind, peer, X, y, X_blind, y_blind):
     ]
 
 
+def lasso_errors(kind, X, y, X_blind, y_blind):
+    """Return the error and size of a lasso that chooses its own size by cross-validation."""
+    X, X_blind = prepared(X, X_blind)
+    model = LassoCV(cv=5) if kind == "regression" else cross_validated_lasso(random_state=0)
+    if kind == "several classes":
+        model = OneVsRestClassifier(model)
+    model.fit(X, y)
+    weights = np.vstack([each.coef_ for each in getattr(model, "estimators_", [model])])
+    return error(kind, model, X_blind, y_blind), weights.any(axis=0).sum()
+
+
 def our_errors(kind, X, y, X_blind, y_blind, groups):
     """Return the error at each size, then the default's error and size."""
     model = (ml.MisticRegressor if kind == "regression" else ml.MisticClassifier)()
@@ -62,23 +77,24 @@ def our_errors(kind, X, y, X_blind, y_blind, groups):
 def measure(kind, X, y, groups, seed):
     """Return each tool's mean errors over ten splits."""
     # The peers take minutes and do not change, so their results are kept, keyed by the data.
-    remembered = Memory(Path(__file__).parent / "results", verbose=0).cache(peer_errors)
+    remembered = Memory(Path(__file__).parent / "results", verbose=0).cache
     plain = ShuffleSplit if kind == "regression" else StratifiedShuffleSplit
     splitter = (plain if groups is None else GroupShuffleSplit)(
         10, test_size=0.3, random_state=seed
     )
-    runs = {tool: [] for tool in ("ours", *PEERS[kind])}
+    runs = {tool: [] for tool in ("ours", "own size", *PEERS[kind])}
     for train, test in splitter.split(X, y, groups):
         data = X.iloc[train], y[train], X.iloc[test], y[test]
         runs["ours"].append(our_errors(kind, *data, None if groups is None else groups.iloc[train]))
         for peer in PEERS[kind]:
-            runs[peer].append(remembered(kind, peer, *data))
+            runs[peer].append(remembered(peer_errors)(kind, peer, *data))
+        runs["own size"].append(remembered(lasso_errors)(kind, *data))
     return {tool: np.mean(errors, axis=0) for tool, errors in runs.items()}
 
 
 def print_quality(kind, results):
-    print(f"\n| {kind} | Ours at 3, 5, 10 | Best peer | Ratio | Default (size) |")
-    print("|---|---|---|--:|--:|")
+    print(f"\n| {kind} | Ours at 3, 5, 10 | Best peer | Ratio | Default (size) | Lasso (size) |")
+    print("|---|---|---|--:|--:|--:|")
     ratios = {tool: [] for tool in ("ours", *PEERS[kind])}
     for name, errors in results.items():
         ours, best = errors["ours"], np.min([errors[peer] for peer in PEERS[kind]], axis=0)
@@ -86,14 +102,17 @@ def print_quality(kind, results):
             own.append(gmean((errors[tool][:3] + FLOOR) / (best + FLOOR)))
         cells = (", ".join(f"{value:.3f}" for value in each) for each in (ours[:3], best))
         ratio, default = f"{ratios['ours'][-1]:.2f}", f"{ours[3]:.3f} ({ours[4]:.1f})"
-        print("|", " | ".join([name, *cells, ratio, default]), "|")
+        lasso = "{:.3f} ({:.1f})".format(*errors["own size"])
+        print("|", " | ".join([name, *cells, ratio, default, lasso]), "|")
 
     def mean(tool, column):
         return gmean([errors[tool][column] + FLOOR for errors in results.values()])
 
     print("\nRatio:", ", ".join(f"{tool} {gmean(own):.2f}" for tool, own in ratios.items()))
     print("Our 5 over their 10:", *(f"{p} {mean('ours', 1) / mean(p, 2):.2f}" for p in PEERS[kind]))
-    print(f"Default: error {mean('ours', 3) - FLOOR:.3f}, size {mean('ours', 4) - FLOOR:.1f}")
+    for title, tool, column in (("Default", "ours", 3), ("Cross-validated lasso", "own size", 0)):
+        found, size = (mean(tool, at) - FLOOR for at in (column, column + 1))
+        print(f"{title}: error {found:.3f}, size {size:.1f}")
 
 
 def print_times(tables):
@@ -103,10 +122,9 @@ def print_times(tables):
     ratios = []
     for name, (_, X, y, groups) in tables.items():
         (Z,), ours = prepared(X), partial(ml.MisticClassifier().fit, X, y, groups)
-        lasso = partial(LogisticRegressionCV, Cs=10, cv=5, l1_ratios=[1], solver="liblinear")
         # Each peer is timed on one core and on all, and gets the better time.
         peers = (
-            [lasso(n_jobs=count) for count in (1, -1)],
+            [cross_validated_lasso(n_jobs=count) for count in (1, -1)],
             [abess.LogisticRegression(cv=5, thread=count) for count in (1, 0)],
         )
         with quietly():

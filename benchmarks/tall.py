@@ -47,8 +47,8 @@ def fit(kind, rows, columns):
 
 
 JOBS = {
-    "boosting": [("boosting", 500_000, 100), ("default", 500_000, 100)],
-    "growth": [("default", 50_000, 100), ("default", 500_000, 100)],
+    "boosting": [("boosting", 1_000_000, 100), ("default", 1_000_000, 100)],
+    "growth": [("default", 100_000, 100), ("default", 1_000_000, 100)],
     "exact": [("exact", 20_000, 30), ("default", 20_000, 30)],
 }
 

@@ -146,3 +146,34 @@ def test_a_nearly_solved_table_gets_a_small_panel(seed):
     X, y = load_breast_cancer(return_X_y=True)
     X, _, y, _ = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
     assert len(ml.MisticClassifier().fit(X, y).selected_features_) <= 10
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_path_that_repeats_itself_does_not_win_by_luck(seed):
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    X, _, y, _ = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
+    panel = ml.MisticClassifier(random_state=0).fit(X, y).selected_features_
+    copies = (X[panel].corr() > 0.95).sum()
+    assert copies.max() <= 2
+
+
+def test_a_signal_in_tiny_differences_between_columns_is_found():
+    rng, places = np.random.default_rng(0), np.linspace(0, 1, 60)
+    amounts = rng.normal(size=(250, 4)) * [1, 0.3, 0.03, 0.03]
+    bands = np.exp(-(((places - np.array([[0.3], [0.45]])) / 0.12) ** 2))
+    X = amounts @ np.vstack([np.ones(60), places, bands]) + rng.normal(0, 5e-4, (250, 60))
+    model = ml.MisticRegressor(random_state=0).fit(X[:150], amounts[:150, 2])
+    assert model.score(X[150:], amounts[150:, 2]) > 0.95
+
+
+@pytest.mark.parametrize(("rows", "paths"), [(40, {"ridge"}), (160, {"backward", "ridge"})])
+def test_only_a_table_too_wide_to_show_an_interaction_skips_the_backward_path(rows, paths):
+    X = np.random.default_rng(0).normal(size=(rows, 1100))
+    assert {step.path for step in steps(ml.MisticClassifier().fit(X, X[:, 0] > 0))} == paths
+
+
+def test_an_interaction_is_found_where_the_rows_are_dealt_into_parts():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 60))
+    y = X[:, 7] * X[:, 40] + rng.normal(0, 0.7, 900) > 0
+    assert set(ml.MisticClassifier(random_state=0).fit(X, y).selected_features_) == {"x7", "x40"}

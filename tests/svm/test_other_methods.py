@@ -1,0 +1,31 @@
+"""Newton's method and descent against the exact solver."""
+
+import numpy as np
+import pytest
+
+from mistic_lab.kernels import get_kernel
+from mistic_lab.rows import Rows
+from mistic_lab.svm import dual, newton
+from mistic_lab.svm.descent import descend
+from mistic_lab.svm.problem import Problem
+from mistic_lab.tasks import CLASSIFICATION, REGRESSION
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(90, 3))
+SIGNAL = X[:, 0] - X[:, 1] ** 2 / 2 + RNG.normal(0, 0.7, 90)
+KERNEL, TRAIN, GO = get_kernel("linear+rbf"), np.arange(10, 90), np.zeros(1, np.uint8)
+GRAM = KERNEL.values(X, X, gamma=0.1, weight=0.3).astype(np.float32)
+
+
+@pytest.mark.parametrize(("task", "y"), [(CLASSIFICATION, np.sign(SIGNAL)), (REGRESSION, SIGNAL)])
+def test_each_finds_the_exact_solvers_variables(task, y):
+    problem = Problem(task, Rows(X, np.arange(90), targets=y[:, None]), KERNEL, {"rounding": 1.5})
+    chain = dual.Chain(problem, TRAIN, 0, [{"C": 0.5, "tol": 1e-7}], 0)
+    exact = chain.solve(GRAM, GO)
+    np.testing.assert_allclose(
+        newton.newton(GRAM, TRAIN, chain.duals[0]), exact.values[0], atol=1e-5
+    )
+    values, outputs, intercept, converged = descend(GRAM, TRAIN, chain.duals[0], 1e-3, GO)
+    assert converged
+    np.testing.assert_allclose(values, exact.values[0], atol=1e-3)
+    np.testing.assert_allclose(outputs + intercept, exact.decisions[0], atol=3e-3)
