@@ -156,7 +156,7 @@ def hazards_warning(test: pd.Series) -> str:
         return ""
     stronger, weaker = ("early", "late") if test["drift"] < 0 else ("late", "early")
     return (
-        f"The hazards are not proportional (p = {test['p_value']:.1g}): a high prediction says "
+        f"The hazards are not proportional (p < {_CLEAR_P_VALUE}): a high prediction says "
         f"more about {stronger} events than {weaker} ones. The hazard ratio is an average over "
         "time, so check the calibration at your horizon."
     )

@@ -122,7 +122,10 @@ export function prognosis(view: View<State>): void {
       row("", interval, true),
     );
     const [caught, cleared] = [split.sensitivity[when], split.specificity[when]].map(written);
-    rates.textContent = `By time ${text}, sensitivity is ${caught} and specificity is ${cleared}.`;
+    rates.textContent =
+      caught === "unknown" && cleared === "unknown"
+        ? `No row was followed to time ${text}. Try an earlier horizon.`
+        : `By time ${text}, sensitivity is ${caught} and specificity is ${cleared}.`;
   }
 
   function draw(split: Split, when: number, stop: number): void {
