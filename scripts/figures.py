@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.model_selection import train_test_split
 
 import mistic_lab as ml
@@ -40,7 +40,8 @@ def main() -> None:
     figure.savefig(IMAGES / "assessment-figures.png", dpi=100)
 
     figure = Figure(figsize=(5.6, 3.4), layout="constrained")
-    ml.learning_curve(ml.MisticClassifier(max_features=5), X[::3], y[::3]).plot(figure.subplots())
+    cells, progression = load_diabetes(return_X_y=True)
+    ml.learning_curve(ml.MisticRegressor(), cells[:150], progression[:150]).plot(figure.subplots())
     figure.savefig(IMAGES / "learning-curve.png", dpi=100)
 
     with (

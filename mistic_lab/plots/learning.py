@@ -20,11 +20,9 @@ def learning_curve_plot(curve: LearningCurve, ax: Axes | None = None) -> Axes:
             rows = part.index
             ax.fill_between(rows, part["low"], part["high"], color=colour, alpha=BAND_OPACITY, lw=0)
             ax.plot(rows, part["estimate"], style, color=colour, markersize=4, label=label)
-    ax.set(xlabel="Rows in the study", ylabel=f"Nested {metric_name(curve.metric)}")
+    score = f"Nested {metric_name(curve.metric)}, with {100 * curve.confidence:g}% interval"
+    ax.set(xlabel="Rows in the study", ylabel=score)
     ax.set_xlim(left=0)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    title = f"With {100 * curve.confidence:g}% intervals"
-    ax.legend(
-        loc="lower right", frameon=False, fontsize="small", title=title, title_fontsize="small"
-    )
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize="small")
     return ax
