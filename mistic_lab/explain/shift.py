@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.predictor import Predictor
 
 # So many rows give a mean to about 4% of the rows' spread.
@@ -12,24 +12,30 @@ _MOST_ROWS = 600
 
 
 def shift_effects(
-    predictor: Predictor, encoded: FloatArray, measure: Callable[[FloatArray], FloatArray]
+    predictor: Predictor,
+    encoded: FloatArray,
+    measure: Callable[[FloatArray], FloatArray],
+    features: IntArray,
 ) -> FloatArray:
     """Return, by feature, how far the mean of ``measure`` falls once that feature is put back.
 
     A feature is put back by giving each row the training value of its own rank. That keeps the
     rows' correlations, and changes nothing in rows that are spread as the training rows were.
+    Each costs a prediction of all the rows, so those outside ``features`` get NaN.
     """
     space, marginals = predictor.space, predictor.marginals
+    effects = np.full(len(space.features), np.nan)
     if marginals is None:
-        return np.full(len(space.features), np.nan)
+        return effects
     # The shuffle also breaks ties between ranks.
     rows = encoded[np.random.default_rng(0).permutation(len(encoded))[:_MOST_ROWS]]
-    chances, now, effects = (np.arange(len(rows)) + 0.5) / len(rows), measure(rows).mean(), []
-    for span, shares in zip(space.spans, marginals.shares.T, strict=True):
+    chances, now = (np.arange(len(rows)) + 0.5) / len(rows), measure(rows).mean()
+    for at in features.tolist():
+        span, shares = space.spans[at], marginals.shares[:, at]
         points, shares = marginals.points[shares > 0, span], shares[shares > 0]
         known = np.lexsort(points.T)
         picked = known[np.searchsorted(np.cumsum(shares[known])[:-1], chances)]
         restored = rows.copy()
         restored[np.lexsort(rows[:, span].T), span] = points[picked]
-        effects.append(now - measure(restored).mean())
-    return np.array(effects)
+        effects[at] = now - measure(restored).mean()
+    return effects

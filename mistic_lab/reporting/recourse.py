@@ -39,10 +39,13 @@ def discreet_counterfactuals(
         limits = {**limits, "target": limits["target"][rows]}
     wide = replace(predictor, space=replace(predictor.space, features=features))
     again = counterfactuals(wide, X.take(rows, axis=0), **limits)
-    answers = {name: getattr(result, name).copy() for name in (*_ANSWERS, "reasons")}
-    for name in _ANSWERS:
-        answers[name][:, rows] = getattr(again, name)
-    answers["reasons"][rows] = again.reasons
+    answers = {name: getattr(result, name).copy() for name in _ANSWERS}
+    for name, values in answers.items():
+        values[:, rows] = getattr(again, name)
+    for name in ("reasons", "new_risks"):  # These have no axis for models.
+        if (values := getattr(result, name)) is not None:
+            answers[name] = values.copy()
+            answers[name][rows] = getattr(again, name)
     return replace(result, **answers, _table=None)
 
 

@@ -13,7 +13,7 @@ from mistic_lab.reporting.embedding import live_view
 from mistic_lab.reporting.tables import Cell, Entry, Listing
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.views.labels import format_label, format_number
-from mistic_lab.views.shift import shift_scene, shift_table
+from mistic_lab.views.shift import shift_of, shift_scene
 
 _HEADINGS = {"how": "Move", "rows": "Values", "error": "Error (SD)"}
 
@@ -30,9 +30,9 @@ class Site:
     def of(cls, topic: Topic) -> Self:
         fitted, view, sheets = topic.model.fitted_, None, {}
         if (training_positions(fitted, topic.X) < 0).any():
-            scene = jsonable(shift_scene(topic.spoken, topic.X))
-            view = live_view("shift", {"scene": scene, "_marked": -1})
-            sheets["shift"] = shift_table(topic.spoken, topic.X)
+            shift = shift_of(topic.spoken, topic.X)
+            view = live_view("shift", {"scene": jsonable(shift_scene(shift)), "_marked": -1})
+            sheets["shift"] = shift.table
         adaptations = fitted.summary.adaptations
         if moves := {k: each.table for k, each in enumerate(adaptations, 1) if each.moves}:
             sheets["adaptations"] = pd.concat(moves, names=["adaptation"])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.shift import shift_effects
 from mistic_lab.model.adapting.features import training_spread
@@ -37,10 +37,14 @@ _LEAST_REACH = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Shift:
-    """Some rows, as one `narrowed` predictor reads them."""
+    """Some rows, as one `narrowed` predictor reads them.
+
+    ``earlier`` is the same rows before the model was adapted.
+    """
 
     predictor: Predictor
     X: Any
+    earlier: "Shift | None" = None
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -80,8 +84,24 @@ class Shift:
         return outputs[:, 0] if self.focus else -outputs[:, 0]
 
     @cached_property
+    def shown(self) -> IntArray:
+        """The features to draw: those whose shift, or new gaps, should matter most."""
+        if self.earlier is not None:
+            return self.earlier.shown
+        facts = self.comparison
+        change = facts["shift"].abs().fillna(0) + (facts["gaps"] - facts["training_gaps"]).abs()
+        return np.lexsort([-change * np.sqrt(facts["reliance"]), facts["message"] == ""])[
+            :MOST_FEATURES
+        ]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`compare_with_training`, with each shown feature's ``effect`` on the mean output."""
+        return self.comparison.assign(effect=self.effects)
+
+    @cached_property
     def effects(self) -> FloatArray:
-        return shift_effects(self.predictor, self.encoded, self.measure)
+        return shift_effects(self.predictor, self.encoded, self.measure, self.shown)
 
     def figures(self) -> dict[str, str]:
         """Sum up the answers for these rows."""
@@ -96,29 +116,27 @@ class Shift:
         return figures | {"Features that differ sharply": f"{differing} of {len(self.comparison)}"}
 
 
-def shift_table(predictor: Predictor, X: Any) -> pd.DataFrame:
-    """Return `compare_with_training`, with each feature's ``effect`` on the mean output."""
-    shift = Shift(narrowed(predictor), X)
-    return shift.comparison.assign(effect=shift.effects)
+def shift_of(model: Predictor, X: Any, earlier: Shift | None = None) -> Shift:
+    return Shift(narrowed(model), X, earlier)
 
 
-def shift_scene(predictor: Predictor, X: Any, adapted: Predictor | None = None) -> dict[str, Any]:
+def shift_scene(now: Shift, adapted: Predictor | None = None) -> dict[str, Any]:
     """Return what the "shift" bundle draws. Places are shares of a line's width."""
-    now = Shift(narrowed(predictor), X)
-    shifts = {NEW: now} if adapted is None else {NEW: now, ADAPTED: Shift(narrowed(adapted), X)}
+    shifts = {NEW: now} if adapted is None else {NEW: now, ADAPTED: shift_of(adapted, now.X, now)}
     effects = np.nan_to_num([each.effects for each in shifts.values()])
     spread = max(float(each.measure(each.encoded).std()) for each in shifts.values())
     reach = max(np.abs(effects).max(), _LEAST_REACH * spread) or 1.0
     order = np.lexsort([-np.abs(effects[0]), now.comparison["message"] == ""])
+    order = order[np.isin(order, now.shown)]
     figures = [each.figures() for each in shifts.values()]
-    rest = len(order) - MOST_FEATURES
+    rest = len(now.comparison) - len(order)
     return {
         "series": [{"name": name, "colour": COLOURS[name]} for name in (TRAINING, *shifts)],
         "figures": [
             {"name": name, "values": [own[name] for own in figures]} for name in figures[0]
         ],
         "output": now.output + (", in percentage points" if now.in_per_cent else ""),
-        "features": [_line(list(shifts.values()), at, reach) for at in order[:MOST_FEATURES]],
+        "features": [_line(list(shifts.values()), at, reach) for at in order],
         "more": f"{count_of(rest, 'other feature')} shifted less." if rest > 0 else "",
     }
 

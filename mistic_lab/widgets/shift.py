@@ -10,7 +10,7 @@ from mistic_lab.interface import MisticModel
 from mistic_lab.plots.shift import shift_figure
 from mistic_lab.tables.notices import TableWarning
 from mistic_lab.views.code import Script
-from mistic_lab.views.shift import shift_scene, shift_table
+from mistic_lab.views.shift import shift_of, shift_scene
 from mistic_lab.widgets.base import Widget, require_model
 
 
@@ -60,6 +60,7 @@ class ShiftView(Widget):
     def __init__(self, model: MisticModel, X: Any, y: Any = None, **traits: Any) -> None:
         self._model, self._X, self._y = require_model(model), X, y
         self._cautions: list[str] = []
+        self._shift = shift_of(model.predictor_, X)
         super().__init__(**traits)
         self._mark()
         self.follow(model, self.reset)
@@ -69,7 +70,7 @@ class ShiftView(Widget):
     @property
     def table(self) -> Any:
         """By feature: gaps, typical values, the shift, and its ``effect`` on the mean output."""
-        return shift_table(self._model.predictor_, self._X)
+        return self._shift.table
 
     def adapt(self) -> Any:
         """Do what the button does, and return the adapted model."""
@@ -84,7 +85,7 @@ class ShiftView(Widget):
 
     def reset(self) -> None:
         """Drop the adapted model, and show the rows as the model reads them now."""
-        self._cautions = []
+        self._cautions, self._shift = [], shift_of(self._model.predictor_, self._X)
         if self.adapted is None:
             self._redraw()
         self.set_trait("adapted", None)
@@ -104,7 +105,7 @@ class ShiftView(Widget):
 
     def _draw(self) -> dict[str, Any]:
         adapted = self.adapted
-        scene = shift_scene(self._model.predictor_, self._X, adapted and adapted.predictor_)
+        scene = shift_scene(self._shift, adapted and adapted.predictor_)
         return scene | {
             "adaptable": hasattr(self._model, "adapt"),
             "labelled": self._y is not None,
@@ -122,8 +123,7 @@ class ShiftView(Widget):
         self._marked = names.index(self.selected_feature) if self.selected_feature in names else -1
 
     def _name_of(self, line: int) -> Any:
-        predictor = self._model.predictor_
-        return predictor.space.names[predictor.panel[self.scene["features"][line]["position"]]]
+        return self._shift.predictor.space.names[self.scene["features"][line]["position"]]
 
     def _on_select(self, line: int) -> None:
         self.selected_feature = self._name_of(line)

@@ -328,12 +328,29 @@ def test_a_prognosis_takes_the_sites_units_baseline_and_threshold(tmp_path):
     bridged = model.adapt(new[:30], paired=SITE[:30])
     assert bridged.predict_risk(later) == pytest.approx(model.predict_risk(LATER))
 
-    y, truth = followed(SITE_ODDS, 1, pace=0.5)[0], followed(LATER_ODDS, 2, pace=0.5)[1]
+    pool, _, odds = cohort(3000, 5)
+    new = in_new_units(pool)
+    y, truth = followed(odds, 1, pace=0.5)[0], followed(LATER_ODDS, 2, pace=0.5)[1]
     risks = 1 - np.exp(-5 * truth)
     model.adapt(new, y).save(tmp_path / "local")
     local = ml.load(tmp_path / "local")
     assert np.abs(local.predict_risk(later) - risks).mean() < 0.07
     assert np.abs(bridged.predict_risk(later) - risks).mean() > 0.1
-    assert np.average(local.predict_high_risk(later), weights=risks) == pytest.approx(0.8, abs=0.06)
+    assert np.average(local.predict_high_risk(later), weights=risks) == pytest.approx(0.8, abs=0.04)
     with pytest.raises(ValueError, match="unit of time"):
         model.adapt(new, y.assign(time=y.time / 12))
+
+
+def test_a_model_fitted_with_a_column_of_weights_finds_it_at_the_site():
+    def weighted(rows, y):
+        return rows.assign(weight=np.where(y == "ill", 1.0, 5.0))
+
+    model = ml.MisticClassifier(**QUICK).fit(weighted(X, Y), Y, sample_weight="weight")
+    site = weighted(SITE, SITE_Y)
+    mean = np.average(risk(model.adapt(site, SITE_Y), SITE), weights=site.weight)
+    assert mean == pytest.approx(np.average(SITE_Y == "ill", weights=site.weight), abs=1e-4)
+
+
+def test_pairs_in_which_nothing_was_detected_do_not_vouch_for_a_unit(model):
+    with pytest.warns(ml.TableWarning, match="differing values of 'bug'"):
+        model.adapt(in_new_units(SITE[SITE.bug == 0]), paired=SITE[SITE.bug == 0])

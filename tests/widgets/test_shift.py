@@ -100,3 +100,11 @@ def test_a_report_shows_the_shift_and_records_each_adaptation(model, tmp_path):
     assert 'id="shift"' in text and 'id="adaptation"' in text
     assert text.count("30 paired samples bridged") == text.count("a mix of 2%") == 2
     assert f"<td>{X.ldl.median() / 2:.3g} " in text and "was not updated" not in text
+
+
+def test_a_wide_panel_draws_the_features_that_shifted():
+    old, new = np.random.default_rng(0).normal(size=(2, 60, 80))
+    new[:, 70] += 3
+    view = ShiftView(ml.MisticNoveltyDetector(cv=2).fit(old), new)
+    assert len(lines(view)) == view.table["effect"].count() == 30
+    assert next(iter(lines(view))) == "x70" and view.scene["more"].startswith("50 other")

@@ -17,7 +17,7 @@ from mistic_lab.model.identity import recognise
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.rows import Rows, relative_weights
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.frames import locate
+from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import listing, notify, quietly
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tables.space import FeatureSpace
@@ -47,6 +47,9 @@ def adapt(
         if prevalence is None or any(v is not None for v in (*needing.values(), sample_weight)):
             raise ValueError("adapt needs the new rows as X, unless it is given prevalence= alone.")
     else:
+        groups = _own_column(fitted, X, "groups") if groups is None else groups
+        if sample_weight is None:
+            sample_weight = _own_column(fitted, X, "sample_weight")
         # Only the panel's columns have to be fit for use, and the model reads those itself.
         read = read_training(
             X,
@@ -71,6 +74,12 @@ def adapt(
         record = replace(record, prevalence=asked, shares=update.shares)
     summary = replace(fitted.summary, adaptations=(*fitted.summary.adaptations, record))
     return replace(fitted, summary=summary)
+
+
+def _own_column(fitted: Fitted, X: Any, argument: str) -> str | None:
+    """Name the column that ``fit`` took an argument from, if the new rows have it too."""
+    name = fitted.summary.recipe.design_columns.get(argument)
+    return name if name is not None and name in as_frame(X)[0].columns else None
 
 
 def _moved(

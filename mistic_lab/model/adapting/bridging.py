@@ -11,6 +11,7 @@ from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.scaling import to_axis
 
+NO_SPREAD = "hardly varies"
 # The slope is a median over all pairs of rows, which more rows than this hardly sharpen.
 _MOST_ROWS = 500
 # A change of units is the likeliest story, so a curve must leave at most this share of its error.
@@ -25,6 +26,8 @@ def bridged(feature: Numeric, new: FloatArray, old: FloatArray) -> tuple[Numeric
     """Fit a line from old values to new ones, or a curve where one side is on a log scale."""
     move = Move(feature.name, "linear", len(new))
     if np.array_equal(new, old):
+        if not (np.ptp(new) or feature.two_valued):  # Zeros are zeros in any unit.
+            return feature, replace(move, how=NO_SPREAD)
         return feature, replace(move, how="unchanged", correlation=1.0, error=0.0)
     if not (np.ptp(new) and np.ptp(old)):
         raise ValueError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.model.adaptation import Move
-from mistic_lab.model.adapting.bridging import bridged
+from mistic_lab.model.adapting.bridging import NO_SPREAD, bridged
 from mistic_lab.model.adapting.matching import ROUNDED, Spread, matched
 from mistic_lab.model.adapting.units import converted
 from mistic_lab.model.predictor import Predictor
@@ -18,7 +18,7 @@ from mistic_lab.model.region_learning import decimal_places
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import listing, notify
 
-FEW_VALUES, SAME_STEPS, NO_SPREAD = "too few values", "same steps", "hardly varies"
+FEW_VALUES, SAME_STEPS = "too few values", "same steps"
 _FEWEST_VALUES = 10
 # Whole numbers with no more steps than this are a grade or a count, which has no unit.
 _MOST_STEPS = 10
