@@ -99,6 +99,21 @@ def decay(values: AnyArray, rate: float, cutoff: float) -> None:
 
 
 @compiled
+def precise_linear_rbf(
+    dots: FloatArray, left: FloatArray, right: FloatArray, gamma: float, weight: float
+) -> None:
+    """Do what `linear_rbf` does, in double precision."""
+    bumps = np.empty(len(right))
+    for row in range(len(dots)):
+        line = dots[row]
+        for i in range(len(line)):
+            bumps[i] = left[row] + right[i] - 2 * line[i]
+        decay(bumps, gamma, 600.0)
+        for i in range(len(line)):
+            line[i] = weight * line[i] + bumps[i]
+
+
+@compiled
 def linear_rbf(
     dots: AnyArray, left: AnyArray, right: AnyArray, gamma: float, weight: float
 ) -> None:

@@ -12,6 +12,9 @@ from mistic_lab.kernels.base import Filler, Kernel, Params, Summand
 from mistic_lab.kernels.distance import Rbf, squared_distances
 from mistic_lab.kernels.dot import Linear
 
+# Distances from dot products cancel, unless gamma times a row's squared length is under this.
+_NEAR_ZERO = 200
+
 
 class Sum(Kernel):
     """weight * first(x, y) + second(x, y). A parameter that both take has one value."""
@@ -105,6 +108,15 @@ class LinearRbf(Sum):
             {"gamma": 1 / num_columns, "weight": 0.0},
         ]
 
+    def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
+        own = self.resolve(params, X.shape[1])
+        left, right = (np.einsum("ij,ij->i", rows, rows, dtype=np.float64) for rows in (X, Y))
+        if not max(left.max(initial=0), right.max(initial=0)) * own["gamma"] < _NEAR_ZERO:
+            return super().values(X, Y, **params)
+        dots = np.matmul(X, Y.T, dtype=np.float64, order="C")
+        loops.precise_linear_rbf(dots, left, right, float(own["gamma"]), float(own["weight"]))
+        return np.asarray(dots)
+
     def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray:
         shared = np.empty((2, len(X), len(Y)))
         squared_distances(X, Y, shared[1], np.matmul(X, Y.T, out=shared[0]))
@@ -112,8 +124,7 @@ class LinearRbf(Sum):
 
     def quick_gram(self, X: FloatArray, settings: Sequence[Params]) -> Filler | None:
         squares = np.einsum("ij,ij->i", X, X)
-        # Distances from float32 products cancel, unless the rows are near zero for this gamma.
-        if not squares.max() * max(1e-6, *(each["gamma"] for each in settings)) < 200:
+        if not squares.max() * max(1e-6, *(each["gamma"] for each in settings)) < _NEAR_ZERO:
             return None
         left, lengths = X.astype(np.float32), squares.astype(np.float32)
         # Given the same array twice, BLAS computes one triangle. That pays only on many columns.

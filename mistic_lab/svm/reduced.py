@@ -31,7 +31,10 @@ _MOST_PASSES = 60
 _LEAST_ROUNDING = 0.02
 # Rows are summed in lanes whatever the threads, so that these cannot change a digit.
 _LANES = 16
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 18
+# The curvature is taken from a sample: so many rows for each centre, or this share of all. That
+# changes how the steps near the minimum, and not where it is.
+_CURVATURE_ROWS, _CURVATURE_SHARE = 20, 0.04
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,7 +110,7 @@ class Basis:
         values = np.empty((len(weights), self._outputs, len(rows)))
 
         def fill(part: slice) -> None:
-            values[..., part] = weights @ self._design(rows[part]).T
+            values[..., part] = _outputs(weights, self._design(rows[part]))
 
         self._workers.map(fill, blocks(len(rows), len(self._axes), _BLOCK_CELLS))
         return values
@@ -144,18 +147,21 @@ class Basis:
         parts = list(blocks(len(hinges.rows), size, _BLOCK_CELLS))
         # Each lane holds a matrix for each output.
         count = min(max(2, _LANES // len(weights)), len(parts))
+        share = max(_CURVATURE_SHARE, _CURVATURE_ROWS * size / len(hinges.rows))
 
         def lane(first: int) -> tuple[FloatArray, ...]:
             loss, slope = np.zeros(len(weights)), np.zeros(weights.shape)
             bend = np.zeros((len(weights), size, size))
             for part in parts[first::count]:
                 design = self._design(hinges.rows[part])
-                own, slopes, bends = hinges.at(weights @ design.T, part)
+                own, slopes, bends = hinges.at(_outputs(weights, design), part)
                 loss += own
-                slope += slopes @ design
-                for total, roots in zip(bend, np.sqrt(bends), strict=True):
+                slope += np.hstack([slopes @ each for each in design])
+                for total, by_row in zip(bend, bends, strict=True):
                     self._workers.run.check()
-                    scaled = design * roots[:, None]
+                    some, standing = _sampled(by_row, share)
+                    scaled = np.hstack([each[some] for each in design])
+                    scaled *= np.sqrt(standing)[:, None]
                     total += scaled.T @ scaled
             return loss, slope, bend
 
@@ -163,10 +169,25 @@ class Basis:
         loss, slope, bend = (sum(each[1:], each[0]) for each in zip(*lanes, strict=True))
         return [loss, slope @ self._axes, self._axes.T @ bend @ self._axes]
 
-    def _design(self, rows: IntArray) -> FloatArray:
-        design, count = np.zeros((len(rows), len(self._axes))), len(self._points)
-        design[:, :count] = self._kernel.values(self._X[rows], self._points, **self._params)
+    def _design(self, rows: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Return the rows' kernel values, and their columns for the offsets and the intercept."""
+        offsets = np.zeros((len(rows), len(self._axes) - len(self._points)))
         if self._batches is not None:
-            design[np.arange(len(rows)), count + self._batches[rows]] = 1
-        design[:, -1] = 1
-        return design
+            offsets[np.arange(len(rows)), self._batches[rows]] = 1
+        offsets[:, -1] = 1
+        return self._kernel.values(self._X[rows], self._points, **self._params), offsets
+
+
+def _outputs(weights: FloatArray, design: tuple[FloatArray, FloatArray]) -> FloatArray:
+    values, offsets = design
+    count = values.shape[1]
+    return np.asarray(weights[..., :count] @ values.T + weights[..., count:] @ offsets.T)
+
+
+def _sampled(bends: FloatArray, share: float) -> tuple[IntArray, FloatArray]:
+    """Draw a share of the rows by their curvature; return them, and how much each stands for."""
+    if share >= 1 or not bends.any():
+        return np.flatnonzero(bends), bends[bends > 0]
+    step = bends.sum() / np.ceil(share * len(bends))
+    draws = np.diff(np.floor(bends.cumsum() / step + 0.5), prepend=0)
+    return np.flatnonzero(draws), step * draws[draws > 0]
