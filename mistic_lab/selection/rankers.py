@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray, compiled
 from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.perturbation import Measures, Perturber, first_order_importance
 from mistic_lab.selection.study import Study
@@ -22,6 +22,9 @@ from mistic_lab.svm.workers import Workers
 ROW_SETS = ("train", "test", "sample")
 # In a larger panel no one column moves the kernel far, so a first-order importance will do.
 _EXACT_UP_TO = 5
+# In a panel of up to so many groups, a column is a copy if a better one leaves it less than this
+# share of its variance. Above a correlation of 0.84, two measurements add little to one.
+_COPIES_UP_TO, _COPY_LEAVES = 30, 0.3
 # The C of the machine that ranks. Few rows need a softer margin still, in step with their number.
 _SOFT_COST, _ROWS_A_COST = 0.35, 300
 
@@ -168,6 +171,12 @@ class SoftMarginRanker:
     """
 
     def __call__(self, probe: Probe, /) -> FloatArray:
+        worth = self._importance(probe)
+        return (
+            worth if probe.adding or len(worth) > _COPIES_UP_TO else _less_for_copies(probe, worth)
+        )
+
+    def _importance(self, probe: Probe) -> FloatArray:
         study, groups = probe.study, probe.study.groups
         size = groups.size(probe.panel)
         machine = soft_margin_machine(study, size, study.grid(size)[0])
@@ -181,6 +190,32 @@ class SoftMarginRanker:
         if exact:
             return soft.importance()
         return first_order_importance(study, soft.fits[probe.member])[probe.groups]
+
+
+def _less_for_copies(probe: Probe, worth: FloatArray) -> FloatArray:
+    """Discount a group that repeats a better one. With frozen coefficients, both look needed."""
+    study, columns = probe.study, probe.study.groups.columns(probe.panel)
+    places = probe.panel.searchsorted(study.groups.owner[columns])
+    cells = study.problem.X.take(columns, axis=1)[study.splits[probe.member].train]
+    return np.asarray(worth.min() + (worth - worth.min()) * _own_shares(cells, places, worth) ** 2)
+
+
+@compiled
+def _own_shares(cells: FloatArray, places: IntArray, worth: FloatArray) -> FloatArray:
+    """Return each group's factor: that of its column which repeats a better group's least."""
+    sums, products = np.dot(np.ones(len(cells)), cells), np.dot(cells.T, cells)
+    for i in range(len(sums)):
+        for j in range(len(sums)):
+            products[i, j] -= sums[i] * sums[j] / len(cells)
+    shares = np.zeros(len(worth))
+    for i, place in enumerate(places):
+        share = 1.0
+        for j, other in enumerate(places):
+            if (worth[other], -j) > (worth[place], -i) and other != place:
+                left = 1 - products[i, j] ** 2 / (products[i, i] * products[j, j] + 1e-12)
+                share = min(share, left / _COPY_LEAVES)
+        shares[place] = max(shares[place], share)
+    return shares
 
 
 @dataclass(frozen=True)
