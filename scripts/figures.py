@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.model_selection import train_test_split
 
 import mistic_lab as ml
@@ -40,8 +40,8 @@ def main() -> None:
     figure.savefig(IMAGES / "assessment-figures.png", dpi=100)
 
     figure = Figure(figsize=(5.6, 3.4), layout="constrained")
-    cells, progression = load_diabetes(return_X_y=True)
-    ml.learning_curve(ml.MisticRegressor(), cells[:150], progression[:150]).plot(figure.subplots())
+    made_up = make_classification(150, 100, n_informative=8, n_clusters_per_class=1, random_state=0)
+    ml.learning_curve(ml.MisticClassifier(), *made_up).plot(figure.subplots())
     figure.savefig(IMAGES / "learning-curve.png", dpi=100)
 
     with (
