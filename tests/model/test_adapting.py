@@ -154,7 +154,7 @@ def test_only_named_features_move_and_a_yes_no_column_never_follows_its_mix(mode
     men = SITE[(SITE.male == 1) | (np.arange(600) % 8 == 0)]
     table = model.adapt(men).adaptations_[0].table
     assert table.how["male"] == "same steps"
-    local = model.adapt(men[["ldl"]] / 2, features="ldl")
+    local = model.adapt(men[["ldl"]] / 2, features="LDL")
     pairs = zip(local.predictor_.space.features, model.predictor_.space.features, strict=True)
     assert [new.name for new, old in pairs if new != old] == ["ldl"]
 
@@ -354,3 +354,20 @@ def test_a_model_fitted_with_a_column_of_weights_finds_it_at_the_site():
 def test_pairs_in_which_nothing_was_detected_do_not_vouch_for_a_unit(model):
     with pytest.warns(ml.TableWarning, match="differing values of 'bug'"):
         model.adapt(in_new_units(SITE[SITE.bug == 0]), paired=SITE[SITE.bug == 0])
+
+
+def test_a_site_that_lacks_every_number_can_still_recalibrate(model):
+    site = SITE.assign(**dict.fromkeys(UNITS, np.nan))
+    with pytest.warns(ml.TableWarning):
+        risks = risk(model.adapt(site, SITE_Y), site)
+    assert risks.mean() == pytest.approx(np.mean(SITE_Y == "ill"), abs=1e-4)
+
+
+@pytest.mark.parametrize("limit_in_training", [0, 0.4])
+def test_cells_below_a_detection_limit_keep_their_rank(limit_in_training):
+    def censored(rows, limit):
+        return rows.assign(crp=rows.crp.astype(object).mask(rows.crp < limit, "<LOD"))
+
+    model = ml.MisticClassifier(**QUICK).fit(censored(X, limit_in_training), Y)
+    local = model.adapt(censored(X.assign(crp=10 * X.crp), 4))
+    assert local.adaptations_[0].table.slope["crp"] == pytest.approx(10, rel=0.1)

@@ -87,8 +87,10 @@ def _moved(
 ) -> tuple[Fitted, Adaptation]:
     predictor = fitted.predictor
     space = _to_move(predictor.space, features)
-    new = (space if space.features else predictor.space).read(rows.cells)
-    if (count := int(new.notna().any(axis=1).sum())) < FEWEST_ROWS:
+    # A new assay's table may hold only the columns that were named.
+    alone = features is not None and space.features and rows.truth is None
+    cells = (space if alone else predictor.space).read(rows.cells)
+    if (count := int(cells.notna().any(axis=1).sum())) < FEWEST_ROWS:
         raise ValueError(
             f"adapt needs {FEWEST_ROWS} rows or more with values in the panel's columns, and X has "
             f"{count:,}. Fewer would add more error than they remove."
@@ -100,6 +102,7 @@ def _moved(
     weights = relative_weights(rows.weights, len(rows))
     if paired is None and rows.truth is not None:
         weights = predictor.task.recalibration.case_mix(_baseline(fitted), rows)
+    new = cells if alone else space.read(rows.cells)
     predictor, moves = move_features(predictor, new, old, weights)
     return replace(fitted, predictor=predictor), replace(record, moves=moves)
 
@@ -110,7 +113,9 @@ def _to_move(space: FeatureSpace, features: Any) -> FeatureSpace:
     if features is None:
         return space.subset(numeric)
     names: list[Hashable] = listed(features)
-    places = locate(names, list(space.names), {*space.table_names, *space.names})
+    # Another column of the training table is no misspelling of a feature.
+    others = set(space.table_names) - set(space.names)
+    places = np.where([name in others for name in names], -1, locate(names, list(space.names)))
     if not space.named:
         places = np.where(places < 0, locate(names, space.positions.tolist()), places)
     # A whole assay's columns may be named, of which the panel holds only some.

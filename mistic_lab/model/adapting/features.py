@@ -15,6 +15,7 @@ from mistic_lab.model.adapting.units import converted
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region
 from mistic_lab.model.region_learning import decimal_places
+from mistic_lab.tables import limits
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import listing, notify
 
@@ -44,7 +45,8 @@ def move_features(
         elif first is not None:
             features[at], move = bridged(feature, values[known], first[known])
         else:
-            features[at], move = _by_spread(predictor, at, values[known], weights[known])
+            values, ranked = _with_limits(feature, values, known), ~np.isnan(values) & (weights > 0)
+            features[at], move = _by_spread(predictor, at, values[ranked], weights[ranked])
         moves.append(move)
     _warn_of(moves)
     region = predictor.region
@@ -73,6 +75,13 @@ def training_spread(predictor: Predictor, at: int) -> Spread:
 def _measured(feature: Numeric, values: FloatArray) -> BoolArray:
     """Mark real measurements. A cell such as "<LOD" was read as a number in the old units."""
     return np.asarray(~np.isnan(values) & ~np.isin(values, feature.beyond))
+
+
+def _with_limits(feature: Numeric, values: FloatArray, measured: BoolArray) -> FloatArray:
+    """Put cells such as "<LOD" beyond the new measurements. Without them the rest look higher."""
+    least, most = values[measured].min(), values[measured].max()
+    ends = [limits.below(least, most - least), limits.above(most, most - least)]
+    return np.select([values == end for end in feature.beyond], ends, values)
 
 
 def _by_spread(
