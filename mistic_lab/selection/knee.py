@@ -13,7 +13,8 @@ _CHARGE_HALVES_AT = 10
 # The size that is best on most wide tables, and how hard a noisy curve is pulled toward it.
 _USUAL_SIZE, _LEAN = 12, 0.75
 # No curve is pulled up past this share of a table's features: a narrow one has few weak signals.
-_USUAL_SHARE = 0.25
+# With a handful of cases or sites, the curve says too little to be believed even there.
+_USUAL_SHARE, _FEW_CASES = 0.25, 20
 # Under this error, a curve that is flat from a smaller size is believed.
 _CLEAR_ERROR = 0.2
 
@@ -82,7 +83,8 @@ class WorthItsSize:
         charge = self.charge * np.log1p(size / _CHARGE_HALVES_AT)
         least_error = error[best_point(sizes, scores)]
         doubt = np.where(size > _USUAL_SIZE, 1, min(1, least_error / _CLEAR_ERROR))
-        usual = size.clip(min(_USUAL_SIZE, _USUAL_SHARE * self.features), _USUAL_SIZE)
+        least = _USUAL_SHARE * self.features + _FEW_CASES / self.cases
+        usual = size.clip(min(least, _USUAL_SIZE), _USUAL_SIZE)
         lean = _LEAN * doubt * np.log(size / usual) ** 2 / self.cases**0.5
         cost = np.log(error + ERROR_FLOOR) + charge + lean
         return best_point(sizes, (-cost).tolist())
