@@ -151,7 +151,7 @@ class ImportanceRanker:
 def soft_margin_machine(study: Study, size: int, start: Candidate) -> Candidate:
     """Return the machine to rank by. It takes from ``start`` what it does not set itself."""
     kernel = {**start.kernel, **study.problem.kernel.grid(size)[-1]}
-    cost = min(_SOFT_COST, len(study.problem.X) / _ROWS_A_COST)
+    cost = study.problem.task.ranking_cost * min(_SOFT_COST, len(study.problem.X) / _ROWS_A_COST)
     cost /= study.problem.kernel.magnitude(size)
     # Without balance, so soft a margin would give up on a rare class. No risk is wanted of it,
     # and the plain hinge ranked a little better on real tables.

@@ -104,6 +104,7 @@ class Formulation(Protocol):
 
     one_class: ClassVar[bool]
     calibrated: ClassVar[bool]
+    ranking_cost: ClassVar[float]
 
     def dual(self, problem: "Problem", train: IntArray, output: int, settings: Params) -> Dual:
         """Pose one machine's training problem."""

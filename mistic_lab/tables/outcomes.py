@@ -44,7 +44,9 @@ _FORMS = (
 # With fewer rows, honest measurements fall into these patterns by chance.
 _ENOUGH_ROWS = 20
 # So many rows show whether a column rises with the time. Rounding may cost it a little.
-_ROWS_COMPARED, _SAME_ORDER = 500, 0.99
+_ROWS_COMPARED, _SAME_ORDER = 500, 0.95
+# So many steps against the others, as a share of those, may be typing errors.
+_EXCEPTIONS = 0.15
 # A column with fewer values is a visit or a stage, and no length of follow-up.
 _FEWEST_TIMES = 6
 # How many standard errors apart the classes must be, in a column whose name leaves doubt.
@@ -214,8 +216,8 @@ def _in_order_of(times: FloatArray, values: FloatArray) -> BoolArray:
     order = np.argsort(times, kind="stable")
     steps = np.diff(values[order], axis=0)[np.diff(times[order]) > 0]
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-    # A measurement goes up about as often as down, so few columns need their ranks.
-    marked = np.maximum(rises, falls) > 2 * np.minimum(rises, falls) + 2
+    # From one time to the next, even a very strong marker goes up about as often as down.
+    marked = np.minimum(rises, falls) < _EXCEPTIONS * np.maximum(rises, falls)
     for position in np.flatnonzero(marked).tolist():
         known = ~np.isnan(values[:, position])
         ranks = rankdata([times[known], values[known, position]], axis=1)

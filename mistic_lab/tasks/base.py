@@ -144,6 +144,8 @@ class Task(ABC):
     defaults : Defaults
     recalibration : Recalibration
         How its output is fitted to another site's outcomes.
+    ranking_cost : float
+        A factor on the C of the machine that the default ranker asks.
     responses : frozenset of str
         The methods that scikit-learn's scorers may call.
     needs_target : bool
@@ -167,6 +169,7 @@ class Task(ABC):
     curves: ClassVar[tuple[str, ...]]
     defaults: ClassVar[Defaults]
     recalibration: ClassVar["Recalibration"]
+    ranking_cost: ClassVar[float] = 1.0
     responses: ClassVar[frozenset[str]]
     needs_target: ClassVar[bool] = True
     trusts_far_rows: ClassVar[bool] = False

@@ -81,6 +81,13 @@ def test_a_hazard_that_no_line_shows_is_found():
     assert fitted.score(*cohort(1000, 1, hazard)) > 0.68
 
 
+def test_trends_are_kept_beside_a_curve_among_noise():
+    table, truth = cohort(400, hazard=lambda rows: hazard_of(rows) * np.exp(rows["c"] ** 2 / 2))
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 24))).add_prefix("noise ")
+    panel = ml.MisticSurvival().fit(table.join(noise), truth).selected_features_
+    assert set(panel[:3]) == {"a", "b", "c"}
+
+
 def test_the_machine_minimises_its_loss():
     table, truth = X[["a", "b"]][:80], y[:80]
     fitted = quick(kernel="linear", scaling="standard", search="none", grid={"C": [0.5]})
@@ -179,6 +186,8 @@ def test_a_faulty_y_is_refused_with_its_cause(truth, words):
         (y["years"] * 365).round(),
         -np.log(y["years"]),
         y["years"].where(y["died"] == 1),
+        y["years"].mask(y.index % 50 == 0, 3),
+        (y["years"] / 2).round(),
         y["died"],
         y["died"].map({0: "alive", 1: "dead"}),
         y["died"].map({1: "x"}),
@@ -188,6 +197,11 @@ def test_the_outcome_in_x_is_refused_in_any_unit_or_coding(column):
     with pytest.raises(ValueError, match="'leak' of X is the outcome itself"):
         quick().fit(X.assign(leak=column), y)
     assert "leak" in quick(exclude=["leak"]).fit(X.assign(leak=column), y).ignored_features_
+
+
+def test_a_very_strong_marker_is_no_leak():
+    truth = y.assign(years=np.exp(-X["a"] + X["f"] / 10), died=1)
+    assert quick().fit(X.drop(columns="f"), truth).score(X, truth) > 0.95
 
 
 def test_other_estimators_point_here():

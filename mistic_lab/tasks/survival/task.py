@@ -65,6 +65,8 @@ class Survival(Task):
         size_charge=_SIZE_CHARGE,
     )
     recalibration = Hazards()
+    # Times are so noisy that a firmer machine ranks chance bends above a plain trend.
+    ranking_cost = 0.25
     responses = frozenset({"predict"})
     has_classes = False
 
