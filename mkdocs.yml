@@ -47,6 +47,7 @@ nav:
   - Guides:
       - guides/another-site.md
       - guides/hand-it-over.md
+      - guides/survival.md
   - Build a model:
       - tables.md
       - fitting.md

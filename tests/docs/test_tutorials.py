@@ -91,6 +91,14 @@ CLAIMS = {
             assert result.metrics.low[metric] < aim < result.metrics.high[metric]
         assert set(pd.read_excel("panel.xlsx", "Samples")) > {*local.selected_features_, "call"}
     """,
+    "11-survival": """
+        assert {"stage", "marker 0", "marker 1", "marker 2"} <= set(model.selected_features_)
+        assert result.comparison.low["stage alone", "concordance"] > 0.05
+        assert risks.diff(axis=1).abs().mean().iloc[1] < 0.09
+        thirds = shape.groupby(pd.qcut(shape["marker 2"], 3), observed=True).attribution.mean()
+        assert thirds.iloc[1] < 0 < min(thirds.iloc[0], thirds.iloc[2])
+        assert abs(model.predict_risk(explorer.result.to_frame())[0] - 0.3) < 0.02
+    """,
 }
 AFRESH = """
 import ipywidgets
