@@ -20,7 +20,7 @@ from mistic_lab.tables.cells import sorted_order
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.targets import describe, read_labels
 from mistic_lab.tasks.base import Machines, Model, Target, Task, validation_rows
-from mistic_lab.tasks.defaults import CURVED, FIRM, SOFT, STRAIGHT, Defaults
+from mistic_lab.tasks.defaults import CURVED, FIRM, SOFT, STEEP, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import ClassMetrics
 from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import LogOdds
@@ -49,7 +49,7 @@ class Classification(LabelTask):
     name, machine_name, prototype = "classification", "support vector classifier", SVC
     parameters = frozenset({"C", "class_weight", "tol", "max_iter"})
     published_scorer = ClassScore()
-    defaults = Defaults(linear_presets=(SOFT, STRAIGHT, CURVED, FIRM))
+    defaults = Defaults(linear_presets=(SOFT, STRAIGHT, CURVED, FIRM, STEEP))
     recalibration = LogOdds()
     responses = frozenset({"predict", "decision_function", "predict_proba"})
     calibrated = True

@@ -18,7 +18,8 @@ STRAIGHT = Preset(C=0.5, linear_weight=0.25, sharpness=0.02)  # nearly linear
 SOFT = Preset(C=0.5, linear_weight=0.05, sharpness=0.2)  # a trend with gentle bends
 CURVED = Preset(C=0.5, linear_weight=0.05, sharpness=0.5)  # sees interactions
 FIRM = Preset(C=4.0, linear_weight=0.02, sharpness=0.5)  # curved, for tables with little noise
-SHARP = Preset(C=16.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
+STEEP = Preset(C=4.0, linear_weight=0.5, sharpness=0.02)  # linear, for such tables
+SHARP = Preset(C=16.0, linear_weight=0.5, sharpness=0.02)  # the same for a quantity
 EXACT = Preset(C=300.0, linear_weight=0.5, sharpness=0.02)  # for tiny differences, as in spectra
 
 
@@ -51,7 +52,7 @@ class Defaults:
         Whether a tall table may add features to the panel that its sample chose.
     """
 
-    presets: tuple[Preset, ...] = (CURVED, STRAIGHT, SOFT, FIRM)
+    presets: tuple[Preset, ...] = (CURVED, STRAIGHT, FIRM, STEEP)
     linear_presets: tuple[Preset, ...] = ()
     clean_presets: tuple[Preset, ...] = ()
     settings: Params = field(default_factory=dict)
