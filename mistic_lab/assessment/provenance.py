@@ -19,6 +19,7 @@ from mistic_lab.interface import MisticModel
 from mistic_lab.kernels import get_kernel
 from mistic_lab.model.stamp import Stamp, other_threshold
 from mistic_lab.rows import Rows
+from mistic_lab.tables.cells import as_scalars
 from mistic_lab.tables.notices import listing
 
 _BLOCK_CELLS = 1 << 22
@@ -80,7 +81,11 @@ def _hashes(cells: AnyArray) -> AnyArray:
         return reduce(lambda joined, field: hash_array(joined) + field, fields)
     # In single precision, a trip through a CSV file changes nothing.
     with np.errstate(over="ignore"):
-        plain = cells.astype(np.float32) + 0 if cells.dtype.kind in "biuf" else cells.astype(object)
+        plain = (
+            cells.astype(np.float32) + 0
+            if cells.dtype.kind in "biuf"
+            else as_scalars(cells.astype(object))
+        )
     return np.asarray(hash_array(plain.ravel())).reshape(cells.shape)
 
 

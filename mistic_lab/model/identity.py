@@ -7,6 +7,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.tables.cells import as_scalars
 from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.frames import as_frame, locate
 
@@ -155,7 +156,9 @@ def _codes(known: pd.Series, given: pd.Series) -> IntArray:
     if known.dtype.kind in "biuf" and given.dtype.kind in "biuf":
         numbers = [own.to_numpy(float, na_value=np.nan) for own in (known, given)]
         return np.asarray(pd.factorize(_single(np.concatenate(numbers)))[0] + 1)
-    codes, values = pd.factorize(np.append(known.to_numpy(object), given.to_numpy(object)))
+    codes, values = pd.factorize(
+        as_scalars(np.append(known.to_numpy(object), given.to_numpy(object)))
+    )
     texts = pd.Series([str(value).strip() for value in values], dtype=object)
     read = _single(pd.to_numeric(texts, errors="coerce").to_numpy(float))
     merged = pd.factorize(texts.where(np.isnan(read), read))[0] + 1

@@ -18,7 +18,7 @@ from mistic_lab.tables.table import Table
 MEANINGS = ("typical", "low")
 # Gaps are hidden from training on a hint that they follow the target: this many standard errors
 # and this correlation. Hiding all gaps would only add noise to the columns that have them.
-_HINT, _FAINT = 2.0, 0.05
+_HINT, _FAINT = 3.0, 0.05
 # A warning needs a clear correlation, which chance gives in this share of tables.
 _CLEAR, _BY_CHANCE = 0.2, 0.002
 # Blanks gather in the faint columns if, over so many columns, their share falls with the median

@@ -19,8 +19,11 @@ from mistic_lab.tables.text_patterns import SHORT_LIST
 # How often two rows of a subject may differ in the target, as a share of how often any two do:
 # if that is all the evidence, and if they are also alike in the other columns.
 _SAME_TARGET, _SIMILAR_TARGET = 0.3, 0.7
-# The same for the other columns, against rows of neighbouring values; and by how many errors.
-_SIMILAR_COLUMNS, _STANDARD_ERRORS = 0.8, 5.0
+# No category of so few rows a value could be learned, so there a similar target is enough.
+_FEW_VISITS = 8
+# In the other columns they must be closer than neighbours by this many standard errors. So many
+# of those columns do not count, since they may have been derived from this one.
+_STANDARD_ERRORS, _DERIVED = 4.0, 2
 # Neighbouring values are unrelated if they differ in the target at this share of chance, and in
 # the other columns at this share of what more distant values do.
 _JUMBLED, _UNRELATED = 0.5, 0.75
@@ -29,7 +32,7 @@ _BY_CHANCE = 1e-3
 # No subject has more than this share of the rows, and fewer repeats show nothing.
 _LARGEST_SUBJECT, _FEWEST_REPEATS = 0.2, 8
 # Numbers look like visits if this share of the rows has a twin, and none this many times the mean.
-_REPEATED, _MOST_VISITS = 0.8, 3.0
+_REPEATED, _MOST_VISITS = 0.8, 5.0
 # Limits on the work: the rows that are looked at, the columns that rows are compared in, and the
 # columns that get the whole test, of which about `_FALSE_LEADS` are there by chance.
 _ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 10_000, 32, 12, 2
@@ -115,10 +118,11 @@ def _strength(
     even = chdtr(len(sizes) - 1, len(sizes) * sizes.var() / (sizes.mean() - 1)) < _BY_CHANCE
     by_order = ordered and not (even and whole)
     expected = min(chance, target.neighbours.mean()) if by_order else chance
+    allowed = _SIMILAR_TARGET if like_visits and sizes.mean() <= _FEW_VISITS else _SAME_TARGET
     same_target = (
         expected > _JUMBLED * chance
-        and changes < _SAME_TARGET * expected * total
-        and bdtr(int(changes + 0.5), total, expected) * tried < _BY_CHANCE
+        and changes < allowed * expected * total
+        and bdtr(int(changes + 0.5), total, expected) * (tried if by_order else 1) < _BY_CHANCE
     )
     similar_target = changes < _SIMILAR_TARGET * chance * total and (like_visits or not ordered)
     if not (same_target or similar_target):
@@ -138,11 +142,10 @@ def _strength(
 
 
 def _are_alike(columns: Differences) -> bool:
-    """Whether rows that share a value are closer than neighbours in most columns, not in a few."""
-    closer = columns.within.sum(axis=0) < _SIMILAR_COLUMNS * columns.neighbours.sum(axis=0)
-    gains = (columns.neighbours - columns.within).sum(axis=1)
-    clear = gains.mean() * np.sqrt(len(gains) - 1) > _STANDARD_ERRORS * gains.std()
-    return bool(clear and 2 * closer.sum() > len(closer))
+    """Whether rows that share a value are closer in the other columns than neighbours are."""
+    gains = columns.neighbours - columns.within
+    gains = gains[:, np.argsort(gains.sum(axis=0))[:-_DERIVED]].sum(axis=1)
+    return bool(gains.mean() * np.sqrt(len(gains) - 1) > _STANDARD_ERRORS * gains.std())
 
 
 def _differences(traits: BoolArray, starts: IntArray, sizes: IntArray) -> Differences:

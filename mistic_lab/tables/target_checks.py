@@ -65,7 +65,12 @@ def without_strays(quantity: FloatArray, values: FloatArray) -> FloatArray:
     """Move the far values that no column of ``values`` explains to the nearest ordinary one."""
     far = _far(quantity)._replace(codes=())
     rows = far.marks(quantity)
-    return quantity if are_real(rows, values, None) else quantity.clip(far.low, far.high)
+    if not are_real(rows, values, None):
+        return quantity.clip(far.low, far.high)
+    # A real subgroup may have a stray of its own.
+    learned = quantity.copy()
+    learned[rows] = without_strays(quantity[rows], values[rows])
+    return learned
 
 
 def code_findings(y: pd.Series, coded: BoolArray) -> Iterator[Finding]:

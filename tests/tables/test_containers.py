@@ -102,6 +102,8 @@ def test_an_excluded_column_may_hold_lists_or_structs(tmp_path):
     for own in (table, table.to_pandas()):
         model = ml.MisticClassifier(exclude={"tags", "where"}, **QUICK).fit(own, y.to_numpy())
         assert_alike(model, own, fit(X, y), X)
+    assert ml.validate(model, own, y.to_numpy()).kind == "Training"
+    assert ml.assess(model, own, y.to_numpy(), cv=2, baseline=False).num_rows == 80
     model.save(tmp_path / "model")
     assert ml.load(tmp_path / "model").exclude == {"tags", "where"}
     with pytest.raises(TypeError, match=r"'tags' holds a list.*exclude="):

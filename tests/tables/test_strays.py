@@ -65,6 +65,13 @@ def test_a_costly_subgroup_is_learned(extra):
     assert model.predict(X[rows]).mean() == pytest.approx(y[rows].mean(), rel=0.1)
 
 
+def test_a_typo_beyond_a_costly_subgroup_is_still_a_stray():
+    X, y = costs(400_000)
+    with pytest.warns(ml.TableWarning, match=r"999999999 in row\(s\) 33, far"):
+        model = ml.MisticRegressor().fit(X, y.mask(y.index == 33, 999_999_999))
+    assert model.score(X, y) > 0.95
+
+
 def test_far_targets_that_nothing_explains_are_named_and_harmless():
     X, y = costs(0)
     with pytest.warns(ml.TableWarning, match=r"row\(s\) 5, 8, 9, far from"):
