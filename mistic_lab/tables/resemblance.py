@@ -32,7 +32,8 @@ _BY_CHANCE = 1e-3
 # No subject has more than this share of the rows, and fewer repeats show nothing.
 _LARGEST_SUBJECT, _FEWEST_REPEATS = 0.2, 8
 # Numbers look like visits if this share of the rows has a twin, and none this many times the mean.
-_REPEATED, _MOST_VISITS = 0.8, 5.0
+# Fractions are less likely to be names, and must be more even.
+_REPEATED, _UNEVEN, _UNEVEN_FRACTIONS = 0.8, 5.0, 3.0
 # Limits on the work: the rows that are looked at, the columns that rows are compared in, and the
 # columns that get the whole test, of which about `_FALSE_LEADS` are there by chance.
 _ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 10_000, 32, 12, 2
@@ -107,7 +108,7 @@ def _strength(
         return 0.0
     # An assay's floor differs by plate, so a few of its values repeat often and the rest never.
     like_visits = (repeats + 1).sum() >= _REPEATED * len(rows)
-    like_visits &= sizes.max() <= _MOST_VISITS * sizes.mean()
+    like_visits &= sizes.max() <= (_UNEVEN if whole else _UNEVEN_FRACTIONS) * sizes.mean()
     if sizes.max() > _LARGEST_SUBJECT * len(column) or not (whole or like_visits):
         return 0.0
 

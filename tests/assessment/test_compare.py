@@ -97,8 +97,8 @@ def test_a_pipelines_steps_run_inside_the_folds():
 
 def test_a_pipeline_may_clean_what_the_model_would_refuse_and_make_features():
     X, y = plain()
-    X["a"] = X.a.astype(object).where(np.arange(80) % 9 > 0, "<LOD")
-    clean = FunctionTransformer(lambda table: table.replace("<LOD", 0).astype(float))
+    X["a"] = X.a.astype(object).where(np.arange(80) % 9 > 0, "ND")
+    clean = FunctionTransformer(lambda table: table.replace("ND", 0).astype(float))
     pipeline = make_pipeline(clean, PCA(2).set_output(transform="pandas"), classifier())
     result = ml.assess(pipeline, X, y, cv=2)
     assert set(result.stability.index) == {"pca0", "pca1"} and result.baseline is not None
