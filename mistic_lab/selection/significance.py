@@ -5,6 +5,7 @@ from scipy.linalg import orth
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.model.significance import LEVEL
+from mistic_lab.model.support import outputs_of
 from mistic_lab.selection.centring import centred
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.outcome import Selection
@@ -115,9 +116,9 @@ def _acts_by_curve(selection: Selection, order: IntArray) -> BoolArray:
         X = problem.X[np.ix_(test, columns)]
         inside = study.groups.owner[columns] == order[:, None, None]
         without = np.where(inside, X.mean(axis=0), X).reshape(-1, len(columns))
-        for output, machine in enumerate(member.machines(problem)):
-            decision = machine.within(columns).decision
-            effects[:, output, test] = decision(X) - decision(without).reshape(len(order), -1)
+        machines = [machine.within(columns) for machine in member.machines(problem)]
+        outputs = outputs_of(machines, np.vstack([X, without])).reshape(-1, len(X), len(machines))
+        effects[:, :, test] = (outputs[0] - outputs[1:]).swapaxes(1, 2)
     X, targets = centred(problem, np.arange(len(problem.X)), selection.unified.columns)
     straight = orth(np.column_stack([X, np.ones(len(X))]), rcond=1e-5)
     curves, targets = (own - own @ straight @ straight.T for own in (effects, targets))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_number
-from mistic_lab.model.compact.imitation import gives_chances, imitate, outputs_of, shown
+from mistic_lab.model.compact.imitation import gives_chances, imitate, shown
 from mistic_lab.model.compact.rounding import (
     reach,
     rounded_marginals,
@@ -18,11 +18,13 @@ from mistic_lab.model.compact.rounding import (
 )
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.support import outputs_of
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.workers import single_threaded_blas
 from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.notices import listing
 from mistic_lab.tasks.base import Machines
 
 _MOST_ROWS = 50_000
@@ -60,10 +62,13 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
     found = shown(small, outputs_of(machines, space.encode(cells.sample)))
     deviation = max(deviation, float(np.abs(found - wanted).max()))
     if deviation > allowed:
+        cause = "The original follows single rows or subjects, which the copy must hide."
+        if cells.ignored:
+            cause = f"Too few subjects differ in {listing(cells.ignored)} for the copy to use it."
         warnings.warn(
             f"The compact model strays from the original by up to {deviation:.2g}, where "
-            f"{allowed:.2g} was wanted. The original follows single rows or subjects, which the "
-            "copy must hide. Validate it before you publish it, or fit fewer features.",
+            f"{allowed:.2g} was wanted. {cause} Validate it before you publish it, or fit fewer "
+            "features.",
             stacklevel=4,
         )
     quantiles = summary.held_out_quantiles and np.round(summary.held_out_quantiles, 2).tolist()
@@ -73,19 +78,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
 
 def rarely_varying(fitted: Fitted) -> list[Hashable]:
     """Name the numbers that a compact copy would ignore, if the training table is at hand."""
-    if fitted.training is None:
-        return []
-    pairs = zip(
-        fitted.predictor.space.features,
-        _Cells(fitted.predictor, fitted.training).space.features,
-        strict=True,
-    )
-    return [
-        old.name
-        for old, new in pairs
-        if isinstance(old, Numeric) and isinstance(new, Numeric)
-        if old.low < old.high and new.low == new.high
-    ]
+    return _Cells(fitted.predictor, fitted.training).ignored if fitted.training else []
 
 
 class _Cells:
@@ -97,6 +90,8 @@ class _Cells:
         The sample's positions among the training rows.
     rows : ndarray
         The encoded sample. A feature that was ``rescaled`` is pulled into its published range.
+    ignored : list
+        The names of the numbers that lose their effect.
     stretch, shift : ndarray
         Within that range, ``stretch * rows + shift`` is what the original's machines would read.
     """
@@ -110,6 +105,7 @@ class _Cells:
         self.sample: pd.DataFrame = table.iloc[self.order]
         self.subjects, self.rescaled = subjects[self.order], False
         self.stretch, self.shift = np.ones(len(old.owner)), np.zeros(len(old.owner))
+        self.ignored: list[Hashable] = []
         features, pulled = list(old.features), self.sample.copy()
         for at, (before, column) in enumerate(zip(old.features, old.starts, strict=True)):
             if not isinstance(before, Numeric):
@@ -119,6 +115,8 @@ class _Cells:
                 before, values.set_axis(subjects), raw.set_axis(subjects)
             )
             features[at] = after
+            if before.low < before.high and after.low == after.high:
+                self.ignored.append(before.name)
             if rescaled:
                 self.rescaled = True
                 pulled.isetitem(at, pulled.iloc[:, at].clip(*reach(after)))

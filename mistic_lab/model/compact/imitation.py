@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from mistic_lab.arrays import FloatArray, IntArray, blocks
+from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.compact.centres import Blends, Regression
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.support import shared_support
+from mistic_lab.model.support import outputs_of
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tasks.base import Machines
 
@@ -37,7 +37,6 @@ _MOST_WORK = 2e10
 _NEIGHBOURS, _FROM_NEIGHBOUR, _FROM_ANYBODY, _JITTER = 20, 0.6, 0.1, 0.25
 # Even where a chance is 0 or 1, an error in its log-odds counts this much.
 _LEAST_WEIGHT = 0.01
-_CELLS_AT_ONCE = 1 << 18
 
 
 def shown(predictor: Predictor, decision: FloatArray) -> FloatArray:
@@ -49,17 +48,6 @@ def shown(predictor: Predictor, decision: FloatArray) -> FloatArray:
 
 def gives_chances(predictor: Predictor) -> bool:
     return predictor.has_probability or predictor.risks is not None
-
-
-def outputs_of(machines: Machines, rows: FloatArray) -> FloatArray:
-    """Return what `Predictor.decision` does, from one kernel matrix for all the machines."""
-    first, (vectors, coef) = machines[0], shared_support(machines)
-    outputs = np.tile([float(machine.intercept) for machine in machines], (len(rows), 1))
-    for weight, kernel, params in first.kernel.parts(first.params):
-        for some in blocks(len(rows), len(vectors), _CELLS_AT_ONCE):
-            values = kernel.values(rows[some][:, first.columns], vectors, **params)
-            outputs[some] += values @ (weight * coef.T)
-    return outputs
 
 
 def imitate(
