@@ -247,7 +247,7 @@ def key_of(model: MisticModel) -> str:
     table = Fingerprint.of_model(model)
     if table is None or (estimator := model.as_estimator()) is None:
         return ""
-    if model.adaptations_:
+    if estimator.adaptations_:
         return ""
     return Refitted(_settings(estimator), table, edit=Edit.of(estimator)).key
 
