@@ -45,6 +45,8 @@ plugins:
 nav:
   - Start: index.md
   - Guides:
+      - guides/find-a-panel.md
+      - guides/claim-it-honestly.md
       - guides/another-site.md
       - guides/hand-it-over.md
       - guides/survival.md

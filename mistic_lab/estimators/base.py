@@ -337,7 +337,12 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         """
         require_same_order("target", target, row_labels(X))
         return explanations.counterfactuals(
-            *(self.predictor_, X, immutable, bounds, max_changes, target),
+            self.predictor_,
+            X,
+            immutable,
+            bounds,
+            max_changes,
+            target,
             plausible=plausible,
             alternatives=alternatives,
         )

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Event, RunFinished, StepCompleted
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.significance import last_beyond_chance
@@ -164,9 +163,9 @@ class SelectionTrace(Widget):
 
     def show_chance(self) -> None:
         """Repeat the search on shuffled targets, in the background, and draw what they score."""
-        if not isinstance(self.model, MisticEstimator):
+        if (repeat := getattr(self.model, "chance_scores", None)) is None:
             raise ValueError("Only an estimator's search can be repeated on shuffled targets.")
-        self.start(self.model.chance_scores)
+        self.start(repeat)
 
     def start(self, function: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
         """Run ``function(*args, **kwargs)``, such as ``model.fit``, in the background."""

@@ -63,9 +63,11 @@ def test_calibration_is_of_the_positive_class(binary, ax):
 
 def test_stability_stacks_stand_ins_on_a_features_own_share(binary, ax):
     shares = {"selection_frequency": [1, 0.6, 0], "with_stand_ins": [1, 0.8, 0.8]}
+    shares["chance_frequency"] = 0.8
     result = replace(binary, stability=pd.DataFrame(shares, ["a", "b", "never"]))
     own, extra = result.plot_stability(ax).containers
     assert own.datavalues.tolist() == [1, 0.6]
+    assert list(ax.lines[0].get_xdata()) == [0.8, 0.8]
     assert [(bar.get_x(), round(bar.get_width(), 9)) for bar in extra] == [(1, 0), (0.6, 0.2)]
     assert len(plots.stability_plot(result, max_features=1).patches) == 1
 
