@@ -55,11 +55,14 @@ class Shape:
     clean: bool = False
 
 
-def is_clean(task: Task, problem: Problem, groups: Groups) -> bool:
-    """Whether the task has machines for a target with next to no noise, and they suit this one."""
+def is_clean(problem: Problem, groups: Groups) -> bool:
+    """Whether a few features leave so little noise that a soft margin would only blur the rest.
+
+    Rows that repeat a subject look cleaner than they are, and many rows firm any margin.
+    """
     rows = np.arange(len(problem.X))
-    affordable = bool(task.defaults.clean_presets) and len(rows) <= newton.MOST_ROWS
-    return affordable and RidgePath(problem, groups, rows).noise < CLEAN
+    telling = len(rows) <= newton.MOST_ROWS and problem.rows.groups is None
+    return telling and RidgePath(problem, groups, rows).noise < CLEAN
 
 
 def hides_interactions(shape: Shape) -> bool:
@@ -86,10 +89,11 @@ def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequenc
         return [Candidate(cost, each) for each in kernel.grid(size) for cost in costs]
     own = shape.task.defaults
     presets = own.presets if curved else own.linear_presets
-    if not curved and shape.cases >= _BENDS_SHOW_FROM:
+    if not curved and (shape.clean or shape.cases >= _BENDS_SHOW_FROM):
         presets = tuple(sorted(presets, key=lambda preset: preset.sharpness))
-    if not curved and shape.clean:
-        presets = own.clean_presets + presets
+    if shape.clean:
+        firmest_first = tuple(sorted(presets, key=lambda preset: -preset.C))
+        presets = firmest_first if curved else own.clean_presets + firmest_first
     return [
         Candidate(
             {"C": preset.C, **own.settings},

@@ -71,7 +71,8 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
     problem, splits = _problem(params, data, space, splits, seed)
     groups = _in_own_order(groups, problem.X)
-    shape = replace(shape, clean=defaults.is_clean(task, problem, groups))
+    if defaults.has_presets(shape, problem.kernel):
+        shape = replace(shape, clean=defaults.is_clean(problem, groups))
     mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
     usual = {
         "ranker": task.ranker(target.labelled),
