@@ -32,7 +32,7 @@ def main(folder):
         gaps = np.abs(small.predict_proba(new) - model.predict_proba(new)).max(axis=1)
         counts = (len(each.predictor_.machines[0].coef) for each in (model, small))
         cells = *counts, f"{small.deviation_:.3f}", f"{gaps.max():.3f}"
-        rest = f"{(gaps > 0.05).sum()} of {len(gaps)}", f"{seconds:.1f}"
+        rest = f"{(gaps > 0.05).sum()} of {len(gaps)}", f"{seconds:.2f}"
         print("|", " | ".join(map(str, [path.name.split(".")[0], *cells, *rest])), "|", flush=True)
 
 

@@ -17,6 +17,7 @@ import pandas as pd
 import mistic_lab as ml
 
 SMALL = {"cv": 3, "max_features": 4, "keep": ["pain", "marker"]}
+METHODS = ("predict", "predict_proba", "decision_function", "predict_risk", "predict_high_risk")
 
 
 def patients(count, seed):
@@ -56,6 +57,14 @@ def models():
     yield "compact_three_classes", staged.compact()
     yield "compact_regression", regressor.compact()
     yield "compact_novelty", detector.compact()
+    if not hasattr(binary, "adapt"):  # These came with format 3.
+        return
+    yield "gaps_low", ml.MisticClassifier(gaps={"marker": "low"}, **SMALL).fit(X, sick)
+    yield "adapted", screening.adapt(X.assign(marker=2 * X.marker + 0.1), sick, paired=X)
+    years = np.random.default_rng(0).exponential(np.exp(-severity / 2))
+    outcome = pd.DataFrame({"years": years.clip(max=2), "died": years < 2})
+    yield "survival", (prognosis := ml.MisticSurvival(**SMALL).fit(X, outcome))
+    yield "compact_survival", prognosis.compact()
 
 
 def main(folder):
@@ -64,9 +73,7 @@ def main(folder):
     rows, answers = pd.read_csv(folder / "rows.csv"), {}
     for name, model in models():
         model.save(folder / f"{name}.mistic")
-        methods = [
-            m for m in ("predict", "predict_proba", "decision_function") if hasattr(model, m)
-        ]
+        methods = [method for method in METHODS if hasattr(model, method)]
         answers[name] = {
             "panel": model.selected_features_,
             "events": len(model.history_),

@@ -12,6 +12,7 @@ from mistic_lab import events
 from mistic_lab.model import schema
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.schema import Field, Record
+from scripts import schema_page
 
 DATA = Path(__file__).parent / "data"
 # Written by the releases themselves, with scripts/saved_fixtures.py.
@@ -33,9 +34,15 @@ def test_the_schema_has_every_event_and_every_part_of_a_fitted_model():
     assert parts == {"predictor", "summary", "find_evidence", "training"}, "Save the new part."
 
 
+def test_the_manual_has_the_schema():
+    assert schema_page.PAGE.read_text("utf-8") == schema_page.page(), (
+        "Run python -m scripts.schema_page."
+    )
+
+
 def test_each_released_format_has_its_files():
     versions = [manifest_of(path)["version"] for path in OLD_FILES]
-    assert versions.count(1) == 6 and versions.count(2) == 11
+    assert [versions.count(version) for version in (1, 2, 3)] == [6, 11, 15]
 
 
 @pytest.mark.parametrize("path", OLD_FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
