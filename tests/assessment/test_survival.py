@@ -151,7 +151,8 @@ def test_noise_assesses_at_a_half_and_its_groups_do_not_separate():
     results = [ml.assess(model, *followed(seed, 120, effect=0), **QUICK) for seed in range(12)]
     assert np.mean([r.metrics.estimate["concordance"] for r in results]) == pytest.approx(0.5, 0.05)
     ratios = pd.DataFrame([result.risk_groups().hazard_ratio for result in results])
-    assert (ratios.p_value < 0.05).sum() <= 1
+    # Honest p-values put more than three of twelve below 0.05 once in 400 tries.
+    assert (ratios.p_value < 0.05).sum() <= 3
     assert np.log(ratios.estimate).mean() == pytest.approx(0, abs=0.2)
 
 
