@@ -48,5 +48,8 @@ class Panel(Protocol):
     join the shared selection.
     """
 
-    def __call__(self, model: Any, X: Any, y: Any, /) -> "DOMWidget":
-        """Return a widget for a fitted model and the Lab's rows; ``y`` may be None."""
+    def __call__(self, model: Any, X: Any, y: Any, /) -> "DOMWidget | None":
+        """Return a widget for a fitted model and the Lab's rows, or None to show nothing.
+
+        ``y`` may be None.
+        """

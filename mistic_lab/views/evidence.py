@@ -17,7 +17,7 @@ MEASURES = {
     "selection_frequency": ("Selection frequency", "The share of members that chose the feature."),
     "importance": ("Importance", "How much the SVM's objective depends on the feature."),
     "contribution": ("Contribution", "How much the feature moves the output from row to row."),
-    "mean_abs_attribution": ("Mean |attribution|", "Its average share of a row's output."),
+    "mean_abs_attribution": ("Mean absolute attribution", "Its average share of a row's output."),
 }
 CHANCE = "With a shuffled target, the luckiest feature reaches {:.0%} in one table of ten."
 # A p-value's bar counts its leading zeros, up to those of this one.

@@ -47,7 +47,7 @@ def test_a_brush_reaches_rows_that_are_not_drawn(model, monkeypatch):
     monkeypatch.setattr(support, "MOST_DOTS", 10)
     view = SupportVectorView(model, X, y)
     view._on_brush([0, 0, 1, 1], view.bulk["edition"])
-    assert sum(map(len, view._spots)) == 10 and view.selected_rows == list(range(80))
+    assert len(view._scatter().drawn) == 10 and view.selected_rows == list(range(80))
     assert "10 of 80 points drawn" in view.scene["summary"][0]
 
 

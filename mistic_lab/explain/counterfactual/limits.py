@@ -217,7 +217,7 @@ def _allowed_range(feature: Numeric, least: float, most: float, bound: Any) -> t
     ends = listed(bound)
     if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
         raise ValueError(
-            f"bounds for {feature.name!r} must be (low, high), 'increase', 'decrease', or both "
+            f"bounds for {feature.name!r} must be (low, high), 'increase' or 'decrease', or both "
             f"as in (low, high, 'decrease'); not {bound!r}."
         )
     low, high = ends
