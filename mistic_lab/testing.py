@@ -277,14 +277,16 @@ def check_panel(panel: Panel | str, task: str = "classification") -> None:
     ensemble = ml.svmSet(kind.prototype(kernel="precomputed"), splits, kind.published_scorer)
     ensemble.tune_models([ml.paramSet({}, {})])
     selection = {"selected_sample": 3, "selected_rows": [1, 2], "selected_feature": "signal"}
+    # Other rows than the model's own, as some panels have nothing to say about those.
+    shown = X + 0.01
     for model, labels in ((_estimator(task).fit(X, y), y), (ensemble, None)):
         with _trying(f"for {type(model).__name__}, with{'out' * (labels is None)} y"):
-            table = X.copy()
+            table = shown.copy()
             view, second = plugin(model, table, labels), plugin(model, table, labels)
             _require(isinstance(view, DOMWidget), f"Return a widget, not {type(view).__name__}.")
             try:
                 _require(view is not second, "Build a new widget each time: Lab closes the old.")
-                _require(table.equals(X), "The panel changed X, which all panels share.")
+                _require(table.equals(shown), "The panel changed X, which all panels share.")
                 for name in filter(view.has_trait, selection):
                     with _trying(f"by setting {name} to {selection[name]!r}; rows go by position"):
                         setattr(view, name, selection[name])

@@ -65,16 +65,12 @@ class Page:
         if _is_hidden(widget):
             return
         if isinstance(widget, Lab):
-            for name in [*widget.views, *widget.errors.keys() - widget.views.keys()]:
-                yield _heading(sentence_case(name.replace("_", " ")))
-                if name in widget.errors:
-                    yield _shown("text/plain", widget.errors[name])
-                if name in widget.views:
-                    yield from self.outputs_of(widget.views[name], widget.model_id)
+            yield from self._cards(widget)
         elif isinstance(widget, Widget) and (view := widget.offline()) is not None:
             yield _shown("text/html", live_view(*view, group))
-        elif isinstance(widget, Widget) and (picture := widget.snapshot()) is not None:
-            yield _shown("image/png", picture)
+        elif isinstance(widget, Widget):
+            if (picture := widget.snapshot()) is not None:
+                yield _shown("image/png", picture)
         elif isinstance(widget, ipywidgets.Box):
             yield from self._children(widget, group)
         elif isinstance(widget, ipywidgets.Output):
@@ -88,6 +84,16 @@ class Page:
             yield self._plotly(widget.to_plotly_json())
         else:
             yield _shown("text/plain", _in_words(widget))
+
+    def _cards(self, lab: Lab) -> Iterator[CellOutput]:
+        """Show each view under its name. One that is only a button so far is left out."""
+        for name in [*lab.views, *lab.errors.keys() - lab.views.keys()]:
+            outputs = [_shown("text/plain", lab.errors[name])] if name in lab.errors else []
+            if name in lab.views:
+                outputs += self.outputs_of(lab.views[name], lab.model_id)
+            if outputs:
+                yield _heading(sentence_case(name.replace("_", " ")))
+                yield from outputs
 
     def _children(self, box: Any, group: str) -> Iterator[CellOutput]:
         """Show every tab, since a reader could open each, but only the top of a stack."""

@@ -40,7 +40,8 @@ def test_every_view_shows_offline_in_its_final_state(page, tmp_path):
 ipywidgets.VBox([ipywidgets.Label("<b>mine</b>"), heatmap])""",
         "closed = AttributionHeatmap(model, X); display(closed)",
         "closed.close(); assert not lab.errors\n"
-        "open('trace.png', 'wb').write(trace.snapshot()); len(lab.views)",
+        "open('trace.png', 'wb').write(trace.snapshot())\n"
+        "len(lab.views.keys() - {'learning_curve'})",
     ]
     done = export(tmp_path, cells, "--no-code")
     assert done.returncode == 0, done.stderr
@@ -50,6 +51,7 @@ ipywidgets.VBox([ipywidgets.Label("<b>mine</b>"), heatmap])""",
     last_picture = b64encode((tmp_path / "trace.png").read_bytes()).decode()
     assert trace.locator("img").get_attribute("src").endswith(last_picture)
     expect(lab.locator("img, [data-drawn]")).to_have_count(int(count.inner_text()))
+    expect(lab).not_to_contain_text("needs a running notebook")
     expect(closed.locator("img")).to_be_visible()
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 300)")
     expect(box).to_contain_text("<b>mine</b>")
