@@ -109,11 +109,11 @@ class FeatureSpace:
                 )
         if len(columns) != self.table_width:
             hint = " A DataFrame needs only the panel's columns." if self.named else ""
+            if len(rows) == self.table_width:
+                hint += f" {TRANSPOSE}"
             raise ValueError(
                 f"X has {len(columns)} features, but MISTIC is expecting {self.table_width} "
                 f"features as input: the columns that it was fitted on, in that order.{hint}"
-                + f" {TRANSPOSE}"
-                * (len(rows) == self.table_width)
             )
         return self.positions
 

@@ -139,20 +139,17 @@ def _have_wide_stretch(by_column: FloatArray, columns: IntArray, ranges: FloatAr
             place = (value - low) * unit
             counts[np.uint32(place if place < _BINS else _BINS)] += 1
         rows = by_column.shape[1] - counts[_BINS]
-        marked[k] = _has_stretch(counts[:_BINS], rows) or _has_stretch(counts[:_BINS][::-1], rows)
+        for downward in range(2):
+            passed, quartile, last = 0, 0, 0
+            for place in range(_BINS):
+                at = _BINS - 1 - place if downward else place
+                count = counts[at]
+                if count:
+                    if 2 * passed > rows and place - last > _FAR / 2 * (last - quartile + 1):
+                        marked[k] = True
+                    quartile = place if 4 * passed <= rows else quartile
+                    passed, last = passed + count, place
     return marked
-
-
-@compiled
-def _has_stretch(counts: IntArray, rows: int) -> bool:
-    passed, quartile, last = 0, 0, 0
-    for place, count in enumerate(counts):
-        if count:
-            if 2 * passed > rows and place - last > _FAR / 2 * (last - quartile + 1):
-                return True
-            quartile = place if 4 * passed <= rows else quartile
-            passed, last = passed + count, place
-    return False
 
 
 @compiled
@@ -168,14 +165,18 @@ def _ordinary_ends(ordered: FloatArray) -> FloatArray:
             elif not math.isnan(value):
                 values[size], counts[size] = value, 1
                 size += 1
-        ends[k, 0] = -_last_ordinary(values[:size][::-1], counts[:size][::-1], -1.0)
-        ends[k, 1] = _last_ordinary(values[:size], counts[:size], 1.0)
+        ends[k, 1] = _last_ordinary(values[:size], counts[:size])
+        for place in range((size + 1) // 2):
+            other = size - 1 - place
+            values[place], values[other] = -values[other], -values[place]
+            counts[place], counts[other] = counts[other], counts[place]
+        ends[k, 0] = -_last_ordinary(values[:size], counts[:size])
     return ends
 
 
 @compiled
-def _last_ordinary(values: FloatArray, counts: IntArray, sign: float) -> float:
-    """Walk out from the middle of distinct values, which rise once multiplied by ``sign``."""
+def _last_ordinary(values: FloatArray, counts: IntArray) -> float:
+    """Walk out from the middle of distinct values, which rise."""
     size = len(values)
     for last in range(max((size - 1) // 2, 1), size - 1):
         first = min(size // 4, last - 1)
@@ -196,9 +197,9 @@ def _last_ordinary(values: FloatArray, counts: IntArray, sign: float) -> float:
         stretch = math.log(abs(beyond - origin) / reach) / (steps / (tail + 1))
         # One count of 9 is no surprise in any column.
         if all_nines(beyond) and (shared or abs(beyond) > 9):
-            return float(sign * values[last])
+            return float(values[last])
         if not sparse and stretch > (_STEPS_IF_SHARED if shared else _STEPS):
-            return float(sign * values[last])
+            return float(values[last])
     return math.inf
 
 

@@ -48,7 +48,9 @@ class Screening:
         shown = columns.assign(sentinel=sentinels).rename(columns={"read_as": "read as"})
         for title, table in {"Columns": shown, "Classes": self.classes}.items():
             if table is not None:
-                part = f" ({_ROWS_SHOWN} of {len(table):,} rows)" * (len(table) > _ROWS_SHOWN)
+                part = (
+                    f" ({_ROWS_SHOWN} of {len(table):,} rows)" if len(table) > _ROWS_SHOWN else ""
+                )
                 yield title + part, table.head(_ROWS_SHOWN)
 
     def __repr__(self) -> str:
