@@ -283,6 +283,8 @@ def check_panel(panel: Panel | str, task: str = "classification") -> None:
         with _trying(f"for {type(model).__name__}, with{'out' * (labels is None)} y"):
             table = shown.copy()
             view, second = plugin(model, table, labels), plugin(model, table, labels)
+            if view is None and model is ensemble:
+                continue  # A panel may have nothing to show of an svmSet.
             _require(isinstance(view, DOMWidget), f"Return a widget, not {type(view).__name__}.")
             try:
                 _require(view is not second, "Build a new widget each time: Lab closes the old.")
