@@ -24,7 +24,8 @@ _between_blocks: ContextVar[Callable[[], None] | None] = ContextVar("check", def
 def compiled(function: _Function) -> _Function:
     """Compile with Numba: free of the GIL, and once per install if a cache can be written."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    dispatcher = numba.njit(**options)(function)
+    # Nothing calls these through a C pointer, and that wrapper takes time to compile.
+    dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError, AttributeError):  # No writable folder, or NUMBA_DISABLE_JIT.
         dispatcher.enable_caching()
     return cast(_Function, dispatcher)

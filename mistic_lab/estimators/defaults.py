@@ -1,7 +1,7 @@
 """What the estimators do when an argument is left at "auto" or None."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,8 @@ _BENDS_SHOW_FROM = 100
 # Among p features, n rows show a perfect interaction by about 0.4 n / sqrt(p) standard errors,
 # and this makes that under 2. On fewer features the path that looks for one costs little anyway.
 _ROW_PAIRS_A_FEATURE, _ALWAYS_BOTH_PATHS = 20, 1000
+# Above this share of noise, a machine with a larger C wins only by luck, and is slow to train.
+_NOISY, _SOFT_COST = 0.65, 2.0
 FOLDS = 5
 # A table with more rows is tall: a sample of it is searched, and a larger one tunes the machine.
 EXACT_ROWS, SEARCH_ROWS, TUNING_ROWS = 4000, 2000, 40_000
@@ -42,7 +44,8 @@ class Shape:
     """What a default may depend on.
 
     ``labelled`` is False for novelty without known outliers. ``cases`` counts the rows outside
-    the commonest class, or half of a regression's. ``clean`` is the answer of `is_clean`.
+    the commonest class, or half of a regression's. ``noise`` is a share of the target's
+    variance, and a ``clean`` target has so little that a soft margin would only blur the rest.
     """
 
     task: Task
@@ -52,17 +55,17 @@ class Shape:
     labelled: bool
     cases: float
     subjects: int | None
+    noise: float = 0.0
     clean: bool = False
 
 
-def is_clean(problem: Problem, groups: Groups) -> bool:
-    """Whether a few features leave so little noise that a soft margin would only blur the rest.
-
-    Rows that repeat a subject look cleaner than they are, and many rows firm any margin.
-    """
-    rows = np.arange(len(problem.X))
-    telling = len(rows) <= newton.MOST_ROWS and problem.rows.groups is None
-    return telling and RidgePath(problem, groups, rows).noise < CLEAN
+def with_noise(shape: Shape, problem: Problem, groups: Groups) -> Shape:
+    """Measure how much of the target no small linear panel explains."""
+    rows = np.arange(0, len(problem.X), 1 + len(problem.X) // SEARCH_ROWS)
+    noise = RidgePath(problem, groups, rows).noise
+    # Rows that repeat a subject look cleaner than they are, and many rows firm any margin.
+    telling = shape.rows <= newton.MOST_ROWS and shape.subjects is None
+    return replace(shape, noise=noise, clean=telling and noise < CLEAN)
 
 
 def hides_interactions(shape: Shape) -> bool:
@@ -91,6 +94,8 @@ def candidates(shape: Shape, kernel: Kernel, curved: bool, size: int) -> Sequenc
     presets = own.presets if curved else own.linear_presets
     if not curved and (shape.clean or shape.cases >= _BENDS_SHOW_FROM):
         presets = tuple(sorted(presets, key=lambda preset: preset.sharpness))
+    if not curved and shape.noise > _NOISY:
+        presets = tuple(preset for preset in presets if preset.C <= _SOFT_COST)
     if shape.clean:
         firmest_first = tuple(sorted(presets, key=lambda preset: -preset.C))
         presets = firmest_first if curved else own.clean_presets + firmest_first

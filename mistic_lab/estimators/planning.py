@@ -72,7 +72,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     problem, splits = _problem(params, data, space, splits, seed)
     groups = _in_own_order(groups, problem.X)
     if defaults.has_presets(shape, problem.kernel):
-        shape = replace(shape, clean=defaults.is_clean(problem, groups))
+        shape = defaults.with_noise(shape, problem, groups)
     mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
     usual = {
         "ranker": task.ranker(target.labelled),

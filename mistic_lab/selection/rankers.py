@@ -14,8 +14,9 @@ from mistic_lab.selection.perturbation import Measures, Perturber, first_order_i
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.problem import Candidate
-from mistic_lab.svm.rough import RoughTrainer
+from mistic_lab.svm.rough import RoughTrainer, gathered
 from mistic_lab.svm.scoring import Trial, evaluate
+from mistic_lab.svm.smo import Single
 from mistic_lab.svm.training import Trainer
 from mistic_lab.svm.workers import Workers
 
@@ -171,51 +172,50 @@ class SoftMarginRanker:
     """
 
     def __call__(self, probe: Probe, /) -> FloatArray:
-        worth = self._importance(probe)
-        return (
-            worth if probe.adding or len(worth) > _COPIES_UP_TO else _less_for_copies(probe, worth)
-        )
-
-    def _importance(self, probe: Probe) -> FloatArray:
         study, groups = probe.study, probe.study.groups
-        size = groups.size(probe.panel)
+        size, columns = groups.size(probe.panel), groups.columns(probe.panel)
         machine = soft_margin_machine(study, size, study.grid(size)[0])
-        exact = probe.adding or size <= _EXACT_UP_TO
-        if probe.rough and not probe.adding:
-            columns = groups.columns(probe.panel)
-            owner = groups.owner[columns]
-            worth = probe.rough[probe.member].importance(columns, owner, machine, exact)
-            return np.bincount(owner, worth)[probe.panel] / groups.divisors[probe.panel]
-        soft = probe.with_parameters(machine)
-        if exact:
-            return soft.importance()
-        return first_order_importance(study, soft.fits[probe.member])[probe.groups]
-
-
-def _less_for_copies(probe: Probe, worth: FloatArray) -> FloatArray:
-    """Discount a group that repeats a better one. With frozen coefficients, both look needed."""
-    study, columns = probe.study, probe.study.groups.columns(probe.panel)
-    places = probe.panel.searchsorted(study.groups.owner[columns])
-    cells = study.problem.X.take(columns, axis=1)[study.splits[probe.member].train]
-    return np.asarray(worth.min() + (worth - worth.min()) * _own_shares(cells, places, worth) ** 2)
+        if probe.adding:
+            return probe.with_parameters(machine).importance()
+        places, exact = probe.panel.searchsorted(groups.owner[columns]), size <= _EXACT_UP_TO
+        if probe.rough:
+            by_column = probe.rough[probe.member].importance(columns, places, machine, exact)
+            worth = np.bincount(places, by_column) / groups.divisors[probe.panel]
+        elif exact:
+            worth = probe.with_parameters(machine).importance()
+        else:
+            soft = probe.with_parameters(machine).fits[probe.member]
+            worth = first_order_importance(study, soft)[probe.panel]
+        if len(worth) > _COPIES_UP_TO:
+            return worth
+        cells = gathered(study.problem.X, study.splits[probe.member].train, columns)
+        return _less_for_copies(np.ascontiguousarray(worth), places, cells)
 
 
 @compiled
-def _own_shares(cells: FloatArray, places: IntArray, worth: FloatArray) -> FloatArray:
-    """Return each group's factor: that of its column which repeats a better group's least."""
-    sums, products = np.dot(np.ones(len(cells)), cells), np.dot(cells.T, cells)
-    for i in range(len(sums)):
-        for j in range(len(sums)):
-            products[i, j] -= sums[i] * sums[j] / len(cells)
-    shares = np.zeros(len(worth))
-    for i, place in enumerate(places):
-        share = 1.0
-        for j, other in enumerate(places):
-            if (worth[other], -j) > (worth[place], -i) and other != place:
-                left = 1 - products[i, j] ** 2 / (products[i, i] * products[j, j] + 1e-12)
+def _less_for_copies(worth: FloatArray, places: IntArray, cells: Single) -> FloatArray:
+    """Discount a group that repeats a better one: with frozen coefficients, both look needed.
+
+    ``places`` has each column's group. A group goes by its most original column.
+    """
+    levels, products = np.zeros(len(places)), np.empty((len(places), len(places)), np.float32)
+    for row in range(len(cells)):
+        for i in range(len(places)):
+            levels[i] += cells[row, i] / np.sqrt(len(cells))
+    np.dot(cells.T, cells, products)
+    least, result = worth[0], np.empty(len(worth))
+    for k in range(len(worth)):
+        least, result[k] = min(least, worth[k]), -np.inf
+    for i in range(len(places)):
+        own, share, variance = worth[places[i]], 1.0, products[i, i] - levels[i] ** 2
+        for j in range(len(places)):
+            other = worth[places[j]]
+            if places[j] != places[i] and (other > own or (other == own and j < i)):
+                scale = variance * (products[j, j] - levels[j] ** 2) + 1e-12
+                left = 1 - (products[i, j] - levels[i] * levels[j]) ** 2 / scale
                 share = min(share, left / _COPY_LEAVES)
-        shares[place] = max(shares[place], share)
-    return shares
+        result[places[i]] = max(result[places[i]], least + (own - least) * share * share)
+    return result
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class RidgePath:
         """Return the share of the targets' variance that is left after each step."""
         gains, unlimited = np.zeros(len(self._group)), int(self._groups.sizes.sum())
         explained = self._walk(self._targets, penalty, gains, unlimited, last)[1]
-        return np.maximum(1 - explained.cumsum() / self._targets.size, _LEAST_PENALTY)
+        return np.asarray(1 - explained.cumsum() / self._targets.size).clip(_LEAST_PENALTY)
 
     def _walk(
         self, targets: AnyArray, penalty: float, gains: FloatArray, limit: int, last: int
@@ -119,11 +119,12 @@ def _grow(
     An infinite gain marks a group that must come first. Each chosen column extends a Cholesky
     ``factor``, which leaves the other columns the variance and covariance that it cannot explain.
     """
-    chosen, explained = np.empty(len(sizes), np.intp), np.zeros(len(sizes))
-    by_column, values = np.empty(len(variance), np.float32), np.empty(len(X), np.float32)
+    chosen, explained = np.empty(len(sizes), np.intp), np.empty(len(sizes))
+    by_column = np.empty(len(variance), np.float32)
     size = count = depth = 0
     while size < last and count < len(chosen):
-        by_column[:] = 0
+        for j in range(len(variance)):
+            by_column[j] = 0
         for output in range(len(covariance)):
             for j in range(len(variance)):
                 by_column[j] += covariance[output, j] * covariance[output, j] / variance[j]
@@ -139,18 +140,18 @@ def _grow(
             room = size + sizes[group] <= limit
             if gain >= 0 and (room > fits or (room == fits and gain > best_gain)):
                 best, best_gain, fits = group, gain, room
-        chosen[count], gains[best] = best, -1
+        chosen[count], explained[count], gains[best] = best, 0, -1
         for column in range(starts[best], starts[best + 1]):
             line, scale = factor[depth], np.float32(variance[column] ** -0.5)
-            for row in range(len(X)):
-                values[row] = X[row, column] * scale
-            np.dot(values, X, line)
-            for earlier in range(depth):
-                _add(line, factor[earlier], -factor[earlier, column] * scale)
+            for j in range(len(line)):
+                line[j] = 0
+            _add_rows(line, X, column, scale)
+            _add_rows(line, factor[:depth], column, -scale)
             for output in range(len(covariance)):
                 weight = covariance[output, column] * scale
                 explained[count] += weight * weight
-                _add(covariance[output], line, -weight)
+                for j in range(len(line)):
+                    covariance[output, j] -= weight * line[j]
             for j in range(len(line)):
                 variance[j] = max(variance[j] - line[j] * line[j], np.float32(1e-6))
             depth += 1
@@ -159,9 +160,20 @@ def _grow(
 
 
 @compiled
-def _add(total: AnyArray, values: AnyArray, weight: np.float32) -> None:
-    for j in range(len(total)):
-        total[j] += weight * values[j]
+def _add_rows(total: AnyArray, rows: AnyArray, column: int, scale: np.float32) -> None:
+    """Add each row, times its own value in ``column`` and ``scale``. Four at once save stores."""
+    whole = len(rows) // 4 * 4
+    for i in range(0, whole, 4):
+        a, b = scale * rows[i, column], scale * rows[i + 1, column]
+        c, d = scale * rows[i + 2, column], scale * rows[i + 3, column]
+        for j in range(len(total)):
+            total[j] += (
+                a * rows[i, j] + b * rows[i + 1, j] + c * rows[i + 2, j] + d * rows[i + 3, j]
+            )
+    for i in range(whole, len(rows)):
+        a = scale * rows[i, column]
+        for j in range(len(total)):
+            total[j] += a * rows[i, j]
 
 
 plugins.register("search", "ridge", ridge)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray, compiled
+from mistic_lab.arrays import FloatArray, IntArray, compiled
 from mistic_lab.kernels import Params
 from mistic_lab.kernels.loops import linear_rbf
 from mistic_lab.svm.descent import descend
@@ -73,9 +73,14 @@ class RoughTrainer:
         """
         worth, gamma = np.zeros(len(columns)), candidate.kernel["gamma"]
         for rows, duals in self._posed(candidate.model):
-            cells, buffer = _gathered(self._problem.X, rows, columns), self._grams.buffer()
-            worth += _importance(cells, owner, gamma, exact, duals, buffer, self._stop)
-        return worth
+            cells, buffer = gathered(self._problem.X, rows, columns), self._grams.buffer()
+            gram = _kernel(cells, len(cells), 0.0, gamma, buffer)
+            coef, outputs = _trained(gram, duals, self._stop)
+            if exact:
+                _add_losses(worth, cells, coef, outputs, owner, gamma, buffer)
+            else:
+                _add_slopes(worth, cells, coef, outputs, gram, gamma)
+        return worth / (2 * len(coef))
 
     def _posed(self, model: Params) -> list[tuple[IntArray, FloatArray]]:
         """Return each part's rows, and its dual for each output."""
@@ -92,7 +97,8 @@ class RoughTrainer:
 
 
 @compiled
-def _gathered(X: AnyArray, rows: IntArray, columns: IntArray) -> Single:
+def gathered(X: FloatArray, rows: IntArray, columns: IntArray) -> Single:
+    """Return some cells of a table in single precision."""
     cells = np.empty((len(rows), len(columns)), np.float32)
     for i in range(len(rows)):
         for j in range(len(columns)):
@@ -106,7 +112,10 @@ def _kernel(cells: Single, count: int, weight: float, gamma: float, buffer: Sing
     gram = buffer[: count * len(cells)].reshape(count, len(cells))
     squares = np.empty(len(cells), np.float32)
     for i in range(len(cells)):
-        squares[i] = np.dot(cells[i], cells[i])
+        total = np.float32(0)
+        for j in range(cells.shape[1]):
+            total += cells[i, j] * cells[i, j]
+        squares[i] = total
     for start in range(0, count, _BLOCK_ROWS):
         end = min(start + _BLOCK_ROWS, count)
         np.dot(cells[start:end], cells.T, gram[start:end])
@@ -130,7 +139,7 @@ def _held_out(
     answers = np.empty((len(kernels), len(duals), len(rows) - count))
     train = np.arange(count)
     for step in range(len(kernels)):
-        cells = _gathered(X, rows, columns[ends[step] : ends[step + 1]])
+        cells = gathered(X, rows, columns[ends[step] : ends[step + 1]])
         gram = _kernel(cells, count, kernels[step, 0], kernels[step, 1], buffer)
         for output in range(len(duals)):
             _, outputs, intercept, _ = descend(gram, train, duals[output], _SCORING_TOLERANCE, stop)
@@ -140,70 +149,63 @@ def _held_out(
 
 
 @compiled
-def _importance(
-    cells: Single,
-    owner: IntArray,
-    gamma: float,
-    exact: bool,
-    duals: FloatArray,
-    buffer: Single,
-    stop: Flag,
-) -> FloatArray:
-    count, width = cells.shape
-    gram = _kernel(cells, count, 0.0, gamma, buffer)
-    coef, worth = np.zeros((len(duals), count), np.float32), np.zeros(width)
-    weighted = np.empty((count, width), np.float32)
-    objective, train = 0.0, np.arange(count)
-    for output in range(len(duals)):
-        values, outputs, _, _ = descend(gram, train, duals[output], _RANKING_TOLERANCE, stop)
-        own = coef[output]
-        for v in range(len(values)):
-            own[v % count] += values[v]
-        objective += np.dot(own, outputs)
+def _trained(gram: Single, duals: FloatArray, stop: Flag) -> tuple[Single, Single]:
+    """Return each machine's coefficients, and its outputs less the intercept."""
+    count = len(gram)
+    coef, outputs = (
+        np.empty((len(duals), count), np.float32),
+        np.empty((len(duals), count), np.float32),
+    )
+    for k in range(len(duals)):
+        values, own, _, _ = descend(gram, np.arange(count), duals[k], _RANKING_TOLERANCE, stop)
         for i in range(count):
-            for j in range(width):
-                weighted[i, j] = own[i] * cells[i, j]
-        if not exact:
-            # The slope is -gamma times the sum of a_i a_k K_ik (x_i - x_k)^2, multiplied out.
-            mixed = np.dot(gram, weighted)
-            for i in range(count):
-                for j in range(width):
-                    pull = mixed[i, j] - outputs[i] * cells[i, j]
-                    worth[j] += 2 * gamma * weighted[i, j] * pull
-    if exact:
-        _fill_exact(worth, cells, coef, owner, gamma, objective, buffer)
-    for j in range(width):
-        worth[j] /= 2 * len(duals)
-    return worth
+            coef[k, i], outputs[k, i] = 0, own[i]
+            for v in range(i, len(values), count):
+                coef[k, i] += values[v]
+    return coef, outputs
 
 
 @compiled
-def _fill_exact(
+def _add_slopes(
+    worth: FloatArray, cells: Single, coef: Single, outputs: Single, gram: Single, gamma: float
+) -> None:
+    """Add each column's slope: -gamma times the sum of a_i a_k K_ik (x_i - x_k)^2."""
+    weighted, mixed = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.float32)
+    for k in range(len(coef)):
+        for i in range(len(cells)):
+            for j in range(len(worth)):
+                weighted[i, j] = coef[k, i] * cells[i, j]
+        np.dot(gram, weighted, mixed)
+        for i in range(len(cells)):
+            for j in range(len(worth)):
+                worth[j] += 2 * gamma * weighted[i, j] * (mixed[i, j] - outputs[k, i] * cells[i, j])
+
+
+@compiled
+def _add_losses(
     worth: FloatArray,
     cells: Single,
     coef: Single,
+    outputs: Single,
     owner: IntArray,
     gamma: float,
-    objective: float,
     buffer: Single,
 ) -> None:
-    """Put at each group's first column the ``objective``, less the same without that group."""
-    vectors, count = np.empty(len(cells), np.intp), 0
-    for i in range(len(cells)):
-        used = False
-        for output in range(len(coef)):
-            used |= coef[output, i] != 0
-        vectors[count] = i
-        count += used
-    support = _gathered(cells, vectors[:count], np.arange(len(owner)))
-    coef = _gathered(coef, np.arange(len(coef)), vectors[:count])
-    others = np.empty_like(support)
-    for first in range(len(owner) if count else 0):
-        if first == 0 or owner[first] != owner[first - 1]:
-            for i in range(count):
+    """Add at each group's first column what the sum of a_i a_k K_ik loses without that group."""
+    others, weights = np.empty(cells.shape, np.float32), np.empty(len(cells), np.float32)
+    for first in range(len(owner)):
+        for k in range(len(coef) if first == 0 or owner[first] != owner[first - 1] else 0):
+            count = np.intp(0)
+            for i in range(len(cells)):
+                worth[first] += coef[k, i] * outputs[k, i]
                 for j in range(len(owner)):
-                    others[i, j] = 0 if owner[j] == owner[first] else support[i, j]
-            gram = _kernel(others, count, 0.0, gamma, buffer)
-            worth[first] = objective
-            for output in range(len(coef)):
-                worth[first] -= np.dot(coef[output], np.dot(gram, coef[output]))
+                    others[count, j] = 0 if owner[j] == owner[first] else cells[i, j]
+                weights[count] = coef[k, i]
+                count += coef[k, i] != 0
+            gram = _kernel(others[:count], count, 0.0, gamma, buffer)
+            sums = np.zeros(count, np.float32)
+            for i in range(count):
+                for j in range(count):
+                    sums[j] += weights[i] * gram[i, j]
+            for i in range(count):
+                worth[first] -= weights[i] * sums[i]

@@ -28,7 +28,7 @@ from mistic_lab.tasks.scorers import Margin, Separation
 
 # A rounded hinge alone aims at the risk itself, so it flattens what acts on the odds. The mean of
 # a narrow and a wide one follows the logistic loss: its risks differ from those by about 0.002.
-_ROUNDINGS = (0.7, 1.8)
+_ROUNDINGS, _ONE_HINGE = np.array([0.7, 1.8]), np.ones(1)
 
 
 class LabelTask(Task):
@@ -56,16 +56,13 @@ class Classification(LabelTask):
 
     def dual(self, problem: Problem, train: IntArray, output: int, settings: Params) -> Dual:
         side = problem.targets[output, train]
-        limit = (
-            settings["C"] * side * problem.class_factors(settings["class_weight"], output, train)
-        )
-        widths = _ROUNDINGS if settings["rounding"] else (1.0,)
-        width = np.repeat(widths, len(train))
-        rows, side, limit = (np.concatenate([own] * len(widths)) for own in (train, side, limit))
+        factors = problem.class_factors(settings["class_weight"], output, train)
+        widths = _ROUNDINGS if settings["rounding"] else _ONE_HINGE
+        limit = np.concatenate([side * factors * (settings["C"] / len(widths))] * len(widths))
         # Each parabola is centred where a single one would be.
-        target = side * (1 + settings["rounding"] * (width - 1) / 2)
-        low, high = np.minimum(limit, 0) / len(widths), np.maximum(limit, 0) / len(widths)
-        return Dual(rows, target, low, high, np.zeros(len(rows)), width)
+        target = ((1 + settings["rounding"] / 2 * (widths - 1))[:, None] * side).ravel()
+        rows, low = np.concatenate([train] * len(widths)), np.minimum(limit, 0)
+        return Dual(rows, target, low, limit - low, np.zeros(len(rows)), widths.repeat(len(train)))
 
     def read_target(self, y: Any, count: int, inlier_label: Hashable = None) -> Target:
         return Classes(y)

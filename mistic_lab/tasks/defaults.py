@@ -52,7 +52,7 @@ class Defaults:
         Whether a tall table may add features to the panel that its sample chose.
     """
 
-    presets: tuple[Preset, ...] = (CURVED, STRAIGHT, FIRM, STEEP)
+    presets: tuple[Preset, ...] = (CURVED, STRAIGHT, FIRM)
     linear_presets: tuple[Preset, ...] = ()
     clean_presets: tuple[Preset, ...] = ()
     settings: Params = field(default_factory=dict)
