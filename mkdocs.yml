@@ -50,41 +50,44 @@ nav:
       - guides/another-site.md
       - guides/hand-it-over.md
       - guides/survival.md
-  - Build a model:
+  - Fitting:
       - tables.md
       - fitting.md
-      - watching.md
-      - assessing.md
-      - significance.md
-      - thresholds.md
-      - survival-scores.md
       - large-tables.md
       - clusters.md
-      - mistic-api.md
-  - Understand it:
-      - checking.md
+  - Scores:
+      - assessing.md
+      - thresholds.md
+      - significance.md
+      - survival-scores.md
+  - Single predictions:
       - explaining.md
-      - heatmap.md
       - counterfactuals.md
+      - checking.md
+  - Views:
       - lab.md
-  - Share it:
+      - watching.md
+      - heatmap.md
       - figures.md
-      - reports.md
+      - front-ends.md
+  - Sharing:
       - adapting.md
+      - reports.md
       - exports.md
       - saving.md
       - file-format.md
-      - front-ends.md
-  - Extend:
-      - events.md
-      - plugins.md
-      - architecture.md
+  - Step by step:
+      - mistic-api.md
+      - from-mistic-svm.md
   - Background:
       - method-selection.md
       - method-explanations.md
-      - from-mistic-svm.md
-      - limits.md
       - benchmarks.md
+      - limits.md
+  - For programmers:
+      - events.md
+      - plugins.md
+      - architecture.md
   - API reference:
       - api/estimators.md
       - api/mistic.md
