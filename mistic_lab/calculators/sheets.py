@@ -22,7 +22,7 @@ _HEADING, _RESULTS, _OUTSIDE, _WRONG = (
 )
 _RULE = Side("thin", color="D1D9E0")
 # Widths are in characters.
-_NARROWEST, _WIDEST, _NOTE_WIDTH, _PAGE_WIDTHS = 12, 32, 60, (28, 90)
+_MARGIN, _NARROWEST, _WIDEST, _NOTE_WIDTH, _PAGE_WIDTHS = 3, 12, 32, 60, (28, 90)
 # Heights are in points.
 _LINE, _TALLEST = 15, 409
 
@@ -39,7 +39,7 @@ class Sheet:
         self.append(headings, heading=True)
         sheet.freeze_panes = "A2"
         for position, heading in enumerate(headings):
-            self._set_width(position, min(max(len(heading) + 3, _NARROWEST), _WIDEST))
+            self.make_room(position, [heading])
 
     @property
     def rows(self) -> range:
@@ -76,6 +76,11 @@ class Sheet:
     def across_at(self, row: int, stop: int) -> str:
         return f"INDEX({self._columns(0, stop - 1)},{row},0)"
 
+    def make_room(self, column: int, texts: Iterable[str]) -> None:
+        """Make a column wide enough for each of some texts, within reason."""
+        longest = max(map(len, texts))
+        self._set_width(column, min(max(longest + _MARGIN, _NARROWEST), _WIDEST))
+
     def as_form(self, inputs: int, number_format: str) -> None:
         """Set the first columns apart for typing in. The next has results, and the last notes."""
         for row in self._sheet.iter_rows():
@@ -87,7 +92,6 @@ class Sheet:
             for cell in row[inputs:] if row[0].row > 1 else ():
                 cell.fill = _RESULTS
             row[inputs].number_format = number_format
-        self._set_width(inputs, _NARROWEST + 3)
         self._set_width(self._width - 1, _NOTE_WIDTH)
         self._sheet.print_title_rows = "1:1"
 

@@ -193,7 +193,9 @@ class _Calculation:
     def _style_samples(self) -> None:
         entries = self.model.entries
         self.samples.as_form(len(entries), "0.000" if self.model.answer.chance else "General")
+        self.samples.make_room(len(entries) + 1, ["call", *self.model.answer.calls])
         for position, entry in enumerate(entries):
+            self.samples.make_room(position, [entry.name, *entry.categories])
             # Excel enters a choice as if it were typed, so none may look like a formula.
             listed = entry.categories and not any(c[:1] in "=+-@" for c in entry.categories)
             own = self.spellings[position][: len(entry.categories)]
