@@ -124,6 +124,7 @@ def main():
         speed(given.tables)
     for name in given.names or ([] if given.tables else jobs):
         jobs[name]()
+        print()
 
 
 if __name__ == "__main__":

@@ -149,9 +149,9 @@ class Refitted:
                 f"model was fitted on {other} rows. Assess and fit on the same table, or score "
                 "new rows with validate."
             )
-        if not isinstance(model, MisticEstimator):
+        if (estimator := model.as_estimator()) is None:
             return "it is an svmSet"
-        return "; ".join(self._differences(model, own, steps))
+        return "; ".join(self._differences(estimator, own, steps))
 
     def would_repeat(self, model: MisticEstimator) -> bool:
         """Whether assessing a model now, on its own table if it holds one, would do the same."""
