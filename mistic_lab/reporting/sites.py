@@ -31,8 +31,12 @@ class Site:
         fitted, view, sheets = topic.model.fitted_, None, {}
         if (training_positions(fitted, topic.X) < 0).any():
             shift = shift_of(topic.spoken, topic.X)
-            view = live_view("shift", {"scene": jsonable(shift_scene(shift)), "_marked": -1})
-            sheets["shift"] = shift.table
+            scene = shift_scene(shift)
+            for line in scene["features"]:  # Their own wording quotes the training median.
+                line["message"] = line["message"] and "It differs sharply from training."
+            view = live_view("shift", {"scene": jsonable(scene), "_marked": -1})
+            # A training median may be one patient's value. The Data table has it, rounded.
+            sheets["shift"] = shift.table.drop(columns=["training_typical", "typical", "message"])
         adaptations = fitted.summary.adaptations
         if moves := {k: each.table for k, each in enumerate(adaptations, 1) if each.moves}:
             sheets["adaptations"] = pd.concat(moves, names=["adaptation"])

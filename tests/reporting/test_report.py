@@ -228,7 +228,7 @@ def test_a_supplement_has_counts_gaps_rivals_subgroups_and_doubts(write, tmp_pat
     nested = assessment.by(table.sex[:60]).estimate["m", "roc_auc"]
     assert parts["Nested", "sex", "m", "roc_auc"] == pytest.approx(nested)
 
-    assert cells(page, "panel", "sex")[:2] == ["forced", "–"]
+    assert cells(page, "panel", "sex")[:3] == ["forced", "untested", "–"]
     assert cells(page, "panel", "=1+1")[0] == "1"
     for fact in [
         "forced to hold sex and b",
@@ -276,7 +276,7 @@ def test_a_validation_of_the_reports_own_rows_is_shown_once(model, write, tmp_pa
     assert "“old” is LogisticRegression(), fitted beforehand" in methods(page)
 
     page = write(model, X[50:], Y[50:], assessment=ml.validate(model, X[50:], Y[50:]))
-    assert kinds(tmp_path) == ["Validation", "Held-out", "Training"]
+    assert kinds(tmp_path) == ["Partly training", "Held-out", "Training"]
     assert "Some of its rows are training rows" in page
 
 
