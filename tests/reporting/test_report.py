@@ -277,7 +277,7 @@ def test_a_validation_of_the_reports_own_rows_is_shown_once(model, write, tmp_pa
 
     page = write(model, X[50:], Y[50:], assessment=ml.validate(model, X[50:], Y[50:]))
     assert kinds(tmp_path) == ["Partly training", "Held-out", "Training"]
-    assert "Some of its rows are training rows" in page
+    assert "It was trained on 10 of them, so the scores are optimistic" in page
 
 
 @pytest.mark.parametrize("estimator", [ml.MisticClassifier(positive="sick"), ml.MisticRegressor()])
