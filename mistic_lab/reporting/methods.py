@@ -37,7 +37,7 @@ _WORDS = {
     "ExplainedShare": "R²",
     "concordance": "Harrell's concordance",
     "WorthItsSize": "the lowest validation error, with a small penalty for each feature and a "
-    "lean toward about eight features, which is stronger the fewer the rows",
+    "lean toward up to twelve features, which is stronger the fewer the rows",
     "best_point": "the best validation score",
     "best": "the best validation score",
     "knee": "the knee of the curve of validation scores",
@@ -152,11 +152,11 @@ def _data(fitted: Fitted) -> Iterator[str]:
         bent = [each.name for each in numbers if each.knee]
         which = joined(bent) if 0 < len(bent) <= 12 else f"{len(bent) or 'no'} features"
         softened = any(each.softness for each in numbers)
-        tamed = ", and far values were pulled in smoothly" if softened else ""
+        pulled = ", and far values were pulled in smoothly" if softened else ""
         yield (
             "Skewed numbers were put on a log-like scale, the inverse hyperbolic sine; in the "
             f"panel, that applied to {which}. "
-            f"Each number was standardised without regard to its extremes{tamed}."
+            f"Each number was standardised without regard to its extremes{pulled}."
         )
     yield from _gap_filling(numbers)
     if any(isinstance(each, Categorical) for each in features):
@@ -230,6 +230,8 @@ def _model(topic: Topic) -> Iterator[str]:
         f"{_WORDS.get(recipe.kernel, f'a {recipe.kernel} kernel')}, built by the MISTIC method on "
         f"{count_of(len(predictor.panel), 'feature')}{f' ({values})' if values else ''}."
     )
+    if summary.parameters.get("rounding", recipe.machine.get("rounding")):
+        yield "Its hinge loss was rounded, so that its outputs follow the size of an effect."
     yield (
         f"Tuning compared {count_of(recipe.candidates, 'parameter setting')} on "
         f"{count_of(recipe.splits, 'validation split')}, scored by {_words(recipe.scoring)}."

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.svm.fit import ERROR_FLOOR, errors, first_best
+from mistic_lab.svm.fit import errors, first_best
 
+# Added to the error, so that a nearly solved table buys no features with a row or two.
+_FLOOR = 0.015
 # A panel of this size pays half as much for its next feature as an empty one.
 _CHARGE_HALVES_AT = 10
 # The size that is best on most wide tables, and how hard a noisy curve is pulled toward it.
@@ -86,5 +88,5 @@ class WorthItsSize:
         least = _USUAL_SHARE * self.features + _FEW_CASES / self.cases
         usual = size.clip(min(least, _USUAL_SIZE), _USUAL_SIZE)
         lean = _LEAN * doubt * np.log(size / usual) ** 2 / self.cases**0.5
-        cost = np.log(error + ERROR_FLOOR) + charge + lean
+        cost = np.log(error + _FLOOR) + charge + lean
         return best_point(sizes, (-cost).tolist())

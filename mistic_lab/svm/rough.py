@@ -202,7 +202,7 @@ def _add_losses(
                     others[count, j] = 0 if owner[j] == owner[first] else cells[i, j]
                 weights[count] = coef[k, i]
                 count += coef[k, i] != 0
-            gram = _kernel(others[:count], count, 0.0, gamma, buffer)
+            gram = _kernel(others[:count], int(count), 0.0, gamma, buffer)
             sums = np.zeros(count, np.float32)
             for i in range(count):
                 for j in range(count):

@@ -145,7 +145,7 @@ def test_an_exact_size_is_met_by_passing_over_a_large_group(search):
 def test_a_nearly_solved_table_gets_a_small_panel(seed):
     X, y = load_breast_cancer(return_X_y=True)
     X, _, y, _ = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
-    assert len(ml.MisticClassifier().fit(X, y).selected_features_) <= 10
+    assert len(ml.MisticClassifier(random_state=0).fit(X, y).selected_features_) <= 10
 
 
 @pytest.mark.parametrize("seed", range(6))
