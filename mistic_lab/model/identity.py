@@ -18,6 +18,8 @@ _OTHER_COLUMNS = 32
 _NEGLIGIBLE_MATCHES = 1e-6
 # Real tables hold the odd pair of equal rows. Up to this share, they are not taken for copies.
 _STRAY_TWINS = 0.02
+# So many distinct values show how a column was rounded. Single precision covers further digits.
+_FEWEST_VALUES, _ENOUGH_VALUES, _MOST_DIGITS = 10, 100, 8
 _FORGOTTEN = "A saved or compact model cannot tell which rows it was trained on"
 
 
@@ -154,7 +156,8 @@ def _shared_cells(training: Training, panel: IntArray, X: object) -> FloatArray:
 def _codes(known: pd.Series, given: pd.Series) -> IntArray:
     """Number equal cells alike, whatever a trip through a file has made of their types."""
     if known.dtype.kind in "biuf" and given.dtype.kind in "biuf":
-        numbers = [own.to_numpy(float, na_value=np.nan) for own in (known, given)]
+        ours, theirs = (own.to_numpy(float, na_value=np.nan) for own in (known, given))
+        numbers = _rounded_like(ours, theirs), _rounded_like(theirs, ours)
         return np.asarray(pd.factorize(_single(np.concatenate(numbers)))[0] + 1)
     codes, values = pd.factorize(
         as_scalars(np.append(known.to_numpy(object), given.to_numpy(object)))
@@ -163,6 +166,31 @@ def _codes(known: pd.Series, given: pd.Series) -> IntArray:
     read = _single(pd.to_numeric(texts, errors="coerce").to_numpy(float))
     merged = pd.factorize(texts.where(np.isnan(read), read))[0] + 1
     return np.asarray(np.append(merged, 0)[codes])
+
+
+def _rounded_like(numbers: FloatArray, other: FloatArray) -> FloatArray:
+    """Round numbers as ``other`` was rounded, to a few decimals or to a few significant digits.
+
+    >>> thirds = np.arange(1, 12) / 3
+    >>> _rounded_like(thirds, thirds.round(2))[:2].tolist()
+    [0.33, 0.67]
+    """
+    seen = _single(pd.unique(other[np.isfinite(other)][:_ENOUGH_VALUES]))
+    if len(seen) < _FEWEST_VALUES or np.isin(seen, _single(numbers)).all():
+        return numbers
+    choices, digits = [numbers], np.arange(_MOST_DIGITS)[:, None]
+    for significant in (False, True):
+        unchanged = (_single(_rounded(seen, digits, significant)) == seen).all(axis=1)
+        if unchanged.any():
+            choices.append(_rounded(numbers, digits[unchanged.argmax()], significant))
+    return max(choices, key=lambda choice: int(np.isin(seen, _single(choice)).sum()))
+
+
+def _rounded(numbers: FloatArray, digits: IntArray, significant: bool) -> FloatArray:
+    with np.errstate(all="ignore"):
+        size = np.floor(np.log10(np.where(numbers, np.abs(numbers), 1))) if significant else 0
+        scale = 10.0 ** (digits - size)
+        return np.asarray(np.round(numbers * scale) / scale)
 
 
 def _single(numbers: FloatArray) -> FloatArray:
