@@ -13,6 +13,7 @@ from mistic_lab.tables.copies import find_copies, joined
 from mistic_lab.tables.frames import annotations
 from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.resemblance import subject_columns
+from mistic_lab.tables.sample_names import name_stems
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import read_codes
 
@@ -22,6 +23,8 @@ FEW_GROUPS = 20
 _NOTABLE_COPIES = 0.05
 _SWITCH = "If the rows are independent, pass groups=False."
 _INDEX = "X.index"
+# A marker that is no column is named by the code that gives it.
+_CODE = (_INDEX, "X[")
 
 
 class Marker(NamedTuple):
@@ -53,7 +56,7 @@ class Marker(NamedTuple):
 
     @property
     def in_code(self) -> str:
-        return str(self.name) if str(self.name).startswith(_INDEX) else quote(self.name)
+        return str(self.name) if str(self.name).startswith(_CODE) else quote(self.name)
 
     def sorts_rows_as(self, other: FloatArray | IntArray) -> bool:
         """Whether ``other`` makes the same sets of the rows that have a value here."""
@@ -122,16 +125,21 @@ def find_markers(
     if copies is not None:
         once = np.unique(copies, return_index=True)[1]
     measurements = table.values if copies is None else table.values.T[:, once].T
-    certain, tested = [Marker(table, k) for k in named], dict[Marker, float]()
+    certain = [Marker(table, k) for k in named]
     if side is not None:
         certain += [Marker(side, k) for k in identifiers.named_as_identifiers(side)]
-    for own in (table, side):
-        if own is not None and classes is not None:
-            values = measurements if own is table else own.values[once]
-            found = subject_columns(values, own, measurements, classes[once])
-            tested |= {Marker(own, k): strength for k, strength in found.items()}
-    tested = {k: v for k, v in tested.items() if k.table is side or k.position not in barred}
     certain = [each for each in certain if _has_repeats(each)]
+
+    def passing(own: Table | None) -> dict[Marker, float]:
+        if own is None or classes is None:
+            return {}
+        values = measurements if own is table else own.values[once]
+        found = subject_columns(values, own, measurements, classes[once])
+        return {Marker(own, k): found[k] for k in found if own is not table or k not in barred}
+
+    tested = passing(table) | passing(side)
+    if not (certain or tested):
+        tested = passing(name_stems(table, named))
 
     def merit(each: Marker) -> tuple[float, bool, bool, bool]:
         return round(tested[each], 1), each.is_text, each.may_be_a_name, not each.is_measured
@@ -168,7 +176,7 @@ def group_rows(
     if len(rivals) != 1:
         return grouping
     (subjects, labels), name = rivals[0].as_groups(), rivals[0].name
-    column = name if isinstance(name, str) and not name.startswith(_INDEX) else None
+    column = name if isinstance(name, str) and not name.startswith(_CODE) else None
     groups = np.fromiter(labels, object)[subjects]
     return grouping._replace(subjects=subjects, groups=groups, column=column)
 
