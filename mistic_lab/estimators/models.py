@@ -19,7 +19,7 @@ from mistic_lab.runs import Channel
 from mistic_lab.tables.design import column_of, read_weights
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.outcomes import as_outcomes
-from mistic_lab.tables.targets import without_empty_rows
+from mistic_lab.tables.scored_rows import scored_rows
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, SURVIVAL, Task
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.risks import Risks
@@ -168,7 +168,7 @@ class MisticClassifier(ClassifierMixin, _Thresholded):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, skipping rows that have neither a value nor a label."""
-        return float(super().score(*without_empty_rows(X, y, sample_weight)))
+        return float(super().score(*scored_rows(X, y, sample_weight)))
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Return each row's probability of each of ``classes_``."""
@@ -194,7 +194,7 @@ class MisticRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², skipping rows that have neither a value nor a label."""
-        return float(super().score(*without_empty_rows(X, y, sample_weight)))
+        return float(super().score(*scored_rows(X, y, sample_weight)))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

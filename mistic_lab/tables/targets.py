@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 from sklearn.utils import column_or_1d
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tables import cells
-from mistic_lab.tables.frames import TRANSPOSE, annotation, as_frame, as_pandas
+from mistic_lab.tables.frames import TRANSPOSE, as_pandas
 from mistic_lab.tables.notices import announce, listing, quote
 
 _MOST_FRACTIONAL_CLASSES = 10
@@ -42,34 +41,13 @@ def as_column(argument: str, values: Any, index: pd.Index, width: int = -1) -> p
             )
         if array.dtype.names:
             raise ValueError(f"{argument} should be one column, not a structured array. {_PAIRS}")
-        values = pd.Series(array if array.ndim == 1 else column_or_1d(array, warn=True))
+        # scikit-learn's warning about a column speaks of y, whatever it is given.
+        values = pd.Series(column_or_1d(array, warn=argument == "y") if array.ndim > 1 else array)
     if len(values) != len(index):
         # A few of the columns may describe the genes.
         hint = f" {TRANSPOSE}" if max(width - 3, 0.75 * width) <= len(values) <= width else ""
         raise ValueError(f"X has {len(index):,} rows, but {argument} has {len(values):,}.{hint}")
     return values.set_axis(index)
-
-
-def without_empty_rows(X: Any, y: Any, *others: Any) -> tuple[Any, ...]:
-    """Drop the rows that have neither a value nor a label, also from other values for each row.
-
-    Where there is none, the arguments come back as they are.
-    """
-    y = annotation(X, y)
-    if y is None or isinstance(y, str) or isinstance(X, pd.Series):
-        return X, y, *others
-    labels = np.asarray(as_pandas(y), dtype=object).ravel()
-    if not (empty := cells.factorise(labels)[0] < 0).any():
-        return X, y, *others
-    frame, named = as_frame(X)
-    y = as_column("y", y, frame.index)
-    numbers, texts = cells.parse_numbers(frame[empty])
-    empty[empty] = ~np.any([*~np.isnan(numbers.T), *texts.values()], axis=0)
-    rest = (
-        as_column("sample_weight", each, frame.index)[~empty] if is_list_like(each) else each
-        for each in others
-    )
-    return frame[~empty] if named else frame[~empty].to_numpy(), y[~empty].infer_objects(), *rest
 
 
 def require_same_order(argument: str, values: Any, index: pd.Index | None) -> None:
