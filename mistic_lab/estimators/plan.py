@@ -160,9 +160,9 @@ class Plan:
         encoded = training.encoded[:, columns]
         if shifted := differing_by_batch(data.rows, data.target, panel, encoded):
             notify(
-                f"The panel's {listing(shifted)} differ(s) by batch. That earned "
-                "nothing in the fit, but predictions will differ by batch too. For rows of a new "
-                "batch, use model.adapt."
+                f"The values of {listing(shifted)} differ by batch. The panel was chosen within "
+                "batches and gained nothing from that, but its predictions will differ by batch "
+                "too. For rows of a new batch, use model.adapt."
             )
         run.check()
         return replace(fitted, summary=summary)

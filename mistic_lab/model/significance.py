@@ -13,7 +13,7 @@ MEANING = (
     "the cause: a correlated column may be."
 )
 FORCED = "not tested: forced in"
-CURVED = "not tested: acts through a curve or an interaction"
+CURVED = "not tested: may act through a curve or an interaction"
 
 
 def significance(fitted: Fitted) -> pd.DataFrame | None:

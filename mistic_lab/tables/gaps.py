@@ -93,10 +93,15 @@ def gap_findings(
         order = np.argsort(-errors, kind="stable")
         telling = gappy[order][((errors > needed) & (correlation > _CLEAR))[order]]
         if names := tuple(table.names[k] for k in telling.tolist()):
+            # A category has no detection limit.
+            amounts = [table.names[k] for k in telling.tolist() if k not in table.categories]
+            advice = f"To confirm that, give the model gaps={{{quote(names[0])}: 'typical'}}."
+            if amounts:
+                advice = f"{_ADVICE}, or gaps={{{quote(amounts[0])}: 'low'}}."
             message = (
-                f"The gaps in {listing(names)} follow the target. They earn nothing, since they "
-                f"often reveal a site or a work-up and not the disease. {_ADVICE}, or gaps="
-                f"{{{quote(names[0])}: 'low'}}. If being blank is a finding, add a column for it."
+                f"The gaps in {listing(names)} follow the target. The model is kept from learning "
+                f"that, since gaps often reveal a site or a work-up and not the disease. {advice} "
+                "If being blank is a finding, add a column for it."
             )
             yield Finding("warning", "gaps follow the target", names, message)
     if names := _faint_columns(table, columns):

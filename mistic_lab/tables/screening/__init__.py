@@ -16,7 +16,7 @@ from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.screening import notes
 from mistic_lab.tables.screening.confounders import confounders
 from mistic_lab.tables.screening.result import Screening
-from mistic_lab.tables.strays import set_apart
+from mistic_lab.tables.strays import all_nines, set_apart
 from mistic_lab.tables.target_checks import outline_of
 from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
 from mistic_lab.tables.text_patterns import SHORT_LIST
@@ -140,8 +140,11 @@ def _columns(read: Reading, scaling: str, classes: bool) -> pd.DataFrame:
                 sentinel = table.far[position].codes[0]
             elif position in read.strays:
                 sentinel = column[read.strays[position].marks(column)][0]
-            elif distinct > SHORT_LIST and position not in read.left_out:
-                sentinel = set_apart(ordered, len(table.names) > _WIDE)
+            elif distinct > 2 and position not in read.left_out:
+                end = set_apart(ordered, len(table.names) > _WIDE)
+                # The steps of a short scale may be uneven, so there only a 9 or a -99 is suspect.
+                if distinct > SHORT_LIST or all_nines(end):
+                    sentinel = end
         rows.append((kinds[position], len(column) - len(ordered), distinct, values, sentinel))
     index = pd.Index(table.names, name="column", tupleize_cols=False)
     return pd.DataFrame(rows, index, ["read_as", "gaps", "distinct", "values", "sentinel"])
