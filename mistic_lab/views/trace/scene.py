@@ -204,7 +204,7 @@ def curve_scene(
     notes, chosen = describe_points(curve, metric), curve.index_of(curve.held)
     detail = _detail(curve, notes, chosen if selected is None else selected)
     if model is not None and detail["index"] == chosen:
-        detail = _as_model(detail, model)
+        detail = _as_model(detail, model, metric)
     allowed = detail["index"] is None or getattr(curve.points[detail["index"]], "eligible", True)
     detail["barred"] = "" if allowed else NOT_ALLOWED
     held = curve.held and {"x": chart.x.share([curve.held.num_features])[0]}
@@ -247,17 +247,19 @@ def _detail(curve: Curve, notes: list[list[str]], index: int | None) -> dict[str
     return {"index": index, "lines": lines, "parameters": parameters}
 
 
-def _as_model(detail: dict[str, Any], model: Summary) -> dict[str, Any]:
+def _as_model(detail: dict[str, Any], model: Summary, metric: str) -> dict[str, Any]:
     """Put the model's own score and parameters on its card: it was tuned again after the step."""
     heading, on_curve, *rest = detail["lines"]
     own = f"Selection score {_score(model.score)}"
-    if not on_curve.startswith(own):
-        step = detail["index"] is not None
-        rest.insert(
-            0, f"During the search: {on_curve[0].lower()}{on_curve[1:]}" if step else on_curve
-        )
-        on_curve = own
-    lines = [heading, on_curve, *rest]
+    if detail["index"] is None:
+        scores = [own, on_curve]
+    elif metric != "score":
+        scores = [on_curve, f"The model's own selection score is {_score(model.score)}"]
+    elif on_curve.startswith(own):
+        scores = [on_curve]
+    else:
+        scores = [own, f"During the search: {on_curve.removeprefix('Selection score ')}"]
+    lines = [heading, *scores, *rest]
     return detail | {"lines": lines, "parameters": describe_parameters(model.parameters)}
 
 
