@@ -1,7 +1,7 @@
 """Whatever has a value for each row, in one record."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -77,8 +77,8 @@ class Rows(Generic[_Cells]):
 
     def with_cells(self, cells: _Other, **changes: Any) -> "Rows[_Other]":
         """Return the same rows, with their cells in another form."""
-        own = {field.name: getattr(self, field.name) for field in fields(self)}
-        return Rows(**own | changes | {"cells": cells})
+        changes["cells"] = cells
+        return cast(Rows[_Other], replace(self, **changes))
 
 
 def relative_weights(weights: FloatArray | None, count: int) -> FloatArray:
