@@ -49,8 +49,8 @@ _PATHS = {
 }
 _FOR_THE_OTHER_CLASS = {"sensitivity": "specificity", "specificity": "sensitivity"}
 _WEIGHTS = {
-    "auto": "The classes were weighed equally in training, and unweighted in calibration, so "
-    "probabilities keep the training table's class shares.",
+    "auto": "The classes were weighed equally in training but not in calibration, so "
+    "probabilities keep the class shares of the population that the training rows stand for.",
     "balanced": "The classes were weighed equally in training and in calibration, so "
     "probabilities are those of equally common classes.",
     "None": "The classes were not weighted.",
@@ -149,15 +149,15 @@ def _data(fitted: Fitted) -> Iterator[str]:
     if recipe.scaling == "standard":
         yield "Each number was standardised to mean 0 and variance 1."
     else:
-        bent = [each.name for each in numbers if each.knee]
-        which = joined(bent) if 0 < len(bent) <= 12 else f"{len(bent) or 'no'} features"
+        if bent := [each.name for each in numbers if each.knee]:
+            which = joined(bent) if len(bent) <= 12 else f"{len(bent)} features"
+            yield (
+                "Skewed numbers were put on a log-like scale, the inverse hyperbolic sine; in the "
+                f"panel, that applied to {which}."
+            )
         softened = any(each.softness for each in numbers)
         pulled = ", and far values were pulled in smoothly" if softened else ""
-        yield (
-            "Skewed numbers were put on a log-like scale, the inverse hyperbolic sine; in the "
-            f"panel, that applied to {which}. "
-            f"Each number was standardised without regard to its extremes{pulled}."
-        )
+        yield f"Each number was standardised without regard to its extremes{pulled}."
     yield from _gap_filling(numbers)
     if any(isinstance(each, Categorical) for each in features):
         yield "Categories were one-hot encoded, and a missing one was filled with the commonest."
@@ -173,10 +173,11 @@ def _gap_filling(numbers: list[Numeric]) -> Iterator[str]:
             "half the least measured value, or with a step below it if that was not positive."
         )
     if len(low) < len(numbers):
+        yield f"{'Any other' if low else 'A'} missing number was filled with the median."
+    if any(each.gap_share and each.gaps != "low" for each in numbers):
         yield (
-            f"{'Any other' if low else 'A'} missing number was filled with the median. Gaps that "
-            "followed the outcome were filled for training with random values of their own "
-            "column, so that being missing predicts nothing."
+            "Where a column's gaps followed the outcome, they were filled for training with random "
+            "values of that column, so that being missing predicts nothing."
         )
     if any(each.stand_ins and each.gaps != "low" for each in numbers):
         yield "A value given as below a limit was read as half that limit, or half the least value."

@@ -85,3 +85,16 @@ def test_a_blank_category_is_not_said_to_be_below_a_detection_limit():
     assert "gaps={'slope': 'typical'}" in message
     assert "detection" not in message
     assert ml.screen(X, y, gaps={"slope": "typical"}).findings.query("level == 'warning'").empty
+
+
+def test_the_methods_describe_no_step_that_the_panel_did_not_get(tmp_path):
+    def written(X):
+        model = ml.MisticClassifier(search="none").fit(X, y)
+        ml.report(model, X[:3], path=tmp_path / "report.html")
+        return (tmp_path / "report.html").read_text("utf-8")
+
+    X, y = noise(400, 2)
+    plain, awkward = written(X), written(np.exp(X).assign(v1=X.v1.mask(X.index < 20)))
+    for words in ("log-like scale", "with random values"):
+        assert words in awkward
+        assert words not in plain
