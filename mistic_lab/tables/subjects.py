@@ -13,7 +13,7 @@ from mistic_lab.tables.copies import find_copies, joined
 from mistic_lab.tables.frames import annotations
 from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.resemblance import subject_columns
-from mistic_lab.tables.sample_names import name_stems
+from mistic_lab.tables.sample_names import Stem, name_stems
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import read_codes
 
@@ -23,12 +23,10 @@ FEW_GROUPS = 20
 _NOTABLE_COPIES = 0.05
 _SWITCH = "If the rows are independent, pass groups=False."
 _INDEX = "X.index"
-# A marker that is no column is named by the code that gives it.
-_CODE = (_INDEX, "X[")
 
 
 class Marker(NamedTuple):
-    """A column of X, of its index or of its ``obs``, whose repeats mark a subject's rows."""
+    """A column of X, its index or ``obs``, or a part of one, whose repeats mark a subject."""
 
     table: Table
     position: int
@@ -56,7 +54,9 @@ class Marker(NamedTuple):
 
     @property
     def in_code(self) -> str:
-        return str(self.name) if str(self.name).startswith(_CODE) else quote(self.name)
+        if isinstance(self.name, Stem):
+            return self.name.code
+        return str(self.name) if str(self.name).startswith(_INDEX) else quote(self.name)
 
     def sorts_rows_as(self, other: FloatArray | IntArray) -> bool:
         """Whether ``other`` makes the same sets of the rows that have a value here."""
@@ -176,7 +176,7 @@ def group_rows(
     if len(rivals) != 1:
         return grouping
     (subjects, labels), name = rivals[0].as_groups(), rivals[0].name
-    column = name if isinstance(name, str) and not name.startswith(_CODE) else None
+    column = name if isinstance(name, str) and not name.startswith(_INDEX) else None
     groups = np.fromiter(labels, object)[subjects]
     return grouping._replace(subjects=subjects, groups=groups, column=column)
 
@@ -190,12 +190,15 @@ def _grouping_notes(table: Table, rivals: list[Marker]) -> Iterator[Finding]:
     names = tuple(each.name for each in rivals)
     if len(rivals) == 1:
         (marker,) = rivals
-        role, advice = "the groups", ""
+        who, role, advice = marker.in_code, "the groups", ""
+        if isinstance(marker.name, Stem):
+            who = str(marker.name)
+            names = (who,)
         if marker.table is table:
             role += "" if marker.is_measured else " and is no feature"
             advice = " If it is an ordinary feature, list it in keep=."
         message = (
-            f"Repeated identifiers mark rows that belong together, so {marker.in_code} serves as "
+            f"Repeated identifiers mark rows that belong together, so {who} serves as "
             f"{role}. Pass groups={marker.in_code} to confirm it.{advice} {_SWITCH}"
         )
         yield Finding("warning", "groups", names, message)
