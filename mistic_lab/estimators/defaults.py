@@ -21,6 +21,8 @@ _TREND = 0.5
 # A rival must remove this share of the error, divided by the cases. Two paths hold different
 # panels, so their scores differ more by chance than two machines' scores on one panel.
 _PATH_MARGIN, _MACHINE_MARGIN = 10, 4
+# With very few cases, a plain interaction must still be able to win.
+_MOST_PATH_MARGIN = 0.25
 # A machine must always remove this share too. A needless bend costs the probabilities more than
 # it shows in the score.
 _LEAST_MACHINE_MARGIN = 0.04
@@ -75,7 +77,7 @@ def hides_interactions(shape: Shape) -> bool:
 
 def path_margin(shape: Shape) -> float:
     """The share of the error that the backward path must remove to beat the ridge path."""
-    return _PATH_MARGIN / shape.cases
+    return min(_PATH_MARGIN / shape.cases, _MOST_PATH_MARGIN)
 
 
 def grid_margin(shape: Shape) -> float:

@@ -221,7 +221,7 @@ class Problem:
                 return factor
             side = positive.astype(np.intp)
             total = np.bincount(side, relative_weights(weights[rows], len(rows)))[side]
-            return factor * alike / total
+            return np.asarray(factor * alike / total)
         if not isinstance(class_weight, Mapping):
             raise ValueError(
                 f"class_weight must be None, 'auto', 'balanced' or a mapping, not {class_weight!r}."

@@ -71,7 +71,9 @@ CLAIMS = {
         assert "hours apart" in lab.views["Gap"].value
     """,
     "09-rule-out-test": """
-        assert set(model.selected_features_) == {"age", "sex", "marker 0", "marker 1", "marker 2"}
+        panel = model.selected_features_
+        assert set(panel[:5]) == {"age", "sex", "marker 0", "marker 1", "marker 2"}
+        assert len(panel) <= 6
         lead = result.comparison.xs("roc_auc", level="metric")
         assert lead.low["age and sex"] > 0.1
         assert lead.low["elastic net"] < 0 < lead.high["elastic net"]
