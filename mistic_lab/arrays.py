@@ -1,4 +1,4 @@
-"""Array types, and the few array habits that every layer shares."""
+"""Array types, and the few array helpers that every layer shares."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress

@@ -3,7 +3,7 @@ import io
 import pytest
 
 import mistic_lab as ml
-from tests.widgets.doors import classifier, steps_of, table
+from tests.widgets.samples import classifier, steps_of, table
 
 
 def test_each_run_gets_a_bar_that_ends_full():

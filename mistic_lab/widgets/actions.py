@@ -22,7 +22,7 @@ Calls = Mapping[str, Callable[[], object]]
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class FitArguments:
     """The arguments of ``fit``."""
 
     X: Any
@@ -35,7 +35,7 @@ class Rows:
     def design(self) -> Design:
         return {name: getattr(self, name) for name in DESIGN}
 
-    def inheriting(self, model: MisticEstimator) -> "Rows":
+    def inheriting(self, model: MisticEstimator) -> "FitArguments":
         """Fill in the groups, batches and weights that a fitted model has for these rows."""
         return replace(self, **inherited(getattr(model, "fitted_", None), self.X, self.design))
 
@@ -52,7 +52,7 @@ class Offer:
 class Buttons:
     """A trace's buttons: the user's own, an svmSet's searches, or an estimator's own."""
 
-    def __init__(self, model: object, shown: Rows, grid: Any, own: Calls | None) -> None:
+    def __init__(self, model: object, shown: FitArguments, grid: Any, own: Calls | None) -> None:
         self._model, self._shown = model, None if own or shown.X is None else shown
         self._offer, self._offered_for = Offer(dict(own or {})), object()
         self._estimator = model.as_estimator() if isinstance(model, MisticModel) else None
@@ -75,7 +75,7 @@ class Buttons:
         return self.offer.calls.get(label, self.offer.answers.get(label))
 
 
-def relabelling(model: MisticModel, shown: Rows, positions: IntArray) -> str:
+def relabelling(model: MisticModel, shown: FitArguments, positions: IntArray) -> str:
     """Say how the ``y`` shown differs from what a model learned of those rows; "" if it does not.
 
     ``positions`` are the rows' places in the training table, or -1.
@@ -96,7 +96,7 @@ def relabelling(model: MisticModel, shown: Rows, positions: IntArray) -> str:
     return ""
 
 
-def own_rows(model: MisticEstimator) -> Rows:
+def own_rows(model: MisticEstimator) -> FitArguments:
     """Return what the model was fitted on, with every row in its old position."""
     fitted = model.fitted_
     if (training := fitted.training) is None:
@@ -107,10 +107,10 @@ def own_rows(model: MisticEstimator) -> Rows:
         observed = observed.astype(object).map({1: inlier}).fillna(f"not {inlier}")
     y = None if fitted.summary.recipe.synthetic_outliers else training.as_passed(observed)
     table = training.as_passed(training.table)
-    return Rows(table if training.space.named else table.to_numpy(), y).inheriting(model)
+    return FitArguments(table if training.space.named else table.to_numpy(), y).inheriting(model)
 
 
-def estimator_offer(model: MisticEstimator, shown: Rows) -> Offer:
+def estimator_offer(model: MisticEstimator, shown: FitArguments) -> Offer:
     """Fit and assess on the model's own rows and groups; on others, only after asking."""
     if (fitted := getattr(model, "fitted_", None)) is None:
         return Offer(_fit_and_assess(model, shown))
@@ -158,7 +158,7 @@ def svmset_offer(model: mistic_lab.svmSet, X: Any, grid: Iterable[Any] | None) -
     )
 
 
-def _fit_and_assess(model: MisticEstimator, rows: Rows) -> dict[str, Callable[[], object]]:
+def _fit_and_assess(model: MisticEstimator, rows: FitArguments) -> dict[str, Callable[[], object]]:
     calls: dict[str, Callable[[], object]] = {"Fit": partial(model.fit, **vars(rows))}
     if rows.y is not None:
         calls["Assess"] = partial(mistic_lab.assess, model, **vars(rows))

@@ -21,7 +21,7 @@ from mistic_lab.tables.frames import annotation
 from mistic_lab.views import overview
 from mistic_lab.views.labels import count_of, sentence_case, shorten
 from mistic_lab.views.trace.scene import caution_about, describe_model_panel
-from mistic_lab.widgets.actions import Rows
+from mistic_lab.widgets.actions import FitArguments
 from mistic_lab.widgets.base import Widget, checked_position, require_model
 from mistic_lab.widgets.card import Card
 from mistic_lab.widgets.heatmap import AttributionHeatmap
@@ -106,7 +106,7 @@ class Lab(Widget):
     ) -> None:
         y = annotation(X, y)
         self.model, self.X, self.y = require_model(model), X, y
-        self._session = Session(model, Rows(X, y, groups, batches, sample_weight))
+        self._session = Session(model, FitArguments(X, y, groups, batches, sample_weight))
         self._panels = _resolve(plugins.names("panel") if panels is None else panels)
         self._sharing, self._source = False, ""
         # For a view of another table than X: where each of its rows is in X, or -1.

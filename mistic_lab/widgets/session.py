@@ -27,7 +27,7 @@ from mistic_lab.views.code import Making, Script, changed_arguments, panel_comme
 from mistic_lab.views.labels import count_of, format_value, row_name, shorten
 from mistic_lab.views.staleness import staleness
 from mistic_lab.views.trace.curves import read_curves
-from mistic_lab.widgets.actions import Rows, own_rows, relabelling
+from mistic_lab.widgets.actions import FitArguments, own_rows, relabelling
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class Session:
     """
 
     model: MisticModel
-    shown: Rows
+    shown: FitArguments
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -240,7 +240,7 @@ class Session:
         """Return the groups, batches and weights of the model's last fit, or of its next."""
         if (fitted := self.fitted) is None:
             return self.shown.design
-        rows = Rows(self.shown.X)
+        rows = FitArguments(self.shown.X)
         if not self._was_fitted_as_shown:
             rows = own_rows(model)
         elif anew:

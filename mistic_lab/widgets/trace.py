@@ -36,7 +36,7 @@ from mistic_lab.views.trace.scene import (
     run_status,
     shown_status,
 )
-from mistic_lab.widgets.actions import Buttons, Rows
+from mistic_lab.widgets.actions import Buttons, FitArguments
 from mistic_lab.widgets.background import Job, Runner, Throttle
 from mistic_lab.widgets.base import Refusal, Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
@@ -124,7 +124,7 @@ class SelectionTrace(Widget):
     ) -> None:
         self._sources = [s if isinstance(s, Observable) else _Replay(s) for s in (*compare, model)]
         self.model = self._sources[-1]
-        shown = Rows(X, y, groups, batches, sample_weight)
+        shown = FitArguments(X, y, groups, batches, sample_weight)
         self.buttons = Buttons(self.model, shown, parameter_grid, actions)
         self._runner = Runner(self._job_ended)
         self._shown = ""

@@ -8,7 +8,7 @@ IMPORTS = f"""
 import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 from pathlib import Path
 from mistic_lab.widgets import *
-from tests.widgets.doors import *
+from tests.widgets.samples import *
 X, y = table()
 """
 
@@ -45,7 +45,7 @@ def page(browser):
 
 
 @pytest.fixture
-def doors(notebook):
+def session(notebook):
     """The notebook, with the widgets and the tests' small models imported afresh."""
     notebook.execute(IMPORTS)
     yield notebook

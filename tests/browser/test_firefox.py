@@ -11,7 +11,7 @@ import mistic_lab as ml
 from tests.browser import harness
 from tests.browser.firefox import firefox
 from tests.browser.test_front_ends import CELL
-from tests.widgets.doors import classifier, table
+from tests.widgets.samples import classifier, table
 
 PREDICTION = "[data-figure=prediction]"
 OTHER = {"sick": "well", "well": "sick"}

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 
-def test_measure_can_be_stopped_and_then_draws_the_curve_with_its_projection(doors):
-    view = doors.show(
+def test_measure_can_be_stopped_and_then_draws_the_curve_with_its_projection(session):
+    view = session.show(
         "import threading\n"
         "import mistic_lab as ml\n"
         "from mistic_lab.widgets import LearningCurveView\n"
@@ -15,10 +15,10 @@ def test_measure_can_be_stopped_and_then_draws_the_curve_with_its_projection(doo
     measure.click()
     expect(view.get_by_text("Learning curve: ")).to_be_visible(timeout=30_000)
     stop.click()
-    doors.until("bool(model._channel.current.stop_flag[0])", True)
-    doors.evaluate("go.set()")
+    session.until("bool(model._channel.current.stop_flag[0])", True)
+    session.evaluate("go.set()")
     expect(measure).to_be_enabled(timeout=30_000)
-    assert doors.evaluate("w.curve is None and not w.error")
+    assert session.evaluate("w.curve is None and not w.error")
     measure.click()
     expect(view.locator(".mistic-projected")).to_have_count(3, timeout=90_000)
     expect(view.locator(".mistic-curve-dotted circle")).to_have_count(5)

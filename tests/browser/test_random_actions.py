@@ -197,11 +197,11 @@ ACTIONS += 2 * ["adopt", "select", "drag", "lock"]
 
 
 @pytest.mark.parametrize(("seed", "scenario"), list(enumerate(SCENARIOS)))
-def test_the_screen_agrees_with_python_after_every_action(doors, lab, seed, scenario):
-    doors.execute(SCENARIOS[scenario] + TRUTH)
-    output = doors.show("w = Lab(model, *shown); w.unfold(); w")
+def test_the_screen_agrees_with_python_after_every_action(session, lab, seed, scenario):
+    session.execute(SCENARIOS[scenario] + TRUTH)
+    output = session.show("w = Lab(model, *shown); w.unfold(); w")
     expect(output.locator(".mistic-support-frame .object_grp").first).to_be_attached()
-    player = Player(doors, output, lab.folder, seed)
+    player = Player(session, output, lab.folder, seed)
     player.check()
     for action in player.random.sample(ACTIONS, len(ACTIONS)):
         print(action)

@@ -93,18 +93,18 @@ def test_where_the_notebook_is_out_of_reach_the_view_says_that_its_picture_is_ol
         expect(warning).to_be_visible()
 
 
-def test_a_view_is_drawn_where_any_widget_would_be(doors):
-    doors.execute("from ipywidgets import Output; w = EvidenceView(classifier().fit(X, y))")
+def test_a_view_is_drawn_where_any_widget_would_be(session):
+    session.execute("from ipywidgets import Output; w = EvidenceView(classifier().fit(X, y))")
     for place, action in (
         ("box = Output(); box", "box.append_display_data(w)"),
         ("handle = display('soon', display_id=True)", "handle.update(w)"),
     ):
-        output = doors.run(place)
-        doors.run(action)
+        output = session.run(place)
+        session.run(action)
         expect(output.locator(".mistic-evidence")).to_be_visible()
-        assert doors.saved_outputs() == []
-    doors.show("display(w); print('after')")
-    _, picture, text = doors.saved_outputs()
+        assert session.saved_outputs() == []
+    session.show("display(w); print('after')")
+    _, picture, text = session.saved_outputs()
     assert "mistic_picture" in picture["metadata"] and text["output_type"] == "stream"
 
 
@@ -120,18 +120,18 @@ def test_a_notebook_run_without_a_browser_stores_the_final_state(tmp_path):
     assert b64decode(stored) == (tmp_path / "last.png").read_bytes()
 
 
-def test_a_click_that_python_has_not_answered_says_so(doors, lab):
-    output = doors.show("w = EvidenceView(classifier().fit(X, y)); first = w.front; w")
-    doors.start("while not Path('answer').exists(): time.sleep(0.05)")
+def test_a_click_that_python_has_not_answered_says_so(session, lab):
+    output = session.show("w = EvidenceView(classifier().fit(X, y)); first = w.front; w")
+    session.start("while not Path('answer').exists(): time.sleep(0.05)")
     output.get_by_label("Panel only").check()
     expect(output.get_by_text("Waiting for Python")).to_be_visible()
     (lab.folder / "answer").touch()
     expect(output.get_by_text("Waiting for Python")).to_be_hidden()
-    assert doors.evaluate("w.panel_only and w.front is first")
+    assert session.evaluate("w.panel_only and w.front is first")
 
 
-def test_a_view_that_starts_too_late_for_anywidget_recovers(doors):
-    doors.page.evaluate(
+def test_a_view_that_starts_too_late_for_anywidget_recovers(session):
+    session.page.evaluate(
         """() => {
             const timeout = AbortSignal.timeout, report = console.error, late = /Failed to init/;
             AbortSignal.timeout = () => {
@@ -145,9 +145,9 @@ def test_a_view_that_starts_too_late_for_anywidget_recovers(doors):
             console.error = (...parts) => late.test(parts) || report(...parts);
         }"""
     )
-    output = doors.show("w = SupportVectorView(classifier().fit(X, y), X, y); w")
-    assert doors.page.evaluate("window.missed")
+    output = session.show("w = SupportVectorView(classifier().fit(X, y), X, y); w")
+    assert session.page.evaluate("window.missed")
     for row in (3, 4):
-        doors.execute(f"w.selected_sample = {row}")
+        session.execute(f"w.selected_sample = {row}")
         expect(output.locator(".summary")).to_contain_text(f"Row {row}")
     expect(dots(output)).to_have_count(80)

@@ -15,8 +15,8 @@ w = ShiftView(model, new, SITE_Y); w
 """
 
 
-def test_the_adapt_button_shows_before_and_after_and_can_be_undone(doors):
-    view = doors.show(SET_UP)
+def test_the_adapt_button_shows_before_and_after_and_can_be_undone(session):
+    view = session.show(SET_UP)
     totals, first = view.locator(".mistic-totals"), view.locator("tbody tr").first
     expect(first).to_contain_text("ldldiffers sharply")
     view.get_by_role("button", name="Adapt").click()
@@ -26,7 +26,9 @@ def test_the_adapt_button_shows_before_and_after_and_can_be_undone(doors):
     expect(view).to_contain_text("On 600 labelled rows")
     first.click()
     expect(first).to_have_class(re.compile("marked"))
-    doors.execute("assert w.selected_feature == 'ldl' and w.adapted.adaptations_[0].recalibration")
+    session.execute(
+        "assert w.selected_feature == 'ldl' and w.adapted.adaptations_[0].recalibration"
+    )
     view.get_by_role("button", name="Undo").click()
     expect(first.get_by_role("img")).to_have_count(2)
 

@@ -3,39 +3,39 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.charts import dots, settled_centres, ticks
-from tests.widgets.doors import MARKUP
+from tests.widgets.samples import MARKUP
 
 
-def test_the_trace_gains_points_while_the_cell_runs(doors, lab):
-    output = doors.start(
+def test_the_trace_gains_points_while_the_cell_runs(session, lab):
+    output = session.start(
         "model = classifier(search='backward')\n"
         "hold(model, 0, Path('first').exists), hold(model, 3, Path('second').exists)\n"
         "display(w := SelectionTrace(model))\n"
         "model.fit(X, y);"
     )
-    prompt = doors.page.locator(".jp-InputPrompt").last
+    prompt = session.page.locator(".jp-InputPrompt").last
     expect(dots(output)).to_have_count(1, timeout=90_000)
     (lab.folder / "first").touch()
     expect(dots(output)).to_have_count(4)
     expect(output.get_by_role("status")).to_contain_text("left")
     expect(output.locator(".detail")).to_contain_text(re.compile("Step 3: 3 features.*Removed"))
-    doors.page.mouse.move(*settled_centres(output)[1])
+    session.page.mouse.move(*settled_centres(output)[1])
     expect(output.get_by_role("tooltip")).to_contain_text("Step 1: 5 features")
     expect(prompt).to_have_text("[*]:")
 
     (lab.folder / "second").touch()
-    doors.finish()
+    session.finish()
     expect(dots(output)).to_have_count(6)
     settled_centres(output)
     expect(ticks(output, "x")).to_have_text(list("123456"))
     assert all(0.4 < float(text) < 1.1 for text in ticks(output, "y").all_text_contents())
-    size = doors.evaluate("len(model.selected_features_)")
+    size = session.evaluate("len(model.selected_features_)")
     expect(output.locator(".flag")).to_have_text(f"Chosen: {size} features")
     expect(output.locator(".mistic-axis-title")).to_have_text("Selection score")
 
 
-def test_stop_keeps_the_finished_steps_and_one_can_be_adopted(doors):
-    output = doors.show(
+def test_stop_keeps_the_finished_steps_and_one_can_be_adopted(session):
+    output = session.show(
         "model = classifier(search='backward'); hold(model, 2, lambda: False)\n"
         "w = SelectionTrace(model, X, y); w"
     )
@@ -43,53 +43,53 @@ def test_stop_keeps_the_finished_steps_and_one_can_be_adopted(doors):
     fit.click()
     expect(dots(output)).to_have_count(3)
     expect(fit).to_be_disabled()
-    assert doors.evaluate("model.busy, w.status") == [True, "running"]  # The notebook is free.
+    assert session.evaluate("model.busy, w.status") == [True, "running"]  # The notebook is free.
 
     output.get_by_role("button", name="Stop").click()
     expect(output.get_by_role("status")).to_contain_text("stopped")
-    assert doors.evaluate("model.busy, hasattr(model, 'selected_features_')") == [False, False]
+    assert session.evaluate("model.busy, hasattr(model, 'selected_features_')") == [False, False]
     expect(fit).to_be_enabled()
-    doors.page.mouse.click(*settled_centres(output)[2])
+    session.page.mouse.click(*settled_centres(output)[2])
     output.get_by_role("button", name="Adopt this panel").click()
     expect(output.locator(".flag")).to_have_text("Chosen: 4 features")
-    assert doors.evaluate("set(model.selected_features_) == set(steps_of(model)[2].panel)")
+    assert session.evaluate("set(model.selected_features_) == set(steps_of(model)[2].panel)")
 
 
-def test_a_replayed_search_answers_pointer_and_keyboard_in_two_displays(doors):
-    output = doors.show(
+def test_a_replayed_search_answers_pointer_and_keyboard_in_two_displays(session):
+    output = session.show(
         "model = ensemble(X, y); model.greedy_backward_selection(GRID)\n"
         "w = SelectionTrace(model); w"
     )
-    twin = doors.show("w")
+    twin = session.show("w")
     expect(dots(output)).to_have_count(6)
-    panel = doors.evaluate("steps_of(model)[3].panel")
-    doors.page.mouse.move(*settled_centres(output)[3])
+    panel = session.evaluate("steps_of(model)[3].panel")
+    session.page.mouse.move(*settled_centres(output)[3])
     tooltip = output.get_by_role("tooltip")
     expect(tooltip).to_contain_text("Step 3")
     assert sorted(tooltip.inner_text().rpartition("Panel: ")[2].split(", ")) == sorted(panel)
 
-    doors.page.mouse.down()
-    doors.page.mouse.up()
-    doors.until("w.selected_step", 3)
+    session.page.mouse.down()
+    session.page.mouse.up()
+    session.until("w.selected_step", 3)
     expect(twin.locator(".detail")).to_contain_text("Step 3: 3 features")
     expect(twin.locator(".cells rect.current")).to_have_count(3)
     expect(twin.locator(".cells rect")).to_have_count(6 + 5 + 4 + 3 + 2 + 1)
 
-    doors.page.keyboard.press("ArrowRight")
+    session.page.keyboard.press("ArrowRight")
     expect(output.locator(".detail")).to_contain_text("Step 2: 4 features")
-    doors.page.keyboard.press("Enter")
-    doors.until("len(model.unified_prediction_features_)", 4)
+    session.page.keyboard.press("Enter")
+    session.until("len(model.unified_prediction_features_)", 4)
 
     output.get_by_role("button", name="b", exact=True).click()
-    doors.until("w.selected_feature", "b")
+    session.until("w.selected_feature", "b")
     output.get_by_label("Metric").select_option("AUC")
     expect(twin.locator(".mistic-axis-title")).to_have_text("Selection AUC")
-    auc = doors.evaluate("w.metric == 'auc' and np.mean(w.step.metrics['auc'])")
+    auc = session.evaluate("w.metric == 'auc' and np.mean(w.step.metrics['auc'])")
     expect(output.locator(".detail")).to_contain_text(f"Selection AUC {auc:.3f}")
 
 
-def test_runs_can_be_overlaid_and_annealing_shows_its_moves(doors):
-    output = doors.show(
+def test_runs_can_be_overlaid_and_annealing_shows_its_moves(session):
+    output = session.show(
         "model = ensemble(X, y); model.greedy_backward_selection(GRID)\n"
         "w = SelectionTrace(model, parameter_grid=GRID); w"
     )
@@ -99,66 +99,70 @@ def test_runs_can_be_overlaid_and_annealing_shows_its_moves(doors):
     expect(output.locator(".mistic-entry")).to_have_text(
         ["1. Backward selection", "2. Forward selection"]
     )
-    expect(dots(output)).to_have_count(doors.evaluate("len(steps_of(model))"))
+    expect(dots(output)).to_have_count(session.evaluate("len(steps_of(model))"))
     output.get_by_label("Run", exact=True).select_option(index=0)
-    doors.until("w.run, w.overlay", [0, True])
+    session.until("w.run, w.overlay", [0, True])
 
-    doors.execute("w.start(model.stochastic_feature_selection, GRID, 12, random_seed=0); w.wait()")
+    session.execute(
+        "w.start(model.stochastic_feature_selection, GRID, 12, random_seed=0); w.wait()"
+    )
     expect(output.locator(".mistic-entry")).to_have_text(["Accepted", "Rejected", "Best"])
     expect(dots(output)).to_have_count(12)
-    last = doors.evaluate("[e for e in model.history_ if type(e) is ml.MoveProposed][-1].to_dict()")
+    last = session.evaluate(
+        "[e for e in model.history_ if type(e) is ml.MoveProposed][-1].to_dict()"
+    )
     expect(output.locator(".temperature")).to_contain_text(f"{last['temperature']:.3g}")
     expect(output.locator(".detail")).to_contain_text(f"best {last['best_score']:.3f}")
 
 
-def test_an_assessment_draws_its_folds(doors):
-    output = doors.show("model = classifier(); w = SelectionTrace(model, X, y); w")
+def test_an_assessment_draws_its_folds(session):
+    output = session.show("model = classifier(); w = SelectionTrace(model, X, y); w")
     output.get_by_role("button", name="Assess").click()
     expect(output.get_by_role("status")).to_contain_text("Took", timeout=90_000)
     expect(output.locator(".mistic-axis-title")).to_have_text("Held-out AUC")
-    folds = doors.evaluate("w.wait().folds.to_dict('list')")
+    folds = session.evaluate("w.wait().folds.to_dict('list')")
     expect(dots(output)).to_have_count(len(folds["score"]))
     expect(output.locator(".cells rect")).to_have_count(sum(folds["num_features"]))
-    estimate = doors.evaluate("w.assessment.metrics.iloc[0, 0]")
+    estimate = session.evaluate("w.assessment.metrics.iloc[0, 0]")
     expect(output.locator(".detail")).to_contain_text(f"Held-out AUC {estimate:.3f} (95% interval")
 
 
-def test_a_double_click_fits_once_keeps_the_focus_and_draws_both_paths(doors):
-    output = doors.show("model = classifier(); w = SelectionTrace(model, X, y); w")
+def test_a_double_click_fits_once_keeps_the_focus_and_draws_both_paths(session):
+    output = session.show("model = classifier(); w = SelectionTrace(model, X, y); w")
     fit = output.get_by_role("button", name="Fit")
     fit.dblclick()
     expect(output.get_by_role("status")).to_contain_text("Took", timeout=90_000)
     expect(fit).to_be_focused()
-    assert doors.evaluate("len(ml.events.by_run(model.history_)), w.error") == [1, ""]
-    expect(dots(output)).to_have_count(doors.evaluate("len(steps_of(model))"))
+    assert session.evaluate("len(ml.events.by_run(model.history_)), w.error") == [1, ""]
+    expect(dots(output)).to_have_count(session.evaluate("len(steps_of(model))"))
 
-    doors.page.mouse.click(*settled_centres(output)[3])
-    doors.until("w.step and w.step.num_features", 3)
-    path = doors.evaluate("w.step.path")
-    doors.page.mouse.move(*settled_centres(output)[0])
-    doors.page.keyboard.press("ArrowUp")
-    doors.until(f"w.step.path != {path!r}, w.step.num_features", [True, 3])
+    session.page.mouse.click(*settled_centres(output)[3])
+    session.until("w.step and w.step.num_features", 3)
+    path = session.evaluate("w.step.path")
+    session.page.mouse.move(*settled_centres(output)[0])
+    session.page.keyboard.press("ArrowUp")
+    session.until(f"w.step.path != {path!r}, w.step.num_features", [True, 3])
     expect(output.get_by_role("tooltip")).to_be_hidden()
 
 
-def test_a_failed_background_run_shows_its_error(doors):
-    output = doors.show("w = SelectionTrace(classifier(), X, ['sick'] * 80); w")
+def test_a_failed_background_run_shows_its_error(session):
+    output = session.show("w = SelectionTrace(classifier(), X, ['sick'] * 80); w")
     output.get_by_role("button", name="Fit").click()
     expect(output.get_by_role("alert")).to_contain_text("ValueError")
     expect(output.get_by_role("button", name="Fit")).to_be_enabled()
 
 
-def test_gaps_break_the_line_and_markup_stays_text(doors):
-    output = doors.show(
+def test_gaps_break_the_line_and_markup_stays_text(session):
+    output = session.show(
         "events = log([0.9, 0.8, np.nan, 0.7, 0.6, np.inf], kind=MARKUP)\n"
         "events[1] = replace(events[1], panel=(MARKUP,), removed=(MARKUP,))\n"
         "w = SelectionTrace(events, selected_step=0); w"
     )
     expect(dots(output)).to_have_count(4)
     expect(output.locator(".bqplot .curve")).to_have_count(4)  # Two stretches, each with a band.
-    doors.page.mouse.move(*settled_centres(output)[0])
+    session.page.mouse.move(*settled_centres(output)[0])
     for part in (".mistic-title", ".detail", ".labels", ".mistic-tooltip"):
         expect(output.locator(part)).to_contain_text(MARKUP)
     expect(output.locator(".mistic img")).to_have_count(0)
-    doors.execute("w.selected_step = 2")
+    session.execute("w.selected_step = 2")
     expect(output.locator(".detail")).to_contain_text("Selection score undefined")

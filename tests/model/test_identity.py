@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from mistic_lab.model.identity import training_positions
-from tests.widgets.doors import classifier, table
+from tests.widgets.samples import classifier, table
 
 X, y = table(rows=120, index=[f"p{row}" for row in range(120)])
 BITS = pd.DataFrame(np.random.default_rng(0).integers(2, size=(160, 5)), columns=list("abcde"))

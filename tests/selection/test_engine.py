@@ -1,4 +1,4 @@
-"""The engine by itself, without a door, against brute force."""
+"""The engine by itself, without an interface, against brute force."""
 
 from itertools import pairwise
 

@@ -6,7 +6,7 @@ import pytest
 
 from mistic_lab.views.scales import Scale
 from mistic_lab.widgets import CounterfactualExplorer, SupportVectorView
-from tests.widgets.doors import classifier, click, table
+from tests.widgets.samples import classifier, click, table
 
 X, y = table()
 

@@ -66,7 +66,7 @@ def test_solving_gives_what_the_model_gives(explore):
 
 
 @pytest.mark.slow
-def test_every_task_and_both_doors(explore):
+def test_every_task_and_both_interfaces(explore):
     rows = models.new_rows()
     cases = [
         models.three_classes(),

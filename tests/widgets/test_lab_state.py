@@ -10,7 +10,7 @@ import traitlets
 
 import mistic_lab as ml
 from mistic_lab.widgets import EvidenceView, Lab, SelectionTrace, SupportVectorView, panels
-from tests.widgets.doors import GRID, MARKUP, classifier, ensemble, steps_of, table
+from tests.widgets.samples import GRID, MARKUP, classifier, ensemble, steps_of, table
 
 X, y = table()
 # ipywidgets 7 keeps them on the class.

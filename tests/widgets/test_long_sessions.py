@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 import mistic_lab as ml
 from mistic_lab.views.labels import format_value
 from mistic_lab.widgets import EvidenceView, Lab, PerformanceView, SelectionTrace
-from tests.widgets.doors import GRID, classifier, click, ensemble, steps_of, table
+from tests.widgets.samples import GRID, classifier, click, ensemble, steps_of, table
 
 X, y = table()
 X_NEW = X.assign(a=X.a + 0.1).set_axis(range(100, 180))

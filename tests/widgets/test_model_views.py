@@ -8,7 +8,7 @@ from traitlets import TraitError
 import mistic_lab as ml
 from mistic_lab.views import support
 from mistic_lab.widgets import EvidenceView, SupportVectorView
-from tests.widgets.doors import classifier, table
+from tests.widgets.samples import classifier, table
 
 X, y = table(index=[f"p{row}" for row in range(80)])
 

@@ -11,7 +11,7 @@ import pytest
 import mistic_lab as ml
 from mistic_lab.widgets import EvidenceView, Lab, PerformanceView, SelectionTrace, SupportVectorView
 from mistic_lab.widgets.base import Widget
-from tests.widgets.doors import GRID, classifier, ensemble, table
+from tests.widgets.samples import GRID, classifier, ensemble, table
 
 JS = Path(__file__).parents[2] / "js"
 TSC = JS / "node_modules" / ".bin" / "tsc"

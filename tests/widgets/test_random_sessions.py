@@ -10,7 +10,7 @@ import pytest
 import mistic_lab as ml
 from mistic_lab.views.labels import format_value
 from mistic_lab.widgets import Lab
-from tests.widgets.doors import click
+from tests.widgets.samples import click
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 

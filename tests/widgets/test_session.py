@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 
 import mistic_lab as ml
 from mistic_lab.widgets import EvidenceView, Lab, SelectionTrace
-from tests.widgets.doors import GRID, classifier, ensemble, hold, steps_of, table
+from tests.widgets.samples import GRID, classifier, ensemble, hold, steps_of, table
 
 pytestmark = pytest.mark.slow
 

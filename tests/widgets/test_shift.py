@@ -4,7 +4,7 @@ import pytest
 import mistic_lab as ml
 from mistic_lab.widgets import Lab, ShiftView
 from tests.model.test_adapting import ODDS, QUICK, SITE, SITE_Y, X, Y, followed, risk
-from tests.widgets.doors import click
+from tests.widgets.samples import click
 
 HALVED = SITE.assign(ldl=SITE.ldl / 2, bug=SITE.bug.mask(np.arange(600) % 2 == 0))
 

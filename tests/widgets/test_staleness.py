@@ -6,7 +6,7 @@ import pytest
 
 import mistic_lab as ml
 from mistic_lab.widgets import AttributionHeatmap, CounterfactualExplorer, Lab, PerformanceView
-from tests.widgets.doors import classifier, table
+from tests.widgets.samples import classifier, table
 
 X, y = table()
 X["site"] = ["north", "south"] * 40

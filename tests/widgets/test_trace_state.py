@@ -8,15 +8,17 @@ from traitlets import TraitError
 import mistic_lab as ml
 from mistic_lab.widgets import SelectionTrace
 from mistic_lab.widgets.background import Throttle
-from tests.widgets.doors import GRID, classifier, ensemble, hold, log, steps_of, table
+from tests.widgets.samples import GRID, classifier, ensemble, hold, log, steps_of, table
 
 X, y = table()
 
 
-@pytest.mark.parametrize("door", ["estimator", "svmSet"])
-def test_a_stopped_run_keeps_its_steps_for_adoption(door):
-    model = classifier() if door == "estimator" else ensemble(X, y)
-    call = (model.fit, X, y) if door == "estimator" else (model.greedy_backward_selection, GRID)
+@pytest.mark.parametrize("interface", ["estimator", "svmSet"])
+def test_a_stopped_run_keeps_its_steps_for_adoption(interface):
+    model = classifier() if interface == "estimator" else ensemble(X, y)
+    call = (
+        (model.fit, X, y) if interface == "estimator" else (model.greedy_backward_selection, GRID)
+    )
     trace, reached = SelectionTrace(model), threading.Event()
     hold(model, 2, reached.set)
     trace.start(*call)
@@ -109,10 +111,14 @@ def test_many_requests_make_one_draw():
     assert done.wait(60) and calls == [1]
 
 
-@pytest.mark.parametrize("door", ["estimator", "svmSet"])
-def test_a_finished_runs_step_is_adopted_after_a_stopped_runs_and_each_has_its_own_status(door):
-    model = classifier() if door == "estimator" else ensemble(X, y)
-    call = (model.fit, X, y) if door == "estimator" else (model.greedy_backward_selection, GRID)
+@pytest.mark.parametrize("interface", ["estimator", "svmSet"])
+def test_a_finished_runs_step_is_adopted_after_a_stopped_runs_and_each_has_its_own_status(
+    interface,
+):
+    model = classifier() if interface == "estimator" else ensemble(X, y)
+    call = (
+        (model.fit, X, y) if interface == "estimator" else (model.greedy_backward_selection, GRID)
+    )
     trace, reached = SelectionTrace(model), threading.Event()
     call[0](*call[1:])
     hold(model, 2, reached.set)

@@ -14,7 +14,7 @@ from mistic_lab.widgets import (
     PerformanceView,
     SelectionTrace,
 )
-from tests.widgets.doors import classifier, steps_of, table
+from tests.widgets.samples import classifier, steps_of, table
 
 X, y = table(index=[f"p{row}" for row in range(80)])
 

@@ -43,9 +43,9 @@ def test_values_match_enumeration_over_the_stored_marginals(kernel, task):
     X, risk = (part[:50] for part in models.patients())
     X = X[["age", "bmi", "pain", "smoker"]].assign(age=np.exp(X.age / 8))
     y = {"two classes": risk > 2, "three classes": pd.qcut(risk, 3, labels=False)}.get(task, risk)
-    door = ml.MisticRegressor if task == "regression" else ml.MisticClassifier
+    estimator = ml.MisticRegressor if task == "regression" else ml.MisticClassifier
     grid = {"weight": [0.2]} if kernel == "linear+rbf" else None
-    model = door(kernel=kernel, grid=grid, search="none", cv=2).fit(X, y)
+    model = estimator(kernel=kernel, grid=grid, search="none", cv=2).fit(X, y)
     result, (everyone, chances) = model.explain(X[:2]), population_table(model.predictor_)
     assert (result.reference, result.method, result.note) == ("population", "shapley", "")
 
