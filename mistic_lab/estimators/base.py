@@ -398,6 +398,8 @@ class MisticEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         groups, sample_weight : optional
             As for ``fit``.
 
+        Notes
+        -----
         See ``adaptations_`` for what was done, and for how well paired samples agree.
         """
         fitted = adapt(
