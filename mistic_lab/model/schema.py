@@ -112,7 +112,7 @@ MODEL = (
         Field("coef", "The coefficient of each."),
         Field("intercept", "What is added to their sum."),
         Field("rows", "Each support vector's position in the training table; empty for centres."),
-        Field("at_bound", "Whether each coefficient is at its limit."),
+        Field("at_bound", "Whether each coefficient is large enough to mark a misfit row."),
         Field("calibration", "The `calibration` that gives a probability, or null."),
         Field("sizes", "How many rows each centre is the mean of; null for support vectors."),
     ),

@@ -25,8 +25,9 @@ def support_table(
     -------
     DataFrame
         ``position`` in the training table; ``coefficient``; ``class``, or ``target`` for
-        regression; ``at_bound``, whether the coefficient is at its limit; and ``members``, how
-        many ensemble members have the row as a support vector too (a loaded model has none).
+        regression; ``at_bound``, whether the machine gets the row wrong (or, for an `svmSet`, has
+        it inside the margin); and ``members``, how many ensemble members have the row as a support
+        vector too (a loaded model has none).
         With three or more classes, ``machine`` names the class whose machine uses the row.
 
         A model over centres has a row for each centre instead, with its ``coefficient`` and the

@@ -39,7 +39,7 @@ class Machine:
     rows : ndarray of int
         Each support vector's position in the training table.
     at_bound : ndarray of bool
-        Whether each coefficient sits at its limit.
+        Whether each coefficient is large enough to mark a row that the machine misfits.
     sizes : ndarray of int or None
         Where the vectors are centres, how many rows each is the mean of (in effect, if they
         weigh unequally). ``rows`` is then empty.
