@@ -211,7 +211,9 @@ class Lab(Widget):
         score = self._logged
         if (view := self.views.get("performance")) is not None:
             score = overview.score_scene(view.result, view.stale)
-        wanted = self.assessment is None or not (score and score["trusted"])
+        # Rows that are new to the model are worth scoring, even after a score in folds.
+        unused = self.assessment is None and self._scoring() == "Validate"
+        wanted = unused or not (score and score["trusted"])
         return {
             "panel": overview.panel_scene(fitted.summary.panel, self.selected_feature),
             "score": score,
