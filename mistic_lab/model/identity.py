@@ -19,7 +19,7 @@ _NEGLIGIBLE_MATCHES = 1e-6
 # Real tables hold the odd pair of equal rows. Up to this share, they are not taken for copies.
 _STRAY_TWINS = 0.02
 # So many distinct values show how a column was rounded. Single precision covers further digits.
-_FEWEST_VALUES, _ENOUGH_VALUES, _MOST_DIGITS = 10, 100, 8
+_FEWEST_VALUES, _ENOUGH_VALUES, _MOST_DIGITS = 10, 100, 7
 _FORGOTTEN = "A saved or compact model cannot tell which rows it was trained on"
 
 
@@ -176,14 +176,18 @@ def _rounded_like(numbers: FloatArray, other: FloatArray) -> FloatArray:
     [0.33, 0.67]
     """
     seen = _single(pd.unique(other[np.isfinite(other)][:_ENOUGH_VALUES]))
-    if len(seen) < _FEWEST_VALUES or np.isin(seen, _single(numbers)).all():
+    if len(seen) < _FEWEST_VALUES:
         return numbers
-    choices, digits = [numbers], np.arange(_MOST_DIGITS)[:, None]
+    choices, digits = [], np.arange(_MOST_DIGITS)[:, None]
     for significant in (False, True):
         unchanged = (_single(_rounded(seen, digits, significant)) == seen).all(axis=1)
         if unchanged.any():
             choices.append(_rounded(numbers, digits[unchanged.argmax()], significant))
-    return max(choices, key=lambda choice: int(np.isin(seen, _single(choice)).sum()))
+
+    def matches(choice: FloatArray) -> int:
+        return len(pd.unique(choice[pd.Index(_single(choice)).isin(seen)]))
+
+    return max(numbers, *choices, key=matches) if choices else numbers
 
 
 def _rounded(numbers: FloatArray, digits: IntArray, significant: bool) -> FloatArray:
