@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 import mistic_lab as ml
 from mistic_lab.assessment.provenance import key_of
 from mistic_lab.widgets import Lab, PerformanceView
-from mistic_lab.widgets.actions import Rows, estimator_offer
+from mistic_lab.widgets.actions import FitArguments, estimator_offer
 
 pytestmark = pytest.mark.filterwarnings("ignore::mistic_lab.TableWarning")
 FAST = {"cv": 2, "baseline": False}
@@ -110,7 +110,7 @@ def test_a_model_of_subjects_is_validated_on_subjects(tmp_path):
         with pytest.raises(ValueError, match=r"no column 'who'.*groups=False"):
             ml.validate(each, rows, labels)
     with pytest.raises(ValueError, match="groups=False"):
-        estimator_offer(model, Rows(rows, labels)).calls["Validate"]()
+        estimator_offer(model, FitArguments(rows, labels)).calls["Validate"]()
     sites = classifier().fit(X, y, np.arange(100) % 4)
     assert ml.validate(sites, X_new, y_new).num_groups is None
 
