@@ -19,6 +19,9 @@ from mistic_lab.selection.significance import p_values
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.problem import Problem
 
+# So many rows give the ratio of two outputs' spreads closely enough for a table.
+_SPREAD_ROWS = 500
+
 
 def recipe_of(study: Study, **settings: Any) -> Recipe:
     """Describe a study. ``settings`` are what only its caller knows."""
@@ -93,7 +96,7 @@ def _feature_table(
     read = space.columns_of(predictor.space)
     # Contributions are in the engine's units, and the outputs' spread leads to the user's.
     X = selection.study.problem.X
-    some = slice(None, None, len(X) // 500 + 1)
+    some = slice(None, None, len(X) // _SPREAD_ROWS + 1)
     raw = selection.unified.decision[:, some].std(axis=1).sum()
     shown = predictor.decision(X[some][:, read]).std(axis=0).sum()
     table["contribution"] *= shown / raw if raw > 1e-12 else 1.0

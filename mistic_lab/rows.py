@@ -56,6 +56,11 @@ class Rows(Generic[_Cells]):
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def design(self) -> dict[str, AnyArray | None]:
+        """The groups, batches and weights, under the names that ``fit`` has for them."""
+        return {"groups": self.groups, "batches": self.batches, "sample_weight": self.weights}
+
     def take(self, rows: IntArray) -> Self:
         """Return the rows at these places. Copies and subjects are numbered from 0 again."""
         taken = {field.name: _take(getattr(self, field.name), rows) for field in fields(self)}

@@ -280,7 +280,8 @@ def check_panel(panel: Panel | str, task: str = "classification") -> None:
     # Other rows than the model's own, as some panels have nothing to say about those.
     shown = X + 0.01
     for model, labels in ((_estimator(task).fit(X, y), y), (ensemble, None)):
-        with _trying(f"for {type(model).__name__}, with{'out' * (labels is None)} y"):
+        given = "without y" if labels is None else "with y"
+        with _trying(f"for {type(model).__name__}, {given}"):
             table = shown.copy()
             view, second = plugin(model, table, labels), plugin(model, table, labels)
             if view is None and model is ensemble:

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.checks import check_number
+from mistic_lab.rows import Rows
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.reading import Reading
 from mistic_lab.tasks import Task
@@ -16,58 +17,45 @@ from mistic_lab.tasks.held_out import HeldOut
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """`HeldOut.rows` count in ``positions``, which skips empty rows.
+    """The rows that were scored. `HeldOut.rows` are places in ``rows``, which skips empty ones.
 
     Attributes
     ----------
     index : pandas.Index
         The labels of all rows that were passed.
-    positions : ndarray of int
-        Those of the rows that hold anything.
-    subjects : ndarray of int or None
-        For each of these, the unit that is kept whole and resampled.
-    groups : ndarray or None
-        For each of these, its group's label.
+    rows : Rows
+        Those that hold anything, without their cells. Subjects are kept whole and resampled.
     unit : {"row", "group"}
         What gets one prediction.
-    weights, batches : ndarray or None
-        For each row of ``positions``, its sampling weight and its batch's label.
     """
 
     index: pd.Index
-    positions: IntArray
-    subjects: IntArray | None
-    groups: AnyArray | None
+    rows: Rows[None]
     unit: str
-    weights: FloatArray | None = None
-    batches: AnyArray | None = None
 
     @classmethod
     def of(cls, read: Reading, unit: str) -> Self:
-        rows = read.rows
-        return cls(
-            read.index, rows.positions, rows.subjects, rows.groups, unit, rows.weights, rows.batches
-        )
+        return cls(read.index, read.rows.with_cells(None, truth=None), unit)
 
     def checked(self, task: Task, observed: AnyArray) -> Self:
         """Refuse a ``unit`` that these rows, with this truth, cannot have."""
         if self.unit not in ("row", "group"):
             raise ValueError(f'unit must be "row" or "group", not {quote(self.unit)}.')
-        if self.unit == "group" and self.groups is None:
+        if self.unit == "group" and self.rows.groups is None:
             raise ValueError('unit="group" needs groups=, to say whose each row is.')
         labels = None if task.metrics.averages_truth else observed.astype(object)
         if labels is not None:
             self.require_alike("y", labels)
-        if self.batches is not None:
-            self.require_alike("batches", self.batches)
-        if labels is not None and self.batches is not None:
-            _require_contrast(pd.factorize(labels)[0], self.batches)
+        if self.rows.batches is not None:
+            self.require_alike("batches", self.rows.batches)
+        if labels is not None and self.rows.batches is not None:
+            _require_contrast(pd.factorize(labels)[0], self.rows.batches)
         return self
 
     def require_alike(self, argument: str, values: AnyArray) -> None:
         """Refuse values that differ among the rows that share one prediction."""
         if self.unit == "group":
-            kinds = pd.Series(pd.factorize(values)[0]).groupby(self.groups).nunique()
+            kinds = pd.Series(pd.factorize(values)[0]).groupby(self.rows.groups).nunique()
             if len(mixed := kinds.index[kinds > 1]):
                 raise ValueError(
                     f'unit="group" gives each group one prediction, but {argument} differs within '
@@ -76,17 +64,17 @@ class Cohort:
 
     def in_units(self, held: HeldOut) -> HeldOut:
         """Return one prediction for each unit, with its weight and its batch."""
-        if self.weights is not None:
-            held = replace(held, weights=self.weights[held.rows])
-        if self.batches is not None:
-            held = replace(held, batches=pd.factorize(self.batches)[0][held.rows])
+        if self.rows.weights is not None:
+            held = replace(held, weights=self.rows.weights[held.rows])
+        if self.rows.batches is not None:
+            held = replace(held, batches=pd.factorize(self.rows.batches)[0][held.rows])
         return held.by_group(self._codes) if self.unit == "group" else held
 
     def labels(self, held: HeldOut) -> pd.Index:
         """Return each entry's row label, or its group's."""
-        if self.unit == "group" and self.groups is not None:
-            return pd.Index(self.groups[held.rows], name="group")
-        return self.index[self.positions[held.rows]]
+        if self.unit == "group" and self.rows.groups is not None:
+            return pd.Index(self.rows.groups[held.rows], name="group")
+        return self.index[self.rows.positions[held.rows]]
 
     def counts(self, held: HeldOut, positive: int | None) -> dict[str, int]:
         """Count the "rows" or "groups" that were scored, and their "positives" or "events"."""
@@ -96,17 +84,17 @@ class Cohort:
 
     def positions_of(self, rows: IntArray) -> IntArray:
         """Return where the rows behind some predictions lie in the table that was passed."""
-        codes = self._codes if self.unit == "group" else np.arange(len(self.positions))
-        return self.positions[np.isin(codes, codes[rows])]
+        codes = self._codes if self.unit == "group" else np.arange(len(self.rows))
+        return self.rows.positions[np.isin(codes, codes[rows])]
 
     def units(self, held: HeldOut) -> IntArray:
         """Return what is resampled, for each entry. A lone group can only resample its rows."""
-        units = held.rows if self.subjects is None else self.subjects[held.rows]
+        units = held.rows if self.rows.subjects is None else self.rows.subjects[held.rows]
         return units if np.ptp(units) else held.rows
 
     @property
     def _codes(self) -> IntArray:
-        return np.asarray(pd.factorize(self.groups)[0])
+        return np.asarray(pd.factorize(self.rows.groups)[0])
 
 
 def _require_contrast(classes: IntArray, batches: AnyArray) -> None:

@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_curve
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
-from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.tasks.held_out import HeldOut, net_benefit
 
 
 def mean_roc(held: HeldOut, label: int) -> tuple[FloatArray, FloatArray]:
@@ -73,6 +73,5 @@ def net_benefits(
         if held.probabilities.size
     }
     called |= {"treat all": (shares[truth].sum(), shares[~truth].sum()), "treat none": (0, 0)}
-    odds = thresholds / (1 - thresholds)
-    benefits = {name: hits - alarms * odds for name, (hits, alarms) in called.items()}
+    benefits = {name: net_benefit(*counts, thresholds) for name, counts in called.items()}
     return pd.DataFrame(benefits, pd.Index(thresholds, name="threshold"))

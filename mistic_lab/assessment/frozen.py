@@ -31,7 +31,6 @@ from mistic_lab.model.identity import recognise
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import Finding, announce, quietly, quote
-from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import positive_position
 
@@ -95,19 +94,10 @@ def validate(
     prevalence = check_prevalence(prevalence, place)
     given = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
     design = inherited(ours.fitted_, X, given, as_read)
-    # Only the panel's columns have to be fit for use, and the model reads those itself.
-    read = read_training(
-        X,
-        y,
-        **design,
-        classes=bool(predictor.readout.labels),
-        read_y=predictor.task.read_y,
-        tell=_about_groups,
-    )
+    read = predictor.read_rows(X, y, _about_groups, **design)
     require_subjects(ours.fitted_, design, read)
-    observed, table = ours.read_truth(read.rows.truth), read.table.frame
+    X, observed = read.table.as_given, ours.read_truth(read.rows.truth)
     cohort = Cohort.of(read, unit).checked(predictor.task, observed)
-    X = table if read.table.named else table.to_numpy()
     held_out = cohort.in_units(predict_any(model, X, observed, predictor))
     warn_of_drift(predictor, as_read)
     seed = draw_seed(random_state)
@@ -124,7 +114,7 @@ def validate(
         rivals={name: cohort.in_units(held) for name, (held, _) in others.items()},
         rival_words={name: words for name, (_, words) in others.items()},
         cohort=cohort,
-        origin=_origin(model, X, cohort.groups),
+        origin=_origin(model, X, cohort.rows.groups),
         _panels=(ours.fitted_.summary.panel,),
         _seed=seed,
         _model=Source(ours if ours is split_pipeline(model)[1] else None, arguments),
@@ -190,13 +180,7 @@ def _rival(
             steps, model = split_pipeline(rival.model)
             if steps is not None:
                 raw = steps.fit_transform(raw, fitted.predictor.task.for_others(training.observed))
-            model.fit(
-                raw,
-                training.observed,
-                rows.groups,
-                batches=rows.batches,
-                sample_weight=rows.weights,
-            )
+            model.fit(raw, training.observed, **rows.design)
             return predict_any(rival.model, X, y, fitted.predictor), words
     except (KeyError, ValueError) as error:
         raise ValueError(f"compare[{quote(name)}] could not score these rows. {error}") from error

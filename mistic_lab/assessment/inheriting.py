@@ -41,11 +41,8 @@ def lacking(fitted: Fitted, X: Any, design: Design) -> list[str]:
     """Name the arguments that the model was fitted with, and that nothing supplies for ``X``."""
     recipe, rows = fitted.summary.recipe, fitted.training.rows if fitted.training else None
     subjects = recipe.design_columns.get("subjects")
-    had = {
-        "groups": recipe.groups is not None and not (subjects and _has_column(X, subjects)),
-        "batches": rows is not None and rows.batches is not None,
-        "sample_weight": rows is not None and rows.weights is not None,
-    }
+    had = {name: rows is not None and rows.design[name] is not None for name in DESIGN}
+    had["groups"] = recipe.groups is not None and not (subjects and _has_column(X, subjects))
     return [
         name
         for name in DESIGN

@@ -116,7 +116,7 @@ class OuterFolds:
     def permutation(self, number: int) -> tuple[int, float]:
         """Return the headline score of a whole assessment on shuffled targets."""
         data = self.data.shuffled(np.random.default_rng([self.seed, number]))
-        cohort = replace(self.cohort, weights=data.rows.weights)
+        cohort = Cohort.of(data, self.cohort.unit)
         shuffled = replace(self, data=data, rivals={}, cohort=cohort)
         splits = make_splits(self.cv, data, self.seed, nested=True)
         folds = [shuffled.fold(*numbered) for numbered in enumerate(splits)]

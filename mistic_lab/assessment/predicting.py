@@ -16,7 +16,7 @@ from mistic_lab.assessment.predicting_times import our_answers, their_answers
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.notices import in_words, listing
 from mistic_lab.tasks.held_out import HeldOut
 
 # Where scikit-learn's wrappers keep the models that they predict with.
@@ -29,6 +29,11 @@ def split_pipeline(model: Any) -> tuple[Pipeline | None, Any]:
     while isinstance(model, Pipeline):
         steps, model = [*steps, *(step for _, step in model.steps[:-1])], model.steps[-1][1]
     return Pipeline([(f"step{k}", step) for k, step in enumerate(steps)]) if steps else None, model
+
+
+def steps_in_words(steps: Pipeline | None) -> tuple[str, ...]:
+    """Name the steps that `split_pipeline` found."""
+    return () if steps is None else tuple(in_words(step) for _, step in steps.steps)
 
 
 def is_fitted(model: Any) -> bool:

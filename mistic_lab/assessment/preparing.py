@@ -13,7 +13,12 @@ from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.edits import Edit, threshold_set_by_eye
 from mistic_lab.assessment.inheriting import Design, inherited, require_subjects
 from mistic_lab.assessment.outer_folds import OuterFolds, names_before
-from mistic_lab.assessment.predicting import is_fitted, models_within, split_pipeline
+from mistic_lab.assessment.predicting import (
+    is_fitted,
+    models_within,
+    split_pipeline,
+    steps_in_words,
+)
 from mistic_lab.assessment.provenance import Fingerprint, Refitted
 from mistic_lab.assessment.rivals import self_contained
 from mistic_lab.estimators.base import MisticEstimator
@@ -27,7 +32,7 @@ from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.design import column_of
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import Finding, announce, in_words
+from mistic_lab.tables.notices import Finding, announce
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.threshold import check_threshold, positive_position
 
@@ -81,7 +86,7 @@ def prepare(
     origin = Refitted(
         settings=comparable_settings(params, get_kernel(params["kernel"]).name),
         table=Fingerprint.of(data.table.frame, data.target.observed, data.rows),
-        steps=() if steps is None else tuple(in_words(step) for _, step in steps.steps),
+        steps=steps_in_words(steps),
         edit=(edit := Edit.of(last)),
         by_eye=threshold_set_by_eye(last),
     )

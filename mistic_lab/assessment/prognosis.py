@@ -12,7 +12,7 @@ from scipy import stats
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.assessment.intervals import Bootstrap
 from mistic_lab.tables.notices import as_html, quote
-from mistic_lab.tasks.held_out import Values, ratio
+from mistic_lab.tasks.held_out import Values, net_benefit, ratio
 from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
@@ -179,5 +179,5 @@ def net_benefits(models: Mapping[Any, HeldOutSurvival], thresholds: FloatArray) 
         name: benefit(held, thresholds) for name, held in models.items() if held.probabilities.size
     }
     risk = benefit(next(iter(models.values())), np.zeros(1))
-    benefits["treat all"] = risk - (1 - risk) * thresholds / (1 - thresholds)
+    benefits["treat all"] = net_benefit(risk, 1 - risk, thresholds)
     return pd.DataFrame(benefits | {"treat none": 0.0}, pd.Index(thresholds, name="threshold"))

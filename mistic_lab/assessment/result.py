@@ -129,7 +129,7 @@ class Assessment:
     @property
     def num_groups(self) -> int | None:
         """How many groups those are in; None without groups."""
-        groups = self.cohort.groups
+        groups = self.cohort.rows.groups
         return None if groups is None else len(pd.unique(groups[self.held_out.rows]))
 
     @property
@@ -145,7 +145,9 @@ class Assessment:
     @cached_property
     def baseline(self) -> pd.DataFrame | None:
         """The metrics of a model tuned on all features, on the same folds."""
-        return self._full and self._bootstrap.table(self._full, self._bootstrap.draw(self._full))
+        if self._full is None:
+            return None
+        return self._bootstrap.table(self._full, self._bootstrap.draw(self._full))
 
     @cached_property
     def compared(self) -> pd.DataFrame | None:
@@ -176,7 +178,7 @@ class Assessment:
         """
         held = self.held_out
         columns = {
-            "position": self.cohort.positions[held.rows],
+            "position": self.cohort.rows.positions[held.rows],
             "fold": held.folds,
             **held.columns(),
         }
@@ -215,7 +217,7 @@ class Assessment:
         """
         if isinstance(column, str):
             raise ValueError(f"A result does not hold the table: pass X[{quote(column)}].")
-        values = as_column("column", column, self.cohort.index).iloc[self.cohort.positions]
+        values = as_column("column", column, self.cohort.index).iloc[self.cohort.rows.positions]
         self.cohort.require_alike("column", values.to_numpy())
         if (count := values.nunique()) > _MOST_SUBGROUPS:
             raise ValueError(
@@ -227,7 +229,7 @@ class Assessment:
     @cached_property
     def by_batch(self) -> pd.DataFrame | None:
         """Each batch's own metrics, laid out as `by` does. ``metrics`` holds their means."""
-        batches = self.cohort.batches
+        batches = self.cohort.rows.batches
         return None if batches is None else self.within(pd.Series(batches, name="batch"))
 
     def within(self, values: pd.Series) -> pd.DataFrame:

@@ -57,7 +57,7 @@ def _weight_argument(model: Any) -> str | None:
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         inner = _weight_argument(last)
-        return inner and f"{name}__{inner}"
+        return None if inner is None else f"{name}__{inner}"
     if has_fit_parameter(model, "sample_weight"):
         return "sample_weight"
     # A search hands on whatever it is given.

@@ -41,7 +41,7 @@ def description(result: "Assessment") -> str:
         sentences.append("Copied rows stay together.")
     if cohort.unit == "group":
         sentences.append("Each group's outputs are averaged into one prediction.")
-    if cohort.weights is not None:
+    if cohort.rows.weights is not None:
         sentences.append("Rows count by their sampling weights.")
     sentences += _about_batches(result)
     if result.prevalence is not None:
@@ -128,7 +128,7 @@ def _about_survival(result: "Assessment", held: HeldOutSurvival, folds: int) -> 
 
 
 def _about_batches(result: "Assessment") -> Iterator[str]:
-    if result.cohort.batches is None:
+    if result.cohort.rows.batches is None:
         return
     held = result.held_out
     scored, present = len(held.scored_batches), len(np.unique(held.batches))

@@ -98,7 +98,7 @@ def _in_panel_order(fitted: Fitted) -> Predictor:
         machines=tuple(machines),
         members=(),
         region=None,
-        marginals=predictor.marginals and predictor.marginals.subset(order, columns),
+        marginals=predictor.marginals.subset(order, columns) if predictor.marginals else None,
     )
 
 

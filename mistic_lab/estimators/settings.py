@@ -40,7 +40,7 @@ def comparable_settings(params: dict[str, Any], kernel: str) -> dict[str, Any]:
     """Return the parameters that define a recipe, alike before saving and after loading."""
     settings = packed_settings({**params, "kernel": kernel})
     # The positive class changes a prediction only by way of the threshold.
-    skipped = [*_INCIDENTAL, *["positive"] * (params.get("threshold") is None)]
+    skipped = (*_INCIDENTAL, "positive") if params.get("threshold") is None else _INCIDENTAL
     return {name: value for name, value in settings.items() if name not in skipped}
 
 

@@ -91,13 +91,9 @@ def restrict(cv: Any, rows: IntArray, count: int) -> list[Split]:
 
 def _needed(data: Dataset, units: IntArray, least: int) -> BoolArray:
     """Mark the units that hold each kind of row that training needs; refuse too few of a kind."""
-    noun = (
-        "row"
-        if data.rows.subjects is None
-        else "distinct row"
-        if data.rows.groups is None
-        else "group"
-    )
+    noun = "row"
+    if data.rows.subjects is not None:
+        noun = "distinct row" if data.rows.groups is None else "group"
     action = "cross-validated" if least == 2 else "assessed, since each outer fold is split again"
     return data.target.needed(units, least, noun, action)
 

@@ -109,7 +109,7 @@ def narrowed(predictor: Predictor) -> Predictor:
     return replace(
         predictor,
         space=predictor.space.subset(features),
-        marginals=marginals and marginals.subset(features, columns),
+        marginals=None if marginals is None else marginals.subset(features, columns),
         machines=tuple(machine.within(columns) for machine in predictor.machines),
         members=(),
     )

@@ -166,6 +166,11 @@ class Fitted:
         """What `mistic_lab.screen` finds in the training table, if the model holds one."""
         return self.training.screen() if self.training and self.training.screen else None
 
+    @property
+    def retrainable(self) -> bool:
+        """Whether it holds its training table, and has no adaptation that training would lose."""
+        return self.training is not None and not self.summary.adaptations
+
     def refuse_if_adapted(self, action: str) -> None:
         """Stop an action that trains on the first table again, and would lose an adaptation."""
         if self.summary.adaptations:

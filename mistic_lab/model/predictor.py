@@ -1,5 +1,6 @@
 """A final model, in the one form that explanations, views and saved files use."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,8 @@ from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.region import Region
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.svm.machine import Machine
+from mistic_lab.tables.notices import Finding
+from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
 from mistic_lab.tasks.readout import Readout
@@ -103,9 +106,25 @@ class Predictor:
         return self.machines[0].calibration is not None
 
     @property
+    def has_chances(self) -> bool:
+        """Whether outputs can be read as probabilities of classes, or as risks by a horizon."""
+        return self.has_probability or self.risks is not None
+
+    @property
     def has_centres(self) -> bool:
         """Whether the machines rest on means of several rows, and on no row itself."""
         return self.machines[0].sizes is not None
+
+    def read_rows(
+        self, X: Any, y: Any, tell: Callable[[Finding], None] = lambda finding: None, **design: Any
+    ) -> Reading:
+        """Line new rows up with their ``y``, groups, batches and weights.
+
+        Findings are dropped by default: only the panel's columns have to be fit for use, and
+        `encode` checks those.
+        """
+        classes = bool(self.readout.labels)
+        return read_training(X, y, **design, classes=classes, read_y=self.task.read_y, tell=tell)
 
     def encode(self, X: Any) -> FloatArray:
         """Read and encode a user's table."""
@@ -129,6 +148,10 @@ class Predictor:
             return np.column_stack([1 - positive, positive])
         # With several classes each calibration is folded in, so the outputs are log-odds.
         return np.asarray(softmax(decision, axis=1))
+
+    def chances(self, decision: FloatArray) -> FloatArray:
+        """Turn outputs into a column for each class's probability, or into one of risks."""
+        return self.probabilities(decision) if self.risks is None else self.risks.risk(decision)
 
     def predict(self, encoded: FloatArray) -> AnyArray:
         return self.labels(self.decision(encoded))

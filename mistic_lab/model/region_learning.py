@@ -36,10 +36,8 @@ def learn_region(predictor: Predictor, training: Training) -> Region | None:
     names = tuple(item.name for item in numbers.values())
     columns = training.table.iloc[:, panel.positions[list(numbers)]]
     cells = read_measurements(columns, list(numbers.values()))
-    sample, far = (
-        cells[sample_of(len(cells), encoded.shape[1])],
-        find_far(cells, np.arange(len(names))),
-    )
+    sample = cells[sample_of(len(cells), encoded.shape[1])]
+    far = find_far(cells, np.arange(len(names)))
     codes, cores, starts = _shared_codes(names, sample), {}, space.starts[chosen]
     for k, (at, item) in enumerate(numbers.items()):
         if item.name in codes:

@@ -47,7 +47,7 @@ class Stamp:
                 digest.update(np.asarray(numbers, np.float64).tobytes())
         if risks is not None:
             digest.update(np.concatenate([risks.times, risks.hazards, [risks.horizon]]).tobytes())
-        return cls(digest.hexdigest(), threshold and round(threshold, _DECIMALS))
+        return cls(digest.hexdigest(), None if threshold is None else round(threshold, _DECIMALS))
 
     def mismatch(self, now: Self, refusal: str) -> str:
         """Say how a model's threshold has moved since, or raise `ValueError` with ``refusal``."""

@@ -46,11 +46,9 @@ class Scores:
 def with_known_design(topic: Topic, results: Sequence[Assessment]) -> Topic:
     """Give rows that came without groups, batches or weights those of a result of the same rows."""
     for cohort in (result.cohort for result in results if topic.is_scored_by(result)):
-        known: Design = {
-            "groups": False if cohort.groups is None else cohort.groups,
-            "batches": cohort.batches,
-            "sample_weight": cohort.weights,
-        }
+        known: Design = cohort.rows.design
+        if known["groups"] is None:
+            known["groups"] = False
         lacking = {name: own for name, own in known.items() if getattr(topic, name) is None}
         topic = replace(topic, **lacking)
     return topic
@@ -115,10 +113,12 @@ def _of_part(topic: Topic, part: Part, result: Assessment) -> Scores:
 def _relabelled(topic: Topic, result: Assessment) -> Assessment:
     """Give a validation of the report's rows their labels, and their groups if it has none."""
     ours, theirs = topic.score(np.ones(len(topic.frame), bool)).cohort, result.cohort
-    if theirs.groups is not None:
-        ours = replace(ours, groups=theirs.groups, subjects=theirs.subjects, unit=theirs.unit)
     # Its predictions already carry its own weights and batches.
-    return replace(result, cohort=replace(ours, weights=theirs.weights, batches=theirs.batches))
+    rows = replace(ours.rows, weights=theirs.rows.weights, batches=theirs.rows.batches)
+    if theirs.rows.groups is None:
+        return replace(result, cohort=replace(ours, rows=rows))
+    rows = replace(rows, groups=theirs.rows.groups, subjects=theirs.rows.subjects)
+    return replace(result, cohort=replace(theirs, index=ours.index, rows=rows))
 
 
 def _design(result: Assessment) -> str:
@@ -132,7 +132,7 @@ def _assessed_rows(training: Training | None, result: Assessment) -> pd.DataFram
         return pd.DataFrame()
     observed = as_table(training.observed).set_axis(training.rows.positions)
     if task_named(result.task).metrics.averages_truth and result.cohort.unit == "group":
-        observed = observed.groupby(result.cohort.groups).transform("mean")
+        observed = observed.groupby(result.cohort.rows.groups).transform("mean")
     seen = result.predictions
     theirs = seen[getattr(observed, "columns", "observed")]
     if (observed.reindex(seen["position"]).to_numpy() != theirs.to_numpy()).any():

@@ -27,10 +27,12 @@ def by_subgroup(scores: Sequence[Scores], names: Sequence[Hashable]) -> pd.DataF
     """
     tables = {}
     for each in scores:
-        if (cohort := each.result.cohort).batches is not None:
-            labels = pd.Series(cohort.batches, cohort.positions).reindex(range(len(cohort.index)))
+        if (cohort := each.result.cohort).rows.batches is not None:
+            labels = pd.Series(cohort.rows.batches, cohort.rows.positions).reindex(
+                range(len(cohort.index))
+            )
             cells = _pooled(_binned(labels.set_axis(cohort.index), []), each.result)
-            table = each.result.within(cells.iloc[cohort.positions])
+            table = each.result.within(cells.iloc[cohort.rows.positions])
             tables[each.heading, "batch"] = table.rename_axis(["subgroup", "metric"])
     for name in names:
         if not (knowing := [each for each in scores if name in each.table.columns]):
@@ -75,13 +77,13 @@ def _binned(column: pd.Series, cuts: list[float]) -> pd.Series:
 def _pooled(cells: pd.Series, result: Assessment) -> pd.Series:
     """Join the smallest cells until none is tiny. A hidden one could be had by subtraction."""
     cohort, codes = result.cohort, cells.cat.codes.to_numpy()
-    people = np.arange(len(cohort.positions))
-    if cohort.groups is not None:
-        groups = pd.factorize(cohort.groups)[0]
+    people = np.arange(len(cohort.rows))
+    if cohort.rows.groups is not None:
+        groups = pd.factorize(cohort.rows.groups)[0]
         if cohort.unit == "group" or np.median(np.bincount(groups)) <= _MOST_VISITS:
             people = groups
-    scored = np.isin(cohort.positions, cohort.positions_of(result.held_out.rows))
-    people, own = people[scored], codes[cohort.positions[scored]]
+    scored = np.isin(cohort.rows.positions, cohort.positions_of(result.held_out.rows))
+    people, own = people[scored], codes[cohort.rows.positions[scored]]
     sizes = pd.Series(people).groupby(own).nunique().sort_values(kind="stable")
     count = int((sizes < SMALLEST_CELL).sum())
     if count and len(np.unique(people[np.isin(own, sizes.index[:count])])) < SMALLEST_CELL:

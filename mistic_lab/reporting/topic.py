@@ -11,15 +11,13 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, BoolArray, IntArray
 from mistic_lab.assessment.frozen import validate
 from mistic_lab.assessment.inheriting import DESIGN, Design, inherited
-from mistic_lab.assessment.predicting import split_pipeline
+from mistic_lab.assessment.predicting import split_pipeline, steps_in_words
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import in_words
 from mistic_lab.tables.outcomes import as_table
-from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.threshold import positive_position
 from mistic_lab.views.attribution.heatmap import MAX_CELLS
 
@@ -60,15 +58,7 @@ class Topic:
         X = X.to_frame().T if isinstance(X, pd.Series) else X
         as_read = X if steps is None else steps.transform(X)
         design = inherited(model.fitted_, X, design, as_read)
-        # Only the panel's columns have to be fit for use, and the model reads those itself.
-        read = read_training(
-            X,
-            y,
-            **design,
-            classes=bool(predictor.readout.labels),
-            read_y=predictor.task.read_y,
-            tell=lambda finding: None,
-        )
+        read = predictor.read_rows(X, y, **design)
         rows, frame, named = read.rows, read.table.frame, read.table.named
         if steps is not None:
             frame, named = as_frame(as_read)
@@ -82,8 +72,7 @@ class Topic:
                 predictor, positive=positive_position(predictor.task, known, positive)
             )
         # What was given and came to nothing, as equal weights do, must not be inherited later.
-        found = {"groups": rows.groups, "batches": rows.batches, "sample_weight": rows.weights}
-        for name, values in found.items():
+        for name, values in rows.design.items():
             design[name] = False if values is None and design[name] is not None else values
         return cls(
             model=model,
@@ -94,7 +83,7 @@ class Topic:
             y=rows.truth,
             **design,
             given=read.table.frame,
-            steps=() if steps is None else tuple(in_words(step) for _, step in steps.steps),
+            steps=steps_in_words(steps),
         )
 
     def score(self, rows: BoolArray, unit: str = "row") -> Assessment:
@@ -115,10 +104,10 @@ class Topic:
     def is_scored_by(self, result: Assessment) -> bool:
         """Whether a result is of just these rows, in this order."""
         cohort, theirs = result.cohort, result.held_out
-        if self.scored is None or len(cohort.positions) != len(self.frame):
+        if self.scored is None or len(cohort.rows) != len(self.frame):
             return False
         if result.nested:
-            labels = cohort.index[cohort.positions]
+            labels = cohort.index[cohort.rows.positions]
             return self.scored.kind == "Training" and labels.equals(self.frame.index)
         ours = cohort.in_units(self.scored.held_out)
         pairs = [(as_table(ours.observed), as_table(theirs.observed))]

@@ -8,8 +8,8 @@ import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.rows import relative_weights
+from mistic_lab.tables import limits
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.limits import above, below
 from mistic_lab.tables.notices import quote
 from mistic_lab.tables.scaling import LARGEST, RARE, learn_scales
 from mistic_lab.tables.space import FeatureSpace
@@ -111,11 +111,7 @@ def _numbers(
             column = table.values[:, position]
             altered[at] = np.where(strays[position].marks(column), np.nan, column)
         if table.has_low_gaps(position):
-            width = high[at] - low[at]
-            ends = stand_ins[at] or (
-                below(low[at].item(), width.item()),
-                above(high[at].item(), width.item()),
-            )
+            ends = stand_ins[at] or limits.stand_ins(low[at].item(), high[at].item())
             column = altered.get(at, table.values[:, position])
             altered[at] = np.where(np.isnan(table.values[:, position]), ends[0], column)
             stand_ins[at], low[at] = ends, min(low[at], ends[0])

@@ -45,5 +45,10 @@ def above(most: float, width: float) -> float:
     return most + _step(most, width)
 
 
+def stand_ins(least: float, most: float) -> tuple[float, float]:
+    """Return what stands for a value under a column's range, and for one over it."""
+    return below(least, most - least), above(most, most - least)
+
+
 def _step(limit: float, width: float) -> float:
     return _STEP * (width or abs(limit) or 1.0)

@@ -70,6 +70,11 @@ def find_far(
     return found
 
 
+def far_in(column: FloatArray) -> Far:
+    """Find the far values of a single column."""
+    return find_far(column[:, None], np.zeros(1, np.intp)).get(0, Far())
+
+
 def _codes_among(far: FloatArray) -> tuple[float, ...]:
     values, counts = np.unique(far, return_counts=True)
     # Questionnaires have a few codes side by side: 997, 998 and 999.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -81,6 +81,11 @@ class Table:
     def names(self) -> list[Hashable]:
         return list(self.frame.columns.tolist())
 
+    @property
+    def as_given(self) -> Any:
+        """The cells as a model takes them: an array, if the columns came without names."""
+        return self.frame if self.named else self.frame.to_numpy()
+
     @cached_property
     def survey(self) -> Survey:
         low, high, present, fractions = _survey(read_only(self.values.T))
@@ -139,9 +144,8 @@ class Table:
         lone = np.flatnonzero((low == high) & (present < len(self.values))).tolist()
         marks = {k: self.categories[k][int(low[k])] for k in lone if k in self.categories}
         marks |= {k: 1 for k in lone if k not in marks and low[k] == 1}
-        if not (
-            ticks := {k: mark for k, mark in marks.items() if isinstance(mark, str) or mark == 1}
-        ):
+        ticks = {k: mark for k, mark in marks.items() if isinstance(mark, str) or mark == 1}
+        if not ticks:
             return self
         values = self.values.copy(order="F")
         values[:, list(ticks)] = np.isnan(values[:, list(ticks)])
@@ -183,14 +187,10 @@ def read_table(frame: pd.DataFrame, named: bool = True, low_gaps: Collection[int
 def _with_text_read(table: Table, texts: Mapping[int, BoolArray]) -> Table:
     """Read some columns cell by cell. ``texts`` marks their cells that are no number or gap."""
     values = np.require(table.values, requirements=["F", "O", "W"])
-    categories, faults, stand_ins = (
-        dict(table.categories),
-        dict(table.faults),
-        dict(table.stand_ins),
-    )
-    for position, (_, own) in zip(
-        texts, table.frame.take(list(texts), axis=1).items(), strict=True
-    ):
+    categories, faults = dict(table.categories), dict(table.faults)
+    stand_ins = dict(table.stand_ins)
+    columns = table.frame.take(list(texts), axis=1).items()
+    for position, (_, own) in zip(texts, columns, strict=True):
         column = read_column(own, values[:, position], texts[position], position in table.low_gaps)
         values[:, position] = column.values
         if column.categories is not None:

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables.cells import factorise, parse_column
 from mistic_lab.tables.notices import Finding, in_digits, listing
-from mistic_lab.tables.strays import Far, are_real, find_far
+from mistic_lab.tables.strays import Far, are_real, far_in
 from mistic_lab.tables.targets import describe
 
 # A target needs its logarithm if its top twentieth lies this many times as far from the median as
@@ -51,8 +51,7 @@ def _ordered(y: pd.Series) -> FloatArray:
 
 
 def _far(quantity: FloatArray) -> Far:
-    finite = np.where(np.isinf(quantity), np.nan, quantity)
-    return find_far(finite[:, None], np.zeros(1, np.intp)).get(0, Far())
+    return far_in(np.where(np.isinf(quantity), np.nan, quantity))
 
 
 def coded_rows(y: pd.Series) -> BoolArray:

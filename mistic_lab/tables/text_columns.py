@@ -9,7 +9,7 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.tables import cells, limits
 from mistic_lab.tables.notices import Finding, quote
-from mistic_lab.tables.strays import Far, find_far
+from mistic_lab.tables.strays import far_in
 from mistic_lab.tables.text_patterns import SHORT_LIST, are_dates, are_measurements
 
 # So many of a column's distinct values show what kind it is.
@@ -73,10 +73,10 @@ def _as_categories(name: Hashable, own: AnyArray, declared: bool) -> Column:
 
 
 def _with_limits(numbers: FloatArray, texts: BoolArray, beyond: FloatArray) -> Column:
-    codes = find_far(numbers[:, None], np.zeros(1, np.intp)).get(0, Far()).codes
+    codes = far_in(numbers).codes
     measured = numbers[np.isfinite(numbers) & ~np.isin(numbers, codes)]
     least, most = float(measured.min(initial=np.inf)), float(measured.max(initial=-np.inf))
-    stand_ins = limits.below(least, most - least), limits.above(most, most - least)
+    stand_ins = limits.stand_ins(least, most)
     values = np.where(texts, cells.with_stand_ins(beyond, stand_ins), numbers)
     return Column(values, stand_ins=stand_ins)
 

@@ -248,6 +248,11 @@ def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
+def net_benefit(hits: Any, alarms: Any, threshold: Any) -> FloatArray:
+    """Return true positives less false ones, which count at the threshold's odds."""
+    return np.asarray(hits - alarms * threshold / (1 - threshold))
+
+
 @compiled
 def _areas(
     weights: FloatArray, order: IntArray, truth: BoolArray, tie_ends: BoolArray, set_ends: BoolArray

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.rows import effective_rows
 from mistic_lab.tasks.held_out import HeldOut, Values, ratio
 
 Span = tuple[float, float]
@@ -279,5 +280,5 @@ def _cases(units: IntArray, weights: FloatArray, parts: list[BoolArray]) -> floa
     for own in (part for part in parts if part.any()):
         rows = np.bincount(units[own])
         of_unit = np.bincount(units[own], weights[own])[rows > 0] / rows[rows > 0]
-        sizes.append(of_unit.sum() ** 2 / (of_unit**2).sum())
+        sizes.append(effective_rows(of_unit))
     return float(len(sizes) ** 2 / (1 / np.array(sizes)).sum()) if sizes else 1.0

@@ -14,10 +14,9 @@ from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.rows import Rows, relative_weights
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tasks.base import Machines
 from mistic_lab.tasks.survival.risks import Risks
 from mistic_lab.tasks.threshold import for_new_rows
-
-Machines = tuple[Machine, ...]
 
 # Before any label is seen, the slope is taken to be 1 give or take this. It steadies a small site.
 SLOPE_DOUBT = 0.5
@@ -117,7 +116,8 @@ class LogOdds(Recalibration):
         shares = _read_shares(prevalence, before.classes.tolist(), before.positive)
         offsets = np.log(shares / _known(before.shares))
         offsets -= offsets[0]
-        quantiles = before.quantiles and (np.array(before.quantiles) + offsets[1]).tolist()
+        if quantiles := before.quantiles:
+            quantiles = (np.array(quantiles) + offsets[1]).tolist()
         return Update(
             lambda machines: _rescaled(machines, 1.0, offsets),
             shares=tuple(shares.tolist()),
@@ -191,8 +191,12 @@ def tilted(weights: FloatArray, excess: FloatArray) -> FloatArray:
     def mean_at(tilt: float) -> float:
         return float(softmax(np.log(weights) + tilt * excess) @ excess)
 
-    low, high = -_MOST_TILT, _MOST_TILT
-    tilt = low if mean_at(low) >= 0 else high if mean_at(high) <= 0 else brentq(mean_at, low, high)
+    if mean_at(-_MOST_TILT) >= 0:
+        tilt = -_MOST_TILT
+    elif mean_at(_MOST_TILT) <= 0:
+        tilt = _MOST_TILT
+    else:
+        tilt = brentq(mean_at, -_MOST_TILT, _MOST_TILT)
     return np.asarray(softmax(np.log(weights) + tilt * excess))
 
 

@@ -93,12 +93,15 @@ def evidence_bars(table: pd.DataFrame, shown: pd.DataFrame) -> dict[str, Bars]:
     return bars
 
 
+def _p_value_text(value: float, in_panel: bool) -> str:
+    if value > 0:
+        return f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+    return "untested" if in_panel else "–"
+
+
 def _p_value_bars(table: pd.DataFrame, shown: pd.DataFrame) -> Bars:
     values = shown["p_value"].to_numpy(dtype=float)
-    texts = [
-        f"{value:.{3 if value < 0.1 else 2}f}" if value > 0 else "untested" if inside else "–"
-        for value, inside in zip(values, shown["selected"], strict=True)
-    ]
+    texts = list(map(_p_value_text, values, shown["selected"]))
     lengths = np.nan_to_num(np.log(values) / np.log(_FULL_BAR)).clip(0, 1)
     blank = bool(table["p_value"].isna().all())
     return Bars(*MEASURES["p_value"], texts, lengths, 0.0, blank=blank)

@@ -61,13 +61,9 @@ def format_percent(share: float) -> str:
     """Write a probability in percent, never rounded to a certainty."""
     if math.isnan(share):
         return "missing"
-    return (
-        "< 0.1%"
-        if share < 0.001
-        else "> 99.9%"
-        if share > 0.999
-        else f"{100 * share * _NUDGE:.1f}%"
-    )
+    if share < 0.001:
+        return "< 0.1%"
+    return "> 99.9%" if share > 0.999 else f"{100 * share * _NUDGE:.1f}%"
 
 
 def format_time(time: float) -> str:

@@ -1,7 +1,6 @@
 """What a Lab leads with: the panel, its honest score, and why one row gets its prediction."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,8 +24,7 @@ from mistic_lab.views.labels import (
     sentence_case,
     shorten,
 )
-
-Json = dict[str, Any]
+from mistic_lab.views.small_chart import Json
 
 # As many as can be taken in at a glance. The evidence view and the heatmap have the rest.
 _NAMED_FEATURES, _REASONS = 12, 5
@@ -60,7 +58,7 @@ def score_scene(result: Assessment | Assessed, stale: str) -> Json:
     return {
         "metric": sentence_case(metric_name(result.metric)),
         "value": value,
-        "interval": interval and f"{result.confidence * 100:g}% interval {interval}",
+        "interval": f"{result.confidence * 100:g}% interval {interval}" if interval else "",
         "earned": _EARNED.get(kind, _FLATTERED).format(count_of(rows, "row")),
         "caution": stale,
         "trusted": not stale and kind in _EARNED,

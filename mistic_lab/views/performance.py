@@ -21,6 +21,8 @@ from mistic_lab.views.small_chart import Json, axis, chart, guide, line
 # The stops are finer toward both ends, where rule-out and rule-in thresholds lie.
 _PER_MILLE = np.concatenate([np.arange(1, 50), np.arange(50, 950, 5), np.arange(950, 1000)])
 _SCORE_STOPS = 200
+# Past this, one false alarm outweighs twenty finds, and decision curves are noise.
+_LAST_SANE_THRESHOLD = 0.95
 _MOST_POINTS = 1500
 _ROWS_PER_BAND = 20
 _NAMED_ROWS = 8
@@ -156,8 +158,7 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
     charts[0]["marker"] = "point"
     if chances:
         said, seen = axis("Predicted probability", unit), axis("Observed frequency", unit)
-        # Past this, one false alarm outweighs twenty finds, and the curves are noise.
-        sane = levels[levels <= 0.95]
+        sane = levels[levels <= _LAST_SANE_THRESHOLD]
         table = net_benefits(
             {number: models[number] for number in benefits}, place, sane, result.prevalence
         )
@@ -193,7 +194,7 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
 def rate_weights(result: Assessment, place: int) -> IntArray | None:
     """Return what each entry counts for in a rate, unless rates follow from the plain counts."""
     cohort = result.cohort
-    if cohort.weights is None and cohort.batches is None and result.prevalence is None:
+    if cohort.rows.weights is None and cohort.rows.batches is None and result.prevalence is None:
         return None
     return np.rint(_POPULATION * result.held_out.shares(place, result.prevalence)).astype(np.intp)
 

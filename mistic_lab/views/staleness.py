@@ -29,4 +29,6 @@ def staleness(result: Result | None, model: MisticModel | None) -> Staleness:
         reason = result.mismatch(model)
     except ValueError as error:
         return Staleness(f"Out of date. {error}", other_model=True)
-    return Staleness(reason and f"The model is not quite the one that is shown here: {reason}.")
+    if not reason:
+        return Staleness()
+    return Staleness(f"The model is not quite the one that is shown here: {reason}.")

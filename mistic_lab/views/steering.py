@@ -47,9 +47,7 @@ class Steering:
             keep=recipe.keep,
             exclude=[name for name, reason in ignored.items() if reason == "excluded"],
             ignored=ignored,
-            possible=model.as_estimator() is not None
-            and fitted.training is not None
-            and not fitted.summary.adaptations,
+            possible=model.as_estimator() is not None and fitted.retrainable,
             groups=groups,
             swapped_in=[name for name, group in groups.items() if group in joined],
             swapped_out=[name for name, group in groups.items() if group in left],

@@ -62,7 +62,9 @@ class Buttons:
     @property
     def offer(self) -> Offer:
         fitted = getattr(self._model, "fitted_", None)
-        stale = self._offered_for is not (training := fitted and (fitted.training or fitted))
+        # A saved model has no training rows, and stands for them itself.
+        training = None if fitted is None else fitted.training or fitted
+        stale = self._offered_for is not training
         if stale and self._shown is not None and self._estimator is not None:
             self._offer, self._offered_for = estimator_offer(self._estimator, self._shown), training
         return self._offer

@@ -145,7 +145,7 @@ class Runner:
     def wait(self, timeout: float | None) -> Any:
         """Return the last job's result, or raise its error. An interrupt stops the job."""
         try:
-            return self.job and self.job.future.result(timeout)
+            return None if self.job is None else self.job.future.result(timeout)
         except KeyboardInterrupt:
             self.stop()
             raise

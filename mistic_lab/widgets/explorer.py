@@ -281,7 +281,7 @@ class CounterfactualExplorer(Widget):
         if allowed == []:
             raise Refusal("One category must stay allowed. To keep the row's own, lock it.")
         dial = self._solved.dials[slider]
-        values = allowed and list(map(dial.cell, allowed))
+        values = None if allowed is None else list(map(dial.cell, allowed))
         self.bounds = self._solved.bounds_with(dial, values, self._solved.bound_of(dial)[1])
 
     def _on_direction(self, slider: int, direction: str | None) -> None:

@@ -105,7 +105,7 @@ class ShiftView(Widget):
 
     def _draw(self) -> dict[str, Any]:
         adapted = self.adapted
-        scene = shift_scene(self._shift, adapted and adapted.predictor_)
+        scene = shift_scene(self._shift, None if adapted is None else adapted.predictor_)
         return scene | {
             "adaptable": hasattr(self._model, "adapt"),
             "labelled": self._y is not None,

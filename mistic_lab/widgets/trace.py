@@ -311,8 +311,9 @@ class SelectionTrace(Widget):
         row = None if feature is None else self._map_names().get(feature, str(feature))
         metrics = measured(curves, focus).metrics
         own = any(event.run_id == focus.run_id for event in histories[-1])
-        held = fitted if own and focus.held else None
-        summary, beyond = held and held.summary, held and last_beyond_chance(held)
+        summary = beyond = None
+        if fitted is not None and own and focus.held:
+            summary, beyond = fitted.summary, last_beyond_chance(fitted)
         chart = trace_chart(focus, metric, self._overlaid(curves, focus), beyond)
         return scene | {
             "chart": self._chart.show(chart),
@@ -326,8 +327,7 @@ class SelectionTrace(Widget):
 
     def _adoptable(self, focus: Curve) -> bool:
         fitted = getattr(self.model, "fitted_", None)
-        frozen = fitted is not None and (fitted.training is None or fitted.summary.adaptations)
-        changeable = isinstance(self.model, MisticModel) and not frozen
+        changeable = isinstance(self.model, MisticModel) and (fitted is None or fitted.retrainable)
         return changeable and keeps_steps(self.model.history_, focus)
 
     def _on_act(self, label: str) -> None:

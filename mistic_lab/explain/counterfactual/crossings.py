@@ -38,11 +38,11 @@ def find_crossings(
     Without ``constraints``, a point counts as found only if it lies on the aim's level or its row
     was already past it.
     """
-    variables = constraints and Variables(predictor, constraints, realistic=False)
+    variables = Variables(predictor, constraints, realistic=False) if constraints else None
     points, found = encoded.copy(), np.zeros(len(encoded), dtype=bool)
     for toward in np.unique(aim.toward):
         boundary = boundary_of(Output(predictor.machines, aim.kind, toward))
-        search = variables and ConstrainedSearch(boundary, variables)
+        search = ConstrainedSearch(boundary, variables) if variables else None
         mine = np.flatnonzero(aim.toward == toward)
         for block in blocks(len(mine), encoded.shape[1], BLOCK_CELLS // 2):
             rows = mine[block]

@@ -154,7 +154,7 @@ def _region(predictor: Predictor) -> Region | None:
         return predictor.region
     region = Region.of(np.unique(np.vstack([own.support for own in predictor.machines]), axis=0))
     # These crowd the boundary, so that ordinary rows can lie well beyond them.
-    return region and replace(region, rare=region.far)
+    return None if region is None else replace(region, rare=region.far)
 
 
 def _answers(

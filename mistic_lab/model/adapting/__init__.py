@@ -19,7 +19,6 @@ from mistic_lab.rows import Rows, relative_weights
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import listing, notify, quietly
-from mistic_lab.tables.reading import read_training
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks.recalibration import FEWEST_ROWS, Baseline, Update
@@ -50,18 +49,8 @@ def adapt(
         groups = _own_column(fitted, X, "groups") if groups is None else groups
         if sample_weight is None:
             sample_weight = _own_column(fitted, X, "sample_weight")
-        # Only the panel's columns have to be fit for use, and the model reads those itself.
-        read = read_training(
-            X,
-            y,
-            groups,
-            sample_weight=sample_weight,
-            classes=bool(fitted.predictor.readout.labels),
-            read_y=task.read_y,
-            tell=lambda finding: None,
-        )
-        table = read.rows.cells
-        rows = read.rows.with_cells(table.frame if table.named else table.frame.to_numpy())
+        read = fitted.predictor.read_rows(X, y, groups=groups, sample_weight=sample_weight)
+        rows = read.rows.with_cells(read.table.as_given)
         rows = rows if y is None else replace(rows, truth=read_truth(rows.truth))
         fitted, record = _moved(fitted, rows, read.index, paired, features)
         if y is not None:

@@ -79,8 +79,7 @@ def _measured(feature: Numeric, values: FloatArray) -> BoolArray:
 
 def _with_limits(feature: Numeric, values: FloatArray, measured: BoolArray) -> FloatArray:
     """Put cells such as "<LOD" beyond the new measurements. Without them the rest look higher."""
-    least, most = values[measured].min(), values[measured].max()
-    ends = [limits.below(least, most - least), limits.above(most, most - least)]
+    ends = limits.stand_ins(values[measured].min(), values[measured].max())
     return np.select([values == end for end in feature.beyond], ends, values)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_number
-from mistic_lab.model.compact.imitation import gives_chances, imitate, shown
+from mistic_lab.model.compact.imitation import imitate, shown
 from mistic_lab.model.compact.rounding import (
     reach,
     rounded_marginals,
@@ -44,20 +44,23 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
         raise ValueError(f"compact needs {2 * LEAST_ROWS} training rows or more, to hide each one.")
     cells = _Cells(original, training)
     wanted = shown(original, outputs_of(original.machines, original.space.encode(cells.sample)))
-    allowed = tolerance * (1.0 if gives_chances(original) else float(wanted.std()))
+    allowed = tolerance * (1.0 if original.has_chances else float(wanted.std()))
     machines, deviation = _machines(original, cells, allowed)
 
     space, region, marginals = cells.space, original.region, original.marginals
     ordinary = original.task.ordinary(training.observed)[cells.order]
+    if region is not None:
+        region = rounded_region(region, space, cells.rows[ordinary] if cells.rescaled else None)
+    if marginals is not None:
+        marginals = rounded_marginals(marginals, original.space, space)
     small = replace(
         original,
         space=space,
         machines=machines,
         members=(),
-        region=region
-        and rounded_region(region, space, cells.rows[ordinary] if cells.rescaled else None),
-        marginals=marginals and rounded_marginals(marginals, original.space, space),
-        risks=original.risks and original.risks.published(),
+        region=region,
+        marginals=marginals,
+        risks=None if original.risks is None else original.risks.published(),
     )
     found = shown(small, outputs_of(machines, space.encode(cells.sample)))
     deviation = max(deviation, float(np.abs(found - wanted).max()))
@@ -71,7 +74,8 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
             "features.",
             stacklevel=4,
         )
-    quantiles = summary.held_out_quantiles and np.round(summary.held_out_quantiles, 2).tolist()
+    if quantiles := summary.held_out_quantiles:
+        quantiles = np.round(quantiles, 2).tolist()
     summary = replace(summary, deviation=float(f"{deviation:.3g}"), held_out_quantiles=quantiles)
     return Fitted(small, summary, fitted.evidence.copy)
 

@@ -41,13 +41,7 @@ _LEAST_WEIGHT = 0.01
 
 def shown(predictor: Predictor, decision: FloatArray) -> FloatArray:
     """Return what deviations are measured in: probabilities or risks, or else the outputs."""
-    if predictor.risks is not None:
-        return predictor.risks.risk(decision)
-    return predictor.probabilities(decision) if predictor.has_probability else decision
-
-
-def gives_chances(predictor: Predictor) -> bool:
-    return predictor.has_probability or predictor.risks is not None
+    return predictor.chances(decision) if predictor.has_chances else decision
 
 
 def imitate(
@@ -78,12 +72,12 @@ class _Imitator:
         self._near = np.argsort(euclidean_distances(self._rows, squared=True), axis=1)
         self._most, first = min(_MOST, len(self._rows)), copy.machines[0]
         self._points = self._rows.take(first.columns, axis=1)
-        self._checks = np.vstack([self._look_alikes(_CHECKS), self._rows])
+        self._checks = np.vstack([self._made_up_rows(_CHECKS), self._rows])
         self._wanted = shown(copy, teacher(self._checks))
 
-        probes = np.vstack([self._rows, self._look_alikes(self._made_up(self._most))])
+        probes = np.vstack([self._rows, self._made_up_rows(self._made_up_count(self._most))])
         outputs, weights = teacher(probes), np.ones((len(probes), 1))
-        if gives_chances(copy):
+        if copy.has_chances:
             # An error in the output matters most where the chance is middling.
             chance = shown(copy, outputs)
             weights = (chance * (1 - chance)).max(axis=1, keepdims=True) + _LEAST_WEIGHT
@@ -134,14 +128,14 @@ class _Imitator:
         found = shown(self._copy, outputs_of(machines, self._checks))
         return machines, float(np.abs(found - self._wanted).max())
 
-    def _made_up(self, centres: int) -> int:
+    def _made_up_count(self, centres: int) -> int:
         return _FEWEST_PROBES + _PROBES_A_CENTRE * centres
 
     def _sample(self, centres: int) -> Regression:
         """Return the regression on as many probes as so many centres need."""
-        return self._regression.first(len(self._rows) + self._made_up(centres))
+        return self._regression.first(len(self._rows) + self._made_up_count(centres))
 
-    def _look_alikes(self, count: int) -> FloatArray:
+    def _made_up_rows(self, count: int) -> FloatArray:
         """Make up rows: each takes some features from a neighbour, and a few from anybody."""
         rng, rows, space = self._rng, self._rows, self._copy.space
         own, shape = rng.integers(len(rows), size=count), (count, len(space.features))

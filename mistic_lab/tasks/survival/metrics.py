@@ -3,7 +3,7 @@
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tasks.held_out import HeldOut, Values
+from mistic_lab.tasks.held_out import HeldOut, Values, net_benefit
 from mistic_lab.tasks.metrics import Estimates, Metrics, Span, share_interval, wilson
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
@@ -31,7 +31,7 @@ class SurvivalMetrics(Metrics):
         if held.probabilities.size:
             # Every model acts from the same risk, or their benefits could not be compared.
             hits, alarms = at.split(held.risks > held.thresholds, weights)
-            values["net_benefit"] = hits - alarms * held.threshold / (1 - held.threshold)
+            values["net_benefit"] = net_benefit(hits, alarms, held.threshold)
         if not at.controls.any():
             # Follow-up ends before the horizon, so these rows cannot say what happens by then.
             values = dict.fromkeys(values, np.full(len(weights), np.nan))

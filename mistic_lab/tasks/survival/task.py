@@ -193,10 +193,8 @@ class TimesToEvent(Target):
     ) -> Risks:
         """Estimate the baseline from outputs that never saw their rows, as new rows' will be."""
         values, rows = _held_out(problem, splits, tuned), validation_rows(splits)[0]
-        slope, (level, spread) = (
-            self._slope(problem, splits, values),
-            _level_and_spread(problem, final),
-        )
+        slope = self._slope(problem, splits, values)
+        level, spread = _level_and_spread(problem, final)
         own = (final.decision[0] - level) / spread
         # A single holdout leaves rows out, whose times the baseline needs all the same.
         times_held = np.bincount(rows, minlength=len(own))
@@ -242,7 +240,8 @@ def normal_scores(truth: AnyArray, weights: FloatArray) -> FloatArray:
     before, after = np.append(1, after)[follow_up.steps], after[follow_up.steps]
     edge = 0.5 / (len(truth) + 1)
     shares = np.where(follow_up.event, (before + after) / 2, after)
-    scores = ndtri(shares := shares.clip(edge, 1 - edge))
+    shares = shares.clip(edge, 1 - edge)
+    scores = ndtri(shares)
     mean_of_later = -np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi) / shares
     return np.asarray(np.where(follow_up.event, scores, mean_of_later))
 

@@ -53,17 +53,18 @@ class Gauge:
 
     def describe(self) -> dict[str, Any]:
         predictor, names = self.predictor, [state["name"] for state in states(self.predictor)]
-        probability = f"Probability of {names[self.focus]}"
+        probability, target = f"Probability of {names[self.focus]}", None
         if risks := predictor.risks:
             probability = f"Risk by time {format_time(risks.horizon)}"
+            target = f"Target {probability.lower()}"
         if (level := predictor.threshold) is not None and round(level, 9) != 0.5:
             level = level if self.focus == predictor.toward else 1 - level
             probability += f" (threshold {format_number(100 * level)}%)"
         return {
             "output": predictor.readout.in_words(names[self.toward]),
-            "probability": probability if predictor.has_probability or risks else None,
+            "probability": probability if predictor.has_chances else None,
             "regression": not predictor.readout.own_states,
-            "target": risks and f"Target risk by time {format_time(risks.horizon)}",
+            "target": target,
             "several": len(predictor.machines) > 1 and predictor.has_probability,
             "threshold": self.threshold,
         }

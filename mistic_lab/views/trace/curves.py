@@ -202,7 +202,7 @@ def read_curves(history: Iterable[Event]) -> list[Curve]:
                 if curve.run_id == run:
                     curve.status = event.status
                 if changed:
-                    source = choice and (choice.search_id or run, "greedy")
+                    source = None if choice is None else (choice.search_id or run, "greedy")
                     curve.held = choice if key == source else None
     return list(curves.values())
 

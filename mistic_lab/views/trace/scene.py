@@ -207,7 +207,9 @@ def curve_scene(
         detail = _as_model(detail, model, metric)
     allowed = detail["index"] is None or getattr(curve.points[detail["index"]], "eligible", True)
     detail["barred"] = "" if allowed else NOT_ALLOWED
-    held = curve.held and {"x": chart.x.share([curve.held.num_features])[0]}
+    flag = None
+    if curve.held is not None:
+        flag = {"x": chart.x.share([curve.held.num_features])[0], "text": held_caption(curve)}
     return {
         "key": curve.key,
         "title": curve.heading,
@@ -219,7 +221,7 @@ def curve_scene(
             note + describe_panel(curve, at) for note, at in zip(notes, curve.points, strict=True)
         ],
         "chosen": chosen,
-        "flag": held and held | {"text": held_caption(curve)},
+        "flag": flag,
         "detail": detail,
         "map": _membership(curve, detail["index"] or 0, feature) if curve.presence else None,
         "temperature": _temperature(curve) if curve.family == "annealed" else None,
