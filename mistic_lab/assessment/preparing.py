@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.edits import Edit, threshold_set_by_eye
+from mistic_lab.assessment.fingerprint import Fingerprint
 from mistic_lab.assessment.inheriting import Design, inherited, require_subjects
 from mistic_lab.assessment.outer_folds import OuterFolds, names_before
 from mistic_lab.assessment.predicting import (
@@ -19,7 +20,7 @@ from mistic_lab.assessment.predicting import (
     split_pipeline,
     steps_in_words,
 )
-from mistic_lab.assessment.provenance import Fingerprint, Refitted
+from mistic_lab.assessment.provenance import Refitted
 from mistic_lab.assessment.rivals import self_contained
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset, read_dataset

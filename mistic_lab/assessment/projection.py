@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mistic_lab.tasks.metrics import Span
+from mistic_lab.tasks.share_intervals import Span
 
 # How many times the table's rows a projection may reach. Past that, the curve's form decides.
 FURTHEST = 3

@@ -10,9 +10,10 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
-from mistic_lab.estimators.base import MisticEstimator, State
+from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.defaults import KERNEL
 from mistic_lab.estimators.plan import Plan
+from mistic_lab.estimators.state import State
 from mistic_lab.model import storage
 from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel

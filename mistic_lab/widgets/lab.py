@@ -11,7 +11,6 @@ import pandas as pd
 import traitlets
 
 from mistic_lab import plugins
-from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.events import Assessed, Event
@@ -25,17 +24,17 @@ from mistic_lab.widgets.actions import FitArguments
 from mistic_lab.widgets.base import Widget, checked_position, require_model
 from mistic_lab.widgets.card import Card
 from mistic_lab.widgets.heatmap import AttributionHeatmap
+from mistic_lab.widgets.links import REFUSALS, SHARED, Links
 from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.picture import stacked
 from mistic_lab.widgets.session import Session
+from mistic_lab.widgets.session_code import SessionCode
 from mistic_lab.widgets.trace import SelectionTrace
 
-SHARED = ("selected_sample", "selected_rows", "selected_feature")
 _OWN_CARDS = ("table", "selection", "performance")
 # The trace's buttons that score a model, the most telling first, and what the Lab calls them.
 _SCORING = {"Validate": "Score it on these rows", "Assess": "Score it in folds"}
 _RENEW = "To see that one, make a new Lab with it."
-_REFUSALS = (traitlets.TraitError, ValueError, LookupError, TypeError)
 
 
 class Lab(Widget):
@@ -108,10 +107,8 @@ class Lab(Widget):
         self.model, self.X, self.y = require_model(model), X, y
         self._session = Session(model, FitArguments(X, y, groups, batches, sample_weight))
         self._panels = _resolve(plugins.names("panel") if panels is None else panels)
-        self._sharing, self._source = False, ""
-        # For a view of another table than X: where each of its rows is in X, or -1.
-        self._places: dict[str, IntArray] = {}
         self._cards: dict[str, Card] = {}
+        self._links, self._code = Links(self, self._cards), SessionCode(self._session)
         self.selected_rows = []
         self._explained: tuple[object, int, dict[str, Any]] = None, 0, {}
         self._logged: dict[str, Any] | None = None
@@ -150,7 +147,7 @@ class Lab(Widget):
     @property
     def code(self) -> str:
         """The Python that reproduces the model, its assessment and counterfactual, and the Lab."""
-        script = self._session.script(self.assessment)
+        script = self._code.script(self.assessment)
         for view in self.views.values():
             if isinstance(view, Widget):
                 view.write_code(script)
@@ -162,7 +159,7 @@ class Lab(Widget):
         }
         given = {name: value for name, value in options.items() if value is not None}
         script.lines += ["", "from mistic_lab.widgets import Lab"]
-        script.call("Lab", *self._session.lab_arguments(script, self.assessment), **given)
+        script.call("Lab", *self._code.lab_arguments(script, self.assessment), **given)
         return str(script)
 
     def unfold(self, *names: str) -> None:
@@ -247,13 +244,13 @@ class Lab(Widget):
             if replaced and card.view is not None:
                 card.view.release()
             if result is not None:
-                self._session.note(result)
-                self._places["performance"] = self._session.positions_of(result)
+                self._code.note(result)
+                self._links.places["performance"] = self._session.positions_of(result)
             if replaced:
                 build = partial(PerformanceView, result, self.model) if result else None
                 self._fill("performance", build)
             for name in SHARED:
-                self._share(name)
+                self._links.share(name)
             self._redraw()
 
     def _fill(self, name: str, build: Callable[[], Any] | None) -> None:
@@ -263,12 +260,12 @@ class Lab(Widget):
             return
         # A setting that this view refuses, say of a feature that has left, waits for a later one.
         for trait, value in self._session.settings.get(name, {}).items():
-            with suppress(*_REFUSALS):
+            with suppress(*REFUSALS):
                 setattr(view, trait, value)
         for trait in view.trait_names(kept=True):
             view.observe(partial(self._keep, name), trait)
         for trait in filter(view.has_trait, SHARED):
-            view.observe(partial(self._take, name), trait)
+            view.observe(partial(self._links.take, name), trait)
         for trait in view.trait_names(coded=True):
             view.observe(self._redraw, trait)
         if isinstance(view, PerformanceView):
@@ -294,40 +291,9 @@ class Lab(Widget):
                 notice = f"{change.new} is not among the rows shown. This is still another row."
                 card.notice = notice if card.veiled else ""
 
-    def _take(self, name: str, change: Any) -> None:
-        if not self._sharing:
-            value = (
-                self._own_rows(name, change.new) if change.name == "selected_rows" else change.new
-            )
-            self._source = name
-            try:
-                setattr(self, change.name, value)
-            finally:
-                self._source = ""
-
-    def _own_rows(self, name: str, rows: Any) -> Any:
-        """Return where a view's rows are in ``X``, without those that it lacks."""
-        places = self._places.get(name)
-        return rows if places is None else [row for row in places[rows].tolist() if row >= 0]
-
     @traitlets.observe(*SHARED)
     def _spread(self, change: Any) -> None:
-        self._share(change.name)
-
-    def _share(self, trait: str) -> None:
-        self._sharing = True
-        try:
-            for name, card in self._cards.items():
-                if name != self._source and card.view is not None and card.view.has_trait(trait):
-                    value, places = getattr(self, trait), self._places.get(name)
-                    if places is not None and trait == "selected_rows":
-                        if self._own_rows(name, card.view.selected_rows) == value:
-                            continue  # It may hold more, which X lacks.
-                        value = np.flatnonzero(np.isin(places, value)).tolist()
-                    with card.showing_errors():
-                        _offer(card.view, trait, value)
-        finally:
-            self._sharing = False
+        self._links.share(change.name)
 
     @traitlets.validate("selected_sample")
     def _check_sample(self, proposal: Any) -> int | None:
@@ -339,7 +305,10 @@ class Lab(Widget):
         return [checked_position("selected_rows", row, count) for row in proposal.value]
 
     def _draw(self) -> dict[str, Any]:
-        chips, found = {}, self._session.screening
+        relabelling, table, chips = self._session.relabelling, None, {}
+        if (found := self._session.screening) is not None:
+            findings = found.findings[["level", "message"]].to_dict("records")
+            table = {"summary": found.summary, "findings": findings}
         if self.selected_sample is not None:
             chips["selected_sample"] = self._session.describe_row(self.selected_sample)
         if self.selected_rows:
@@ -350,15 +319,11 @@ class Lab(Widget):
             "title": type(self.model).__name__,
             "summary": self._session.describe(),
             "chips": chips,
-            "notice": self._session.relabelling and f"{self._session.relabelling} {_RENEW}",
+            "notice": f"{relabelling} {_RENEW}" if relabelling else "",
             "overview": self._overview(),
             "fitted": self._session.fitted is not None,
             "code": self.code,
-            "table": found
-            and {
-                "summary": found.summary,
-                "findings": found.findings[["level", "message"]].to_dict("records"),
-            },
+            "table": table,
         }
 
     def _on_score(self) -> None:
@@ -393,13 +358,6 @@ def _resolve(panels: Iterable[str | Panel] | Mapping[str, str | Panel]) -> dict[
 
 
 def _first_line(panel: Panel) -> str:
-    documented = inspect.isfunction(panel) or inspect.isclass(panel)
-    return ((documented and panel.__doc__) or "").strip().partition("\n")[0]
-
-
-def _offer(view: Any, name: str, value: object) -> None:
-    """Set a view's trait. One that refuses, say a feature outside its panel, selects nothing."""
-    for candidate in (value, None):
-        with suppress(*_REFUSALS):
-            setattr(view, name, candidate)
-            break
+    if not (inspect.isfunction(panel) or inspect.isclass(panel)):
+        return ""
+    return (panel.__doc__ or "").strip().partition("\n")[0]

@@ -4,7 +4,8 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.tasks.held_out import HeldOut, Values, net_benefit
-from mistic_lab.tasks.metrics import Estimates, Metrics, Span, share_interval, wilson
+from mistic_lab.tasks.metrics import Estimates, Metrics
+from mistic_lab.tasks.share_intervals import Span, share_interval, wilson
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
