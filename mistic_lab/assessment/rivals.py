@@ -91,7 +91,8 @@ def read_rival(name: Hashable, given: Any, ours: MisticEstimator, names: list[Ha
     model = clone(given)
     if isinstance(last := split_pipeline(model)[1], MisticEstimator):
         for aim in {"positive", "threshold", "horizon"}.intersection(ours.get_params()):
-            if getattr(last, aim) is None:
+            # Every model is read at our horizon, so it sets its cut-off there too.
+            if aim == "horizon" or getattr(last, aim) is None:
                 last.set_params(**{aim: getattr(ours, aim)})
     parts = [model, *model.get_params().values()]
     encoded = not any(isinstance(p, Pipeline | MisticEstimator) for p in parts)

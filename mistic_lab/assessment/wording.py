@@ -119,6 +119,8 @@ def _about_survival(result: "Assessment", held: HeldOutSurvival, folds: int) -> 
             f"No row was followed past the horizon, {held.horizon:g}, so only the concordances "
             "can be scored."
         )
+    if not held.at_horizon.cases.any():
+        yield "No row had the event by the horizon, so the scores that need one are undefined."
     if folds > 1 and held.pooled:
         yield "Folds were too small to rank within, so concordance and AUC are understated."
     elif folds > 1:

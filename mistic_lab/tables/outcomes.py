@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import comb
 from scipy.stats import rankdata
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
@@ -35,7 +36,8 @@ _HINTS = (
     *("os", "fs", "dss", "\0t\0"),
 )
 _SAYS_EVENT = re.compile(rf"(.* )?({_EVENTS}|f?stat(us)?|outcome|e)( .*)?")
-_SAYS_CENSORED = re.compile(r"(is )?(censored|alive)")
+# In the CDISC tables of clinical trials, CNSR is 1 for a censored row.
+_SAYS_CENSORED = re.compile(r"(is )?(censored|cnsr|alive|living|survived|survivor|(\w+ )+free)")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _FORMS = (
     "y must hold each row's time and event: a table of those two columns, such as "
@@ -47,6 +49,8 @@ _ENOUGH_ROWS = 20
 _ROWS_COMPARED, _SAME_ORDER = 500, 0.95
 # So many steps against the others, as a share of those, may be typing errors.
 _EXCEPTIONS = 0.15
+# With few events, one of many columns marks just those rows by chance. It may do so this often.
+_FALSE_ALARMS = 1e-4
 # A column with fewer values is a visit or a stage, and no length of follow-up.
 _FEWEST_TIMES = 6
 # How many standard errors apart the classes must be, in a column whose name leaves doubt.
@@ -228,15 +232,20 @@ def _in_order_of(times: FloatArray, values: FloatArray) -> BoolArray:
 
 
 def _recode(events: FloatArray, values: FloatArray, some: IntArray) -> BoolArray:
-    """Mark the columns that have one value for every event, and another for every other row."""
-    if min(events.sum(), (1 - events).sum()) < _FEWEST_TIMES:
-        return np.zeros(values.shape[1], bool)
-    examples = np.nan_to_num(values[[events.argmin(), events.argmax()]], nan=np.inf)
-    expected, marked = events.astype(np.intp), examples[0] != examples[1]
-    for rows in (some, slice(None)):
-        own = np.nan_to_num(values[:, marked][rows], nan=np.inf)
-        marked[marked] = (own == examples[:, marked][expected[rows]]).all(axis=0)
-    return np.asarray(marked)
+    """Mark the columns that have one value in all the censored rows and no other, or the reverse.
+
+    The rest may vary, as a cause of death does. A blank counts as a value.
+    """
+    found = np.zeros(values.shape[1], bool)
+    if comb(len(events), events.sum()) * _FALSE_ALARMS < values.shape[1]:
+        return found
+    for side in (events == 0, events == 1):
+        example, marked = np.nan_to_num(values[side.argmax()], nan=np.inf), ~found
+        for rows in (some, slice(None)):
+            same = np.nan_to_num(values[rows][:, marked], nan=np.inf) == example[marked]
+            marked[marked] = (same == side[rows, None]).all(axis=0)
+        found |= marked
+    return found
 
 
 def follow_up_times(table: Table, codes: IntArray, exempt: Collection[int]) -> Iterator[Finding]:

@@ -176,3 +176,16 @@ def test_a_regression_gets_no_credit_for_a_batch():
     new = plates(1)[0]
     assert ml.validate(fooled, new, amount).metrics.estimate["r2"] > 0.7
     assert ml.validate(fooled, new, amount, batches=plate).metrics.estimate["r2"] < 0.05
+
+
+@pytest.mark.parametrize("rate", ["sensitivity", "specificity"])
+def test_another_librarys_classifier_meets_a_threshold_rule_in_the_weighted_population(rate):
+    X, y = population(4000, 0, offset=0)
+    # Rows that are hard to call are sampled a fifth as often, so the sample flatters both rates.
+    weights = np.where((X.a > 0) == y, 1, 5)
+    kept = np.random.default_rng(1).random(len(y)) < 1 / weights
+    model = ml.MisticClassifier(threshold={rate: 0.85}, **QUICK)
+    model.fit(X[kept][:1500], y[kept][:1500], sample_weight=weights[kept][:1500])
+    result = ml.validate(model, *population(3000, 2, 0), compare={"lr": LogisticRegression()})
+    ours, lead = result.metrics.estimate[rate], result.comparison.estimate["lr", rate]
+    assert ours - lead == pytest.approx(0.85, abs=0.04)

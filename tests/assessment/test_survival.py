@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sksurv import metrics
@@ -218,3 +218,27 @@ def test_a_result_knows_its_model_through_pipelines_and_permutations(model):
     piped = ml.assess(make_pipeline(StandardScaler(), ml.MisticSurvival()), X, y, **QUICK)
     assert piped.metrics.low["concordance"] > 0.6
     assert result.by(X.age > 60).events.unique().sum() == y.died.sum()
+
+
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]])
+def test_a_horizon_that_only_one_folds_rows_reach_is_assessed(steps):
+    X, y = followed(0)
+    y.loc[y.years.nlargest(2).index, ["years", "died"]] = 30.0, False
+    # The two longest stay together, so one fold trains without them.
+    folds = PredefinedSplit(np.where(y.years == 30, 0, np.arange(len(y)) % 3))
+    model = make_pipeline(*steps, ml.MisticSurvival(horizon=20, max_features=2))
+    compare = {"age": ["age"], "sooner": ml.MisticSurvival(horizon=2, max_features=1)}
+    result = ml.assess(model, X, y, cv=folds, compare=compare, baseline=False)
+    assert result.horizon == 20 and result.metrics.estimate.notna().all()
+
+    train, test = next(folds.split())
+    model.set_params(misticsurvival__horizon=y.years[train].max()).fit(X.loc[train], y.loc[train])
+    expected = model[-1].predict_risk(steps[0].transform(X.loc[test]) if steps else X.loc[test])
+    assert result.predictions.risk[test].to_numpy() == pytest.approx(expected, abs=0.02)
+    with pytest.raises(ValueError, match=r"^horizon=31 is past the last follow-up at 30"):
+        ml.assess(ml.MisticSurvival(horizon=31), X, y)
+
+
+def test_rows_without_an_event_by_the_horizon_are_said_to_have_none(model):
+    X, y = followed(1)
+    assert "No row had the event" in ml.validate(model, X, y.assign(died=False)).description

@@ -163,7 +163,10 @@ def with_cell(column, value):
         (y.assign(died=y["died"] + 1), "If 2 is the event, as in R"),
         ((y + np.array([0, 1])).to_numpy()[:, ::-1], "If 2 is the event, as in R"),
         (y.assign(died=y["died"].map({0: "alive", 1: "dead"})), "has 'alive', 'dead'"),
-        (y.rename(columns={"died": "censored"}), "as if 1 meant no event"),
+        *(
+            (y.rename(columns={"died": name}), "as if 1 meant no event")
+            for name in ("censored", "CNSR", "Survived", "relapse_free")
+        ),
         (y.assign(years=pd.to_timedelta(y["years"], "D")), "dates or durations"),
         (y.assign(died=y.index < 4), "too few events: 4 in 240 rows"),
         (y.assign(died=0), "too few events: 0"),
@@ -191,6 +194,9 @@ def test_a_faulty_y_is_refused_with_its_cause(truth, words):
         y["died"],
         y["died"].map({0: "alive", 1: "dead"}),
         y["died"].map({1: "x"}),
+        np.where(y["died"], np.where(X["c"] > 0, "cancer", "stroke"), "alive"),
+        np.where(y["died"], "dead", np.where(X["c"] > 0, "well", "lost")),
+        (70 + X["c"]).where(y["died"] == 1),
     ],
 )
 def test_the_outcome_in_x_is_refused_in_any_unit_or_coding(column):
@@ -202,6 +208,31 @@ def test_the_outcome_in_x_is_refused_in_any_unit_or_coding(column):
 def test_a_very_strong_marker_is_no_leak():
     truth = y.assign(years=np.exp(-X["a"] + X["f"] / 10), died=1)
     assert quick().fit(X.drop(columns="f"), truth).score(X, truth) > 0.95
+
+
+def test_a_marker_that_matches_a_handful_of_events_by_chance_is_no_leak():
+    truth = y[:20].assign(died=np.arange(20) < 6)
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.4, (20, 300))).add_prefix("gene ")
+    assert quick().fit(counts.assign(lucky=truth["died"] * X["c"][:20].abs()), truth)
+
+
+def test_times_in_another_unit_are_pointed_out(model):
+    months = NEW_Y[:300].assign(years=12 * NEW_Y["years"])
+    with pytest.warns(ml.TableWarning, match="same unit"):
+        ml.validate(model, NEW[:300], months)
+    with pytest.warns(ml.TableWarning, match="same unit"):
+        model.adapt(NEW[:300], months)
+    with warnings.catch_warnings(action="error"):
+        ml.validate(model, NEW[:300], NEW_Y[:300].assign(years=3 * NEW_Y["years"]))
+
+
+@pytest.mark.parametrize(
+    ("truth", "words"),
+    [(y.assign(years=y["years"] - 1), "negative"), (y.assign(died=y["died"] + 1), "as in R")],
+)
+def test_screen_lists_an_outcome_that_a_fit_would_refuse(truth, words):
+    (error,) = ml.screen(X, truth).findings.query("level == 'error'")["message"]
+    assert words in error
 
 
 def test_other_estimators_point_here():

@@ -11,7 +11,7 @@ from mistic_lab.tables.cells import BLANK, factorise, parse_numbers, sorted_orde
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import Finding, listing, quietly
-from mistic_lab.tables.outcomes import columns_of
+from mistic_lab.tables.outcomes import columns_of, read_outcomes
 from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.screening import notes
 from mistic_lab.tables.screening.confounders import confounders
@@ -81,7 +81,7 @@ def screening_of(read: Reading, scaling: str = "auto", classes: bool | None = No
     labels = None if y is None else factorise(y.to_numpy(object))
     groups = None if read.rows.groups is None else factorise(read.rows.groups)
     if y is not None and labels is not None:
-        findings += _target_faults(y, classes)
+        findings += _target_faults(read.rows.truth, classes)
         if classes:
             known = {name for each in findings if each.kind == _GIVES_AWAY for name in each.columns}
             unknown = used[[table.names[k] not in known for k in used.tolist()]]
@@ -161,9 +161,14 @@ def _class_counts(
     return pd.DataFrame(counts, index, classes).iloc[:, sorted_order(classes)]
 
 
-def _target_faults(y: pd.Series, classes: bool) -> Iterator[Finding]:
+def _target_faults(y: pd.Series | pd.DataFrame, classes: bool) -> Iterator[Finding]:
     try:
-        (read_labels if classes else read_quantity)(y)
+        if isinstance(y, pd.DataFrame):
+            read_outcomes(y)
+        elif classes:
+            read_labels(y)
+        else:
+            read_quantity(y)
     except ValueError as error:
         yield Finding("error", "target", (), str(error))
 

@@ -12,7 +12,7 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.expressions import SCORE, exp, where
 from mistic_lab.svm.machine import Calibration, Machine
-from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables.notices import listing, notify, quote
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
 from mistic_lab.tasks.answer import Answer, bounded_exp
 from mistic_lab.tasks.readout import Goal, Readout, typed_chance
@@ -25,6 +25,12 @@ LARGEST_OUTPUT = 100.0
 _MOST_STEPS = 2000
 # A published baseline has so many straight pieces, whose ends have so many digits.
 _PUBLISHED_PIECES, _PUBLISHED_DIGITS = 20, 3
+# A later study may run for longer, but so many times the whole follow-up suggests another unit.
+_OTHER_UNIT = 4
+
+
+class SharedHorizon(float):
+    """A horizon that the whole table reaches. It holds for a fold whose follow-up ends sooner."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +71,7 @@ class Risks(Readout):
         jumps = np.flatnonzero(np.diff(hazards, prepend=0))
         at_horizon = jumps[follow_up.times[jumps] <= horizon][-1:]
         kept = np.union1d(jumps[:: -math.ceil(len(jumps) / _MOST_STEPS)], at_horizon)
-        last = float(follow_up.times[-1])
+        last = max(float(follow_up.times[-1]), horizon)
         return cls(follow_up.times[kept], hazards[kept], last, horizon, middle).cut_by(None, None)
 
     def baseline(self, times: Any) -> FloatArray:
@@ -143,7 +149,15 @@ class Risks(Readout):
         )
 
     def read_truth(self, y: Any) -> AnyArray:
-        return outcomes(*read_outcomes(as_outcomes(y)))
+        time, event = read_outcomes(as_outcomes(y))
+        # A tenth of the rows, so that a few long survivors do not count.
+        if 10 * (time > _OTHER_UNIT * self.last).sum() > len(time):
+            notify(
+                f"The times in y reach {time.max():g}, and the model's follow-up ended at "
+                f"{self.last:g}. Are they in the same unit? If not, convert them, or the risks "
+                f"by the horizon of {self.horizon:g} are for the wrong time."
+            )
+        return outcomes(time, event)
 
     def truth_columns(self, machine: Machine, index: int, known: AnyArray | None) -> dict[str, Any]:
         return {name: np.nan if known is None else known[name] for name in ("time", "event")}
@@ -205,7 +219,7 @@ def choose_horizon(given: Any, truth: AnyArray, weights: FloatArray) -> float:
         return next((each for each in rounds if first <= each < last), near)
     if isinstance(given, bool) or not (isinstance(given, Real) and float(given) > 0):
         raise ValueError(f"horizon must be a time above 0, in the unit of y; got {quote(given)}.")
-    if (horizon := float(given)) > last:
+    if (horizon := float(given)) > last and not isinstance(given, SharedHorizon):
         raise ValueError(
             f"horizon={horizon:g} is past the last follow-up at {last:g}. Nobody was followed that "
             "long, so there is no answer. Is it in the unit of y?"

@@ -27,7 +27,7 @@ from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
 from mistic_lab.tasks.survival.metrics import SurvivalMetrics
 from mistic_lab.tasks.survival.recalibration import Hazards
-from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks, choose_horizon
+from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks, SharedHorizon, choose_horizon
 
 # One for each of the usual folds. With fewer, nothing could be validated or calibrated.
 _FEWEST_EVENTS = 5
@@ -158,7 +158,7 @@ class TimesToEvent(Target):
 
     @property
     def settled_params(self) -> dict[str, Any]:
-        return {"horizon": self.horizon}
+        return {"horizon": SharedHorizon(self.horizon)}
 
     def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
         holds = np.bincount(units, self.strata)[None] > 0
