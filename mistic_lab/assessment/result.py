@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_SUBGROUPS = 50
+# Scores closer than this differ by rounding alone.
+_TIED = 1e-12
 
 
 class Source:
@@ -390,7 +392,7 @@ class Assessment:
         if not len(scores):
             return None
         # A shuffle that could not be scored counts against the model.
-        return float((1 + (~(scores < estimate - 1e-12)).sum()) / (1 + len(scores)))
+        return float((1 + (~(scores < estimate - _TIED)).sum()) / (1 + len(scores)))
 
     def roc_curve(self, label: Hashable = None) -> tuple[FloatArray, FloatArray]:
         """Return the false and true positive rates of the folds' mean ROC curve for one class.

@@ -158,7 +158,9 @@ def html(result: "Assessment") -> str:
     metrics = result.metrics
     if result.baseline is not None:
         metrics["all features"] = result.baseline["estimate"]
-    shown = [metrics] if result.horizon is None else [metrics, result.risk_groups().table]
+    shown = [metrics]
+    if "kaplan_meier" in result.curves:
+        shown.append(result.risk_groups().table)
     if (comparison := result.comparison) is not None:
         ahead = comparison.xs(result.metric, level="metric")
         shown.append(ahead.rename_axis(index=None, columns=f"{result.metric}, ours less theirs"))

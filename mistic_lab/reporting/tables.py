@@ -81,7 +81,7 @@ def headline(scores: Scores) -> dict[str, Cell]:
 
 
 def _hazard_ratio(result: Assessment) -> dict[str, Cell]:
-    if result.horizon is None:
+    if "kaplan_meier" not in result.curves:
         return {}
     return {
         "Hazard ratio, high to low risk": Cell(
@@ -302,7 +302,7 @@ def score_sheets(scores: Sequence[Scores]) -> dict[str, pd.DataFrame]:
         metrics[each.heading] = result.metrics
         if result.baseline is not None:
             metrics[f"{each.heading}, all features"] = result.baseline
-        if result.horizon is not None:
+        if "kaplan_meier" in result.curves:
             groups[each.heading] = result.risk_groups().table
             ratio = result.risk_groups().hazard_ratio[["estimate", "low", "high"]]
             table = pd.concat([result.metrics, ratio.to_frame("hazard_ratio").T])

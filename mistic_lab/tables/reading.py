@@ -1,6 +1,6 @@
 """A training table with its target and groups, read and checked together."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,12 +13,17 @@ from mistic_lab.rows import Rows
 from mistic_lab.tables.cells import factorise
 from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.design import column_names, column_of, read_weights
+from mistic_lab.tables.exclusions import (
+    design_holders,
+    identifier_findings,
+    leak_findings,
+    unused_columns,
+)
 from mistic_lab.tables.frames import annotation, as_frame, find_columns, require_unique_columns
 from mistic_lab.tables.gaps import gap_findings, low_columns, read_gaps
 from mistic_lab.tables.identifiers import identifiers, serial_numbers
-from mistic_lab.tables.leaks import holders, leaks
 from mistic_lab.tables.notices import Finding, announce, listing, quote
-from mistic_lab.tables.outcomes import as_truth, columns_of, follow_up_times, outcome_leaks
+from mistic_lab.tables.outcomes import as_truth, columns_of
 from mistic_lab.tables.strays import Far, unexplained
 from mistic_lab.tables.subjects import (
     copy_notes,
@@ -89,7 +94,7 @@ class Reading:
     @cached_property
     def left_out(self) -> dict[int, str]:
         """Why some columns are no features, by position."""
-        reasons = _left_out(self.table, self.suspects, self.keep, self.excluded)
+        reasons = unused_columns(self.table, self.suspects, self.keep, self.excluded)
         if self.watches_constants and len(reasons) < len(self.table.names):
             return {k: reason for k, reason in reasons.items() if reason != "constant"}
         return reasons
@@ -176,27 +181,30 @@ def read_training(
         note(code_findings(y.iloc[positions], coded))
         positions = positions[~coded]
     positions, weights = _rows_with_a_say(positions, design["sample_weight"])
-    table, y = table.take(positions).with_flags(), None if y is None else y.iloc[positions]
+    table = table.take(positions).with_flags()
+    y = None if y is None else y.iloc[positions]
     design = {k: None if own is None else own.iloc[positions] for k, own in design.items()}
     kept, excluded = find_columns("keep", keep, names), find_columns("exclude", exclude, names)
 
     rows = Rows(table, positions, y, weights=weights)
-    target = outline_of(columns_of(y), classes)
+    strata, numbers = outline_of(columns_of(y), classes) or (None, None)
 
     # Mistyped numbers are mostly distinct too, so only its name clears a faulty column.
     naming = identifiers(table)
     reasons = {k: "identifier" for k, sure in naming.items() if sure or k not in table.faults}
-    reasons |= _design_columns(table, design, weights)
+    reasons |= design_holders(table, design, weights)
     # Weights that were computed from y have its name.
     by_name = design if isinstance(sample_weight, str) else design | {"sample_weight": None}
     design_columns = column_names(by_name, names, reasons)
 
     # A copy may have been given a new serial number.
-    compared = _all_but(table, [*_left_out(table, reasons, kept, excluded), *serial_numbers(table)])
+    compared = _all_but(
+        table, [*unused_columns(table, reasons, kept, excluded), *serial_numbers(table)]
+    )
     copies = None if independent or not len(compared) else find_copies(table.values, compared)
     used = [own.name for own in (*columns_of(y), *design.values()) if own is not None]
     side = side_table(X, frame.index, positions, used)
-    markers = find_markers(table, side, reasons, kept, target and target.classes, copies)
+    markers = find_markers(table, side, reasons, kept, strata, copies)
     grouping = group_rows(table, markers, design["groups"], independent)
     note(grouping.findings)
     reasons |= dict.fromkeys(grouping.identifiers, "identifier")
@@ -206,9 +214,9 @@ def read_training(
     faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
     note(fault for k, fault in faults.items() if k not in excluded)
     reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
-    left_out = _left_out(table, reasons, kept, excluded)
-    note(_identified(table, left_out, grouping.serving))
-    note(_leaks(table, y, classes, {*kept, *excluded}, left_out))
+    left_out = unused_columns(table, reasons, kept, excluded)
+    note(identifier_findings(table, left_out, grouping.serving))
+    note(leak_findings(table, y, classes, {*kept, *excluded}, left_out))
     subjects = grouping.subjects
     if copies is not None:
         note(copy_notes(copies, frame.index[positions], subjects))
@@ -220,7 +228,7 @@ def read_training(
     if quantity:
         note(quantity_findings(y, table.values))
     undecided = measured[~np.isin(measured, list(meanings))]
-    note(gap_findings(table, undecided, target and target.numbers, subjects))
+    note(gap_findings(table, undecided, numbers, subjects))
     rows = replace(rows, cells=table, groups=grouping.groups, copies=copies, subjects=subjects)
     if design["batches"] is not None:
         batch, batch_labels = read_codes("batches", design["batches"])
@@ -240,38 +248,6 @@ def read_training(
 
 def _all_but(table: Table, left_out: list[int]) -> IntArray:
     return np.delete(np.arange(len(table.names)), left_out)
-
-
-def _design_columns(
-    table: Table, design: Mapping[str, pd.Series | None], weights: FloatArray | None
-) -> dict[int, str]:
-    """Find the columns of X that hold the groups, the batches or the weights."""
-    reasons: dict[int, str] = {}
-    for argument in ("batches", "groups"):
-        if (column := design[argument]) is not None:
-            codes = factorise(column.to_numpy(object))[0]
-            reasons |= dict.fromkeys(holders(table, column, codes), f"same as {argument}")
-    if (column := design["sample_weight"]) is not None and weights is not None:
-        # Weights often follow the class, by design.
-        found = holders(table, column, pd.factorize(weights)[0])
-        reasons |= {k: "same as sample_weight" for k in found if k not in table.categories}
-    return reasons
-
-
-def _leaks(
-    table: Table,
-    y: pd.Series | pd.DataFrame | None,
-    classes: bool,
-    decided: set[int],
-    left_out: Collection[int],
-) -> Iterator[Finding]:
-    """Point out the columns that give the target away, but for those that the user ``decided``."""
-    if isinstance(y, pd.DataFrame):
-        yield from outcome_leaks(table, y, decided)
-    elif y is not None and (codes := ranks_of(y)).max() > 0:
-        yield from leaks(table, y, codes, classes, {*decided, *left_out})
-        if classes:
-            yield from follow_up_times(table, codes, {*decided, *left_out})
 
 
 def _filled_rows(table: Table, y: pd.Series | pd.DataFrame | None) -> IntArray:
@@ -295,28 +271,3 @@ def _rows_with_a_say(
     weights = read_weights(sample_weight.iloc[filled])
     positions, weights = filled[weights > 0], weights[weights > 0]
     return positions, weights if np.ptp(weights) else None
-
-
-def _left_out(
-    table: Table, suspected: dict[int, str], keep: Collection[int], excluded: Collection[int]
-) -> dict[int, str]:
-    low, high, present, _ = table.survey
-    constant = np.flatnonzero(low == high).tolist()
-    reasons = {k: "constant" for k in constant if not table.has_low_gaps(k)}
-    reasons |= dict.fromkeys(np.flatnonzero(present == 0).tolist(), "empty") | suspected
-    reasons |= dict.fromkeys(excluded, "excluded")
-    return {k: reason for k, reason in reasons.items() if k not in keep}
-
-
-def _identified(
-    table: Table, left_out: Mapping[int, str], told: Collection[int]
-) -> Iterator[Finding]:
-    found = [k for k in sorted(left_out) if left_out[k] == "identifier" and k not in told]
-    if names := [table.names[k] for k in found]:
-        yield Finding(
-            "warning",
-            "identifier",
-            tuple(names),
-            f"Left out as identifiers, because they name or count the rows: {listing(names)}. "
-            "Drop such columns from X, or list a real feature in keep=.",
-        )

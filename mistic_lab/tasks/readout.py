@@ -32,6 +32,8 @@ class Readout(ABC):
         What results call a machine's output, and what an axis does.
     references : tuple of str
         The single points that attributions can start from. The last is MISTIC's own choice.
+    rising : str
+        What a higher output raises, where that is no class.
     own_states : bool
         Whether `states` are the model's own calls, and not just the two sides of a target.
     labels : tuple
@@ -41,6 +43,7 @@ class Readout(ABC):
     output: ClassVar[str]
     title: ClassVar[str]
     references: ClassVar[tuple[str, ...]] = ("median",)
+    rising: ClassVar[str] = "prediction"
     own_states: ClassVar[bool] = True
 
     @property
@@ -115,6 +118,10 @@ class Readout(ABC):
     def arrival(self, output: float, state: int) -> Hashable:
         """Return what a view says of one answer: a number, a class's name, or words."""
         return output
+
+    def verdict(self, outputs: FloatArray) -> Hashable:
+        """Return the first row's answer in brief: its state, or else its output."""
+        return self.states[self.votes(outputs)[0]] if self.own_states else float(outputs[0, 0])
 
     def usual_target(self, suggested: Callable[[], Any]) -> Any:
         """Return a view's target when none is given: None, or the outputs that it suggests."""

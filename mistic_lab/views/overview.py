@@ -74,21 +74,17 @@ def row_scene(result: IntegratedGradientsResult, row: int) -> Json:
     gauge = Gauge(predictor, encoded := predictor.space.encode(cells))
     about, reading = gauge.describe(), gauge.read(encoded)
     readout, outputs = predictor.readout, predictor.decision(encoded)
-    prediction = format_value(readout.arrival(outputs[0, 0], readout.votes(outputs)[0]))
-    if predictor.risks:  # Its risk has the next line.
-        prediction = str(readout.states[readout.votes(outputs)[0]])
     chance = ""
     if about["probability"]:
         chance = f"{about['probability']}: {format_percent(reading['probability'][0])}"
     toward = "" if result.toward is None else shorten(predictor.task.class_name(result.toward[row]))
-    rising = "the risk up" if predictor.risks else "the prediction up"
+    direction = f"toward {toward}" if toward else f"the {readout.rising} up"
     return {
-        "prediction": prediction,
+        "prediction": format_value(readout.verdict(outputs)),
         "chance": chance,
         "warning": warning(doubts(predictor, cells, encoded).get(0)),
         "reasons": _reasons(result, row) if result.found[row] else [],
-        "key": f"A bar to the right pushes {f'toward {toward}' if toward else rising}"
-        f", compared with {result.reference_words}.",
+        "key": f"A bar to the right pushes {direction}, compared with {result.reference_words}.",
     }
 
 

@@ -64,6 +64,7 @@ class Risks(Readout):
     stepped: bool = True
 
     output, title = "log relative hazard", "Log relative hazard"
+    rising = "risk"
 
     @classmethod
     def of(cls, follow_up: FollowUp, hazards: FloatArray, horizon: float, middle: float) -> Self:

@@ -81,11 +81,10 @@ class Gauge:
         state = decisions.argmax(axis=1) if several else decisions[:, 0] > self.threshold
         shares: Any = []
         likeliest: Any = []
-        if predictor.has_probability:
-            chances = predictor.probabilities(decisions)
-            shares, likeliest = chances[:, self.focus], chances.max(axis=1) if several else []
-        elif predictor.risks:
-            shares = predictor.risks.risk(decisions[:, 0])
+        if predictor.has_chances:
+            chances = predictor.chances(decisions)
+            shares = chances[:, self.focus if predictor.has_probability else 0]
+            likeliest = chances.max(axis=1) if several else []
         return {
             "output": output.tolist(),
             "probability": np.round(shares, 7).tolist(),
