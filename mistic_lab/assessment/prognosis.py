@@ -112,7 +112,7 @@ class RiskGroups:
     def _rows_per_unit(self) -> float:
         """How many entries tell as much as one independent row, by their events' likeness."""
         follow_up, units = self.held_out.follow_up, self.bootstrap.units
-        hazard = follow_up.baseline_hazard(np.zeros(len(units)), self._weights)
+        hazard = follow_up.cumulative_hazard(self._weights)
         surprises = self._weights * (follow_up.event - hazard[follow_up.steps])
         together = np.square(np.bincount(units, surprises)).sum()
         return float(np.fmax(1, ratio(together, np.square(surprises).sum())))

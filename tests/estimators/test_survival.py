@@ -205,6 +205,15 @@ def test_the_outcome_in_x_is_refused_in_any_unit_or_coding(column):
     assert "leak" in quick(exclude=["leak"]).fit(X.assign(leak=column), y).ignored_features_
 
 
+def test_risks_are_unbiased_when_visits_are_years_apart():
+    rng = np.random.default_rng(0)
+    time = rng.exponential(1 / hazard_of(NEW))
+    found, last_visit = 5 * np.ceil(time / 5), rng.choice([5, 10, 15], len(NEW))
+    truth = pd.DataFrame({"years": np.minimum(found, last_visit), "died": found <= last_visit})
+    model = ml.MisticSurvival(horizon=10, max_features=2).fit(NEW, truth)
+    assert model.predict_risk(NEW).mean() == pytest.approx(true_risk(NEW, 10).mean(), abs=0.025)
+
+
 def test_a_very_strong_marker_is_no_leak():
     truth = y.assign(years=np.exp(-X["a"] + X["f"] / 10), died=1)
     assert quick().fit(X.drop(columns="f"), truth).score(X, truth) > 0.95

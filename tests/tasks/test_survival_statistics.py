@@ -36,16 +36,29 @@ def drawn(request):
 
 
 def test_curves_equal_scikit_survivals(drawn):
-    x, truth, weights, long_x, long = drawn
+    _, truth, weights, _, long = drawn
     ours = FollowUp(truth)
     times, curve = nonparametric.kaplan_meier_estimator(long["event"], long["time"])
     assert np.allclose(ours.read(ours.survival(weights), times), curve)
     times, curve = nonparametric.kaplan_meier_estimator(long["event"], long["time"], reverse=True)
     assert np.allclose(ours.read(ours.still_followed(weights), times), curve)
-    cox = CoxPHSurvivalAnalysis().fit(long_x[:, None], long)
-    hazard = ours.baseline_hazard(cox.coef_[0] * x, weights)
+    times, curve = nonparametric.nelson_aalen_estimator(long["event"], long["time"])
+    assert np.allclose(ours.read(ours.cumulative_hazard(weights), times), curve)
+
+
+def test_without_ties_the_baseline_equals_scikit_survivals():
+    x, truth = simulated(0)
+    counts, ours = np.random.default_rng(0).integers(0, 4, len(x)), FollowUp(truth)
+    cox = CoxPHSurvivalAnalysis().fit(x.repeat(counts)[:, None], theirs(truth.repeat(counts)))
+    hazard = ours.baseline_hazard(cox.coef_[0] * x, counts.astype(float))
     assert np.allclose(ours.read(hazard, cox.cum_baseline_hazard_.x), cox.cum_baseline_hazard_.y)
     assert ours.read(hazard, -1.0, start=0) == 0
+
+
+def test_like_rows_give_one_baseline_whether_or_not_their_events_tie():
+    event, flat = np.array([True, True, True, False]), np.zeros(4)
+    tied = FollowUp(outcomes(np.ones(4), event)).baseline_hazard(flat, np.ones(4))
+    assert tied == pytest.approx([1 / 4 + 1 / 3 + 1 / 2])
 
 
 def test_the_band_is_greenwoods_whatever_the_unit_of_weight(drawn):

@@ -92,10 +92,22 @@ class FollowUp:
         well = ~early & (self.time >= horizon)
         return np.array([weights * well, share(weights * early, followed)])
 
+    def cumulative_hazard(self, weights: FloatArray) -> FloatArray:
+        """Return Nelson and Aalen's estimate, which takes all rows to be alike."""
+        return share(self.events(weights), self.at_risk(weights)).cumsum(axis=-1)
+
     def baseline_hazard(self, log_hazards: FloatArray, weights: FloatArray) -> FloatArray:
-        """Return Breslow's cumulative hazard, for a row whose log relative hazard is 0."""
-        exposed = self.at_risk(weights * np.exp(log_hazards))
-        return share(self.events(weights), exposed).cumsum(axis=-1)
+        """Return Breslow's cumulative hazard, for a row whose log relative hazard is 0.
+
+        By Efron's rule, tied events leave those at risk one after another. If they all stayed to
+        the end, times in whole years would give risks that are far too low.
+        """
+        hazards, steps = weights * np.exp(log_hazards), np.sort(self.steps[self.event])
+        tied = np.bincount(steps)[steps]
+        gone = (np.arange(len(steps)) - steps.searchsorted(steps)) / tied
+        exposed = self.at_risk(hazards)[steps] - gone * self.events(hazards)[steps]
+        jumps = share(self.events(weights)[steps] / tied, exposed)
+        return np.bincount(steps, jumps, len(self.times)).cumsum()
 
     def read(self, curve: FloatArray, times: FloatArray | float, start: float = 1.0) -> FloatArray:
         """Read a curve at any times. It is at ``start`` before the first of its own."""

@@ -121,7 +121,7 @@ class Survival(Task):
             "Times were learned as normal scores of the Kaplan-Meier curve, and a censored time "
             "only as a bound.",
             "A Cox fit on out-of-fold outputs scaled them to log relative hazards, and Breslow's "
-            "estimate gave the baseline hazard.",
+            "estimate, with Efron's rule for tied times, gave the baseline hazard.",
         ]
 
 
@@ -249,7 +249,7 @@ def normal_scores(truth: AnyArray, weights: FloatArray) -> FloatArray:
 def deviance_residuals(truth: AnyArray, weights: FloatArray) -> FloatArray:
     """Say how much sooner each row had the event than one without any feature would."""
     follow_up = FollowUp(truth)
-    expected = follow_up.baseline_hazard(np.zeros(len(truth)), weights)[follow_up.steps]
+    expected = follow_up.cumulative_hazard(weights)[follow_up.steps]
     excess = follow_up.event - expected
     deviance = np.maximum(-2 * (excess + xlogy(follow_up.event, expected)), 0)
     return np.asarray(np.sign(excess) * np.sqrt(deviance))
