@@ -3,7 +3,7 @@
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.svm.smo import Single
+from mistic_lab.svm.smo import TARGET, Single
 
 # Each step solves a system of all rows, so it must be small and the steps few.
 MOST_ROWS, _MOST_STEPS = 1000, 8
@@ -24,7 +24,9 @@ def newton(gram: Single, rows: IntArray, dual: FloatArray) -> FloatArray | None:
     Each step takes every row's loss for the parabola or the line that it is on.
     """
     kernel = gram[np.ix_(rows, rows)].astype(np.float64)
-    dual, outputs = dual.reshape(len(dual), -1, len(rows)), np.zeros(len(rows))
+    dual = dual.reshape(len(dual), -1, len(rows))
+    # From the targets every row is on a parabola. From far off, a large C overshoots for good.
+    outputs = dual[TARGET, 0]
     _, values, bends = pulls(dual, outputs)
     for _ in range(_MOST_STEPS):
         pull, bend = values.sum(axis=0), bends.sum(axis=0)

@@ -29,3 +29,13 @@ def test_each_finds_the_exact_solvers_variables(task, y):
     assert converged
     np.testing.assert_allclose(values, exact.values[0], atol=1e-3)
     np.testing.assert_allclose(outputs + intercept, exact.decisions[0], atol=3e-3)
+
+
+def test_newtons_method_settles_on_a_clean_target_with_a_huge_cost():
+    y = X[:, 0] - X[:, 2] + RNG.normal(0, 0.05, 90)
+    settings = {"rounding": 1.0, "epsilon": 0.0}
+    problem = Problem(REGRESSION, Rows(X, np.arange(90), targets=y[:, None]), KERNEL, settings)
+    values = newton.newton(GRAM, TRAIN, dual.Chain(problem, TRAIN, 0, [{"C": 300}], 0).duals[0])
+    coef = values.reshape(2, -1).sum(axis=0)
+    # Under a squared loss, each residual is the row's coefficient over C.
+    assert np.ptp(y[TRAIN] - GRAM[np.ix_(TRAIN, TRAIN)] @ coef - coef / 300) < 1e-6
