@@ -1,15 +1,17 @@
 """Whether a row is a training row: the one answer that `validate`, the report and views share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.model.remeasured import remeasured
 from mistic_lab.tables.cells import as_scalars
 from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.frames import as_frame, locate
+from mistic_lab.tables.notices import quietly
 
 # The panel is always compared. This many other features tell rows apart, however wide the table.
 _OTHER_COLUMNS = 32
@@ -61,7 +63,27 @@ def recognise(fitted: Fitted, X: object, groups: AnyArray | None = None) -> Reco
         known = Recognition(
             known.positions, known.learned | also.learned, known.doubt or also.doubt
         )
+    if any(move.moved for each in fitted.summary.adaptations for move in each.moves):
+        known = replace(known, learned=known.learned | _in_other_units(fitted, X))
     return known
+
+
+def _in_other_units(fitted: Fitted, X: object) -> BoolArray:
+    """Mark the rows that an adapted model learned from before their units changed."""
+    index, predictor = as_frame(X)[0].index, fitted.predictor
+    found = np.zeros(len(index), bool)
+    try:
+        with quietly():
+            given = predictor.encode(X)
+    except ValueError:  # The model cannot even read them.
+        return found
+    seen = [(rows.encoded, rows.table.index) for rows in fitted.adapted_on]
+    if (training := fitted.training) is not None:
+        panel = training.space.columns_of(predictor.space)
+        seen.append((training.encoded[:, panel], training.table.index))
+    for encoded, labels in seen:
+        found |= remeasured(encoded, labels, given, index)
+    return found
 
 
 def _among(training: Training, panel: IntArray, X: object, groups: AnyArray | None) -> Recognition:

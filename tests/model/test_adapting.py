@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 import mistic_lab as ml
+from mistic_lab.model.identity import recognise
 
 QUICK = {"search": "none", "cv": 3}
 UNITS = {"crp": (9.5, 40.0), "ldl": (38.67, -3.0), "bug": (100.0, 0.0), "male": (1.0, 1.0)}
@@ -371,3 +372,16 @@ def test_cells_below_a_detection_limit_keep_their_rank(limit_in_training):
     model = ml.MisticClassifier(**QUICK).fit(censored(X, limit_in_training), Y)
     local = model.adapt(censored(X.assign(crp=10 * X.crp), 4))
     assert local.adaptations_[0].table.slope["crp"] == pytest.approx(10, rel=0.1)
+
+
+def test_rows_that_it_learned_from_stay_training_rows_in_new_units(model):
+    rng = np.random.default_rng(0)
+    again = in_new_units(X.assign(ldl=X.ldl + rng.normal(0, 0.05, len(X))))
+    bridged = model.adapt(again[:30], paired=X[:30])
+    assert recognise(bridged.fitted_, again[30:]).learned.all()
+    strangers = in_new_units(SITE[: len(X)]).set_axis(X.index)
+    assert not recognise(bridged.fitted_, strangers).learned.any()
+
+    local = model.adapt(SITE, SITE_Y, features=[]).adapt(in_new_units(SITE), paired=SITE)
+    both = in_new_units(pd.concat([SITE[:50], LATER[:50]]))
+    assert recognise(local.fitted_, both).learned.tolist() == [True] * 50 + [False] * 50
