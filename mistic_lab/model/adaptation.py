@@ -78,8 +78,8 @@ class Adaptation:
         if self.recalibration:
             sentences.append(f"On {self.rows:,} labelled rows, {self.recalibration}.")
         if self.prevalence:
-            shares = (f"{100 * share:.3g}% {quote(k)}" for k, share in self.prevalence.items())
-            sentences.append(f"The probabilities were shifted to a mix of {', '.join(shares)}.")
+            shares = (f"{100 * part:.3g}% for {quote(k)}" for k, part in self.prevalence.items())
+            sentences.append(f"The probabilities were shifted to shares of {', '.join(shares)}.")
         return " ".join(sentences) or "The panel has no numeric feature to move."
 
     def _moves_in_words(self) -> str:

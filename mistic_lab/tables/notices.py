@@ -61,7 +61,8 @@ def quietly() -> Iterator[None]:
 def quote(value: object) -> str:
     """Show a name or a cell as a user would type it."""
     text = repr(value.item() if isinstance(value, np.generic) else value)
-    return text if len(text) <= 80 else f"{text[:77]}..."
+    # Long names, such as a species' lineage, often differ only at their end.
+    return text if len(text) <= 80 else f"{text[:39]}...{text[-38:]}"
 
 
 def listing(values: Iterable[object], most: int = 5) -> str:

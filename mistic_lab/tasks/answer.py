@@ -66,7 +66,8 @@ def probability_of_one(calibration: Calibration, labels: tuple[str, ...], toward
     threshold = float(expit(offset))
     return Answer(
         column="probability",
-        title=f"Probability of {name}",
+        # "Probability of 1" would read as a certainty.
+        title=f"Probability of {name}" if name[:1].isalpha() else f"Probability of class {name}",
         result=1 / (1 + bounded_exp(-slope * SCORE - offset)),
         chance=True,
         call=where(SCORE > 0, 2, 1),
