@@ -1,6 +1,7 @@
 """Everything that was passed to ``fit``, read for one task."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from mistic_lab.selection.shuffles import shuffled_rows
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.gaps import low_columns, read_gaps, with_gaps_hidden
 from mistic_lab.tables.notices import announce
+from mistic_lab.tables.rarity import nearly_constant
 from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.table import Table
@@ -26,10 +28,22 @@ _BYTES_A_CELL, _BYTES_A_ROW = 32, 400
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset(Reading):
-    """A table as it was read, with the target as a task learns it."""
+    """A table as it was read, with the target as a task learns it.
+
+    ``needs_support`` says that a search is to pass over measurements that are nearly constant.
+    """
 
     task: Task
     target: Target
+    needs_support: bool = False
+
+    @cached_property
+    def left_out(self) -> dict[int, str]:
+        """Why some columns are no features, by position."""
+        reasons = super().left_out
+        rare = nearly_constant(self.rows, self.target.strata) if self.needs_support else []
+        more = {k: "nearly constant" for k in rare if k not in self.keep} | reasons
+        return more if len(more) < len(self.table.names) else reasons
 
     def part(self, rows: IntArray) -> Self:
         """Return some rows, for ``fit`` to take as X. Every column keeps its reading."""
@@ -101,7 +115,10 @@ def read_dataset(
         parts = {field.name: getattr(read, field.name) for field in fields(read)}
         parts["rows"] = with_usable_batches(read.rows, target)
         data = Dataset(**parts, task=task, target=target)
-    data = replace(data, watches_constants=_watches_constants(params, data))
+    # To a model that looks for outliers, a rare value is the evidence.
+    needs_support = params["search"] not in (None, "none") and not task.trusts_far_rows
+    watches_constants = _watches_constants(params, data)
+    data = replace(data, watches_constants=watches_constants, needs_support=needs_support)
     for finding in data.unusable():
         announce(finding)
     target = data.target.without_strays(data.table.values)
