@@ -126,6 +126,7 @@ def test_a_bridge_bears_noise_a_swapped_sample_and_a_log_scale(model):
     assert np.abs(risk(local, rows) - risk(model, SITE)).mean() < 0.02
 
 
+@pytest.mark.filterwarnings("ignore:.ldl. repeats")
 def test_rows_alone_give_the_units_whatever_those_are(model):
     new, dirty = in_new_units(LATER), in_new_units(SITE)
     local = model.adapt(dirty)
@@ -385,3 +386,14 @@ def test_rows_that_it_learned_from_stay_training_rows_in_new_units(model):
     local = model.adapt(SITE, SITE_Y, features=[]).adapt(in_new_units(SITE), paired=SITE)
     both = in_new_units(pd.concat([SITE[:50], LATER[:50]]))
     assert recognise(local.fitted_, both).learned.tolist() == [True] * 50 + [False] * 50
+
+
+@pytest.mark.parametrize("paired", [None, SITE[:200]])
+@pytest.mark.filterwarnings("ignore:Do not trust")
+def test_the_new_sites_code_for_a_blank_sets_no_unit_and_is_read_as_a_blank(model, paired):
+    rows = in_new_units(SITE[:200])
+    blank = rows.assign(ldl=rows.ldl.mask(np.arange(200) % 7 == 0))
+    coded = blank.fillna(-9999)
+    with pytest.warns(ml.TableWarning, match="'ldl' repeats -9999"):
+        local = model.adapt(coded, paired=paired)
+    np.testing.assert_allclose(risk(local, coded), risk(model.adapt(blank, paired=paired), blank))

@@ -17,7 +17,8 @@ from mistic_lab.model.region import Region
 from mistic_lab.model.region_learning import decimal_places
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Feature, Numeric
-from mistic_lab.tables.notices import listing, notify
+from mistic_lab.tables.notices import listing, notify, quote
+from mistic_lab.tables.strays import Far, find_far
 
 FEW_VALUES, SAME_STEPS = "too few values", "same steps"
 _FEWEST_VALUES = 10
@@ -34,19 +35,9 @@ def move_features(
     features, moves = list(predictor.space.features), []
     for column, name in enumerate(new.columns):
         at = predictor.space.names.index(name)
-        feature, values = features[at], new.iloc[:, column].to_numpy(float)
-        assert isinstance(feature, Numeric)
-        known = _measured(feature, values) & (weights > 0)
         first = None if old is None else old.iloc[:, column].to_numpy(float)
-        if first is not None:
-            known &= _measured(feature, first)
-        if known.sum() < _FEWEST_VALUES:
-            move = Move(name, FEW_VALUES, int(known.sum()))
-        elif first is not None:
-            features[at], move = bridged(feature, values[known], first[known])
-        else:
-            values, ranked = _with_limits(feature, values, known), ~np.isnan(values) & (weights > 0)
-            features[at], move = _by_spread(predictor, at, values[ranked], weights[ranked])
+        values = new.iloc[:, column].to_numpy(float)
+        features[at], move = _without_codes(predictor, at, values, first, weights)
         moves.append(move)
     _warn_of(moves)
     region = predictor.region
@@ -55,6 +46,41 @@ def move_features(
             region = _in_new_units(region, before, after, new[after.name].to_numpy(float))
     space = replace(predictor.space, features=tuple(features))
     return replace(predictor, space=space, region=region), tuple(moves)
+
+
+def _without_codes(
+    predictor: Predictor, at: int, values: FloatArray, first: FloatArray | None, weights: FloatArray
+) -> tuple[Numeric, Move]:
+    """Move a feature by its measurements. The site's own codes, such as -9999, become blanks."""
+    codes = find_far(values[:, None], np.zeros(1, np.intp)).get(0, Far()).codes
+    if codes:
+        measured = np.where(np.isin(values, codes), np.nan, values)
+        feature, move = _move(predictor, at, measured, first, weights)
+        # Among few rows a real floor looks like a code, but training then reached as far.
+        below, above = feature.beyond
+        if not any(below <= code <= above for code in codes):
+            notify(
+                f"{quote(feature.name)} repeats {', '.join(f'{code:g}' for code in codes)}, far "
+                "from its other values. The adapted model reads that as a code for a blank."
+            )
+            return replace(feature, codes=(*feature.codes, *codes)), move
+    return _move(predictor, at, values, first, weights)
+
+
+def _move(
+    predictor: Predictor, at: int, values: FloatArray, first: FloatArray | None, weights: FloatArray
+) -> tuple[Numeric, Move]:
+    feature = predictor.space.features[at]
+    assert isinstance(feature, Numeric)
+    known = _measured(feature, values) & (weights > 0)
+    if first is not None:
+        known &= _measured(feature, first)
+    if known.sum() < _FEWEST_VALUES:
+        return feature, Move(feature.name, FEW_VALUES, int(known.sum()))
+    if first is not None:
+        return bridged(feature, values[known], first[known])
+    values, ranked = _with_limits(feature, values, known), ~np.isnan(values) & (weights > 0)
+    return _by_spread(predictor, at, values[ranked], weights[ranked])
 
 
 def training_spread(predictor: Predictor, at: int) -> Spread:
