@@ -109,7 +109,10 @@ def _facts(fitted: Fitted, answer: Answer, curved: bool) -> dict[str, str]:
         f"trained on {summary.recipe.rows:,} rows."
     )
     if summary.deviation is not None:
-        model += f" This compact copy strayed from its original by up to {summary.deviation:g}."
+        model += (
+            f" This compact copy strayed from its original by up to {summary.deviation:g}."
+            " Its ranges leave out the few most extreme training values."
+        )
     privacy = "This file holds no training row."
     if curved and not predictor.has_centres:
         privacy = "This file holds the values of training rows. Share it as you would those data."
