@@ -10,13 +10,13 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.estimators.batches import with_usable_batches
 from mistic_lab.estimators.defaults import EXACT_ROWS
+from mistic_lab.model.rarity import nearly_constant
 from mistic_lab.resources import GIB, allowance
 from mistic_lab.rows import Rows
 from mistic_lab.selection.shuffles import shuffled_rows
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.gaps import low_columns, read_gaps, with_gaps_hidden
 from mistic_lab.tables.notices import announce
-from mistic_lab.tables.rarity import nearly_constant
 from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.table import Table

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import FloatArray
 from mistic_lab.checks import check_number
 from mistic_lab.model.compact.imitation import imitate, shown
 from mistic_lab.model.compact.rounding import (
@@ -18,6 +18,7 @@ from mistic_lab.model.compact.rounding import (
 )
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.rarity import people
 from mistic_lab.model.support import outputs_of
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
@@ -102,7 +103,7 @@ class _Cells:
 
     def __init__(self, original: Predictor, training: Training) -> None:
         old, table = original.space, training_cells(training, original.space)
-        subjects = _subjects(training)
+        subjects = people(training.rows)
         # Rows are taken in the order of their values, so the table's order leaves no trace.
         order = np.lexsort(training.encoded[:, training.space.columns_of(old)].T)
         self.order = order[np.random.default_rng(0).permutation(len(order))][:_MOST_ROWS]
@@ -127,14 +128,6 @@ class _Cells:
                 self.stretch[column], self.shift[column] = _line_between(after, before)
         self.space = replace(old, features=tuple(features))
         self.rows = self.space.encode(pulled)
-
-
-def _subjects(training: Training) -> IntArray:
-    subjects = training.rows.subjects
-    # So few groups are sites, and what must stay hidden is each row.
-    if subjects is None or len(np.unique(subjects)) < 2 * LEAST_ROWS:
-        return np.arange(len(training.table))
-    return subjects
 
 
 def _line_between(new: Numeric, old: Numeric) -> tuple[float, float]:
