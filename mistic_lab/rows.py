@@ -105,6 +105,11 @@ def weighted_quantiles(
     return np.asarray(np.interp(shares, middles, values[order]))
 
 
+def places_at(shares: FloatArray, levels: Any) -> IntArray:
+    """Return where sorted values with these ``shares`` of the weight reach each of the levels."""
+    return np.asarray(np.searchsorted(np.cumsum(shares)[:-1], levels))
+
+
 def set_means(values: AnyArray, sets: IntArray, weights: FloatArray) -> AnyArray:
     """Return, in place of each row of ``values``, the weighted mean of the rows of its set."""
     shares = weights / np.bincount(sets, weights)[sets]

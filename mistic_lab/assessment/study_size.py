@@ -15,6 +15,8 @@ _FEWEST_UNITS, _FIRST_UNITS = 10, 200
 # Past about so many rows, or so many of the rarest class, a width falls as the root of the size.
 _LARGE_ROWS, _LARGE_CASES, _MOST_ROWS = 2000, 100, 200_000
 _STEPS, _CLOSE_ENOUGH = 8, 0.02
+# A study without an interval is followed by one this many times as large.
+_GROWTH = 4
 
 
 def rows_needed(
@@ -66,7 +68,7 @@ def rows_needed(
                 "size, as when no row is called wrongly. Plan for another metric."
             )
         # So small a study may lack a class, and then has no interval at all.
-        wanted = count * (4 if np.isinf(found) else (found / width) ** 2)
+        wanted = count * (_GROWTH if np.isinf(found) else (found / width) ** 2)
         beyond = wanted >= count >= round(large) or wanted <= count == _FEWEST_UNITS
         if beyond or abs(found / width - 1) < _CLOSE_ENOUGH:
             break

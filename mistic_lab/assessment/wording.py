@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from mistic_lab.assessment.result import Assessment
 
 _HANDFUL = 10
+# A notebook shows so many features, and `stability` has the rest.
+_STABLEST = 10
 
 
 def description(result: "Assessment") -> str:
@@ -168,7 +170,7 @@ def html(result: "Assessment") -> str:
         own = batches.xs(result.metric, level="metric")
         shown.append(own.rename_axis(index=None, columns=f"{result.metric}, by batch"))
     if result.stability is not None:
-        chosen = result.stability.query("selection_frequency > 0").head(10)
+        chosen = result.stability.query("selection_frequency > 0").head(_STABLEST)
         names = [", ".join(map(str, own)) for own in chosen["stand_ins"]]
         shown.append(chosen.assign(stand_ins=names))
     tables = (table.to_html(border=0, float_format="{:.3f}".format) for table in shown)

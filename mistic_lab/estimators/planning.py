@@ -111,7 +111,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         rows=shape.rows,
         groups=data.num_groups,
         synthetic_outliers=len(problem.X) - shape.rows,
-        search_rows=tall and len(study.problem.X) + rows - len(problem.X),
+        search_rows=len(study.problem.X) + rows - len(problem.X) if tall else None,
         machine=dict(problem.defaults),
         keep=tuple(data.table.names[k] for k in data.keep),
         class_rows=tuple(int((target.observed == label).sum()) for label in target.labels),

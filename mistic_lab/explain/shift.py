@@ -6,6 +6,7 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.rows import places_at
 
 # So many rows give a mean to about 4% of the rows' spread.
 _MOST_ROWS = 600
@@ -34,7 +35,7 @@ def shift_effects(
         span, shares = space.spans[at], marginals.shares[:, at]
         points, shares = marginals.points[shares > 0, span], shares[shares > 0]
         known = np.lexsort(points.T)
-        picked = known[np.searchsorted(np.cumsum(shares[known])[:-1], chances)]
+        picked = known[places_at(shares[known], chances)]
         restored = rows.copy()
         restored[np.lexsort(rows[:, span].T), span] = points[picked]
         effects[at] = now - measure(restored).mean()

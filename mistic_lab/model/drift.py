@@ -17,6 +17,8 @@ _SHARP_GAPS, _SHARP_LEVEL, _SHARP_MIX = 0.3, 1.0, 0.5
 # It must also be this many standard errors, so that a handful of rows raises no alarm.
 _BEYOND_CHANCE = 4.0
 _MOST_NAMED = 12
+# Allowing for a larger share of filled gaps would divide by next to nothing.
+_MOST_FILLED = 0.9
 
 
 def compare_with_training(predictor: Predictor, X: Any) -> pd.DataFrame:
@@ -92,7 +94,7 @@ def _change_of_mean(
     feature: Numeric, points: FloatArray, shares: FloatArray, cells: AnyArray
 ) -> float:
     # The marginals hold the filled gaps too, which lie lowest if they are low and else mid-way.
-    filled = min(feature.gap_share, 0.9)
+    filled = min(feature.gap_share, _MOST_FILLED)
     if feature.gaps == "low":
         shares = np.diff(np.maximum(shares.cumsum() - filled, 0), prepend=0) / (1 - filled)
         filled = 0.0

@@ -24,7 +24,9 @@ def roc_plot(assessment: Assessment, ax: Axes | None = None, *, steps: int | Non
 
     ``steps`` reads the curve at that many even points, instead of at every row.
     """
-    lines = curves.roc_curves(assessment, steps and check_count("steps", steps, 2))
+    if steps:
+        steps = check_count("steps", steps, 2)
+    lines = curves.roc_curves(assessment, steps)
     labels = "False positive rate", f"True positive rate{curves.by_horizon(assessment)}"
     ax = _unit_square(lines, ax, *labels, "lower right")
     ax.plot([0, 1], [0, 1], "--", **GUIDE)

@@ -137,7 +137,8 @@ def _data(fitted: Fitted) -> Iterator[str]:
         yield f"It left out {count_of(len(ignored), 'other column')}, named under Data."
     if fitted.training is not None and (empty := len(fitted.training.index) - recipe.rows):
         yield f"It skipped {count_of(empty, 'row')} with no values or a weight of 0."
-    if (rows := fitted.training and fitted.training.rows) and rows.batches is not None:
+    rows = None if fitted.training is None else fitted.training.rows
+    if rows and rows.batches is not None:
         yield f"Selection and training compared rows within {len(set(rows.batches)):,} batches."
     if rows and rows.weights is not None:
         yield "Rows counted by their sampling weights."

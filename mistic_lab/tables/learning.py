@@ -22,6 +22,8 @@ from mistic_lab.tables.text_patterns import SHORT_LIST
 _ENOUGH_ROWS = 20_000
 # A target with this skew follows skewed columns best in their own units.
 _SKEWED = 0.5
+# This share of its values at each end has no say in that skew.
+_OUTLIERS = 0.02
 # No soft bound holds a few whole values, so their range spans at most this many scales.
 _WIDEST_STEPS = 6
 # To a model that looks for outliers, a constant has this share of itself as its scale, and a new
@@ -89,7 +91,7 @@ def scale_quantity(y: pd.Series, observed: FloatArray) -> tuple[FloatArray, floa
 
 def _is_skewed(quantity: FloatArray) -> bool:
     """Whether a long upper tail remains once a few outliers are pulled in."""
-    core = quantity.clip(*np.quantile(quantity, [0.02, 0.98], method="nearest"))
+    core = quantity.clip(*np.quantile(quantity, [_OUTLIERS, 1 - _OUTLIERS], method="nearest"))
     core = (core - core.mean()) / (np.ptp(core) or 1)
     return bool((core**3).mean() > _SKEWED * (core**2).mean() ** 1.5)
 

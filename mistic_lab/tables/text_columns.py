@@ -90,11 +90,8 @@ def _kind_of_text(own: AnyArray, numbers: FloatArray, texts: BoolArray) -> str:
     values = [found[k] for k in seen[some]]
     if are_dates(values):
         return "dates"
-    return (
-        "measurements"
-        if are_measurements(values, numbers[filled[first[some]]], counts[some])
-        else ""
-    )
+    measured = are_measurements(values, numbers[filled[first[some]]], counts[some])
+    return "measurements" if measured else ""
 
 
 def _fault(kind: str, column: pd.Series, unread: BoolArray) -> Finding:

@@ -1,5 +1,6 @@
 """An assessment's curves: one for the positive class, or one for each of several."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.views.labels import format_fixed, format_number, format_time, shorten, shorten_all
+from mistic_lab.views.small_chart import Json, guide, line
 
 _ROWS_PER_BIN = 15
 _CLOSEST_BINS = 0.03
@@ -33,10 +35,15 @@ def roc_curves(assessment: Assessment, points: int | None = None) -> list[ClassC
         x, y = mean_roc(held.as_classes(), place)
         name = f"{name}, AUC {np.trapezoid(y, x):.3f}"
         if points is not None:
-            steps = np.linspace(0, 1, points)
-            x, y = np.append(0, steps), np.append(0, np.interp(steps, x, y))
+            x, y = at_even_steps(x, y, points)
         curves.append(ClassCurve(name, x, y))
     return curves
+
+
+def at_even_steps(x: FloatArray, y: FloatArray, points: int) -> tuple[FloatArray, FloatArray]:
+    """Read a ROC curve at so many even steps. It still starts from the origin."""
+    steps = np.linspace(0, 1, points)
+    return np.append(0, steps), np.append(0, np.interp(steps, x, y))
 
 
 def precision_recall_curves(assessment: Assessment) -> list[ClassCurve]:
@@ -86,6 +93,16 @@ def benefit_range(benefits: pd.DataFrame) -> tuple[float, float]:
     """Return a decision curve's axis. Far below treating nobody, the details do not matter."""
     top = max(float(benefits.to_numpy().max()), 0.01)
     return -0.15 * top, 1.05 * top
+
+
+def benefit_lines(benefits: pd.DataFrame, models: Iterable[int]) -> list[Json]:
+    """Return a decision chart's two guides, and a line for each model, which is a column."""
+    levels = benefits.index.to_numpy()
+    guides = [
+        guide(levels, benefits["treat all"], "Treat all"),
+        guide((0, 1), (0, 0), "Treat none"),
+    ]
+    return guides + [line(levels, benefits[number], number) for number in models]
 
 
 def score_texts(table: pd.DataFrame, metric: str, signed: bool = False) -> tuple[str, str]:

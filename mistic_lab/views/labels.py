@@ -47,7 +47,8 @@ def format_number(value: float, digits: int = 3, *, signed: bool = False) -> str
         text = f"{size:,.0f}"
     else:
         text = f"{size:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
-    sign = "−" if value < 0 else "+" if signed and value > 0 else ""
+    plus = "+" if signed and value > 0 else ""
+    sign = "−" if value < 0 else plus
     return sign + text.replace("-", "−").replace("inf", "∞")
 
 

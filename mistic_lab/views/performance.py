@@ -9,6 +9,7 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.views import palette, prognosis
 from mistic_lab.views.assessment import (
+    benefit_lines,
     benefit_range,
     class_name,
     models_of,
@@ -162,11 +163,7 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         table = net_benefits(
             {number: models[number] for number in benefits}, place, sane, result.prevalence
         )
-        lines = [
-            guide(sane, table["treat all"], "Treat all"),
-            guide(unit, (0, 0), "Treat none"),
-        ]
-        lines += [line(sane, table[number], number) for number in benefits]
+        lines = benefit_lines(table, benefits)
         worth = axis("Net benefit", benefit_range(table))
         charts += [
             chart("Calibration", said, seen, bins) | {"marker": "level"},

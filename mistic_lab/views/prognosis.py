@@ -11,7 +11,14 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import Values
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.views import palette
-from mistic_lab.views.assessment import benefit_range, bracket, reliability, score_texts
+from mistic_lab.views.assessment import (
+    at_even_steps,
+    benefit_lines,
+    benefit_range,
+    bracket,
+    reliability,
+    score_texts,
+)
 from mistic_lab.views.chart import round_ticks
 from mistic_lab.views.labels import format_fixed, format_number, format_time, sentence_case
 from mistic_lab.views.small_chart import Json, axis, chart, guide, line
@@ -27,7 +34,7 @@ _MOST_STEPS, _PRIVATE_STEPS = 150, 40
 # The numbers at risk stand under the ticks, so this axis has more of them than others.
 _TIME_STEPS = 8
 _BY_HORIZON = ("roc_auc", "neg_brier_score")
-_ROC_STEPS = np.linspace(0, 1, 41)
+_ROC_POINTS = 41
 # Past these, one false alarm outweighs twenty finds, and a decision curve is noise.
 _THRESHOLDS = np.arange(48) / 50
 
@@ -184,12 +191,11 @@ def _charts(models: list[HeldOutSurvival]) -> list[Json]:
     with_risks = {number: held for number, held in enumerate(models) if held.probabilities.size}
     for number, held in enumerate(models):
         if held.at_horizon.cases.any():
-            heights = np.interp(_ROC_STEPS, *mean_roc(held.as_classes(), 1))
-            roc.append(line([0, *_ROC_STEPS], [0, *heights.round(3)], number))
+            x, y = at_even_steps(*mean_roc(held.as_classes(), 1), _ROC_POINTS)
+            roc.append(line(x, y.round(3), number))
     bins += [line(*reliability(held, 1), number, "dotted") for number, held in with_risks.items()]
     table = net_benefits(with_risks, _THRESHOLDS).round(4)
-    worth = [guide(_THRESHOLDS, table["treat all"], "Treat all"), guide(unit, (0, 0), "Treat none")]
-    worth += [line(_THRESHOLDS, table[number], number) for number in with_risks]
+    worth = benefit_lines(table, with_risks)
     said, seen = axis("Predicted risk", unit, True), axis("Observed risk", unit, True)
     level, benefit = axis("Cut-off", unit, True), axis("Net benefit", benefit_range(table))
     return [

@@ -90,9 +90,8 @@ class Shift:
             return self.earlier.shown
         facts = self.comparison
         change = facts["shift"].abs().fillna(0) + (facts["gaps"] - facts["training_gaps"]).abs()
-        return np.lexsort([-change * np.sqrt(facts["reliance"]), facts["message"] == ""])[
-            :MOST_FEATURES
-        ]
+        order = np.lexsort([-change * np.sqrt(facts["reliance"]), facts["message"] == ""])
+        return order[:MOST_FEATURES]
 
     @property
     def table(self) -> pd.DataFrame:

@@ -144,7 +144,9 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
         missing[key] = np.r_[rows[feature.name].isna(), np.zeros(absent.sum(), dtype=bool)]
 
     outside = machine.rows if X is None and not centres else np.full(absent.sum(), -1)
-    kind = "Centre" if centres else "Row" if X is None else "Training row"
+    kind = "Row" if X is None else "Training row"
+    if centres:
+        kind = "Centre"
     headings = [f"Row {shorten(label, 40)}" for label in row_names(rows.index)]
     return Points(
         headings=headings + [f"{kind} {shorten(label, 40)}" for label in table.index[absent]],

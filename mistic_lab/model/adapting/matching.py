@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import brentq, least_squares
 
 from mistic_lab.arrays import FloatArray
+from mistic_lab.rows import places_at
 from mistic_lab.tables.features import Numeric
 
 # The share of each tail that is pulled in, so that a mistyped value sets no unit.
@@ -36,7 +37,7 @@ class Spread:
         return cls(values[order], weights[order] / weights.sum())
 
     def quantile(self, share: float) -> float:
-        return float(self.values[np.searchsorted(np.cumsum(self.shares)[:-1], share)])
+        return float(self.values[places_at(self.shares, share)])
 
     def sliced_like(self, other: Self) -> FloatArray:
         """Return the means of slices that have the shares of another's values."""
@@ -46,14 +47,17 @@ class Spread:
 
     def moments(self) -> FloatArray:
         """Return the mean and the standard deviation, with the tails pulled in."""
-        values = self.values.clip(self.quantile(_TAIL), self.quantile(1 - _TAIL))
+        values = self._pulled_in()
         mean = values @ self.shares
         return np.array([mean, np.sqrt((values - mean) ** 2 @ self.shares)])
 
     def distance_from_median(self) -> float:
         """Return the mean distance, with the tails pulled in."""
-        values = self.values.clip(self.quantile(_TAIL), self.quantile(1 - _TAIL))
+        values = self._pulled_in()
         return float(np.abs(values - self.quantile(0.5)) @ self.shares)
+
+    def _pulled_in(self) -> FloatArray:
+        return self.values.clip(self.quantile(_TAIL), self.quantile(1 - _TAIL))
 
     def above(self, floor: float) -> Self:
         return self.of(self.values, self.shares * (self.values > floor))

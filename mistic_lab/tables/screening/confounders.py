@@ -56,17 +56,11 @@ def confounders(
     traits, owners = _traits(table, some, rows)
     suspects, known = [], np.column_stack([batch, numbers])
     for _, name, column in sorted(candidates, key=lambda each: -each[0])[:_SUSPECTS]:
-        shares = (
-            pd.Series(
-                _explained(traits, _dummies(column), np.column_stack([known, np.isnan(column)]))
-            )
-            .groupby(owners)
-            .max()
-        )
+        by_trait = _explained(traits, _dummies(column), np.column_stack([known, np.isnan(column)]))
+        shares = pd.Series(by_trait).groupby(owners).max()
         shares = shares[[share > 0 and table.names[k] != name for k, share in shares.items()]]
-        if len(shares) >= max(_MANY, _MANY_SHARE * len(some)) and shares.sum() >= max(
-            _TOTAL, _TOTAL_SHARE * len(some)
-        ):
+        many = len(shares) >= max(_MANY, _MANY_SHARE * len(some))
+        if many and shares.sum() >= max(_TOTAL, _TOTAL_SHARE * len(some)):
             shifted = [table.names[k] for k in shares.sort_values(ascending=False).index]
             suspects.append(Suspect(name, float(shares.sum()), shifted))
     suspects.sort(key=lambda suspect: -suspect.total)

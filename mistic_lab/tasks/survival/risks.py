@@ -11,6 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.expressions import SCORE, exp, where
+from mistic_lab.rows import places_at
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.notices import listing, notify, quote
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
@@ -213,7 +214,7 @@ def choose_horizon(given: Any, truth: AnyArray, weights: FloatArray) -> float:
     last = float(time.max())
     if given is None:
         order = np.flatnonzero(time)[np.argsort(time[time > 0])]
-        median = time[order][np.searchsorted(weights[order].cumsum(), weights[order].sum() / 2)]
+        median = time[order][places_at(weights[order], weights[order].sum() / 2)]
         near = max(float(median), first)
         rounds = (_rounded(near, digits, way) for digits in (1, 2) for way in _ROUNDINGS)
         # Where everyone's follow-up ends at one time, nobody is known to be well after it.
