@@ -82,11 +82,15 @@ class RunStarted(Event):
     kind : str
         The search's name (``"auto"``, ``"ridge"``,
         ``"backward"``, ``"forward"``, ``"none"``, ``"stochastic"``,
-        ``"ensemble_stochastic"`` or a plugin's), or ``"tune"``, ``"resize"``, ``"threshold"`` or
-        ``"assess"``.
+        ``"ensemble_stochastic"`` or a plugin's), or ``"tune"``, ``"resize"``, ``"threshold"``,
+        ``"assess"`` or ``"chance"``.
     """
 
     kind: str
+
+
+# The kinds of run that measure a model, and leave it as it was.
+MEASURING = ("assess", "chance")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -226,7 +230,7 @@ def shaping_runs(history: Iterable[Event]) -> list[tuple[str, list[Event]]]:
         (kind, run)
         for run in by_run(history).values()
         if isinstance(end := run[-1], RunFinished) and end.status == "done"
-        if (kind := getattr(run[0], "kind", "")) not in ("assess", "threshold")
+        if (kind := getattr(run[0], "kind", "")) not in (*MEASURING, "threshold")
     ]
 
 

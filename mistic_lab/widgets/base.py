@@ -12,7 +12,7 @@ import traitlets
 from matplotlib.figure import Figure
 
 from mistic_lab.checks import check_position
-from mistic_lab.events import Event, RunFinished, RunStarted, jsonable
+from mistic_lab.events import MEASURING, Event, RunFinished, RunStarted, jsonable
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import render
 from mistic_lab.reporting.embedding import built
@@ -174,13 +174,13 @@ class Widget(_Box):
         """Add to a Lab's code what was done in this view. ``model`` is already defined there."""
 
     def _after_changes(self, model: MisticModel, refresh: Callable[[], object]) -> None:
-        assessments = set()
+        measurements = set()
 
         def notice(event: Event) -> None:
-            if isinstance(event, RunStarted) and event.kind == "assess":
-                assessments.add(event.run_id)
+            if isinstance(event, RunStarted) and event.kind in MEASURING:
+                measurements.add(event.run_id)
             finished = isinstance(event, RunFinished) and event.status == "done"
-            if finished and event.run_id not in assessments and self.comm is not None:
+            if finished and event.run_id not in measurements and self.comm is not None:
                 with self._lock, self.showing_errors():
                     refresh()
 

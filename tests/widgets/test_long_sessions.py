@@ -1,11 +1,15 @@
 """Steps that are right one by one stay right in a row."""
 
+from functools import partial
+
+import ipywidgets
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import mistic_lab as ml
+from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.views.labels import format_value
 from mistic_lab.widgets import EvidenceView, Lab, PerformanceView, SelectionTrace
 from tests.widgets.samples import GRID, classifier, click, ensemble, steps_of, table
@@ -59,6 +63,28 @@ def test_adopt_says_that_it_needs_the_positive_class():
     model = classifier().fit(X, y)
     view = PerformanceView(ml.validate(model, X_NEW, y))
     assert not view.adoptable and "positive=" in view.why_not
+
+
+@pytest.mark.parametrize("chance_first", [True, False])
+def test_showing_chance_forgets_no_change_by_hand(chance_first):
+    model = classifier(max_features=3).fit(X, y)
+    spare = next(name for name in X if name not in model.selected_features_)
+    steps = [partial(model.chance_scores, 1), partial(model.swap, "a", spare)]
+    for step in steps if chance_first else reversed(steps):
+        step()
+    assert changed_by_hand(model.history_)
+    view = EvidenceView(model)
+    view.refit()
+    view.wait(120)
+    assert (model.keep, model.exclude) == ([spare], ["a"])
+
+
+def test_showing_chance_leaves_the_views_in_place():
+    model = classifier().fit(X, y)
+    lab = Lab(model, X, y, panels={"own": lambda *_: ipywidgets.Label()})
+    before = lab.views["own"]
+    model.chance_scores(1)
+    assert lab.views["own"] is before
 
 
 @pytest.mark.parametrize("clicked", [True, False])

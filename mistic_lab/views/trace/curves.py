@@ -11,6 +11,7 @@ import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.events import (
+    MEASURING,
     Assessed,
     ChanceScored,
     Event,
@@ -44,7 +45,7 @@ _TITLES = {
     "resize": "Changing the panel",
     "threshold": "Changing the threshold",
 }
-_KEEPING_THE_PANEL = ("assess", "chance", "threshold", "tune")
+_KEEPING_THE_PANEL = (*MEASURING, "threshold", "tune")
 
 
 def run_title(kind: str) -> str:
