@@ -88,7 +88,7 @@ def evidence_bars(table: pd.DataFrame, shown: pd.DataFrame) -> dict[str, Bars]:
         own = bars["selection_frequency"]
         meaning = f"{own.meaning} {CHANCE.format(chance)}"
         bars["selection_frequency"] = replace(
-            own, meaning=meaning, note=f"(chance\xa0{chance:.0%})"
+            own, meaning=meaning, note=f"(chance can reach\xa0{chance:.0%})"
         )
     return bars
 

@@ -69,9 +69,9 @@ def trace_chart(
     ]
     if beyond_chance:
         guides.append(Line(np.full(2, float(beyond_chance)), np.array([y.low, y.high]), GREEN))
-        legend = [*legend, Key("Last feature beyond chance", GREEN, "line")]
+        legend = [*legend, Key("Last feature beyond chance", GREEN, "dashed")]
     elif beyond_chance == 0:
-        legend = [*legend, Key("No feature is beyond chance", GREEN, "line")]
+        legend = [*legend, Key("No feature is beyond chance", GREEN, "dashed")]
     return Chart(x, y, lines, dots, guides, legend)
 
 

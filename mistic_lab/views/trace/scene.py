@@ -42,7 +42,7 @@ CAVEATS = {
 }
 CAVEATS["annealed"] = CAVEATS["greedy"]
 NOT_ALLOWED = "This panel cannot be adopted: min_features or max_features rules out its size."
-OTHER_RECIPE = "It is of other settings or rows than this model's."
+OTHER_RECIPE = "That score is for other settings or rows than this model's. Assess it again."
 BY_HAND = "The panel has since been changed by hand. Assess it again."
 
 
