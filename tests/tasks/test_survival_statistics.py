@@ -8,7 +8,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 from mistic_lab.tasks.survival.concordance import Pairs
-from mistic_lab.tasks.survival.cox import Cox
+from mistic_lab.tasks.survival.cox import Cox, model_slope
 from mistic_lab.tasks.survival.follow_up import FollowUp, cut_off_at, outcomes
 from mistic_lab.tasks.survival.horizon import AtHorizon, log_hazard
 
@@ -59,6 +59,12 @@ def test_like_rows_give_one_baseline_whether_or_not_their_events_tie():
     event, flat = np.array([True, True, True, False]), np.zeros(4)
     tied = FollowUp(outcomes(np.ones(4), event)).baseline_hazard(flat, np.ones(4))
     assert tied == pytest.approx([1 / 4 + 1 / 3 + 1 / 2])
+
+
+def test_a_models_slope_equals_scikit_survivals_under_efrons_rule(drawn):
+    x, truth = drawn[:2]
+    cox = CoxPHSurvivalAnalysis(ties="efron").fit(x[:, None], theirs(truth))
+    assert model_slope(x, truth, np.ones(len(x)), None, 0) == pytest.approx(cox.coef_[0])
 
 
 def test_the_band_is_greenwoods_whatever_the_unit_of_weight(drawn):

@@ -1,4 +1,4 @@
-"""Cox's model with one variable, and Breslow's rule for tied times."""
+"""Cox's model with one variable."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -57,11 +57,35 @@ class _Stratum:
         return np.asarray(weights * (seen - np.exp(slope * self.values) * expected))
 
 
+class _EfronStratum(_Stratum):
+    """Rows whose tied events leave one after another."""
+
+    def derivatives(self, slope: float, weights: FloatArray) -> FloatArray:
+        weights = weights[self.rows]
+        amounts = weights * np.exp(slope * self.values) * np.vander(self.values, 3, True).T
+        _, events, (total, first, second) = self.follow_up.in_turn(weights, amounts)
+        mean = share(first, total)
+        gradient = weights @ (self.values * self.follow_up.event) - events @ mean
+        return np.array([gradient, events @ (share(second, total) - mean**2)])
+
+
+def model_slope(
+    values: FloatArray,
+    truth: AnyArray,
+    weights: FloatArray,
+    strata: IntArray | None,
+    penalty: float,
+) -> float:
+    """Return the slope that a model's risks rest on, by Efron's rule for tied times."""
+    return Cox(values, truth, weights, strata, penalty, _EfronStratum).slope
+
+
 class Cox:
     """The fit of outcomes on one value for each row.
 
     Each of the ``strata`` has its own baseline hazard. ``penalty`` is the precision of a normal
-    prior around 0, which keeps the slope finite.
+    prior around 0, which keeps the slope finite. Ties follow Breslow's rule, under which a weight
+    counts exactly as copies of its row do.
 
     Attributes
     ----------
@@ -77,11 +101,14 @@ class Cox:
         weights: FloatArray | None = None,
         strata: IntArray | None = None,
         penalty: float = 0.0,
+        stratum_type: type[_Stratum] = _Stratum,
     ) -> None:
         centred = values - np.mean(values, dtype=float)
         strata = np.zeros(len(truth), np.intp) if strata is None else strata
         members = (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
-        self._strata = [_Stratum(rows, centred[rows], FollowUp(truth[rows])) for rows in members]
+        self._strata = [
+            stratum_type(rows, centred[rows], FollowUp(truth[rows])) for rows in members
+        ]
         self._weights = np.ones(len(truth)) if weights is None else weights
         self._truth, self._penalty = truth, penalty
         self.slope = self._solve(centred)

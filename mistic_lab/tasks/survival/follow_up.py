@@ -96,18 +96,24 @@ class FollowUp:
         """Return Nelson and Aalen's estimate, which takes all rows to be alike."""
         return share(self.events(weights), self.at_risk(weights)).cumsum(axis=-1)
 
-    def baseline_hazard(self, log_hazards: FloatArray, weights: FloatArray) -> FloatArray:
-        """Return Breslow's cumulative hazard, for a row whose log relative hazard is 0.
+    def in_turn(
+        self, weights: FloatArray, amounts: FloatArray
+    ) -> tuple[IntArray, FloatArray, FloatArray]:
+        """Return each event's step and weight, and the sum of ``amounts`` that is then at risk.
 
-        By Efron's rule, tied events leave those at risk one after another. If they all stayed to
-        the end, times in whole years would give risks that are far too low.
+        By Efron's rule, tied events leave one after another, each as their average. If they all
+        stayed to the end, times in whole years would give risks that are too low and too alike.
         """
-        hazards, steps = weights * np.exp(log_hazards), np.sort(self.steps[self.event])
+        steps = np.sort(self.steps[self.event])
         tied = np.bincount(steps)[steps]
         gone = (np.arange(len(steps)) - steps.searchsorted(steps)) / tied
-        exposed = self.at_risk(hazards)[steps] - gone * self.events(hazards)[steps]
-        jumps = share(self.events(weights)[steps] / tied, exposed)
-        return np.bincount(steps, jumps, len(self.times)).cumsum()
+        left = self.at_risk(amounts)[..., steps] - gone * self.events(amounts)[..., steps]
+        return steps, self.events(weights)[steps] / tied, left
+
+    def baseline_hazard(self, log_hazards: FloatArray, weights: FloatArray) -> FloatArray:
+        """Return Breslow's cumulative hazard, for a row whose log relative hazard is 0."""
+        steps, events, exposed = self.in_turn(weights, weights * np.exp(log_hazards))
+        return np.bincount(steps, share(events, exposed), len(self.times)).cumsum()
 
     def read(self, curve: FloatArray, times: FloatArray | float, start: float = 1.0) -> FloatArray:
         """Read a curve at any times. It is at ``start`` before the first of its own."""

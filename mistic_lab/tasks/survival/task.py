@@ -23,7 +23,7 @@ from mistic_lab.tasks.defaults import Defaults, Preset
 from mistic_lab.tasks.readout import Readout
 from mistic_lab.tasks.scorers import ExplainedShare
 from mistic_lab.tasks.survival.concordance import Pairs
-from mistic_lab.tasks.survival.cox import Cox
+from mistic_lab.tasks.survival.cox import model_slope
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
 from mistic_lab.tasks.survival.metrics import SurvivalMetrics
 from mistic_lab.tasks.survival.recalibration import Hazards
@@ -121,7 +121,7 @@ class Survival(Task):
             "Times were learned as normal scores of the Kaplan-Meier curve, and a censored time "
             "only as a bound.",
             "A Cox fit on out-of-fold outputs scaled them to log relative hazards, and Breslow's "
-            "estimate, with Efron's rule for tied times, gave the baseline hazard.",
+            "estimate gave the baseline hazard, both with Efron's rule for tied times.",
         ]
 
 
@@ -211,7 +211,7 @@ class TimesToEvent(Target):
         within = [np.where(np.bincount(folds, truth["event"])[folds] >= _FOLD_EVENTS, folds, -1)]
         if problem.batches is not None:
             within.append(problem.batches[rows])
-        slopes = (Cox(values, truth, weights, sets, _SLOPE_PRECISION).slope for sets in within)
+        slopes = (model_slope(values, truth, weights, sets, _SLOPE_PRECISION) for sets in within)
         return max(min(slopes), _LEAST_SLOPE)
 
 
