@@ -51,6 +51,12 @@ def between_blocks(check: Callable[[], None]) -> Iterator[None]:
         _between_blocks.reset(token)
 
 
+def single_precision(numbers: AnyArray) -> AnyArray:
+    """Drop the last digits, and the sign of a zero, which a trip through a CSV file may change."""
+    with np.errstate(over="ignore"):
+        return np.asarray(numbers.astype(np.float32) + 0)
+
+
 def read_only(array: AnyArray) -> AnyArray:
     """Return a view that refuses writes."""
     view = array.view()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_array
 
-from mistic_lab.arrays import AnyArray, blocks
+from mistic_lab.arrays import AnyArray, blocks, single_precision
 from mistic_lab.interface import MisticModel
 from mistic_lab.rows import Rows
 from mistic_lab.tables.cells import as_scalars
@@ -71,11 +71,6 @@ def _hashes(cells: AnyArray) -> AnyArray:
         # Hashing a field again before the next is added keeps the fields apart.
         fields = (_hashes(cells[name]) for name in cells.dtype.names)
         return reduce(lambda joined, field: hash_array(joined) + field, fields)
-    # In single precision, a trip through a CSV file changes nothing.
-    with np.errstate(over="ignore"):
-        plain = (
-            cells.astype(np.float32) + 0
-            if cells.dtype.kind in "biuf"
-            else as_scalars(cells.astype(object))
-        )
+    numeric = cells.dtype.kind in "biuf"
+    plain = single_precision(cells) if numeric else as_scalars(cells.astype(object))
     return np.asarray(hash_array(plain.ravel())).reshape(cells.shape)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mistic_lab.assessment.prognosis import hazards_warning
 from mistic_lab.assessment.provenance import Frozen, Refitted
-from mistic_lab.tables.notices import as_html, quote
+from mistic_lab.tables.notices import as_html, count_of, quote
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
 if TYPE_CHECKING:
@@ -22,9 +22,9 @@ _STABLEST = 10
 def description(result: "Assessment") -> str:
     """Say what was scored, and how."""
     cohort, folds, groups = result.cohort, len(result.folds), result.num_groups
-    rows = _counted(result.num_rows, "row", "rows")
+    rows = count_of(result.num_rows, "row")
     if groups is not None:
-        rows += f" in {_counted(groups, 'group', 'groups')}"
+        rows += f" in {count_of(groups, 'group')}"
     units = len(np.unique(cohort.units(result.held_out)))
     tied = units < result.num_rows
     resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
@@ -100,7 +100,7 @@ def _about_refitting(origin: Refitted, rows: str, folds: int) -> Iterator[str]:
 def _about_edits(origin: Refitted, metric: str) -> Iterator[str]:
     if origin.edit is None:
         return
-    size = _counted(origin.edit.size, "feature", "features")
+    size = count_of(origin.edit.size, "feature")
     if not origin.scores:
         yield f"Each fold's search was cut to {size}, the size that was set by hand."
         return
@@ -139,12 +139,8 @@ def _about_batches(result: "Assessment") -> Iterator[str]:
     if present > 1:
         yield f"Each metric is computed within batches, and averaged over {scored:,} of them."
     if scored < present:
-        alike = _counted(present - scored, "batch", "batches")
+        alike = count_of(present - scored, "batch", "batches")
         yield f"That leaves out {alike} whose rows all have the same outcome."
-
-
-def _counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"
 
 
 def heading(result: "Assessment") -> str:

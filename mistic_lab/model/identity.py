@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, single_precision
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.remeasured import remeasured
 from mistic_lab.tables.cells import as_scalars
@@ -220,9 +220,7 @@ def _rounded(numbers: FloatArray, digits: IntArray, significant: bool) -> FloatA
 
 
 def _single(numbers: FloatArray) -> FloatArray:
-    """Drop the last digits, which a CSV file may change."""
-    with np.errstate(over="ignore"):
-        return np.asarray(numbers.astype(np.float32) + 0, np.float64)
+    return single_precision(numbers).astype(np.float64)
 
 
 def _support_vectors_among(fitted: Fitted, X: object) -> BoolArray:

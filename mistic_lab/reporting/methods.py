@@ -21,7 +21,8 @@ from mistic_lab.reporting import evaluation
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Categorical, Numeric
-from mistic_lab.views.labels import count_of, format_label, format_number, format_time, format_value
+from mistic_lab.tables.notices import count_of
+from mistic_lab.views.labels import format_label, format_number, format_time, format_value
 from mistic_lab.views.trace.curves import read_curves
 
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")

@@ -14,10 +14,10 @@ from mistic_lab.model.training_cells import training_cells
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Feature, Numeric
+from mistic_lab.tables.notices import count_of
 from mistic_lab.views.assessment import bracket, score_texts
 from mistic_lab.views.evidence import evidence_bars
 from mistic_lab.views.labels import (
-    count_of,
     format_label,
     format_number,
     format_time,

@@ -78,6 +78,18 @@ def listing(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(map(quote, items[:most])) + rest
 
 
+def count_of(count: int, noun: str, plural: str = "") -> str:
+    """Write a count with its noun.
+
+    Examples
+    --------
+    >>> count_of(1, "row"), count_of(1200, "other feature"), count_of(2, "batch", "batches")
+    ('1 row', '1,200 other features', '2 batches')
+    """
+    several = plural or f"{noun}s"
+    return f"{count:,} {noun if count == 1 else several}"
+
+
 def in_digits(numbers: Iterable[float]) -> str:
     """List the first few distinct numbers, as they stand in a table."""
     distinct = dict.fromkeys(map(float, numbers))

@@ -168,12 +168,3 @@ def sentence_case(text: str) -> str:
     'Probability of AML'
     """
     return text[:1].upper() + text[1:]
-
-
-def count_of(count: int, noun: str) -> str:
-    """Write a count with its noun.
-
-    >>> count_of(1, "row"), count_of(1200, "other feature")
-    ('1 row', '1,200 other features')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

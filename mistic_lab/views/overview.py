@@ -9,13 +9,13 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.events import Assessed
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.model.trust import doubts
+from mistic_lab.tables.notices import count_of
 from mistic_lab.views import palette
 from mistic_lab.views.assessment import score_texts
 from mistic_lab.views.attribution.waterfall import waterfalls
 from mistic_lab.views.counterfactual.path import warning
 from mistic_lab.views.counterfactual.what_if import Gauge
 from mistic_lab.views.labels import (
-    count_of,
     format_label,
     format_number,
     format_percent,

@@ -14,15 +14,9 @@ from mistic_lab.model.adapting.features import training_spread
 from mistic_lab.model.drift import compare_with_training
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Categorical, Numeric
-from mistic_lab.tables.notices import quietly
+from mistic_lab.tables.notices import count_of, quietly
 from mistic_lab.views.chart import Axis
-from mistic_lab.views.labels import (
-    count_of,
-    format_fixed,
-    format_label,
-    format_number,
-    format_percent,
-)
+from mistic_lab.views.labels import format_fixed, format_label, format_number, format_percent
 from mistic_lab.views.palette import BLUE, GREEN, GREY, NEGATIVE, POSITIVE
 
 MOST_FEATURES = 30

@@ -15,8 +15,8 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.identity import recognise
 from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.notices import count_of
 from mistic_lab.tables.outcomes import as_table, as_truth
-from mistic_lab.views.labels import count_of
 
 Calls = Mapping[str, Callable[[], object]]
 

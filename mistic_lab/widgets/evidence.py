@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import plain, tidy
+from mistic_lab.tables.notices import count_of
 from mistic_lab.views.evidence import (
     MEASURES,
     arrange,
@@ -20,7 +21,7 @@ from mistic_lab.views.evidence import (
     pages_of,
     with_every_measure,
 )
-from mistic_lab.views.labels import count_of, format_label, shorten_all
+from mistic_lab.views.labels import format_label, shorten_all
 from mistic_lab.views.palette import BLUE, GREY
 from mistic_lab.views.steering import Steering, substitute_lines
 from mistic_lab.widgets.actions import own_rows

@@ -17,8 +17,9 @@ from mistic_lab.events import Assessed, Event
 from mistic_lab.interface import MisticModel
 from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import annotation
+from mistic_lab.tables.notices import count_of
 from mistic_lab.views import overview
-from mistic_lab.views.labels import count_of, sentence_case, shorten
+from mistic_lab.views.labels import sentence_case, shorten
 from mistic_lab.views.trace.scene import caution_about, describe_model_panel
 from mistic_lab.widgets.actions import FitArguments
 from mistic_lab.widgets.base import Widget, checked_position, require_model

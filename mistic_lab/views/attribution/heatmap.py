@@ -9,6 +9,7 @@ from matplotlib.colors import to_hex
 from mistic_lab.arrays import IntArray
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.model.trust import doubts
+from mistic_lab.tables.notices import count_of
 from mistic_lab.views import palette
 from mistic_lab.views.attribution.clustering import cluster_rows
 from mistic_lab.views.attribution.order import (
@@ -22,7 +23,6 @@ from mistic_lab.views.attribution.order import (
 )
 from mistic_lab.views.attribution.waterfall import STARTS, waterfalls
 from mistic_lab.views.labels import (
-    count_of,
     format_label,
     format_number,
     row_names,

@@ -11,7 +11,8 @@ from mistic_lab.checks import check_count
 from mistic_lab.explain.attribution.result import IntegratedGradientsResult, pair_scores
 from mistic_lab.explain.records import per_row
 from mistic_lab.tables.features import Feature
-from mistic_lab.views.labels import count_of, format_value
+from mistic_lab.tables.notices import count_of
+from mistic_lab.views.labels import format_value
 from mistic_lab.views.scales import Scale
 
 # Scoring pairs is quadratic, and a feature that barely matters has no interaction to show.

@@ -6,8 +6,8 @@ from itertools import cycle
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.tables.notices import count_of
 from mistic_lab.views.chart import Axis, Chart, Dots, Key, Line
-from mistic_lab.views.labels import count_of
 from mistic_lab.views.palette import BLUE, GREEN, GREY, ORANGE, category_colours
 from mistic_lab.views.trace.curves import Curve, curve_names, path_name
 

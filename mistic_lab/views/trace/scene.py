@@ -20,9 +20,9 @@ from mistic_lab.events import (
     StepCompleted,
 )
 from mistic_lab.model.fitted import Summary
+from mistic_lab.tables.notices import count_of
 from mistic_lab.views.chart import Chart
 from mistic_lab.views.labels import (
-    count_of,
     format_fixed,
     format_label,
     format_number,
