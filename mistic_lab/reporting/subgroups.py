@@ -85,10 +85,12 @@ def _pooled(cells: pd.Series, result: Assessment) -> pd.Series:
     scored = np.isin(cohort.rows.positions, cohort.positions_of(result.held_out.rows))
     people, own = people[scored], codes[cohort.rows.positions[scored]]
     sizes = pd.Series(people).groupby(own).nunique().sort_values(kind="stable")
-    count = int((sizes < SMALLEST_CELL).sum())
+    count, name = int((sizes < SMALLEST_CELL).sum()), POOLED
     if count and len(np.unique(people[np.isin(own, sizes.index[:count])])) < SMALLEST_CELL:
+        if count < len(sizes):  # One blank must not cost a whole sex its name.
+            name = f"{format_label(cells.cat.categories[sizes.index[count]])} and others (pooled)"
         count += 1
-    labels = np.fromiter([*cells.cat.categories, POOLED], object)
+    labels = np.fromiter([*cells.cat.categories, name], object)
     return _as_categories(
         labels, np.where(np.isin(codes, sizes.index[:count]), -1, codes), cells.index
     )

@@ -476,7 +476,7 @@ def test_subgroups_bin_numbers_and_pool_tiny_cells(write, tmp_path):
     result = ml.assess(model.fit(table, Y), table, Y, cv=2, baseline=False)
     write(model, table[:2], assessment=result, subgroups=["age", "ward"])
     rows = sheet(tmp_path, "subgroups", 4).rows.xs("roc_auc", level="metric")["Nested"]
-    assert rows["ward"].to_dict() == {"a": 50, "other (pooled)": 30}
+    assert rows["ward"].to_dict() == {"a": 50, "b and others (pooled)": 30}
     assert len(rows["age"]) == 4 and rows["age"].sum() == 80
     first = rows["age"].index[0]
     assert rows["age"][first] == (table.age <= float(first.removeprefix("up to "))).sum()
