@@ -38,6 +38,8 @@ from mistic_lab.tables.notices import in_words, quote
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.novelty import with_synthetic_outliers
 
+# A normal column is then straight to within 1%, and a wild value is still pulled in.
+_STRAIGHTER = 5.0
 _SIZE_RULES: dict[str, SizeRule] = {"knee": knee_point, "best": best_point}
 
 
@@ -73,6 +75,12 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     groups = _in_own_order(groups, problem.X)
     if defaults.has_presets(shape, problem.kernel):
         shape = defaults.with_noise(shape, problem, groups)
+    if shape.clean and task.defaults.clean_presets:
+        # With so little noise, even the soft bound on far values can bend a straight relation.
+        straight = space.straightened(_STRAIGHTER)
+        rival = _problem(params, data, straight, splits, seed)[0]
+        if defaults.with_noise(shape, rival, groups).noise < shape.noise:
+            space, problem = straight, rival
     mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
     usual = {
         "ranker": task.ranker(target.labelled),

@@ -84,6 +84,14 @@ class FeatureSpace:
         features = tuple(self.features[position] for position in chosen)
         return replace(self, features=features, positions=self.positions[chosen])
 
+    def straightened(self, factor: float) -> Self:
+        """Return the space in which far values are pulled in from ``factor`` times as far out."""
+        features = tuple(
+            replace(item, softness=factor * item.softness) if isinstance(item, Numeric) else item
+            for item in self.features
+        )
+        return replace(self, features=features)
+
     def columns_of(self, part: Self) -> BoolArray:
         """Mark the encoded columns that a `subset` has."""
         return np.isin(self.positions, part.positions)[self.owner]
