@@ -145,8 +145,10 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         if each.probabilities.size:
             bins.append(line(*reliability(each, place), number, "dotted"))
             benefits.append(number)
-    named, name, unit = result.positive is not None, class_name(result, place), (0, 1)
-    other = class_name(result, 1 - place) if len(held.classes) == 2 else "other"
+    name, several, unit = class_name(result, place), len(held.classes) > 2, (0, 1)
+    other = "other" if several else class_name(result, 1 - place)
+    # A class that stands against the rest is the positive one.
+    named = several or result.positive is not None
     rates = ("Sensitivity", "Specificity") if named else (f"Recall of {name}", f"Recall of {other}")
     charts = [
         chart(
@@ -169,7 +171,7 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
             chart("Calibration", said, seen, bins) | {"marker": "level"},
             chart("Decision curve", axis("Threshold", unit), worth, lines) | {"marker": "level"},
         ]
-    weights, several = rate_weights(result, place), len(held.classes) > 2
+    weights = rate_weights(result, place)
     return {
         "headline": _headline(result, place) if several else None,
         "name": name,

@@ -33,6 +33,7 @@ def test_each_of_three_classes_has_its_own_auc_and_lead_and_no_threshold():
         assert f"AUC of {place} against the rest {ours:.3f}" in cut["headline"]["title"]
         assert own["values"][0][:5] == f"{ours:.3f}" and other["values"][0][:5] == f"{theirs:.3f}"
         assert other["lead"][1:6] == f"{abs(ours - theirs):.3f}" and not cut["thresholded"]
+        assert list(cut["rates"]) == ["Sensitivity", "Specificity"]
 
 
 def test_a_regression_shows_its_error_and_its_rivals_trend():

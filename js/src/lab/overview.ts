@@ -75,7 +75,7 @@ export function overview(view: View<unknown>) {
   const [size, names] = [h("div", { class: "figure" }), h("div", { class: "names" })];
   const score = h("div", { role: "status", tabindex: -1 });
   const scoring = button("", () => view.send("score"), { class: "mistic-primary" });
-  const title = h("span", { class: "mistic-note mistic-clip" });
+  const title = h("span", { class: "mistic-note" });
   const step = (by: number) => () => view.send("step", { by });
   const previous = button("‹", step(-1), { "aria-label": "Explain the row before" });
   const next = button("›", step(1), { "aria-label": "Explain the row after" });
@@ -110,7 +110,7 @@ export function overview(view: View<unknown>) {
   }
 
   function drawRow(own: Row): void {
-    title.textContent = title.title = own.title;
+    title.textContent = own.title;
     disable(previous, own.first);
     disable(next, own.last);
     fill(

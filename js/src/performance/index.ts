@@ -94,7 +94,7 @@ export default defineWidget<State>("performance", (view) => {
       caption.textContent = slider.ariaLabel = own.caption;
       value.textContent = slider.ariaValueText = isSet(own, stop)
         ? own.texts[stop ?? own.start]
-        : "not set";
+        : "(not set)";
       slider.classList.toggle("mistic-unset", !isSet(own, stop));
       slider.max = String(own.levels.length - 1);
       slider.valueAsNumber = stop ?? own.start;
