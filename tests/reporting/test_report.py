@@ -237,7 +237,7 @@ def test_a_supplement_has_counts_gaps_rivals_subgroups_and_doubts(write, tmp_pat
         f"sick from a probability of {model.threshold_:.3g}",
         "a sensitivity of 90%",
         "weighed equally",
-        "about eight features",
+        "up to twelve features",
         "within each fold",
         "“<sex>” is the same kind of model on just 'sex'",
         "median",
