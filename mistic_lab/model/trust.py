@@ -125,7 +125,9 @@ def _is_far(
         return np.asarray(far)
     # A count of 0, or a value that was rounded to 0, may be all but its last digit.
     last_digit = 10.0 ** -region.decimals.get(feature.name, math.inf)
-    far |= (np.abs(values) + last_digit) * _TIMES_TOO_SMALL < least
+    # On a straight axis a value may come near 0 by chance, so it must be smaller still.
+    times = _TIMES_TOO_SMALL if feature.knee else _TIMES_TOO_SMALL**2
+    far |= (np.abs(values) + last_digit) * times < least
     return np.asarray(far & (values != region.codes.get(feature.name, np.nan)))
 
 

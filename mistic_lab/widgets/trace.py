@@ -266,7 +266,10 @@ class SelectionTrace(Widget):
         self._runner.join()
         if (status := getattr(event, "status", "running")) != self.status:
             self.set_trait("status", status)
-        self._throttle.ask(soon=isinstance(event, RunFinished))
+        if finished := isinstance(event, RunFinished):
+            # A script may end before the drawing does, and must still store the final picture.
+            self._outdate()
+        self._throttle.ask(soon=finished)
 
     def _catch_up(self) -> None:
         try:

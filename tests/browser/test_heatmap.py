@@ -205,7 +205,7 @@ def test_markup_stays_text_and_a_failed_row_says_so(notebook, show):
     output.get_by_role("button", name="<img src=x onerror=alert(1)>").click()
     cells = Cells(output, 60, 5)
     cells.click(2, 0)
-    expect(output.get_by_role("status")).to_have_text("Row <u>$p_$1</u> Target: $two_$")
+    expect(output.get_by_role("status")).to_have_text("Row <u>$p_$1</u> (#2) Target: $two_$")
     expect(output.get_by_role("table")).to_contain_text("pain= <b>sharp</b>")
     assert output.locator(".mistic-heatmap").locator("img, u, b, mjx-container").count() == 0
     assert output.locator(".mistic-heatmap").evaluate("root => root.scrollWidth") <= 700

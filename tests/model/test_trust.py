@@ -180,3 +180,9 @@ def test_precision_levels_and_dummies_are_learned():
     assert list(map(set, region.dummies)) == [{"pain_a", "pain_b_c", "pain_d"}]
     unnamed = ml.MisticClassifier(search="none").fit(X.drop(columns="ward").to_numpy(float), y)
     assert list(map(set, unnamed.predictor_.region.dummies)) == [{"x6", "x7", "x8"}]
+
+
+def test_a_value_near_zero_on_a_straight_axis_is_ordinary():
+    X = pd.DataFrame({"hour": np.linspace(1.5, 24, 40) + np.random.default_rng(0).random(40) / 9})
+    model = ml.MisticRegressor().fit(X, np.sin(X.hour / 9))
+    assert model.check(pd.DataFrame({"hour": [0.01]}))["trusted"].all()

@@ -59,7 +59,10 @@ def test_an_unfitted_model_runs_from_its_button_and_fills_every_panel(case):
     trace.wait()
     lab.selected_sample, lab.selected_rows = 9, np.arange(3)
     lab.selected_feature = lab.model.feature_table_.index[0]
-    assert (list(lab.views), lab.errors, lab.error) == (BUILT_IN, {}, "")
+    # There are no other rows to show a shift of, and these two have no nested score.
+    absent = {"shift", "learning_curve"} if case in ("novelty", "svmSet") else {"shift"}
+    assert list(lab.views) == [name for name in BUILT_IN if name not in absent]
+    assert (lab.errors, lab.error) == ({}, "")
     assert lab.views["support_vectors"].selected_sample == 9 and len(lab.selection) == 3
     if case == "awkward names":
         assert lab._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")

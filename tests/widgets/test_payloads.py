@@ -37,7 +37,8 @@ def test_each_payload_has_exactly_the_declared_fields_and_types(tmp_path):
     lines = []
     for number, widget in enumerate(every_state()):
         state = widget.front.get_state(widget.trait_names(front=True))
-        declared = f'import("{JS}/src/{widget.front_end}/index").State & {{ error: string }}'
+        shared = "{ error: string; stale: string }"
+        declared = f'import("{JS}/src/{widget.front_end}/index").State & {shared}'
         lines.append(f"export const s{number}: {declared} = {json.dumps(state, allow_nan=False)};")
     (tmp_path / "payloads.ts").write_text("\n".join(lines))
     project = {"extends": str(JS / "tsconfig.json"), "include": ["payloads.ts"]}

@@ -98,7 +98,7 @@ def test_a_report_shows_the_shift_and_records_each_adaptation(model, tmp_path):
     assert 'id="shift"' not in page(model, X[:3])
     text = page(model.adapt(HALVED[:30], paired=SITE[:30]).adapt(prevalence=0.02), HALVED[:3])
     assert 'id="shift"' in text and 'id="adaptation"' in text
-    assert text.count("30 paired samples bridged") == text.count("a mix of 2%") == 2
+    assert text.count("30 paired samples bridged") == text.count("shares of 2%") == 2
     assert f"<td>{X.ldl.median() / 2:.3g} " in text and "was not updated" not in text
 
 

@@ -7,6 +7,8 @@ import { countsAt, type Cut, type State, stopOf } from "./data";
 import { prognosis } from "./prognosis";
 import { confusion, modelTable } from "./tables";
 
+export type { State };
+
 const MOVED =
   "A threshold that you choose here has seen these rows, so its counts flatter it a little.";
 
