@@ -147,7 +147,8 @@ def _from_series(column: "nw.Series[Any]") -> Any:
     if column.dtype in (nw.List, nw.Struct, nw.Array):
         return np.fromiter(column.to_list(), object)
     # Through NumPy, a gap would turn these into floats, and cost a long identifier its digits.
-    if (column.dtype.is_integer() or column.dtype == nw.Boolean) and column.null_count():
+    whole = str(column.dtype).startswith(("Int", "UInt"))
+    if (whole or column.dtype == nw.Boolean) and column.null_count():
         nullable = "boolean" if column.dtype == nw.Boolean else str(column.dtype)
         return pd.Series(column.to_list(), dtype=nullable).array
     return column.to_numpy()
