@@ -5,6 +5,7 @@ or another column explains them, and otherwise *strays*.
 """
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -27,8 +28,16 @@ _BINS = 64
 _MOST_STRAYS = 0.2
 # How likely far rows may be to agree as they do by chance. The target gets the benefit of doubt.
 _BY_CHANCE, _BY_CHANCE_IN_TARGET = 0.01, 0.07
+# A scale of losses and gains, such as -1, 0, 1, 2, has up to so many steps from 0 on.
+_CHANGE_STEPS = 3
 # So many of the far rows must agree, which leaves room for exceptions.
 _MOSTLY = 0.75
+_USUAL_CODE = re.compile(
+    r"-[1-9]"  # a refusal in a survey
+    r"|-?([789])\1|-?(\d)\2\2+"  # 77, -99, 1111
+    r"|-?9+[78]|-?99+\.9+"  # 98, 997, -999.9
+    r"|-3276[78]|32767|65535|-214748364[78]|2147483647"  # the ends of an integer type
+)
 
 
 class Far(NamedTuple):
@@ -75,11 +84,22 @@ def far_in(column: FloatArray) -> Far:
     return find_far(column[:, None], np.zeros(1, np.intp)).get(0, Far())
 
 
+def looks_like_code(value: float) -> bool:
+    """Whether people, or their programs, commonly write this number for a missing value.
+
+    Examples
+    --------
+    >>> [looks_like_code(value) for value in (-1, 9, 998, -9999, 365, 40000)]
+    [True, True, True, True, False, False]
+    """
+    return _all_nines(value) or bool(_USUAL_CODE.fullmatch(f"{value:.15g}"))
+
+
 def _codes_among(far: FloatArray) -> tuple[float, ...]:
     values, counts = np.unique(far, return_counts=True)
     # Questionnaires have a few codes side by side: 997, 998 and 999.
     few = (len(values) == 1) | (len(values) <= _SEVERAL) & (counts >= _SEVERAL)
-    nines = np.array([all_nines(value) for value in values], bool)
+    nines = np.array([_all_nines(value) for value in values], bool)
     return tuple(values[(counts > 1) & (few | nines)].tolist())
 
 
@@ -125,7 +145,7 @@ def _chance_of_agreeing(rows: BoolArray, values: FloatArray) -> FloatArray:
 
 
 @compiled
-def all_nines(value: float) -> bool:
+def _all_nines(value: float) -> bool:
     """Whether a number is 9, -99, 999 or the like."""
     return abs(value) >= 9 and abs(value) + 1 == 10.0 ** round(math.log10(abs(value) + 1))
 
@@ -201,7 +221,7 @@ def _last_ordinary(values: FloatArray, counts: IntArray) -> float:
             steps += math.log(abs(value - origin) / base)
         stretch = math.log(abs(beyond - origin) / reach) / (steps / (tail + 1))
         # One count of 9 is no surprise in any column.
-        if all_nines(beyond) and (shared or abs(beyond) > 9):
+        if _all_nines(beyond) and (shared or abs(beyond) > 9):
             return float(values[last])
         if not sparse and stretch > (_STEPS_IF_SHARED if shared else _STEPS):
             return float(values[last])
@@ -215,7 +235,7 @@ def set_apart(ordered: FloatArray, wide: bool) -> float:
     """
     for end, inward in ((0, 1), (-1, -1)):
         value = float(ordered[end])
-        usual = value in (0, -1) or all_nines(value)
+        usual = value in (0, -1) or _all_nines(value)
         shared = value == ordered[end + inward * (_SEVERAL - 1)] and value.is_integer()
         # In a wide table, some column's one extreme cell equals a usual code by chance.
         if not (shared or (usual and not wide)):
@@ -223,7 +243,8 @@ def set_apart(ordered: FloatArray, wide: bool) -> float:
         rest = ordered[ordered != value]
         middle_half = np.ptp(rest[[len(rest) // 4, -1 - len(rest) // 4]])
         needed = middle_half if shared else np.ptp(rest) / 2
-        only_negative = shared and usual and value < 0 <= rest[0]
+        only_negative = value < 0 <= rest[0] and looks_like_code(value)
+        only_negative &= len(np.unique(rest)) > _CHANGE_STEPS
         if only_negative or abs(value - rest[end]) > max(needed, 1):
             return value
     return math.nan

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables.cells import factorise, parse_column
 from mistic_lab.tables.notices import Finding, in_digits, listing
-from mistic_lab.tables.strays import Far, are_real, far_in
+from mistic_lab.tables.strays import Far, are_real, far_in, looks_like_code
 from mistic_lab.tables.targets import describe
 
 # A target needs its logarithm if its top twentieth lies this many times as far from the median as
@@ -55,9 +55,9 @@ def _far(quantity: FloatArray) -> Far:
 
 
 def coded_rows(y: pd.Series) -> BoolArray:
-    """Mark the rows whose quantity is a code. A cost or a dose of 0 is an amount like any other."""
+    """Mark the rows whose quantity is a code. A fixed fee or a dose of 0 is none, however far."""
     quantity = parse_column(y)
-    return np.isin(quantity, [code for code in _far(quantity).codes if code])
+    return np.isin(quantity, [code for code in _far(quantity).codes if looks_like_code(code)])
 
 
 def without_strays(quantity: FloatArray, values: FloatArray) -> FloatArray:

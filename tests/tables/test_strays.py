@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import mistic_lab as ml
+from mistic_lab.tables.reading import read_training
 from mistic_lab.tables.strays import find_far
 from tests.estimators.samples import QUICK, plain
 
@@ -63,6 +64,39 @@ def test_a_costly_subgroup_is_learned(extra):
     X, y = costs(extra)
     model, rows = ml.MisticRegressor().fit(X, y), X.icu == 1
     assert model.predict(X[rows]).mean() == pytest.approx(y[rows].mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("fee", [500_000, 365_000.5, -400_000])
+def test_a_far_target_that_is_constant_is_no_code_unless_it_looks_like_one(fee):
+    X, y = costs(0)
+    model, rows = ml.MisticRegressor().fit(X, y.mask(X.icu == 1, fee)), X.icu == 1
+    assert model.predict(X[rows]).mean() == pytest.approx(fee, rel=0.1)
+
+
+@pytest.mark.parametrize("code", [-1, -9, 88, 98, 999, -999.9, 7777, -2147483648])
+def test_a_usual_code_in_the_target_leaves_its_rows_out(code):
+    X, y = costs(0)
+    with pytest.warns(ml.TableWarning, match="code for a missing value"):
+        read = read_training(X, (20 + y / 10_000).mask(X.icu == 1, code), classes=False)
+    assert len(read.rows) == np.sum(X.icu == 0)
+
+
+@pytest.mark.parametrize(
+    ("scale", "code", "rows", "named"),
+    [
+        (range(1, 10), -1, 15, True),
+        (range(1, 10), -1, 1, True),
+        (range(6), -2, 15, True),
+        (range(1, 3), -1, 15, True),
+        (range(2), -1, 100, False),
+        (range(3), -1, 15, False),
+        (range(-3, 4), -4, 15, False),
+    ],
+)
+def test_a_negative_code_in_a_short_scale_is_named(scale, code, rows, named):
+    X, y = scored(300, 0)
+    X["score"] = np.r_[[code] * rows, np.resize(scale, 300 - rows)]
+    assert (ml.screen(X, y).columns.sentinel["score"] == code) == named
 
 
 def test_a_typo_beyond_a_costly_subgroup_is_still_a_stray():

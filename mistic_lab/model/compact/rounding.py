@@ -1,7 +1,6 @@
 """What describes the training rows, made too coarse to give away any one subject's value."""
 
 import math
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +14,12 @@ from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.scaling import LARGEST, rounded_outward
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.tables.strays import looks_like_code
 
 # A scale is the work of one subject if it is this many times the spread of the others.
 _DOMINATED = 2.0
 # Such a scale is rounded to that spread times a power of this, and so keeps no digit of its own.
 _COARSE = 4.0
-# Codes such as -9999 or 888 are nobody's measurement, however few rows have them.
-_CONVENTIONAL = re.compile(r"-?(\d)\1+")
 
 
 def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple[Numeric, bool]:
@@ -97,7 +95,8 @@ def _shared_codes(codes: tuple[float, ...], raw: pd.Series) -> tuple[float, ...]
     def is_shared(code: float) -> bool:
         return bool(raw.index[pd.to_numeric(raw, errors="coerce") == code].nunique() >= LEAST_ROWS)
 
-    return tuple(c for c in codes if _CONVENTIONAL.fullmatch(f"{c:.15g}") or is_shared(c))
+    # A usual code is nobody's measurement, however few rows have it.
+    return tuple(code for code in codes if looks_like_code(code) or is_shared(code))
 
 
 def _near(feature: Numeric, value: float, digits: int) -> float:

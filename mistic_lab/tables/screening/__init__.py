@@ -16,7 +16,7 @@ from mistic_lab.tables.reading import Reading, read_training
 from mistic_lab.tables.screening import notes
 from mistic_lab.tables.screening.confounders import confounders
 from mistic_lab.tables.screening.result import Screening
-from mistic_lab.tables.strays import all_nines, set_apart
+from mistic_lab.tables.strays import looks_like_code, set_apart
 from mistic_lab.tables.target_checks import outline_of
 from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
 from mistic_lab.tables.text_patterns import SHORT_LIST
@@ -142,8 +142,8 @@ def _columns(read: Reading, scaling: str, classes: bool) -> pd.DataFrame:
                 sentinel = column[read.strays[position].marks(column)][0]
             elif distinct > 2 and position not in read.left_out:
                 end = set_apart(ordered, len(table.names) > _WIDE)
-                # The steps of a short scale may be uneven, so there only a 9 or a -99 is suspect.
-                if distinct > SHORT_LIST or all_nines(end):
+                # The steps of a short scale may be uneven, so there only a usual code is suspect.
+                if distinct > SHORT_LIST or looks_like_code(end):
                     sentinel = end
         rows.append((kinds[position], len(column) - len(ordered), distinct, values, sentinel))
     index = pd.Index(table.names, name="column", tupleize_cols=False)
