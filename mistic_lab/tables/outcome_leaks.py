@@ -24,8 +24,10 @@ from mistic_lab.tables.table import Table
 # Every name that may say "follow-up" holds one of these.
 _HINTS = (
     *("time", "day", "week", "mo", "year", "yr", "duration", "fol", "tt", "surv", "fu"),
-    *("os", "fs", "dss", "\0t\0"),
+    *("os", "fs", "dss"),
 )
+# Alone, these name markers too: testosterone, monocytes, transthyretin and a time to peak.
+_SYMBOLS = {"t", "mo", "ttr", "ttp"}
 # So many rows show whether a column rises with the time. Rounding may cost it a little.
 _ROWS_COMPARED, _SAME_ORDER = 500, 0.95
 # So many steps against the others, as a share of those, may be typing errors.
@@ -101,7 +103,7 @@ def follow_up_times(table: Table, codes: IntArray, exempt: Collection[int]) -> I
     for position in table.named_with(_HINTS):
         words = name_words(name := table.names[position])
         timed = SAYS_FOLLOW_UP.fullmatch(words) or MAY_SAY_FOLLOW_UP.fullmatch(words)
-        if not timed or position in exempt or position in table.categories:
+        if not timed or words in _SYMBOLS or position in exempt or position in table.categories:
             continue
         column = table.values[:, position]
         known = ~np.isnan(column)

@@ -149,3 +149,13 @@ def test_a_confounder_may_show_in_the_gaps_alone_and_blank_columns_are_named():
 def test_genes_are_no_follow_up_times():
     X, y = plain()
     assert ml.screen(np.exp(X).rename(columns={"a": "FUT8", "b": "OST4"}), y).findings.empty
+
+
+@pytest.mark.parametrize("name", ["t", "T", "%T", "Mo", "TTR"])
+def test_a_markers_symbol_is_no_follow_up_time(name):
+    X, y = plain()
+    markers = np.exp(X)
+    assert ml.screen(markers.rename(columns={"a": name}), y).findings.empty
+    assert found(ml.screen(markers.rename(columns={"a": "OS"}), y)) == {
+        ("warning", "follow-up time", "OS")
+    }
