@@ -109,20 +109,23 @@ def read_dataset(
             classes=task.has_classes,
             read_y=task.read_y,
         )
-        if (count := len(read.rows)) < 2:
-            raise ValueError(f"X has {count} sample(s) with values, too few to cross-validate.")
-        target = task.read_target(read.rows.truth, count, params.get("inlier_label"))
+        with read.naming_weights():
+            if (count := len(read.rows)) < 2:
+                raise ValueError(f"X has {count} sample(s) with values, too few to cross-validate.")
+            target = task.read_target(read.rows.truth, count, params.get("inlier_label"))
         parts = {field.name: getattr(read, field.name) for field in fields(read)}
         parts["rows"] = with_usable_batches(read.rows, target)
         data = Dataset(**parts, task=task, target=target)
     # To a model that looks for outliers, a rare value is the evidence.
     needs_support = params["search"] not in (None, "none") and not task.trusts_far_rows
     watches_constants = _watches_constants(params, data)
-    data = replace(data, watches_constants=watches_constants, needs_support=needs_support)
+    target = data.target.without_strays(data.table.values).settled(params, data.rows.weights)
+    data = replace(
+        data, target=target, watches_constants=watches_constants, needs_support=needs_support
+    )
     for finding in data.unusable():
         announce(finding)
-    target = data.target.without_strays(data.table.values)
-    return replace(data, target=target.settled(params, data.rows.weights))
+    return data
 
 
 def _watches_constants(params: dict[str, Any], data: Dataset) -> bool:

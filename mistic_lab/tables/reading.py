@@ -1,6 +1,7 @@
 """A training table with its target and groups, read and checked together."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -22,7 +23,7 @@ from mistic_lab.tables.exclusions import (
 from mistic_lab.tables.frames import annotation, as_frame, find_columns, require_unique_columns
 from mistic_lab.tables.gaps import gap_findings, low_columns, read_gaps
 from mistic_lab.tables.identifiers import identifiers, serial_numbers
-from mistic_lab.tables.notices import Finding, announce, listing, quote
+from mistic_lab.tables.notices import Finding, announce, count_of, listing, quote
 from mistic_lab.tables.outcomes import as_truth, columns_of
 from mistic_lab.tables.strays import Far, unexplained
 from mistic_lab.tables.subjects import (
@@ -67,6 +68,8 @@ class Reading:
         The column that ``groups``, ``batches`` or ``sample_weight`` came from, by argument.
     side : Table or None
         What an index with repeats, or an AnnData's ``obs``, says of the rows.
+    weightless : int
+        How many rows were left out for a weight of 0.
     watches_constants : bool
         Whether a constant column is a feature, since any other value in it would be news.
     """
@@ -80,6 +83,7 @@ class Reading:
     independent: bool = False
     design_columns: dict[str, str] = field(default_factory=dict)
     side: Table | None = None
+    weightless: int = 0
     watches_constants: bool = False
 
     @property
@@ -110,6 +114,17 @@ class Reading:
     @property
     def num_groups(self) -> int | None:
         return None if self.rows.groups is None else len(pd.unique(self.rows.groups))
+
+    @contextmanager
+    def naming_weights(self) -> Iterator[None]:
+        """Add to a refusal of these rows, as too few or too alike, that weights left others out."""
+        try:
+            yield
+        except ValueError as error:
+            if not self.weightless:
+                raise
+            rows = count_of(self.weightless, "row")
+            raise ValueError(f"{error} This is without {rows} whose sample_weight is 0.") from error
 
     def unusable(self) -> Iterator[Finding]:
         """Yield what keeps these columns from making a panel."""
@@ -180,6 +195,7 @@ def read_training(
         coded = coded_rows(y.iloc[positions])
         note(code_findings(y.iloc[positions], coded))
         positions = positions[~coded]
+    filled = len(positions)
     positions, weights = _rows_with_a_say(positions, design["sample_weight"])
     table = table.take(positions).with_flags()
     y = None if y is None else y.iloc[positions]
@@ -243,6 +259,7 @@ def read_training(
         suspects=reasons,
         findings=tuple(findings),
         side=side,
+        weightless=filled - len(positions),
     )
 
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from mistic_lab import MisticClassifier, MisticNoveltyDetector, MisticRegressor
+from mistic_lab import MisticClassifier, MisticNoveltyDetector, MisticRegressor, MisticSurvival
 from mistic_lab.kernels import get_kernel
 from mistic_lab.rows import Rows
 from mistic_lab.runs import Run
@@ -112,6 +112,19 @@ def test_faulty_weights_are_refused(weights, cause):
     X = population(60)[0]
     with pytest.raises(ValueError, match=cause):
         MisticClassifier().fit(X, X.a > 0, sample_weight=weights)
+
+
+def test_a_target_that_weights_of_zero_leave_constant_is_blamed_on_them():
+    X = population(60)[0]
+    ill = X.a > 0
+    followed = pd.DataFrame({"time": np.arange(1, 61), "event": ill})
+    for model, y in [
+        (MisticClassifier(), ill),
+        (MisticRegressor(), X.a.clip(0)),
+        (MisticSurvival(), followed),
+    ]:
+        with pytest.raises(ValueError, match=f"{ill.sum()} rows whose sample_weight is 0"):
+            model.fit(X, y, sample_weight=1.0 * ~ill)
 
 
 def test_a_column_of_weights_is_no_feature():
