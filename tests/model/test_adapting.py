@@ -44,6 +44,10 @@ LATER, LATER_Y, LATER_ODDS = cohort(2000, 2)
 GRADE = pd.cut(ODDS, [-99, -1.5, 0.5, 99], labels=list("xyz")).astype(str)
 
 
+def copied(rows, times):
+    return pd.concat([rows] * times, ignore_index=True)
+
+
 def risk(model, rows):
     return model.predict_proba(rows)[:, 0]
 
@@ -284,7 +288,14 @@ def test_arrays_are_adapted_by_position():
         ({"y": SITE_Y, "prevalence": 0.1}, "needs the new rows"),
         ({"X": SITE[:19]}, "20 rows or more.*has 19"),
         ({"X": SITE[:19].reindex(SITE.index)}, "20 rows or more"),
+        ({"X": copied(SITE[:4], 6)}, "has 4 if the copies of a row count once"),
+        ({"X": copied(SITE[:4], 50).assign(sample_id=range(200))}, "has 4 if the copies"),
+        ({"X": copied(SITE[:15], 2), "y": copied(SITE_Y[:15], 2)}, "has 15 if the copies"),
+        ({"X": copied(SITE[["crp"]][:4], 6), "features": "crp"}, "has 4 if the copies"),
+        ({"X": SITE, "y": SITE_Y, "sample_weight": 1.0 * (SITE_Y == "ill")}, "sample_weight is 0"),
         ({"X": SITE.drop(columns="ldl")}, "lacks 'ldl'"),
+        ({"X": SITE[["crp", "ward"]], "paired": SITE}, r"features=\['crp'\]"),
+        ({"X": SITE, "y": SITE_Y, "paired": SITE[["ldl", "crp"]]}, r"features=\['crp', 'ldl'\]"),
         ({"X": SITE, "features": ["LDH"]}, "features names 'LDH'"),
         ({"X": SITE, "features": ["ward"]}, "categories have no units"),
         ({"X": SITE, "paired": SITE[:30]}, "paired has 30"),
@@ -302,6 +313,16 @@ def test_arrays_are_adapted_by_position():
 def test_bad_input_is_named(model, arguments, message):
     with pytest.raises(ValueError, match=message):
         model.adapt(**arguments)
+
+
+def test_copies_add_no_evidence_and_chance_ties_are_no_copies(model):
+    rows, truth = in_new_units(SITE[:40]), SITE_Y[:40]
+    once, often = model.adapt(rows, truth), model.adapt(copied(rows, 6), copied(truth, 6))
+    np.testing.assert_allclose(risk(often, rows), risk(once, rows))
+    for column in (SITE.ldl.round(1), SITE.male):
+        tied = column[:20].to_frame()
+        assert tied.duplicated().any()
+        model.adapt(2 * tied, paired=tied, features=column.name)
 
 
 def test_what_cannot_be_known_is_said(model, graded, regressor):

@@ -12,6 +12,12 @@ from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import listed
 from mistic_lab.model.adaptation import Adaptation
 from mistic_lab.model.adapting.features import move_features
+from mistic_lab.model.adapting.site_rows import (
+    first_measurements,
+    merged_copies,
+    read_cells,
+    require_enough,
+)
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.identity import recognise
 from mistic_lab.model.predictor import Predictor
@@ -19,9 +25,9 @@ from mistic_lab.rows import Rows, relative_weights
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import listing, notify, quietly
+from mistic_lab.tables.reading import Reading
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tables.targets import require_same_order
-from mistic_lab.tasks.recalibration import FEWEST_ROWS, Baseline, Update
+from mistic_lab.tasks.recalibration import Baseline, Update
 
 # So many made-up rows give the training population's mean output to 2% of its spread.
 _POPULATION_ROWS = 2500
@@ -50,12 +56,12 @@ def adapt(
         if sample_weight is None:
             sample_weight = _own_column(fitted, X, "sample_weight")
         read = fitted.predictor.read_rows(X, y, groups=groups, sample_weight=sample_weight)
-        rows = read.rows.with_cells(read.table.as_given)
-        rows = rows if y is None else replace(rows, truth=read_truth(rows.truth))
-        fitted, record = _moved(fitted, rows, read.index, paired, features)
-        if y is not None:
-            fitted, update = _recalibrated(fitted, rows)
-            record = replace(record, recalibration=update.words, shares=update.shares)
+        rows = merged_copies(read, read_truth)
+        with read.naming_weights():
+            fitted, record = _moved(fitted, read, rows, paired, features)
+            if y is not None:
+                fitted, update = _recalibrated(fitted, rows)
+                record = replace(record, recalibration=update.words, shares=update.shares)
     if prevalence is not None:
         update = task.recalibration.at_prevalence(_baseline(fitted, record), prevalence)
         fitted, labels = _updated(fitted, update), fitted.predictor.readout.labels
@@ -72,22 +78,20 @@ def _own_column(fitted: Fitted, X: Any, argument: str) -> str | None:
 
 
 def _moved(
-    fitted: Fitted, rows: Rows[Any], index: pd.Index, paired: Any, features: Any
+    fitted: Fitted, read: Reading, rows: Rows[Any], paired: Any, features: Any
 ) -> tuple[Fitted, Adaptation]:
     predictor = fitted.predictor
     space = _to_move(predictor.space, features)
     # A new assay's table may hold only the columns that were named.
     alone = features is not None and space.features and rows.truth is None
-    cells = (space if alone else predictor.space).read(rows.cells)
-    if (count := int(cells.notna().any(axis=1).sum())) < FEWEST_ROWS:
-        raise ValueError(
-            f"adapt needs {FEWEST_ROWS} rows or more with values in the panel's columns, and X has "
-            f"{count:,}. Fewer would add more error than they remove."
-        )
+    cells = read_cells(space if alone else predictor.space, rows.cells, rows.truth is None)
+    require_enough(predictor, read, cells)
     record = Adaptation(len(rows), paired is not None)
     if not space.features:
         return fitted, record
-    old = None if paired is None else _first_measurements(space, paired, index).iloc[rows.positions]
+    old = None
+    if paired is not None:
+        old = first_measurements(space, paired, read.index).iloc[rows.positions]
     weights = relative_weights(rows.weights, len(rows))
     if paired is None and rows.truth is not None:
         weights = predictor.task.recalibration.case_mix(_baseline(fitted), rows)
@@ -121,20 +125,6 @@ def _to_move(space: FeatureSpace, features: Any) -> FeatureSpace:
             "units. Rename them to those that the model knows."
         )
     return space.subset(np.intersect1d(places, numeric))
-
-
-def _first_measurements(space: FeatureSpace, paired: Any, index: pd.Index) -> pd.DataFrame:
-    require_same_order("paired", paired, index)
-    try:
-        old = space.read(paired)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"paired could not be read as X would be. {error}") from error
-    if len(old) != len(index):
-        raise ValueError(
-            f"X has {len(index):,} rows, but paired has {len(old):,}. They must be the same "
-            "samples in the same order."
-        )
-    return old
 
 
 def _recalibrated(fitted: Fitted, rows: Rows[Any]) -> tuple[Fitted, Update]:

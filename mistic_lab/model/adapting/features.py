@@ -18,7 +18,7 @@ from mistic_lab.model.region_learning import decimal_places
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import listing, notify, quote
-from mistic_lab.tables.strays import Far, find_far
+from mistic_lab.tables.strays import far_in
 
 FEW_VALUES, SAME_STEPS = "too few values", "same steps"
 _FEWEST_VALUES = 10
@@ -52,7 +52,7 @@ def _without_codes(
     predictor: Predictor, at: int, values: FloatArray, first: FloatArray | None, weights: FloatArray
 ) -> tuple[Numeric, Move]:
     """Move a feature by its measurements. The site's own codes, such as -9999, become blanks."""
-    codes = find_far(values[:, None], np.zeros(1, np.intp)).get(0, Far()).codes
+    codes = far_in(values).codes
     if codes:
         measured = np.where(np.isin(values, codes), np.nan, values)
         feature, move = _move(predictor, at, measured, first, weights)
