@@ -8,6 +8,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.checks import check_number
+from mistic_lab.estimators.batches import require_contrast
 from mistic_lab.rows import Rows
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.reading import Reading
@@ -43,13 +44,11 @@ class Cohort:
             raise ValueError(f'unit must be "row" or "group", not {quote(self.unit)}.')
         if self.unit == "group" and self.rows.groups is None:
             raise ValueError('unit="group" needs groups=, to say whose each row is.')
-        labels = None if task.metrics.averages_truth else observed.astype(object)
-        if labels is not None:
-            self.require_alike("y", labels)
+        if not task.metrics.averages_truth:
+            self.require_alike("y", observed.astype(object))
         if self.rows.batches is not None:
             self.require_alike("batches", self.rows.batches)
-        if labels is not None and self.rows.batches is not None:
-            _require_contrast(pd.factorize(labels)[0], self.rows.batches)
+            require_contrast(observed, self.rows.batches)
         return self
 
     def require_alike(self, argument: str, values: AnyArray) -> None:
@@ -95,15 +94,6 @@ class Cohort:
     @property
     def _codes(self) -> IntArray:
         return np.asarray(pd.factorize(self.rows.groups)[0])
-
-
-def _require_contrast(classes: IntArray, batches: AnyArray) -> None:
-    if np.ptp(classes) and pd.Series(classes).groupby(pd.factorize(batches)[0]).nunique().max() < 2:
-        raise ValueError(
-            "Batch and class coincide: each batch holds only one class, so no score can tell a "
-            "difference between the classes from one between the batches. With batches=False, "
-            "the scores would measure both together."
-        )
 
 
 def check_prevalence(prevalence: object, positive: int | None) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.rows import Rows, set_means
 from mistic_lab.tables.copies import joined
 from mistic_lab.tables.space import FeatureSpace
@@ -20,19 +20,25 @@ _DIVISIBLE_ROWS = 10
 _NOTABLE_SHARE, _SIGNIFICANT = 0.1, 0.001
 
 
+def require_contrast(observed: AnyArray, batches: AnyArray) -> None:
+    """Refuse outcomes that differ between batches, and within none."""
+    _, first, own = np.unique(pd.factorize(batches)[0], return_index=True, return_inverse=True)
+    if (observed != observed[0]).any() and np.array_equal(observed, observed[first[own]]):
+        raise ValueError(
+            "batches and y coincide: no batch has rows that differ in y, so a batch effect cannot "
+            "be told from a real one. Such a table needs samples of more than one outcome that "
+            "were measured in the same batch. With batches=False, both effects count as one."
+        )
+
+
 def with_usable_batches(rows: Rows[Table], target: Target) -> Rows[Table]:
     """Refuse batches that hold no rows to compare. Small ones stay whole in every split."""
     if rows.batches is None or not target.labelled:
         return rows
     batches = pd.factorize(rows.batches)[0]
-    first = np.unique(batches, return_index=True)[1]
-    if np.array_equal(target.observed, target.observed[first[batches]]):
-        raise ValueError(
-            "batches and y coincide: no batch has rows that differ in y, so a batch effect cannot "
-            "be told from a real one. Such a table needs samples of more than one outcome that "
-            "were measured in the same batch."
-        )
-    if len(first) <= _DIVISIBLE_ROWS or len(rows) >= _DIVISIBLE_ROWS * len(first):
+    require_contrast(target.observed, batches)
+    count = batches.max() + 1
+    if count <= _DIVISIBLE_ROWS or len(rows) >= _DIVISIBLE_ROWS * count:
         return rows
     subjects = batches if rows.subjects is None else joined(rows.subjects, batches)
     # Subjects who were measured in several batches may chain them all together.
