@@ -66,3 +66,8 @@ class MisticModel(Observable):
     def support_vectors_(self) -> pd.DataFrame:
         """The training rows that the final model rests on."""
         return self.fitted_.support()
+
+
+def as_ours(model: object) -> MisticModel | None:
+    """Return what a user passed if it keeps this contract; None for any other library's model."""
+    return model if isinstance(model, MisticModel) else None

@@ -1,13 +1,13 @@
-"""Curves over all thresholds: ROC, counts of positive calls, and net benefit."""
+"""Curves over all thresholds: ROC and net benefit."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.metrics import roc_curve
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
+from mistic_lab.arrays import FloatArray
 from mistic_lab.tasks.held_out import HeldOut, net_benefit
 
 
@@ -34,44 +34,18 @@ def mean_roc(held: HeldOut, label: int) -> tuple[FloatArray, FloatArray]:
     return np.repeat(corners, 2), np.append(0, heights[1:])
 
 
-def risks(held: HeldOut, label: int) -> FloatArray:
-    """Return what a threshold is set on: a class's probability, or else its score."""
-    return (held.probabilities if held.probabilities.size else held.scores)[:, label]
-
-
-def boundary_of(held: HeldOut, label: int) -> float:
-    """Return the probability of one of two classes at which its score is 0."""
-    return round(float(expit(np.median(held.log_odds(label) - held.scores[:, label]))), 9)
-
-
-def calls(
-    held: HeldOut, label: int, thresholds: FloatArray, weights: AnyArray
-) -> tuple[AnyArray, AnyArray]:
-    """Add up the weights of the class's rows, and of the others, that reach each threshold."""
-    values, truth = risks(held, label), held.observed == label
-
-    def reaching(own: BoolArray) -> AnyArray:
-        order = np.argsort(values[own])
-        from_here_on = np.append(np.cumsum(weights[own][order][::-1])[::-1], 0)
-        return from_here_on[np.searchsorted(values[own][order], thresholds)]
-
-    return reaching(truth), reaching(~truth)
-
-
 def net_benefits(
-    models: Mapping[Hashable, HeldOut],
+    models: Mapping[Any, HeldOut],
     label: int,
     thresholds: FloatArray,
     prevalence: float | None = None,
 ) -> pd.DataFrame:
     """Return true positives less false ones, at the odds of each threshold, for each row seen."""
-    first = next(iter(models.values()))
-    truth, shares = first.observed == label, first.shares(label, prevalence)
-    called: dict[Hashable, tuple[AnyArray | float, AnyArray | float]] = {
-        name: calls(held, label, thresholds, shares)
+    treated = {
+        name: held.treated(label, thresholds, prevalence)
         for name, held in models.items()
         if held.probabilities.size
     }
-    called |= {"treat all": (shares[truth].sum(), shares[~truth].sum()), "treat none": (0, 0)}
-    benefits = {name: net_benefit(*counts, thresholds) for name, counts in called.items()}
-    return pd.DataFrame(benefits, pd.Index(thresholds, name="threshold"))
+    treated["treat all"] = next(iter(models.values())).treated(label, np.zeros(1), prevalence)
+    benefits = {name: net_benefit(*shares, thresholds) for name, shares in treated.items()}
+    return pd.DataFrame(benefits | {"treat none": 0.0}, pd.Index(thresholds, name="threshold"))

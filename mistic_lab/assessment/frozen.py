@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from mistic_lab.arrays import AnyArray
 from mistic_lab.assessment.cohort import Cohort, check_prevalence
 from mistic_lab.assessment.inheriting import inherited, require_subjects
-from mistic_lab.assessment.predicting import is_fitted, models_within, predict_any, split_pipeline
+from mistic_lab.assessment.predicting import predict_any
 from mistic_lab.assessment.provenance import Frozen
 from mistic_lab.assessment.result import Assessment, Source
 from mistic_lab.assessment.rivals import (
@@ -22,13 +22,14 @@ from mistic_lab.assessment.rivals import (
     self_contained,
     spelled,
 )
+from mistic_lab.assessment.wrappers import is_fitted, models_within
 from mistic_lab.checks import check_number
-from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.planning import draw_seed
-from mistic_lab.interface import MisticModel
+from mistic_lab.interface import MisticModel, as_ours
 from mistic_lab.model.drift import warn_of_drift
 from mistic_lab.model.identity import recognise
 from mistic_lab.model.stamp import Stamp
+from mistic_lab.pipelines import split_pipeline
 from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import Finding, announce, quietly, quote
 from mistic_lab.tasks.held_out import HeldOut
@@ -148,11 +149,12 @@ def _rival(
     try:
         with quietly():
             if is_fitted(given):
-                if not isinstance(given, MisticModel) and isinstance(X, pd.DataFrame):
+                if as_ours(given) is None and isinstance(X, pd.DataFrame):
                     X = X[list(getattr(given, "feature_names_in_", X.columns))]
                 words = f"{spelled(given)}, fitted beforehand"
                 return predict_any(given, X, y, fitted.predictor), words
-            if (training := fitted.training) is None or not isinstance(ours, MisticEstimator):
+            estimator = None if (whole := as_ours(ours)) is None else whole.as_estimator()
+            if (training := fitted.training) is None or estimator is None:
                 raise ValueError(
                     "It must be a fitted model here, as a loaded model, a wrapped one or an svmSet "
                     "has no raw training table to fit it on."
@@ -162,7 +164,7 @@ def _rival(
                     "It must be a fitted model here: ours was adapted, and one that learned from "
                     "the training table alone would be no fair rival."
                 )
-            rival = read_rival(name, given, ours, training.table.columns.tolist())
+            rival = read_rival(name, given, estimator, training.table.columns.tolist())
             rival = replace(rival, model=self_contained(rival.model, seed))
             table, (frame, named) = training.table, as_frame(X)
             if not (named and training.space.named):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ class Bootstrap:
     ``refitted`` and ``threshold_chosen`` say whether the folds each made a model, and a threshold.
     """
 
-    metrics: Metrics
+    metrics: Metrics[Any]
     units: IntArray
     positive: int | None
     confidence: float

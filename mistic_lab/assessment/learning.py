@@ -15,7 +15,6 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.assessment.inheriting import FEW_SITES
 from mistic_lab.assessment.intervals import Bootstrap
 from mistic_lab.assessment.outer_folds import FoldResult, OuterFolds, joined, lowest
-from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.assessment.preparing import prepare
 from mistic_lab.assessment.projection import FURTHEST, project
 from mistic_lab.assessment.provenance import Refitted
@@ -24,6 +23,7 @@ from mistic_lab.checks import check_count, check_number, listed
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.interface import MisticModel
+from mistic_lab.pipelines import split_pipeline
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.notices import as_html, notify
 

@@ -11,7 +11,6 @@ from sklearn.pipeline import Pipeline
 from mistic_lab.assessment import rivals
 from mistic_lab.assessment.cohort import check_prevalence
 from mistic_lab.assessment.outer_folds import FoldResult, joined, lowest
-from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.assessment.preparing import prepare
 from mistic_lab.assessment.result import Assessment, Source
 from mistic_lab.assessment.spreading import spread
@@ -19,6 +18,7 @@ from mistic_lab.assessment.stability import stability_table
 from mistic_lab.checks import check_count, check_number
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Assessed
+from mistic_lab.pipelines import split_pipeline
 from mistic_lab.tables.notices import quote
 
 

@@ -1,7 +1,7 @@
 """The work of an assessment, in pieces that any process can do."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,12 +12,14 @@ from sklearn.base import clone
 from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.edits import Edit
-from mistic_lab.assessment.predicting import predict_rows, split_pipeline
+from mistic_lab.assessment.predicting import predict_rows
 from mistic_lab.assessment.rivals import Rival, predict_foreign
+from mistic_lab.assessment.wrappers import names_before
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.estimators.splits import lists_rows, make_splits, restrict
 from mistic_lab.events import FoldCompleted
+from mistic_lab.pipelines import split_pipeline
 from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.frames import as_frame
@@ -190,12 +192,3 @@ def joined(folds: Sequence[FoldResult], kind: str) -> HeldOut:
 def lowest(scores: dict[str, float]) -> str:
     """Name the kind of attempt that is reported: a panel that was set by hand, unless it leads."""
     return "panel" if "panel" in scores and not scores["search"] < scores["panel"] else "search"
-
-
-def names_before(steps: Any, model: MisticEstimator) -> dict[Hashable, Hashable]:
-    """Map a model's columns to the names that a pipeline's steps know, if they hand on none."""
-    space = model.predictor_.space
-    if steps is not None and not space.named:
-        with suppress(AttributeError):
-            return dict(zip(space.table_names, steps.get_feature_names_out(), strict=True))
-    return {name: name for name in space.table_names}

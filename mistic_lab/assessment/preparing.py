@@ -13,15 +13,16 @@ from mistic_lab.assessment.cohort import Cohort
 from mistic_lab.assessment.edits import Edit, threshold_set_by_eye
 from mistic_lab.assessment.fingerprint import Fingerprint
 from mistic_lab.assessment.inheriting import Design, inherited, require_subjects
-from mistic_lab.assessment.outer_folds import OuterFolds, names_before
-from mistic_lab.assessment.predicting import (
-    is_fitted,
-    models_within,
-    split_pipeline,
-    steps_in_words,
-)
+from mistic_lab.assessment.outer_folds import OuterFolds
 from mistic_lab.assessment.provenance import Refitted
 from mistic_lab.assessment.rivals import self_contained
+from mistic_lab.assessment.wrappers import (
+    final_estimator,
+    is_fitted,
+    models_within,
+    names_before,
+    steps_in_words,
+)
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset, read_dataset
 from mistic_lab.estimators.planning import draw_seed, make_plan
@@ -29,6 +30,7 @@ from mistic_lab.estimators.settings import comparable_settings, usable_params
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import get_kernel
 from mistic_lab.model.identity import recognise
+from mistic_lab.pipelines import split_pipeline
 from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.design import column_of
@@ -60,11 +62,11 @@ def prepare(
     random_state: Any,
 ) -> Prepared:
     """Check the arguments, and take from a fitted model whatever they leave unsaid."""
-    steps, last = split_pipeline(model)
-    if not isinstance(last, MisticEstimator):
+    steps, given = split_pipeline(model)
+    if (last := final_estimator(given)) is None:
         raise TypeError(
             f"{caller} takes a MISTIC estimator such as MisticClassifier, or a Pipeline that ends "
-            f"in one, not {type(last).__name__}. Other models go in the compare= of assess."
+            f"in one, not {type(given).__name__}. Other models go in the compare= of assess."
         )
     if is_fitted(last):
         last.fitted_.refuse_if_adapted(caller)

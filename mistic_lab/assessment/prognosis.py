@@ -1,6 +1,5 @@
-"""Risk groups, and the other curves of a survival model's held-out predictions."""
+"""The risk groups of a survival model's held-out predictions."""
 
-from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,14 +11,11 @@ from scipy import stats
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.assessment.intervals import Bootstrap
 from mistic_lab.tables.notices import as_html, quote
-from mistic_lab.tasks.held_out import Values, net_benefit, ratio
+from mistic_lab.tasks.held_out import ratio
 from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 
 GROUPS = ("low risk", "high risk")
-# Hazards are clearly not proportional if chance would seldom drift so far, and the drift matters:
-# in log hazard for one standard deviation of the prediction, from the first events to the last.
-_CLEAR_P_VALUE, _CLEAR_DRIFT = 0.01, 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,45 +135,3 @@ class RiskGroups:
         estimate, low, high, _ = self.hazard_ratio
         level = f"{self.bootstrap.confidence * 100:g}%"
         return f"Hazard ratio {estimate:.2f} ({level} interval {low:.2f} to {high:.2f})"
-
-
-def proportional_hazards(held: HeldOutSurvival, bootstrap: Bootstrap) -> pd.Series:
-    """Return the ``drift`` of the predictions' effect over time, and its ``p_value``."""
-    by_model = pd.Series(held.predicted).groupby(held.ranked_within)
-    spread = by_model.transform("std").to_numpy()
-    values = np.nan_to_num(ratio(held.predicted - by_model.transform("mean").to_numpy(), spread))
-    cox = Cox(values, held.observed, held.weights / held.weights.max(), held.strata)
-    return pd.Series(cox.drift(bootstrap.units), ["drift", "p_value"])
-
-
-def hazards_warning(test: pd.Series) -> str:
-    """Say so, if the hazards are clearly not proportional."""
-    if not (test["p_value"] < _CLEAR_P_VALUE and abs(test["drift"]) > _CLEAR_DRIFT):
-        return ""
-    stronger, weaker = ("early", "late") if test["drift"] < 0 else ("late", "early")
-    return (
-        f"The hazards are not proportional (p < {_CLEAR_P_VALUE}): a high prediction says "
-        f"more about {stronger} events than {weaker} ones. The hazard ratio is an average over "
-        "time, so check the calibration at your horizon."
-    )
-
-
-def net_benefits(models: Mapping[Any, HeldOutSurvival], thresholds: FloatArray) -> pd.DataFrame:
-    """Return the net benefit of acting from each risk by the horizon on."""
-
-    def benefit(held: HeldOutSurvival, levels: FloatArray) -> FloatArray:
-        def of_batch(batch: HeldOutSurvival, weights: FloatArray) -> Values:
-            at = batch.at_horizon
-            each = [at.net_benefit(batch.risks, level, weights) for level in levels]
-            if not at.controls.any():
-                each = [np.full(1, np.nan)] * len(levels)
-            return dict(zip(map(str, range(len(levels))), each, strict=True))
-
-        return np.concatenate(list(held.averaged(of_batch, held.weights[None]).values()))
-
-    benefits: dict[Hashable, Any] = {
-        name: benefit(held, thresholds) for name, held in models.items() if held.probabilities.size
-    }
-    risk = benefit(next(iter(models.values())), np.zeros(1))
-    benefits["treat all"] = net_benefit(risk, 1 - risk, thresholds)
-    return pd.DataFrame(benefits | {"treat none": 0.0}, pd.Index(thresholds, name="threshold"))

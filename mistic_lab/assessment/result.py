@@ -25,6 +25,7 @@ from mistic_lab.tables.targets import as_column
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
+from mistic_lab.tasks.survival.proportionality import proportional_hazards
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -203,12 +204,8 @@ class Assessment:
         for number, panel in enumerate(self._panels):
             held = self.held_out.take(self.held_out.folds == number)
             row = {"num_features": len(panel), "score": metrics.score(held)[1], "panel": panel}
-            if held.probabilities.shape[1] == 2 and (place := self.positive_place) is not None:
-                moved = self.origin.thresholded
-                row["threshold"] = curves.boundary_of(held, place) if moved else 0.5
-            elif isinstance(held, HeldOutSurvival):
-                row["threshold"] = held.threshold
-            rows.append(row)
+            threshold = held.fold_threshold(self.positive_place, self.origin.thresholded)
+            rows.append(row if threshold is None else row | {"threshold": threshold})
         return pd.DataFrame(rows).rename_axis("fold")
 
     def by(self, column: Any) -> pd.DataFrame:
@@ -297,12 +294,10 @@ class Assessment:
         )
         if not ((levels >= 0) & (levels < 1)).all():
             raise ValueError(f"thresholds must be probabilities below 1; got {quote(thresholds)}.")
-        models: dict[Hashable, Any] = {"model": self.held_out, **self.rivals}
-        if self.horizon is not None:
-            return prognosis.net_benefits(models, levels)
-        if self.positive_place is None:
+        if (cases := self.held_out.case_column(self.positive_place)) is None:
             raise ValueError("A decision curve needs the positive class; name it with positive=.")
-        return curves.net_benefits(models, self.positive_place, levels, self.prevalence)
+        models = {"model": self.held_out, **self.rivals}
+        return curves.net_benefits(models, cases, levels, self.prevalence)
 
     @property
     def curves(self) -> tuple[str, ...]:
@@ -312,7 +307,12 @@ class Assessment:
     @property
     def horizon(self) -> float | None:
         """The time by which a survival model's risks are scored, the same in every fold."""
-        return self.held_out.horizon if isinstance(self.held_out, HeldOutSurvival) else None
+        return self.held_out.horizon
+
+    @property
+    def by_horizon(self) -> str:
+        """For views: the words that follow any mention of a probability."""
+        return self.held_out.by_horizon
 
     def risk_groups(self, threshold: float | None = None) -> prognosis.RiskGroups:
         """Part a survival model's rows into low and high risk, by cut-offs that never saw them.
@@ -332,7 +332,7 @@ class Assessment:
         The drift is the change in log hazard for one standard deviation of the prediction, from
         the first events to the last.
         """
-        return prognosis.proportional_hazards(self._survival("hazards"), self._bootstrap)
+        return proportional_hazards(self._survival("hazards"), self._bootstrap.units)
 
     def _survival(self, wanted: str) -> HeldOutSurvival:
         if not isinstance(self.held_out, HeldOutSurvival):

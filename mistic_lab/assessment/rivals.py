@@ -1,7 +1,7 @@
 """The models that ``compare`` names, and how each is set up to be compared fairly."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,19 @@ from sklearn.utils.validation import has_fit_parameter
 
 from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.assessment.predicting import predict_any, split_pipeline
-from mistic_lab.assessment.predicting_times import cut_at
+from mistic_lab.assessment.predicting import predict_any
+from mistic_lab.assessment.wrappers import final_estimator
 from mistic_lab.estimators.base import MisticEstimator
+from mistic_lab.interface import as_ours
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.rows import relative_weights, weighted_quantiles
+from mistic_lab.pipelines import split_pipeline
+from mistic_lab.rows import relative_weights
 from mistic_lab.svm.calibration import deal
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.tasks.survival.held_out import HeldOutSurvival
-from mistic_lab.tasks.survival.horizon import AtHorizon
-from mistic_lab.tasks.threshold import boundary, for_new_rows
+from mistic_lab.tasks.predictions import RivalTraining
+from mistic_lab.tasks.threshold import for_new_rows
 
 _NO_SELECTION = {"search": "none", "max_features": None, "min_features": None, "refine": False}
 _NO_NAMES = {"keep": None, "exclude": None, "feature_groups": None}
@@ -43,7 +44,7 @@ class Rival:
 
     @property
     def foreign(self) -> bool:
-        return not isinstance(split_pipeline(self.model)[1], MisticEstimator)
+        return final_estimator(self.model) is None
 
     def described(self, weighted: bool) -> str:
         """Say what it is, for rows that are ``weighted`` or not."""
@@ -89,13 +90,13 @@ def read_rival(name: Hashable, given: Any, ours: MisticEstimator, names: list[Ha
     if _kind(given) != _kind(ours):
         raise TypeError(f"{argument} is a {type(given).__name__}, which is not for {ours.task}.")
     model = clone(given)
-    if isinstance(last := split_pipeline(model)[1], MisticEstimator):
+    if (last := final_estimator(model)) is not None:
         for aim in {"positive", "threshold", "horizon"}.intersection(ours.get_params()):
             # Every model is read at our horizon, so it sets its cut-off there too.
             if aim == "horizon" or getattr(last, aim) is None:
                 last.set_params(**{aim: getattr(ours, aim)})
     parts = [model, *model.get_params().values()]
-    encoded = not any(isinstance(p, Pipeline | MisticEstimator) for p in parts)
+    encoded = not any(isinstance(part, Pipeline) or as_ours(part) is not None for part in parts)
     table = "all features, prepared as for this model" if encoded else "the raw table"
     return Rival(model, f"{spelled(given)} on {table}", encoded=encoded)
 
@@ -126,7 +127,7 @@ def self_contained(model: Any, seed: int) -> Any:
     copy = clone(model)
     unseeded = [k for k, v in copy.get_params().items() if k.endswith("random_state") and v is None]
     copy.set_params(**dict.fromkeys(unseeded, seed))
-    if isinstance(last := split_pipeline(copy)[1], MisticEstimator):
+    if (last := final_estimator(copy)) is not None:
         params = last.get_params(deep=False)
         # Another process knows nothing of the names that were registered in this one.
         for kind in ("kernel", "search", "scorer", "ranker"):
@@ -169,24 +170,10 @@ def predict_foreign(rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray) -
             scores[test] = inner.scores[:, 1] if inner.classes else inner.predicted
         return [for_new_rows(scores[w > 0], units[w > 0], w[w > 0]).tolist() for w in sides]
 
-    model, say = fit(rows), relative_weights(weights, len(rows))
-    held, quantiles = predict_any(model, X, y, predictor), None
-    if isinstance(held, HeldOutSurvival):
-        if isinstance(rule, float):
-            return held
-        if rule is None:
-            learned = predict_any(model, known, labels, predictor).predicted
-            return cut_at(held, weighted_quantiles(learned, np.array([0.5]), weights).item())
-        at = AtHorizon(labels, held.horizon)
-        sides = at.known(say) * np.array([at.controls, at.cases])
-        return cut_at(held, boundary(rule, cross_validated(sides), 1))
-    if rule is None or (isinstance(rule, float) and not held.probabilities.size):
-        return held
-    if isinstance(rule, float):
-        # Its scores may start from a threshold of its own.
-        held = replace(held, scores=np.outer(held.log_odds(1), [-1, 1]))
-    else:
-        second = labels == held.classes[1]
-        quantiles = cross_validated(say * np.array([~second, second]))
-    scores = held.scores - boundary(rule, quantiles, predictor.positive) * np.array([-1, 1])
-    return replace(held, scores=scores, predicted=scores.argmax(axis=1))
+    def on_its_own_rows() -> FloatArray:
+        return predict_any(model, known, labels, predictor).predicted
+
+    model = fit(rows)
+    held = predict_any(model, X, y, predictor)
+    learned = RivalTraining(labels, weights, on_its_own_rows, cross_validated)
+    return predictor.task.predictions.under_rule(held, rule, predictor.positive, learned)

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mistic_lab.assessment.prognosis import hazards_warning
 from mistic_lab.assessment.provenance import Frozen, Refitted
 from mistic_lab.tables.notices import as_html, count_of, quote
-from mistic_lab.tasks.survival.held_out import HeldOutSurvival
+from mistic_lab.tasks import task_named
 
 if TYPE_CHECKING:
     from mistic_lab.assessment.result import Assessment
@@ -25,7 +24,8 @@ def description(result: "Assessment") -> str:
     rows = count_of(result.num_rows, "row")
     if groups is not None:
         rows += f" in {count_of(groups, 'group')}"
-    units = len(np.unique(cohort.units(result.held_out)))
+    resampled_units = cohort.units(result.held_out)
+    units = len(np.unique(resampled_units))
     tied = units < result.num_rows
     resampled = "Intervals resample " + ("groups" if tied and groups else "rows")
     if isinstance(origin := result.origin, Frozen):
@@ -53,14 +53,7 @@ def description(result: "Assessment") -> str:
         )
     if result.positive is not None:
         sentences.append(f"The positive class is {quote(result.positive)}.")
-    if result.classes and folds > 1:
-        sentences.append(
-            "Folds lacked classes, so the AUC pools them, which understates it."
-            if any(batch.pooled for _, batch in result.held_out.scored_batches)
-            else "The AUC is computed within each fold, and the other metrics over all folds."
-        )
-    if isinstance(result.held_out, HeldOutSurvival):
-        sentences += _about_survival(result, result.held_out, folds)
+    sentences += task_named(result.task).metrics.notes(result.held_out, resampled_units, folds)
     return " ".join(sentences)
 
 
@@ -111,24 +104,6 @@ def _about_edits(origin: Refitted, metric: str) -> Iterator[str]:
         f"{panel:.3f}, and the search, cut to {size}, of {search:.3f}. These are the scores of "
         f"{reported}, the lower of the two."
     )
-
-
-def _about_survival(result: "Assessment", held: HeldOutSurvival, folds: int) -> Iterator[str]:
-    if held.at_horizon.controls.any():
-        yield f"Risks are scored by time {held.horizon:g}, allowing for censoring."
-    else:
-        yield (
-            f"No row was followed past the horizon, {held.horizon:g}, so only the concordances "
-            "can be scored."
-        )
-    if not held.at_horizon.cases.any():
-        yield "No row had the event by the horizon, so the scores that need one are undefined."
-    if folds > 1 and held.pooled:
-        yield "Folds were too small to rank within, so concordance and AUC are understated."
-    elif folds > 1:
-        yield "Concordance, AUC and the hazard ratio compare rows within each fold."
-    if warning := hazards_warning(result.proportional_hazards):
-        yield warning
 
 
 def _about_batches(result: "Assessment") -> Iterator[str]:

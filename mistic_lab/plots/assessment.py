@@ -28,7 +28,7 @@ def roc_plot(assessment: Assessment, ax: Axes | None = None, *, steps: int | Non
     if steps:
         steps = check_count("steps", steps, 2)
     lines = curves.roc_curves(assessment, steps)
-    labels = "False positive rate", f"True positive rate{curves.by_horizon(assessment)}"
+    labels = "False positive rate", f"True positive rate{assessment.by_horizon}"
     ax = _unit_square(lines, ax, *labels, "lower right")
     ax.plot([0, 1], [0, 1], "--", **GUIDE)
     return ax
@@ -37,7 +37,7 @@ def roc_plot(assessment: Assessment, ax: Axes | None = None, *, steps: int | Non
 def precision_recall_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Draw precision against recall. The dashed level is what guessing would reach."""
     lines = curves.precision_recall_curves(assessment)
-    labels = "Recall", f"Precision{curves.by_horizon(assessment)}"
+    labels = "Recall", f"Precision{assessment.by_horizon}"
     ax = _unit_square(lines, ax, *labels, "lower left", drawstyle="steps-post")
     if len(lines) == 1:
         ax.axhline(lines[0].y[0], linestyle="--", **GUIDE)
@@ -47,7 +47,7 @@ def precision_recall_plot(assessment: Assessment, ax: Axes | None = None) -> Axe
 def calibration_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     """Draw how often a class occurred against its probability. The diagonal is perfect."""
     lines = curves.calibration_curves(assessment)
-    labels = f"Predicted probability{curves.by_horizon(assessment)}", "Observed frequency"
+    labels = f"Predicted probability{assessment.by_horizon}", "Observed frequency"
     ax = _unit_square(lines, ax, *labels, "upper left", marker="o", markersize=4)
     ax.plot([0, 1], [0, 1], "--", **GUIDE)
     return ax
@@ -63,7 +63,7 @@ def decision_curve_plot(assessment: Assessment, ax: Axes | None = None) -> Axes:
     drawn[0].set_zorder(3)
     drawn += [*ax.plot(table["treat all"], "--", **GUIDE), *ax.plot(table["treat none"], **GUIDE)]
     ax.legend(drawn, [*map(plain, names), "Treat all", "Treat none"], loc="best", **_LEGEND)
-    ax.set_xlabel(f"Threshold probability{curves.by_horizon(assessment)}")
+    ax.set_xlabel(f"Threshold probability{assessment.by_horizon}")
     ax.set(ylabel="Net benefit", xlim=(0, 1))
     ax.set_ylim(curves.benefit_range(table))
     return ax

@@ -4,12 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from mistic_lab.assessment.prognosis import hazards_warning
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.plots.style import GUIDE, axes_or_new, tidy
+from mistic_lab.tasks.survival.proportionality import hazards_warning
 from mistic_lab.views import prognosis
 from mistic_lab.views.chart import BAND_OPACITY
-from mistic_lab.views.labels import format_time
 
 # In points below the axis: the heading of the numbers at risk, and each line after it.
 _BELOW_AXIS, _LINE = 44, 13
@@ -50,7 +49,7 @@ def kaplan_meier_plot(
 
     cut_off = prognosis.cut_off_text(held)
     if threshold is not None:
-        cut_off = f"{100 * threshold:.3g}% by time {format_time(held.horizon)}"
+        cut_off = f"{100 * threshold:.3g}%{held.by_horizon}"
     title = f"Hazard ratio {prognosis.hazard_ratio_text(groups)}"
     if hazards_warning(assessment.proportional_hazards):
         title += ", which changes with time"

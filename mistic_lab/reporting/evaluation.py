@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.reporting.scores import Scores
+from mistic_lab.tasks import task_named
 from mistic_lab.views.labels import format_label
 
 
@@ -22,20 +23,7 @@ def stages(scores: Sequence[Scores]) -> dict[str, Iterable[str]]:
 def _metrics(result: Assessment) -> Iterator[str]:
     if result.positive is not None:
         yield f"The positive class is {format_label(result.positive)}."
-        if result.probabilities is not None:
-            yield (
-                "Discrimination is measured by the AUC, calibration by its curve, slope and "
-                "intercept (at a slope of 1), and usefulness by net benefit."
-            )
-    if result.horizon is not None:
-        yield (
-            "Discrimination is measured by Harrell's and Uno's concordance. At the horizon, the "
-            "AUC and the Brier score weigh rows by their inverse chance of remaining uncensored; "
-            "rates, observed risks and net benefit come from each group's Kaplan-Meier curve. The "
-            "calibration slope is Cox's, up to the horizon, and the intercept is in log hazard. "
-            "The hazard ratio is of high against low risk, by Cox's model, with Wald's interval. "
-            "Proportional hazards were checked by Grambsch and Therneau's test."
-        )
+    yield task_named(result.task).metrics.methods(result.held_out, result.positive_place)
     yield "The metrics' intervals come from a bootstrap."
     if "roc" in result.curves:
         yield "The AUC and other shares get Wilson's interval for the standard error that it finds."

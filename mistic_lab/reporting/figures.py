@@ -70,5 +70,5 @@ def _of_scores(topic: Topic, scores: Scores) -> Iterator[Drawing]:
     yield "roc", partial(plots.roc_plot, result, steps=None if scores.own else _ROC_STEPS), _SQUARE
     if result.held_out.probabilities.size:
         yield "calibration", partial(plots.calibration_plot, result), _SQUARE
-        if result.positive is not None or result.horizon is not None:
+        if result.held_out.case_column(result.positive_place) is not None:
             yield "decision_curve", partial(plots.decision_curve_plot, result), _SQUARE

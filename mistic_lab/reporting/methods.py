@@ -22,7 +22,7 @@ from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import count_of
-from mistic_lab.views.labels import format_label, format_number, format_time, format_value
+from mistic_lab.views.labels import format_label, format_number, format_value
 from mistic_lab.views.trace.curves import read_curves
 
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")
@@ -98,13 +98,10 @@ def aim_in_words(predictor: Predictor, target: Any) -> str:
     """Say what the counterfactuals had to reach."""
     if target is None:
         return "another prediction"
-    if predictor.risks:
-        risk = "its own target risk" if np.ndim(target) else f"a risk of {100 * target:g}%"
-        return f"{risk} by time {format_time(predictor.risks.horizon)}"
     if isinstance(target, Mapping):
         [(label, probability)] = target.items()
         return f"a probability of {format_label(label)} of at least {format_value(probability)}"
-    return "its own target" if np.ndim(target) else f"the target {format_value(target)}"
+    return predictor.readout.target_in_words(target, format_value)
 
 
 def joined(names: Iterable[object], last: str = "and") -> str:
@@ -278,22 +275,19 @@ def boundary_in_words(topic: Topic) -> str:
     predictor, recipe = topic.spoken, topic.model.fitted_.summary.recipe
     if predictor.threshold is None:
         return ""
-    label, rule = format_label(predictor.readout.states[predictor.toward]), recipe.threshold
-    level = f"from a probability of {format_number(predictor.threshold)}"
-    if risks := predictor.risks:
-        risk, horizon = format_number(100 * risks.threshold), format_time(risks.horizon)
-        level = f"above a risk of {risk}% by time {horizon}"
-    text = f"The model calls a row {label} {level}"
+    readout, rule = predictor.readout, recipe.threshold
+    level = readout.threshold_in_words(predictor.threshold, format_number)
+    text = f"The model calls a row {format_label(readout.states[predictor.toward])} {level}"
     recalibrated = any(each.recalibration for each in topic.model.fitted_.summary.adaptations)
-    if risks and rule is None and not recalibrated:
-        return f"{text}, which halves the training rows."
+    if rule is None and readout.default_rule and not recalibrated:
+        return f"{text}, which {readout.default_rule}."
     basis = "the rows that recalibrated it" if recalibrated else "out-of-fold predictions"
     chosen = f"{text}, which was chosen on {basis} to"
     if isinstance(rule, Mapping):
-        [(aim, level)] = rule.items()
+        [(aim, share)] = rule.items()
         if predictor.toward != topic.model.predictor_.toward:
             aim = _FOR_THE_OTHER_CLASS[aim]
-        return f"{chosen} reach a {aim} of {100 * level:g}%."
+        return f"{chosen} reach a {aim} of {100 * share:g}%."
     return f"{chosen} maximise Youden's index." if rule == "youden" else f"{text}."
 
 

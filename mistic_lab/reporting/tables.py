@@ -9,18 +9,17 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import count_of
+from mistic_lab.tasks.readout import Readout
 from mistic_lab.views.assessment import bracket, score_texts
 from mistic_lab.views.evidence import evidence_bars
 from mistic_lab.views.labels import (
     format_label,
     format_number,
-    format_time,
     format_value,
     metric_name,
     sentence_case,
@@ -34,9 +33,7 @@ _NEARLY = {"0%": "< 1%", "100%": "> 99%"}
 _TITLES = {
     "roc_auc_ovr": "AUC, mean over classes",
     "precision": "Precision (PPV)",
-    "npv": "NPV",
     "f1_macro": "F1, mean over classes",
-    "matthews_corrcoef": "Matthews correlation",
 }
 _HEADLINES = ("concordance", "roc_auc", "roc_auc_ovr", "r2")
 _RATES = ("sensitivity", "specificity")
@@ -63,12 +60,12 @@ class Listing:
     lines: Sequence[Entry]
 
 
-def metric_title(metric: str, horizon: float | None = None) -> str:
-    if horizon is not None and not metric.startswith("concordance"):
-        return f"{metric_title(metric)} by time {format_time(horizon)}"
+def metric_title(metric: str, by_horizon: str) -> str:
+    """Name a metric in a table. A concordance is of all times, and the others of the horizon."""
+    title = _TITLES.get(metric, sentence_case(metric_name(metric)))
     if metric.startswith("recall_"):
-        return f"Recall of {metric.removeprefix('recall_')}"
-    return _TITLES.get(metric, sentence_case(metric_name(metric.removeprefix("neg_"))))
+        title = f"Recall of {metric.removeprefix('recall_')}"
+    return title if metric.startswith("concordance") else title + by_horizon
 
 
 def headline(scores: Scores) -> dict[str, Cell]:
@@ -76,7 +73,7 @@ def headline(scores: Scores) -> dict[str, Cell]:
     result = scores.result
     rates = _chosen(_RATES, result.metrics.index) if result.origin.thresholded else []
     shown = (result.metric, *rates)
-    cells = {metric_title(k, result.horizon): estimate(result.metrics, k) for k in shown}
+    cells = {metric_title(k, result.by_horizon): estimate(result.metrics, k) for k in shown}
     return cells | _hazard_ratio(result)
 
 
@@ -96,7 +93,7 @@ def performance(scores: Sequence[Scores]) -> Listing:
     sizes = [_size(own.cohort.counts(own.held_out, own.positive_place)) for own in results]
     # Scores at different horizons get different titles, and so never share a line.
     columns = [
-        {metric_title(k, own.horizon): estimate(own.metrics, k) for k in own.metrics.index}
+        {metric_title(k, own.by_horizon): estimate(own.metrics, k) for k in own.metrics.index}
         | _hazard_ratio(own)
         for own in results
     ]
@@ -123,7 +120,7 @@ def comparisons(scores: Scores) -> Listing:
     if result.baseline is not None:
         lines.append(Entry("Without feature selection", cells(result.baseline)))
     ours = [Entry("This model", cells(result.metrics))] if lines else []
-    titles = (metric_title(metric, result.horizon) for metric in metrics)
+    titles = (metric_title(metric, result.by_horizon) for metric in metrics)
     return Listing(["Model", *titles], ours + lines)
 
 
@@ -138,9 +135,9 @@ def subgroups(table: pd.DataFrame, scores: Sequence[Scores]) -> Listing:
             lines.append(
                 Entry(format_label(name), [size, *(estimate(own, m) for m in metrics)], True)
             )
-    horizons = {each.result.horizon for each in scores}
-    horizon = horizons.pop() if len(horizons) == 1 else None
-    titles = (metric_title(metric, horizon) for metric in metrics)
+    horizons = {each.result.by_horizon for each in scores}
+    by_horizon = horizons.pop() if len(horizons) == 1 else ""
+    titles = (metric_title(metric, by_horizon) for metric in metrics)
     return Listing(["Subgroup", "Scored", *titles], lines)
 
 
@@ -174,7 +171,7 @@ def characteristics(topic: Topic) -> Listing:
 
     learned = None if training is None else training.observed
     if not (labels := topic.predictor.readout.labels):
-        lines += _outcome_lines(spoken, [learned, topic.observed])
+        lines += _outcome_lines(spoken.readout, [learned, topic.observed])
     elif spoken.task.needs_target or topic.observed is not None or all(recipe.class_rows):
         lines.append(Entry("Outcome"))
         for place, (label, name) in enumerate(zip(labels, spoken.readout.labels, strict=True)):
@@ -195,13 +192,15 @@ def characteristics(topic: Topic) -> Listing:
     return Listing(["", "Training", "This report"], lines)
 
 
-def _outcome_lines(predictor: Predictor, truths: list[AnyArray | None]) -> Iterator[Entry]:
-    if not predictor.risks:
-        yield Entry("Outcome", list(map(_quartiles, truths)))
-        return
-    times, events = ([None if t is None else t[name] for t in truths] for name in ("time", "event"))
-    yield Entry("Events", [_share(own, True) for own in events])
-    yield Entry("Time to the event or the last visit", list(map(_quartiles, times)))
+def _outcome_lines(readout: Readout, truths: list[AnyArray | None]) -> Iterator[Entry]:
+    for name, title in readout.truth_titles.items():
+        columns = (None if own is None else readout.truth_parts(own)[name] for own in truths)
+        yield Entry(title, list(map(_summary, columns)))
+
+
+def _summary(values: AnyArray | None) -> Cell:
+    is_yes_no = values is not None and values.dtype == bool
+    return _share(values, True) if is_yes_no else _quartiles(values)
 
 
 def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator[Entry]:
@@ -277,18 +276,13 @@ def predictions(topic: Topic, trust: pd.DataFrame) -> pd.DataFrame:
     """Return each row's label, prediction and probabilities, and any reason to doubt them."""
     spoken = topic.spoken
     decision = spoken.decision(spoken.space.encode(topic.cells))
-    columns: dict[str, Any] = {}
-    if (observed := topic.observed) is not None:
-        fields = observed.dtype.names or ()
-        columns = {name: observed[name] for name in fields} or {"observed": observed}
+    columns = {} if topic.observed is None else spoken.readout.truth_parts(topic.observed)
     if topic.y is not None and topic.model.fitted_.summary.recipe.class_names:
         columns["observed"] = topic.y.to_numpy()  # Outliers may be of several kinds.
     columns["predicted"] = spoken.labels(decision)
-    if risks := spoken.risks:
-        columns[f"risk by time {format_time(risks.horizon)}"] = risks.risk(decision[:, 0])
-        columns["high risk"] = risks.is_high(decision[:, 0])
+    columns |= spoken.readout.risk_columns(decision)
     if spoken.has_probability:
-        names = (f"probability of {format_label(label)}" for label in spoken.readout.labels)
+        names = (spoken.readout.chance_of(format_label(label)) for label in spoken.readout.labels)
         columns.update(zip(names, spoken.probabilities(decision).T, strict=True))
     columns |= {name: trust[name].to_numpy() for name in trust}
     return pd.DataFrame(columns, topic.frame.index)

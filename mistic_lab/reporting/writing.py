@@ -8,11 +8,11 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from mistic_lab.assessment.learning import LearningCurve
-from mistic_lab.assessment.predicting import split_pipeline
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.checks import listed
 from mistic_lab.files import check_destination, replacing
-from mistic_lab.interface import MisticModel
+from mistic_lab.interface import MisticModel, as_ours
+from mistic_lab.pipelines import split_pipeline
 from mistic_lab.reporting.exports import write_exports
 from mistic_lab.tables.notices import quietly, quote
 
@@ -104,7 +104,7 @@ def report(
     from mistic_lab.reporting.page import build_page
     from mistic_lab.reporting.topic import Topic
 
-    if not isinstance(last := split_pipeline(model)[1], MisticModel):
+    if as_ours(last := split_pipeline(model)[1]) is None:
         raise TypeError(
             "model must be an estimator, an svmSet or a Pipeline that ends in one, not "
             f"{type(last).__name__}."

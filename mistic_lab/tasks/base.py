@@ -20,6 +20,7 @@ from mistic_lab.tasks.metrics import Metrics
 from mistic_lab.tasks.readout import Readout
 
 if TYPE_CHECKING:
+    from mistic_lab.tasks.predictions import Predictions
     from mistic_lab.tasks.recalibration import Recalibration
     from mistic_lab.tasks.survival.risks import Risks
 
@@ -27,7 +28,7 @@ Machines = tuple[Machine, ...]
 
 
 class Model(Protocol):
-    """What a task reads of a fitted model to make its `Readout`."""
+    """What a task reads of a fitted model. A `Predictor` has it all."""
 
     @property
     def classes(self) -> AnyArray | None: ...
@@ -37,6 +38,13 @@ class Model(Protocol):
 
     @property
     def risks(self) -> "Risks | None": ...
+
+    @property
+    def has_probability(self) -> bool: ...
+
+    def probabilities(self, decision: FloatArray) -> FloatArray: ...
+
+    def labels(self, decision: FloatArray) -> AnyArray: ...
 
 
 class Target(ABC):
@@ -137,6 +145,8 @@ class Task(ABC):
         The machine's side of a grid.
     published_scorer : Scorer
         MISTIC's own selection score.
+    predictions : Predictions
+        How an assessment reads the answers of our models, and of other libraries'.
     metrics : Metrics
         What an assessment reports.
     curves : tuple of str
@@ -165,7 +175,8 @@ class Task(ABC):
     prototype: ClassVar[type]
     parameters: ClassVar[frozenset[str]]
     published_scorer: ClassVar[Scorer]
-    metrics: ClassVar[Metrics]
+    predictions: ClassVar["Predictions"]
+    metrics: ClassVar[Metrics[Any]]
     curves: ClassVar[tuple[str, ...]]
     defaults: ClassVar[Defaults]
     recalibration: ClassVar["Recalibration"]

@@ -22,6 +22,7 @@ from mistic_lab.tables.targets import describe, read_labels
 from mistic_lab.tasks.base import Machines, Model, Target, Task, validation_rows
 from mistic_lab.tasks.defaults import CURVED, FIRM, SOFT, STEEP, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import ClassMetrics
+from mistic_lab.tasks.predictions import ClassPredictions
 from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import LogOdds
 from mistic_lab.tasks.scorers import Margin, Separation
@@ -34,6 +35,7 @@ _ROUNDINGS, _ONE_HINGE = np.array([0.7, 1.8]), np.ones(1)
 class LabelTask(Task):
     """What the tasks that predict labels share."""
 
+    predictions = ClassPredictions()
     metrics = ClassMetrics()
     curves = "roc", "calibration", "decision_curve"
     has_classes = True

@@ -11,7 +11,9 @@ from scipy.special import expit, softmax
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled
 
-_TINY = 1e-300
+EVEN_ODDS = 0.5
+# Keeps a logarithm or a quotient finite.
+TINY = 1e-300
 # Past these log-odds, a probability is 0 or 1 in double precision.
 _SUREST = 36
 _NEWTON_STEPS = 60
@@ -38,6 +40,8 @@ class HeldOut:
         Only classifiers have columns.
     weights, batches : ndarray
         Each entry's sampling weight, and the number of its batch. By default all are alike.
+    horizon : float or None
+        The time that ``probabilities`` refer to, if they refer to one.
     """
 
     rows: IntArray
@@ -49,6 +53,7 @@ class HeldOut:
     classes: tuple[Hashable, ...] = ()
     weights: FloatArray = field(default_factory=lambda: np.empty(0))
     batches: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
+    horizon: float | None = field(default=None, kw_only=True)
     _found: dict[object, tuple[AnyArray, ...]] = field(default_factory=dict, init=False)
 
     by_entry: ClassVar[tuple[str, ...]] = (
@@ -90,7 +95,7 @@ class HeldOut:
             return replace(first, observed=observed, predicted=predicted)
         scores, chances = mean(self.scores), first.probabilities
         if chances.size:
-            chances = softmax(mean(np.log(self.probabilities + _TINY)), axis=1)
+            chances = softmax(mean(np.log(self.probabilities + TINY)), axis=1)
             scores = scores if len(self.classes) == 2 else chances
         return replace(first, predicted=scores.argmax(axis=1), scores=scores, probabilities=chances)
 
@@ -108,6 +113,49 @@ class HeldOut:
     def as_classes(self) -> "HeldOut":
         """Return the entries as a ROC curve takes them."""
         return self
+
+    @property
+    def by_horizon(self) -> str:
+        """The words that follow any mention of a probability."""
+        return ""
+
+    def case_column(self, positive: int | None) -> int | None:
+        """Return the column of ``probabilities`` that a decision to treat rests on, if any."""
+        return positive
+
+    def cut_values(self, label: int) -> FloatArray:
+        """Return what a threshold is set on: a class's probability, or else its score."""
+        return (self.probabilities if self.probabilities.size else self.scores)[:, label]
+
+    def fold_threshold(self, positive: int | None, moved: bool) -> float | None:
+        """Return the probability at which the score is 0, if there is one.
+
+        Of several folds it is their median. ``moved`` says that a threshold was set.
+        """
+        if positive is None or self.probabilities.shape[1] != 2:
+            return None
+        if not moved:
+            return EVEN_ODDS
+        return round(float(expit(np.median(self.log_odds(positive) - self.scores[:, positive]))), 9)
+
+    def reaching(
+        self, label: int, thresholds: FloatArray, weights: AnyArray
+    ) -> tuple[AnyArray, AnyArray]:
+        """Add up the weights of the class's rows, and of the others, that reach each threshold."""
+        values, truth = self.cut_values(label), self.observed == label
+
+        def among(own: BoolArray) -> AnyArray:
+            order = np.argsort(values[own])
+            from_here_on = np.append(np.cumsum(weights[own][order][::-1])[::-1], 0)
+            return from_here_on[np.searchsorted(values[own][order], thresholds)]
+
+        return among(truth), among(~truth)
+
+    def treated(
+        self, label: int, thresholds: FloatArray, prevalence: float | None
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return the shares of all rows that each threshold treats rightly, and wrongly."""
+        return self.reaching(label, thresholds, self.shares(label, prevalence))
 
     def frequencies(self, label: int, bins: IntArray) -> FloatArray:
         """Return how often what one column of ``probabilities`` is about came true, in each bin."""
@@ -175,7 +223,7 @@ class HeldOut:
         if prevalence is None:
             prevalence = self.prevalence(label, self.weights[None]).item()
         for own, wanted in ((truth, prevalence), (~truth, 1 - prevalence)):
-            shares[own] *= wanted / max(shares[own].sum(), _TINY)
+            shares[own] *= wanted / max(shares[own].sum(), TINY)
         return shares
 
     def prevalence(self, label: int, weights: FloatArray) -> FloatArray:
@@ -213,7 +261,7 @@ class HeldOut:
     def log_odds(self, label: int) -> FloatArray:
         """Return the log-odds of one class against the rest."""
         rest = np.delete(self.probabilities, label, axis=1).sum(axis=1)
-        odds = np.log(self.probabilities[:, label] + _TINY) - np.log(rest + _TINY)
+        odds = np.log(self.probabilities[:, label] + TINY) - np.log(rest + TINY)
         return np.asarray(np.clip(odds, -_SUREST, _SUREST))
 
     def calibration(self, label: int, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -267,7 +315,7 @@ def _areas(
             if tie_ends[k]:
                 wins += below * (hits + above / 2)
                 hits, misses = hits + above, misses + below
-                precision += above * hits / max(hits + misses, _TINY)
+                precision += above * hits / max(hits + misses, TINY)
                 above = below = 0.0
             if set_ends[k]:
                 pairs, cases = pairs + hits * misses, cases + hits

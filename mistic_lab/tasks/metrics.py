@@ -1,7 +1,9 @@
 """Each task's metrics of held-out predictions, under any weighting of the rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,10 +15,11 @@ from mistic_lab.tasks.share_intervals import Span, ratio_interval, share_interva
 # Each defined metric's value and standard error.
 Estimates = dict[str, tuple[float, float]]
 
+Held = TypeVar("Held", bound=HeldOut)
 _RATES = "sensitivity", "specificity"
 
 
-class Metrics(ABC):
+class Metrics(ABC, Generic[Held]):
     """A task's metrics, by scikit-learn's scorer names where it has them.
 
     A task supplies `headline` and `measure` for the rows of one batch. Everything else asks
@@ -31,15 +34,15 @@ class Metrics(ABC):
     averages_truth = False
 
     @abstractmethod
-    def headline(self, held: HeldOut, weights: FloatArray) -> Values:
+    def headline(self, held: Held, weights: FloatArray) -> Values:
         """Return the one metric that folds and permutations are scored by."""
 
     @abstractmethod
-    def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
+    def measure(self, held: Held, weights: FloatArray, positive: int | None) -> Values:
         """Return every metric, the headline first. ``positive`` is a position in the classes."""
 
     def over_batches(
-        self, held: HeldOut, weights: FloatArray, positive: int | None, prevalence: float | None
+        self, held: Held, weights: FloatArray, positive: int | None, prevalence: float | None
     ) -> Values:
         """Return every metric's mean over the batches, with predictive values at a prevalence."""
         return held.averaged(partial(self.measure, positive=positive), weights)
@@ -53,7 +56,7 @@ class Metrics(ABC):
         return False
 
     def better_intervals(
-        self, held: HeldOut, units: IntArray, positive: int | None, found: Estimates, z: float
+        self, held: Held, units: IntArray, positive: int | None, found: Estimates, z: float
     ) -> dict[str, Span]:
         """Return intervals for the metrics whose resamples alone would mislead."""
         return {}
@@ -62,13 +65,21 @@ class Metrics(ABC):
         """Return the intervals that change where the prevalence is given, and not estimated."""
         return {}
 
-    def score(self, held: HeldOut) -> tuple[str, float]:
+    def notes(self, held: Held, units: IntArray, folds: int) -> Iterator[str]:
+        """Yield what a reader of these scores must know, as sentences."""
+        yield from ()
+
+    def methods(self, held: Held, positive: int | None) -> str:
+        """Name the measures, for a report's methods."""
+        return ""
+
+    def score(self, held: Held) -> tuple[str, float]:
         """Return the headline's name and value."""
         ((name, values),) = held.averaged(self.headline, held.weights[None]).items()
         return name, float(values[0])
 
 
-class QuantityMetrics(Metrics):
+class QuantityMetrics(Metrics[HeldOut]):
     averages_truth = True
 
     def headline(self, held: HeldOut, weights: FloatArray) -> Values:
@@ -86,7 +97,7 @@ class QuantityMetrics(Metrics):
         }
 
 
-class ClassMetrics(Metrics):
+class ClassMetrics(Metrics[HeldOut]):
     def headline(self, held: HeldOut, weights: FloatArray) -> Values:
         if len(held.classes) == 2:
             return {"roc_auc": held.auc(1, weights)}
@@ -198,6 +209,20 @@ class ClassMetrics(Metrics):
             "precision": tuple(1 - 1 / (1 + if_called)),
             "npv": tuple(1 / (1 + if_cleared[::-1])),
         }
+
+    def notes(self, held: HeldOut, units: IntArray, folds: int) -> Iterator[str]:
+        if folds > 1 and any(batch.pooled for _, batch in held.scored_batches):
+            yield "Folds lacked classes, so the AUC pools them, which understates it."
+        elif folds > 1:
+            yield "The AUC is computed within each fold, and the other metrics over all folds."
+
+    def methods(self, held: HeldOut, positive: int | None) -> str:
+        if positive is None or not held.probabilities.size:
+            return ""
+        return (
+            "Discrimination is measured by the AUC, calibration by its curve, slope and "
+            "intercept (at a slope of 1), and usefulness by net benefit."
+        )
 
 
 def _diagnostic(

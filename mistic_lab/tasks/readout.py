@@ -23,6 +23,14 @@ class Goal(NamedTuple):
     number: float | None
 
 
+class SurvivalCurves(NamedTuple):
+    """The chance of no event yet, by row and time. The ``horizon`` is among the ``times``."""
+
+    times: FloatArray
+    survival: FloatArray
+    horizon: float
+
+
 class Readout(ABC):
     """Reads the outputs of one model's machines, which have the shape (rows, machines).
 
@@ -36,6 +44,10 @@ class Readout(ABC):
         What a higher output raises, where that is no class.
     own_states : bool
         Whether `states` are the model's own calls, and not just the two sides of a target.
+    truth_titles : dict
+        What a table calls each part of the truth.
+    default_rule : str
+        What the threshold does when no rule was given, if that needs saying.
     labels : tuple
         The classes that it predicts, if any.
     """
@@ -45,6 +57,8 @@ class Readout(ABC):
     references: ClassVar[tuple[str, ...]] = ("median",)
     rising: ClassVar[str] = "prediction"
     own_states: ClassVar[bool] = True
+    truth_titles: ClassVar[dict[str, str]] = {"observed": "Outcome"}
+    default_rule: ClassVar[str] = ""
 
     @property
     def labels(self) -> tuple[Hashable, ...]:
@@ -89,6 +103,44 @@ class Readout(ABC):
     def in_words(self, side: str) -> str:
         """Say what the output is, when it is shown toward the state called ``side``."""
         return self.output.capitalize()
+
+    @property
+    def chance_name(self) -> str:
+        """What the output is called once it is turned into a chance."""
+        return "probability"
+
+    def chance_of(self, state: str) -> str:
+        """Name the chance of one of the `states`."""
+        return f"probability of {state}"
+
+    @property
+    def target_title(self) -> str | None:
+        """The label of a view's box for the target, where "Target" alone would not say enough."""
+        return None
+
+    def threshold_in_words(self, threshold: float, write: Callable[[float], str]) -> str:
+        """Say where a call begins. ``write`` spells a number."""
+        return f"from a probability of {write(threshold)}"
+
+    def target_in_words(self, target: Any, write: Callable[[Any], str]) -> str:
+        """Say what a counterfactual must reach: one value, or one for each row."""
+        return "its own target" if np.ndim(target) else f"the target {write(target)}"
+
+    def risk_columns(self, outputs: FloatArray) -> dict[str, AnyArray]:
+        """Tabulate what outputs say about the event by a horizon, if there is one."""
+        return {}
+
+    def risk_changes(self, before: FloatArray, after: FloatArray) -> dict[str, Any]:
+        """Return what a counterfactual's result holds about that event."""
+        return {}
+
+    def survival_curves(self, outputs: FloatArray, points: int) -> SurvivalCurves | None:
+        """Return each row's curve at about so many times, if outputs tell of time."""
+        return None
+
+    def truth_parts(self, truth: AnyArray) -> dict[str, AnyArray]:
+        """Split `Target.observed` into columns, under the names that `truth_titles` has."""
+        return {"observed": truth}
 
     @abstractmethod
     def read_truth(self, y: Any) -> AnyArray:

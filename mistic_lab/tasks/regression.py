@@ -18,6 +18,7 @@ from mistic_lab.tables.targets import read_quantity
 from mistic_lab.tasks.base import Machines, Model, Target, Task
 from mistic_lab.tasks.defaults import EXACT, FIRM, SHARP, SOFT, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import QuantityMetrics
+from mistic_lab.tasks.predictions import QuantityPredictions
 from mistic_lab.tasks.readout import Amount, Readout
 from mistic_lab.tasks.recalibration import Line
 from mistic_lab.tasks.scorers import ExplainedShare
@@ -27,6 +28,7 @@ class Regression(Task):
     name, machine_name, prototype = "regression", "support vector regressor", SVR
     parameters = frozenset({"C", "epsilon", "tol", "max_iter"})
     published_scorer = RegressionScore()
+    predictions = QuantityPredictions()
     metrics = QuantityMetrics()
     curves = ("residuals",)
     defaults = Defaults(

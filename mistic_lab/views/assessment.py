@@ -12,7 +12,7 @@ from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
-from mistic_lab.views.labels import format_fixed, format_number, format_time, shorten, shorten_all
+from mistic_lab.views.labels import format_fixed, format_number, shorten, shorten_all
 from mistic_lab.views.small_chart import Json, guide, line
 
 _ROWS_PER_BIN = 15
@@ -137,11 +137,6 @@ def models_of(assessment: Assessment) -> dict[str, HeldOut]:
     return dict(zip(names, [assessment.held_out, *assessment.rivals.values()], strict=True))
 
 
-def by_horizon(assessment: Assessment) -> str:
-    """Return the words that follow any mention of a survival model's risk."""
-    return "" if assessment.horizon is None else f" by time {format_time(assessment.horizon)}"
-
-
 def class_name(assessment: Assessment, place: int) -> str:
     return shorten(task_named(assessment.task).class_name((assessment.classes or ())[place]), 20)
 
@@ -152,7 +147,7 @@ def _shown(assessment: Assessment, figure: str) -> list[tuple[str, HeldOut, int]
         raise ValueError(f"A regression has no {figure}; plot its residuals instead.")
     held = assessment.held_out.as_classes()
     if len(present := np.unique(held.observed).tolist()) < 2:
-        kind = by_horizon(assessment)
+        kind = assessment.by_horizon
         raise ValueError(f"These rows are all of one class{kind}, so they have no {figure}.")
     if len(held.classes) > 2:
         return [(class_name(assessment, k), held, k) for k in present]

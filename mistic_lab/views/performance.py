@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.assessment.curves import boundary_of, calls, mean_roc, net_benefits, risks
+from mistic_lab.assessment.curves import mean_roc, net_benefits
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.tasks.held_out import EVEN_ODDS, HeldOut
 from mistic_lab.views import palette, prognosis
 from mistic_lab.views.assessment import (
     benefit_lines,
@@ -90,10 +90,10 @@ def focus_classes(result: Assessment) -> list[int]:
 
 def stops(result: Assessment, place: int, extra: float | None) -> tuple[FloatArray, float]:
     """Return the slider's thresholds, and the one that was assessed: the folds' median."""
-    held, own = result.held_out, 0.5
+    held = result.held_out
     if held.probabilities.size:
-        levels = _PER_MILLE / 1000
-        own = boundary_of(held, place) if result.origin.thresholded else own
+        levels, assessed = _PER_MILLE / 1000, held.fold_threshold(place, result.origin.thresholded)
+        own = EVEN_ODDS if assessed is None else assessed
     else:
         reach = np.abs(held.scores).max() or 1.0
         reach = float(f"{1.06 * reach:.2g}")
@@ -110,7 +110,7 @@ def slider_stops(drawn: Json) -> tuple[list[float], list[float]]:
 
 def in_cell(held: HeldOut, place: int, threshold: float | None, cell: str) -> BoolArray:
     """Mark the entries behind one count: "hits", "misses", "alarms" or "cleared"."""
-    called = held.predicted == place if threshold is None else risks(held, place) >= threshold
+    called = held.predicted == place if threshold is None else held.cut_values(place) >= threshold
     truth = held.observed == place
     right_class = truth == (cell in ("hits", "misses"))
     return np.asarray(right_class & (called == (cell in ("hits", "alarms"))))
@@ -204,7 +204,7 @@ def _tally(models: list[HeldOut], place: int, levels: FloatArray, weights: IntAr
     for each in models:
         # Scores without probabilities are each on their own scale, which the slider cannot follow.
         follows = each is models[0] or (models[0].probabilities.size and each.probabilities.size)
-        hits, alarms = calls(each, place, levels, weights) if follows else ((), ())
+        hits, alarms = each.reaching(place, levels, weights) if follows else ((), ())
         assessed = [int(weights @ in_cell(each, place, None, cell)) for cell in ("hits", "alarms")]
         counts.append({"hits": list(hits), "alarms": list(alarms), "assessed": assessed})
     return {"cases": int(weights @ truth), "others": int(weights @ ~truth), "counts": counts}

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.assessment.curves import mean_roc
-from mistic_lab.assessment.prognosis import GROUPS, RiskGroups, hazards_warning, net_benefits
+from mistic_lab.assessment.curves import mean_roc, net_benefits
+from mistic_lab.assessment.prognosis import GROUPS, RiskGroups
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import Values
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
+from mistic_lab.tasks.survival.proportionality import hazards_warning
 from mistic_lab.views import palette
 from mistic_lab.views.assessment import (
     at_even_steps,
@@ -69,7 +70,7 @@ def cut_off_text(held: HeldOutSurvival) -> str:
     """Say where the assessed groups were parted."""
     ends = (held.thresholds.min(), held.thresholds.max())
     levels = " to ".join(dict.fromkeys(f"{format_number(100 * end)}%" for end in ends))
-    return f"{levels} by time {format_time(held.horizon)}"
+    return levels + held.by_horizon
 
 
 def scene(result: Assessment, cut_off: float | None, horizon: float | None, private: bool) -> Json:
@@ -186,7 +187,7 @@ def _scores(held: HeldOutSurvival) -> list[str]:
 
 
 def _charts(models: list[HeldOutSurvival]) -> list[Json]:
-    unit, by = (0, 1), f"by time {format_time(models[0].horizon)}"
+    unit, by = (0, 1), models[0].by_horizon
     roc, bins = [guide(unit, unit)], [guide(unit, unit)]
     with_risks = {number: held for number, held in enumerate(models) if held.probabilities.size}
     for number, held in enumerate(models):
@@ -194,14 +195,14 @@ def _charts(models: list[HeldOutSurvival]) -> list[Json]:
             x, y = at_even_steps(*mean_roc(held.as_classes(), 1), _ROC_POINTS)
             roc.append(line(x, y.round(3), number))
     bins += [line(*reliability(held, 1), number, "dotted") for number, held in with_risks.items()]
-    table = net_benefits(with_risks, _THRESHOLDS).round(4)
+    table = net_benefits(with_risks, 1, _THRESHOLDS).round(4)
     worth = benefit_lines(table, with_risks)
     said, seen = axis("Predicted risk", unit, True), axis("Observed risk", unit, True)
     level, benefit = axis("Cut-off", unit, True), axis("Net benefit", benefit_range(table))
     return [
-        chart(f"ROC {by}", axis("1 − specificity", unit), axis("Sensitivity", unit), roc, "point"),
-        chart(f"Calibration {by}", said, seen, bins, "level"),
-        chart(f"Decision curve {by}", level, benefit, worth, "level"),
+        chart(f"ROC{by}", axis("1 − specificity", unit), axis("Sensitivity", unit), roc, "point"),
+        chart(f"Calibration{by}", said, seen, bins, "level"),
+        chart(f"Decision curve{by}", level, benefit, worth, "level"),
     ]
 
 

@@ -52,11 +52,13 @@ class Offer:
 class Buttons:
     """A trace's buttons: the user's own, an svmSet's searches, or an estimator's own."""
 
-    def __init__(self, model: object, shown: FitArguments, grid: Any, own: Calls | None) -> None:
+    def __init__(
+        self, model: MisticModel | None, shown: FitArguments, grid: Any, own: Calls | None
+    ) -> None:
         self._model, self._shown = model, None if own or shown.X is None else shown
         self._offer, self._offered_for = Offer(dict(own or {})), object()
-        self._estimator = model.as_estimator() if isinstance(model, MisticModel) else None
-        if not own and isinstance(model, mistic_lab.svmSet):
+        self._estimator = None if model is None else model.as_estimator()
+        if not own and model is not None and self._estimator is None:
             self._offer = svmset_offer(model, shown.X, grid)
 
     @property
@@ -146,7 +148,7 @@ def estimator_offer(model: MisticEstimator, shown: FitArguments) -> Offer:
     return Offer({"Fit": lambda: None} | calls | validating, question, answers)
 
 
-def svmset_offer(model: mistic_lab.svmSet, X: Any, grid: Iterable[Any] | None) -> Offer:
+def svmset_offer(model: Any, X: Any, grid: Iterable[Any] | None) -> Offer:
     """Offer the greedy searches. An unfitted model that is given rows needs no grid."""
     if grid is None:
         if X is None or hasattr(model, "fitted_"):

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from mistic_lab.checks import check_position
 from mistic_lab.events import MEASURING, Event, RunFinished, RunStarted, jsonable
-from mistic_lab.interface import MisticModel
+from mistic_lab.interface import MisticModel, as_ours
 from mistic_lab.plots.style import render
 from mistic_lab.reporting.embedding import built
 from mistic_lab.views.code import Script
@@ -29,9 +29,9 @@ else:
 
 
 def require_model(model: object) -> MisticModel:
-    if not isinstance(model, MisticModel):
+    if (ours := as_ours(model)) is None:
         raise TypeError(f"model must be an estimator or an svmSet, not {type(model).__name__}.")
-    return model
+    return ours
 
 
 class Refusal(ValueError):

@@ -13,7 +13,7 @@ from mistic_lab import plots
 from mistic_lab.checks import check_position
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.explain.attribution.attributing import against, references_for
-from mistic_lab.interface import MisticModel
+from mistic_lab.interface import MisticModel, as_ours
 from mistic_lab.views.attribution.heatmap import heatmap_payload, require_drawable, row_orders
 from mistic_lab.views.attribution.order import feature_position, largest_first
 from mistic_lab.widgets.base import Widget
@@ -92,8 +92,8 @@ class AttributionHeatmap(Widget):
         self.observe(lambda change: self._show(change.new), "result")
         self.observe(self._switch, "reference")
         super().__init__(**traits)
-        if isinstance(result, MisticModel):
-            self.vouch_for(result, lambda: self.result)
+        if (model := as_ours(result)) is not None:
+            self.vouch_for(model, lambda: self.result)
             self.observe(lambda _: self.check_staleness(), "result")
 
     @property
@@ -193,7 +193,7 @@ def _column_names(result: IntegratedGradientsResult) -> list[Hashable]:
 def _explained(source: Any, X: Any, y: Any) -> IntegratedGradientsResult:
     if isinstance(source, IntegratedGradientsResult) and X is None:
         return source if y is None else replace(source, target=y)
-    if X is None or not isinstance(source, MisticModel):
+    if X is None or as_ours(source) is None:
         raise TypeError(
             "AttributionHeatmap takes the result of explain(X), or a fitted model and rows; "
             f"not a {type(source).__name__} {'without' if X is None else 'with'} rows."

@@ -9,15 +9,14 @@ from matplotlib.transforms import Bbox
 
 from mistic_lab import plots
 from mistic_lab.assessment.result import Assessment
-from mistic_lab.estimators import MisticClassifier, MisticSurvival
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.style import plain
 from mistic_lab.tables.notices import quote
+from mistic_lab.tasks.held_out import EVEN_ODDS
 from mistic_lab.views import performance
 from mistic_lab.views.labels import format_percent, shorten
 from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_model
 
-_THRESHOLDED = (MisticClassifier, MisticSurvival)
 _COUNTS, _GROUPS = ("hits", "misses", "alarms", "cleared"), ("low", "high")
 
 
@@ -78,6 +77,7 @@ class PerformanceView(Widget):
             raise TypeError(f"result must come from assess or validate, not be {result!r:.60}.")
         self.result, self._private = result, private
         self.model = result.model if model is None else require_model(model)
+        self._adopter = _taking_a_threshold(self.model)
         self._places = performance.focus_classes(result)
         self.selectable, self._own = not private, True
         self._key = self._agreed_key = self._model_key()
@@ -93,7 +93,7 @@ class PerformanceView(Widget):
     def adopt(self) -> None:
         """Give the model the slider's threshold; an unfitted one uses it from its next fit."""
         self._read_model()
-        if not (self.adoptable and isinstance(model := self.model, _THRESHOLDED)):
+        if not self.adoptable or (model := self._adopter) is None:
             raise Refusal(
                 self.why_not or "Adopting needs a classifier of two classes, or a survival model."
             )
@@ -192,16 +192,15 @@ class PerformanceView(Widget):
         self._read_model()
 
     def _read_model(self) -> None:
-        model, result = self.model, self.result
-        if self._private or not isinstance(model, _THRESHOLDED):
+        model, result = self._adopter, self.result
+        if self._private or model is None:
             return
-        fitted = model.__sklearn_is_fitted__()
         two_sides = len(result.held_out.as_classes().classes) == 2
         self.why_not = (self._stale() or _other_aim(model, result)) if two_sides else ""
         self.adoptable = two_sides and not self.why_not
-        level = model.threshold_ if fitted else model.threshold
+        level = _setting(model, "threshold")
         if level is None and result.classes:
-            level = 0.5
+            level = EVEN_ODDS
         self.adopted = round(level, 9) if isinstance(level, float) else None
 
     def _stale(self) -> str:
@@ -273,21 +272,28 @@ class PerformanceView(Widget):
         return checked_position("focus", proposal.value, max(1, len(self._places)))
 
 
+def _taking_a_threshold(model: MisticModel | None) -> Any:
+    """Return the model, if it is an estimator with a ``threshold``."""
+    estimator = None if model is None else model.as_estimator()
+    return estimator if estimator is not None and "threshold" in estimator.get_params() else None
+
+
+def _setting(model: Any, name: str) -> Any:
+    """Return what a parameter came to in the fit or, before one, what it is set to."""
+    return getattr(model, f"{name}_" if model.__sklearn_is_fitted__() else name, None)
+
+
 def _other_aim(model: Any, result: Assessment) -> str:
     """Say so, if a model's threshold is about another horizon or class than the slider's."""
-    fitted = model.__sklearn_is_fitted__()
-    if result.horizon is not None:
-        if (horizon := getattr(model, "horizon_" if fitted else "horizon", None)) == result.horizon:
-            return ""
-        if horizon is None:
-            return f"To adopt a threshold, give the model horizon={result.horizon:g}."
-        return f"To adopt a threshold, score the model at its own horizon, {horizon:g}."
-    positive = getattr(model, "positive_" if fitted else "positive", None)
+    if (horizon := _setting(model, "horizon")) != result.horizon:
+        if horizon:
+            return f"To adopt a threshold, score the model at its own horizon, {horizon:g}."
+        return f"To adopt a threshold, give the model horizon={result.horizon:g}."
+    positive = _setting(model, "positive")
     if positive is None and result.classes:
-        usual = model.task.default_positive(result.classes)
-        positive = None if usual is None else result.classes[usual]
-    if positive is None:
-        return "To adopt a threshold, name the model's positive class with positive=."
+        if (usual := model.task.default_positive(result.classes)) is None:
+            return "To adopt a threshold, name the model's positive class with positive=."
+        positive = result.classes[usual]
     if positive != result.positive:
         return f"To adopt a threshold, score the model with its own positive={quote(positive)}."
     return ""

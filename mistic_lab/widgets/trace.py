@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.events import Event, RunFinished, StepCompleted
-from mistic_lab.interface import MisticModel
+from mistic_lab.interface import as_ours
+from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.significance import last_beyond_chance
 from mistic_lab.plots.selection import draw_curve
 from mistic_lab.plots.style import detached_axes
@@ -124,8 +125,9 @@ class SelectionTrace(Widget):
     ) -> None:
         self._sources = [s if isinstance(s, Observable) else _Replay(s) for s in (*compare, model)]
         self.model = self._sources[-1]
+        self._ours = as_ours(self.model)  # A replayed history has no model behind it.
         shown = FitArguments(X, y, groups, batches, sample_weight)
-        self.buttons = Buttons(self.model, shown, parameter_grid, actions)
+        self.buttons = Buttons(self._ours, shown, parameter_grid, actions)
         self._runner = Runner(self._job_ended)
         self._shown = ""
         self._keyed: tuple[object, str] = None, ""
@@ -155,11 +157,11 @@ class SelectionTrace(Widget):
         """Make the selected step's panel the model's, without a new search."""
         if not isinstance(step := self.step, StepCompleted):
             raise ValueError("Select a step of a greedy search first.")
-        if not isinstance(self.model, MisticModel):
+        if self._ours is None:
             raise ValueError("This trace replays a history, so it has no model to change.")
         if not step.eligible:
             raise Refusal(NOT_ALLOWED)
-        self.model.adopt(step)
+        self._ours.adopt(step)
 
     def show_chance(self) -> None:
         """Repeat the search on shuffled targets, in the background, and draw what they score."""
@@ -210,6 +212,10 @@ class SelectionTrace(Widget):
                 ax.figure.supxlabel(" ".join(assessed.values()), fontsize="small", wrap=True)
         return ax.get_figure(root=True)  # type: ignore[return-value]
 
+    @property
+    def _fitted(self) -> Fitted | None:
+        return getattr(self.model, "fitted_", None)
+
     def _curves(self) -> list[Curve]:
         return [curve for source in self._sources for curve in read_curves(source.history_)]
 
@@ -228,15 +234,15 @@ class SelectionTrace(Widget):
 
     def _key(self) -> str:
         """Return the key of an assessment that is about the model as it is; it hashes the table."""
-        if not (isinstance(self.model, MisticModel) and hasattr(self.model, "fitted_")):
+        if self._ours is None or (fitted := self._fitted) is None:
             return ""
-        if self._keyed[0] is not self.model.fitted_:
-            self._keyed = self.model.fitted_, key_of(self.model)
+        if self._keyed[0] is not fitted:
+            self._keyed = fitted, key_of(self._ours)
         return self._keyed[1]
 
     def _map_names(self) -> dict[Hashable, str]:
         """Return the row of the membership map that stands for each feature, best first."""
-        fitted = getattr(self.model, "fitted_", None)
+        fitted = self._fitted
         return {} if fitted is None else group_names(fitted.evidence)
 
     def _metric_of(self, focus: Curve) -> str:
@@ -287,7 +293,7 @@ class SelectionTrace(Widget):
     def _draw(self) -> dict[str, Any]:
         # Read first, so that a run which ends meanwhile is drawn once more.
         busy, curves, offer = self.busy, self._curves(), self.buttons.offer
-        focus, fitted = self._focus(curves), getattr(self.model, "fitted_", None)
+        focus, fitted = self._focus(curves), self._fitted
         histories = [source.history_ for source in self._sources]
         unmarked = fitted is not None and focus is not None and focus.held is None
         asking = self._asking and offer.question
@@ -329,8 +335,8 @@ class SelectionTrace(Widget):
         }
 
     def _adoptable(self, focus: Curve) -> bool:
-        fitted = getattr(self.model, "fitted_", None)
-        changeable = isinstance(self.model, MisticModel) and (fitted is None or fitted.retrainable)
+        fitted = self._fitted
+        changeable = self._ours is not None and (fitted is None or fitted.retrainable)
         return changeable and keeps_steps(self.model.history_, focus)
 
     def _on_act(self, label: str) -> None:

@@ -7,6 +7,7 @@ from sksurv import metrics, nonparametric
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
+from mistic_lab.tasks.held_out import net_benefit
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.cox import Cox, model_slope
 from mistic_lab.tasks.survival.follow_up import FollowUp, cut_off_at, outcomes
@@ -110,7 +111,7 @@ def test_scores_at_the_horizon_equal_scikit_survivals(drawn):
     times, curve = nonparametric.kaplan_meier_estimator(high["event"], high["time"])
     spared = curve[times <= HORIZON][-1]
     benefit = len(high) / len(long) * (1 - spared - spared * 1.5)
-    assert at.net_benefit(risk(x), 0.6, weights[None]) == pytest.approx(benefit)
+    assert net_benefit(*at.split(risk(x) >= 0.6, weights[None]), 0.6) == pytest.approx(benefit)
     cox = CoxPHSurvivalAnalysis().fit(0.6 * long_x[:, None], theirs(cut_off_at(long, HORIZON)))
     assert at.calibration_slope(risk(x), weights, weights[None]) == pytest.approx(cox.coef_)
     shift = at.calibration_intercept(risk(x), weights, weights[None])

@@ -166,8 +166,8 @@ class IntegratedGradientsResult(Record):
     def description(self) -> str:
         """What is explained, in words, such as "probability of sick"."""
         noun = "decision value" if self.output == "decision" else self.output
-        if self.output == "probability" and self.predictor and self.predictor.risks:
-            return f"risk by {self.predictor.risks.horizon:g}"
+        if self.output == "probability" and self.predictor:
+            noun = self.predictor.readout.chance_name
         if self.toward is None:
             return noun
         classes = pd.unique(self.toward)

@@ -123,7 +123,6 @@ def counterfactuals(
     moves = moved - encoded
     lengths = np.sqrt(space.sum_by_feature(moves * moves))
     signs = np.where([item.width > 1 for item in space.features], 1, space.sum_by_feature(moves))
-    risks = predictor.risks
     return BoundaryCounterfactualResult(
         proposed.to_numpy()[None],
         observed.to_numpy(),
@@ -137,9 +136,7 @@ def counterfactuals(
         alternatives=ranks,
         predictions=predictor.labels(before)[None],
         new_predictions=predictor.labels(after)[None],
-        horizon=None if risks is None else risks.horizon,
-        risks=None if risks is None else risks.risk(before[:, 0]),
-        new_risks=None if risks is None else risks.risk(after[:, 0]),
+        **predictor.readout.risk_changes(before, after),
         scaled_deltas=np.where(found[:, None], np.copysign(lengths, signs), np.nan)[None],
         row_labels=frame.index,
         categories=categories_of(space),

@@ -161,6 +161,28 @@ class HeldOutSurvival(HeldOut):
             batches=self.batches,
         ).take(weights > 0)
 
+    @property
+    def by_horizon(self) -> str:
+        return f" by time {self.horizon:g}"
+
+    def case_column(self, positive: int | None) -> int:
+        return 1
+
+    def fold_threshold(self, positive: int | None, moved: bool) -> float:
+        return self.threshold
+
+    def treated(
+        self, label: int, thresholds: FloatArray, prevalence: float | None
+    ) -> tuple[FloatArray, FloatArray]:
+        def of_batch(batch: Self, weights: FloatArray) -> Values:
+            at = batch.at_horizon
+            shares = np.hstack([at.split(batch.risks >= level, weights) for level in thresholds])
+            hits, alarms = np.where(at.controls.any(), shares, np.nan)
+            return {"hits": hits, "alarms": alarms}
+
+        found = self.averaged(of_batch, self.weights[None])
+        return found["hits"], found["alarms"]
+
     def frequencies(self, label: int, bins: IntArray) -> FloatArray:
         members = bins == np.arange(bins.max() + 1)[:, None]
         return self.at_horizon.risk(members * self.weights)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from mistic_lab.tasks.held_out import net_benefit, ratio
+from mistic_lab.tasks.held_out import ratio
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.follow_up import FollowUp, cut_off_at, outcomes, share
@@ -67,10 +67,6 @@ class AtHorizon:
         size = ratio((weights * chosen).sum(axis=-1), weights.sum(axis=-1))
         risk = self.risk(weights * chosen)
         return size * risk, size * (1 - risk)
-
-    def net_benefit(self, risks: FloatArray, threshold: float, weights: FloatArray) -> FloatArray:
-        """Return true positives less false ones, at the threshold's odds, for each row seen."""
-        return net_benefit(*self.split(risks >= threshold, weights), threshold)
 
     def calibration_slope(
         self, risks: FloatArray, own: FloatArray, weights: FloatArray

@@ -1,5 +1,7 @@
 """How well predicted hazards order the events, and how true the risks by the horizon are."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
@@ -8,16 +10,16 @@ from mistic_lab.tasks.metrics import Estimates, Metrics
 from mistic_lab.tasks.share_intervals import Span, share_interval, wilson
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
+from mistic_lab.tasks.survival.proportionality import hazards_warning, proportional_hazards
 
 _CALLS = ("sensitivity", "specificity", "precision", "npv", "net_benefit")
 
 
-class SurvivalMetrics(Metrics):
-    def headline(self, held: HeldOut, weights: FloatArray) -> Values:
+class SurvivalMetrics(Metrics[HeldOutSurvival]):
+    def headline(self, held: HeldOutSurvival, weights: FloatArray) -> Values:
         return {"concordance": _pairs(held).harrell(weights)}
 
-    def measure(self, held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
-        assert isinstance(held, HeldOutSurvival)
+    def measure(self, held: HeldOutSurvival, weights: FloatArray, positive: int | None) -> Values:
         pairs, at = _pairs(held), held.at_horizon
         values = {"roc_auc": at.auc(held.predicted, weights, held.ranked_within)}
         if held.probabilities.size:
@@ -48,10 +50,14 @@ class SurvivalMetrics(Metrics):
         return name in _CALLS
 
     def better_intervals(
-        self, held: HeldOut, units: IntArray, positive: int | None, found: Estimates, z: float
+        self,
+        held: HeldOutSurvival,
+        units: IntArray,
+        positive: int | None,
+        found: Estimates,
+        z: float,
     ) -> dict[str, Span]:
         """Give each share Wilson's interval, which keeps its width near 0 and 1."""
-        assert isinstance(held, HeldOutSurvival)
         cases, controls, high = held.at_horizon.cases, held.at_horizon.controls, held.high_risk()
         everyone = [np.ones(len(high), bool)]
         judged = {
@@ -71,6 +77,33 @@ class SurvivalMetrics(Metrics):
             if judged[name] is everyone and error > 0:
                 spans[name] = tuple(wilson(share, share * (1 - share) / error**2, z))
         return spans
+
+    def notes(self, held: HeldOutSurvival, units: IntArray, folds: int) -> Iterator[str]:
+        if held.at_horizon.controls.any():
+            yield f"Risks are scored by time {held.horizon:g}, allowing for censoring."
+        else:
+            yield (
+                f"No row was followed past the horizon, {held.horizon:g}, so only the concordances "
+                "can be scored."
+            )
+        if not held.at_horizon.cases.any():
+            yield "No row had the event by the horizon, so the scores that need one are undefined."
+        if folds > 1 and held.pooled:
+            yield "Folds were too small to rank within, so concordance and AUC are understated."
+        elif folds > 1:
+            yield "Concordance, AUC and the hazard ratio compare rows within each fold."
+        if warning := hazards_warning(proportional_hazards(held, units)):
+            yield warning
+
+    def methods(self, held: HeldOutSurvival, positive: int | None) -> str:
+        return (
+            "Discrimination is measured by Harrell's and Uno's concordance. At the horizon, the "
+            "AUC and the Brier score weigh rows by their inverse chance of remaining uncensored; "
+            "rates, observed risks and net benefit come from each group's Kaplan-Meier curve. The "
+            "calibration slope is Cox's, up to the horizon, and the intercept is in log hazard. "
+            "The hazard ratio is of high against low risk, by Cox's model, with Wald's interval. "
+            "Proportional hazards were checked by Grambsch and Therneau's test."
+        )
 
 
 def _pairs(held: HeldOut) -> Pairs:

@@ -1,10 +1,10 @@
 """What a log relative hazard means: survival at any time, and the risk at the horizon."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.notices import listing, notify, quote
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
 from mistic_lab.tasks.answer import Answer, bounded_exp
-from mistic_lab.tasks.readout import Goal, Readout, typed_chance
+from mistic_lab.tasks.base import Model
+from mistic_lab.tasks.readout import Goal, Readout, SurvivalCurves, typed_chance
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
 from mistic_lab.tasks.threshold import boundary
 
@@ -28,6 +29,10 @@ _MOST_STEPS = 2000
 _PUBLISHED_PIECES, _PUBLISHED_DIGITS = 20, 3
 # A later study may run for longer, but so many times the whole follow-up suggests another unit.
 _OTHER_UNIT = 4
+# Up to this share of the rows may last that long all the same.
+_LONG_SURVIVORS = 0.1
+# The last events fall among so few rows that each sends a curve far down, so it ends before them.
+_LAST_EVENTS = 5
 
 
 class SharedHorizon(float):
@@ -66,6 +71,8 @@ class Risks(Readout):
 
     output, title = "log relative hazard", "Log relative hazard"
     rising = "risk"
+    truth_titles: ClassVar = {"event": "Events", "time": "Time to the event or the last visit"}
+    default_rule = "halves the training rows"
 
     @classmethod
     def of(cls, follow_up: FollowUp, hazards: FloatArray, horizon: float, middle: float) -> Self:
@@ -150,10 +157,49 @@ class Risks(Readout):
             link=f"The risk of the event {by} is 1 - exp(-{hazard:.6g} * exp({self.output})).",
         )
 
+    @property
+    def chance_name(self) -> str:
+        return f"risk by time {self.horizon:g}"
+
+    def chance_of(self, state: str) -> str:
+        return self.chance_name
+
+    @property
+    def target_title(self) -> str:
+        return f"Target {self.chance_name}"
+
+    def threshold_in_words(self, threshold: float, write: Callable[[float], str]) -> str:
+        return f"above {self._risk_of(write(100 * threshold))}"
+
+    def target_in_words(self, target: Any, write: Callable[[Any], str]) -> str:
+        if np.ndim(target):
+            return f"its own target {self.chance_name}"
+        return self._risk_of(f"{100 * target:g}")
+
+    def _risk_of(self, percent: str) -> str:
+        return f"a risk of {percent}% by time {self.horizon:g}"
+
+    def risk_columns(self, outputs: FloatArray) -> dict[str, AnyArray]:
+        return {
+            self.chance_name: self.risk(outputs[:, 0]),
+            "high risk": self.is_high(outputs[:, 0]),
+        }
+
+    def risk_changes(self, before: FloatArray, after: FloatArray) -> dict[str, Any]:
+        old, new = self.risk(before[:, 0]), self.risk(after[:, 0])
+        return {"horizon": self.horizon, "risks": old, "new_risks": new}
+
+    def survival_curves(self, outputs: FloatArray, points: int) -> SurvivalCurves:
+        end = max(self.horizon, float(self.times[-_LAST_EVENTS:][0]))
+        times = np.union1d(np.linspace(0, end, points), self.horizon)
+        return SurvivalCurves(times, self.survival(outputs, times), self.horizon)
+
+    def truth_parts(self, truth: AnyArray) -> dict[str, AnyArray]:
+        return {"time": truth["time"], "event": truth["event"]}
+
     def read_truth(self, y: Any) -> AnyArray:
         time, event = read_outcomes(as_outcomes(y))
-        # A tenth of the rows, so that a few long survivors do not count.
-        if 10 * (time > _OTHER_UNIT * self.last).sum() > len(time):
+        if (time > _OTHER_UNIT * self.last).sum() > _LONG_SURVIVORS * len(time):
             notify(
                 f"The times in y reach {time.max():g}, and the model's follow-up ended at "
                 f"{self.last:g}. Are they in the same unit? If not, convert them, or the risks "
@@ -186,13 +232,19 @@ class Risks(Readout):
         return self.is_high(outputs[:, 0]).astype(np.intp)
 
     def arrival(self, output: float, state: int) -> str:
-        return f"a risk of {100 * float(self.risk(np.array(output))):.3g}% by time {self.horizon:g}"
+        return self._risk_of(f"{100 * float(self.risk(np.array(output))):.3g}")
 
     def goal(self, target: Any) -> Goal:
         return Goal(None, None if target is None else float(np.ravel(target)[0]))
 
     def target(self, goal: Goal) -> Any:
         return None if goal.number is None else typed_chance(goal.number)
+
+
+def risks_of(model: Model) -> Risks:
+    """Return what a fitted survival model holds of its risks."""
+    assert model.risks is not None
+    return model.risks
 
 
 def check_times(name: str, given: Any, last: float) -> FloatArray:

@@ -26,8 +26,15 @@ from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.cox import model_slope
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
 from mistic_lab.tasks.survival.metrics import SurvivalMetrics
+from mistic_lab.tasks.survival.predictions import SurvivalPredictions
 from mistic_lab.tasks.survival.recalibration import Hazards
-from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks, SharedHorizon, choose_horizon
+from mistic_lab.tasks.survival.risks import (
+    LARGEST_OUTPUT,
+    Risks,
+    SharedHorizon,
+    choose_horizon,
+    risks_of,
+)
 
 # One for each of the usual folds. With fewer, nothing could be validated or calibrated.
 _FEWEST_EVENTS = 5
@@ -55,6 +62,7 @@ class Survival(Task):
     name, machine_name, prototype = "survival", "support vector machine for censored times", SVR
     parameters = frozenset({"C", "tol", "max_iter"})
     published_scorer = RegressionScore()
+    predictions = SurvivalPredictions()
     metrics = SurvivalMetrics()
     curves = "kaplan_meier", "roc", "calibration", "decision_curve"
     defaults = Defaults(
@@ -98,8 +106,7 @@ class Survival(Task):
         return Concordance(target.observed) if mixed else ExplainedShare()
 
     def readout(self, model: Model) -> Readout:
-        assert model.risks is not None
-        return model.risks
+        return risks_of(model)
 
     def example(self, signal: FloatArray, rng: np.random.Generator) -> tuple[FloatArray, Any]:
         time = np.exp(-signal - rng.normal(0, 0.3, len(signal)))

@@ -126,6 +126,7 @@ class SolvedRow:
         self.goal = predictor.readout.goal(target)
         origin = table.read(self.observed)[1][:, table.columns]
         self.gauge = Gauge(predictor, origin, predictor.readout.level(target), self.goal.state)
+        self._observed_output = self.gauge.read(origin)["output"][0]
         rules = {name: settings[name] for name in _RULES}
         self.constraints = read_constraints(**rules, columns=table.aliases)
         self.locked = table.held_with(settings["immutable"])
@@ -198,10 +199,10 @@ class SolvedRow:
         cells, encoded = read.to_numpy(object)[0, table.ensemble.panel], wide[:, table.columns]
         # A range only grows, so that a slider's scale holds still during a drag.
         self.dials = [dial.covering([cells[dial.position]]) for dial in self.dials]
-        here, outlook = self.gauge.read(encoded), None
-        if risks := table.predictor.risks:
-            observed = self.gauge.read(self.gauge.origin)["output"][0]
-            outlook = survival_chart(risks, observed, here["output"][0], self.goal.number)
+        here, readout = self.gauge.read(encoded), table.predictor.readout
+        outlook = survival_chart(
+            readout, self._observed_output, here["output"][0], self.goal.number
+        )
         return {
             "here": here,
             "outlook": outlook,

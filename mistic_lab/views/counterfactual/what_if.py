@@ -11,7 +11,7 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.explain.counterfactual.aims import linked
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.views.counterfactual.dial import Dial
-from mistic_lab.views.labels import format_label, format_number, format_time
+from mistic_lab.views.labels import format_label, format_number, sentence_case
 from mistic_lab.views.palette import NEGATIVE, POSITIVE, category_colours
 
 
@@ -53,10 +53,7 @@ class Gauge:
 
     def describe(self) -> dict[str, Any]:
         predictor, names = self.predictor, [state["name"] for state in states(self.predictor)]
-        probability, target = f"Probability of {names[self.focus]}", None
-        if risks := predictor.risks:
-            probability = f"Risk by time {format_time(risks.horizon)}"
-            target = f"Target {probability.lower()}"
+        probability = sentence_case(predictor.readout.chance_of(names[self.focus]))
         if (level := predictor.threshold) is not None and round(level, 9) != 0.5:
             level = level if self.focus == predictor.toward else 1 - level
             probability += f" (threshold {format_number(100 * level)}%)"
@@ -64,7 +61,7 @@ class Gauge:
             "output": predictor.readout.in_words(names[self.toward]),
             "probability": probability if predictor.has_chances else None,
             "regression": not predictor.readout.own_states,
-            "target": target,
+            "target": predictor.readout.target_title,
             "several": len(predictor.machines) > 1 and predictor.has_probability,
             "threshold": self.threshold,
         }
