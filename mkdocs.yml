@@ -54,7 +54,6 @@ nav:
       - tables.md
       - fitting.md
       - large-tables.md
-      - clusters.md
   - Scores:
       - assessing.md
       - thresholds.md
@@ -67,7 +66,6 @@ nav:
   - Views:
       - lab.md
       - watching.md
-      - heatmap.md
       - figures.md
       - front-ends.md
   - Sharing:
