@@ -65,10 +65,13 @@ def lasso_errors(kind, X, y, X_blind, y_blind):
     return error(kind, model, X_blind, y_blind), weights.any(axis=0).sum()
 
 
+def our_model(kind):
+    return ml.MisticRegressor() if kind == "regression" else ml.MisticClassifier()
+
+
 def our_errors(kind, X, y, X_blind, y_blind, groups):
     """Return the error at each size, then the default's error and size."""
-    model = (ml.MisticRegressor if kind == "regression" else ml.MisticClassifier)()
-    model.fit(X, y, groups)
+    model = our_model(kind).fit(X, y, groups)
     default = error(kind, model, X_blind, y_blind), len(model.selected_features_)
     sized = (model.set_num_features(min(size, model.recipe_["features"])) for size in SIZES)
     return [*(error(kind, each, X_blind, y_blind) for each in sized), *default]
@@ -115,18 +118,27 @@ def print_quality(kind, results):
         print(f"{title}: error {found:.3f}, size {size:.1f}")
 
 
-def print_times(tables):
+def timed_peers(kind):
+    """Return the lasso and abess, each on one core and on all."""
     import abess
 
-    print("| Table | Size | Ours (s) | Lasso (s) | abess (s) | Ratio |\n|---|--:|--:|--:|--:|--:|")
-    ratios = []
+    lasso, subsets = {
+        "two classes": (cross_validated_lasso, abess.LogisticRegression),
+        "several classes": (
+            lambda n_jobs: OneVsRestClassifier(cross_validated_lasso(), n_jobs=n_jobs),
+            abess.MultinomialRegression,
+        ),
+        "regression": (partial(LassoCV, cv=5), abess.LinearRegression),
+    }[kind]
+    return [lasso(n_jobs=count) for count in (1, -1)], [subsets(cv=5, thread=k) for k in (1, 0)]
+
+
+def print_times(kind, tables):
+    print(f"\n| {kind} | Size | Ours (s) | Lasso (s) | abess (s) | Ratio |")
+    print("|---|--:|--:|--:|--:|--:|")
+    ratios, peers = [], timed_peers(kind)
     for name, (_, X, y, groups) in tables.items():
-        (Z,), ours = prepared(X), partial(ml.MisticClassifier().fit, X, y, groups)
-        # Each peer is timed on one core and on all, and gets the better time.
-        peers = (
-            [cross_validated_lasso(n_jobs=count) for count in (1, -1)],
-            [abess.LogisticRegression(cv=5, thread=count) for count in (1, 0)],
-        )
+        (Z,), ours = prepared(X), partial(our_model(kind).fit, X, y, groups)
         with quietly():
             ours()
             own = median_seconds(ours, 1.0)
@@ -141,13 +153,13 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.real", description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=0, help="of the splits")
-    parser.add_argument("--time", action="store_true", help="time the two-class fits instead")
+    parser.add_argument("--time", action="store_true", help="time the fits instead")
     given = parser.parse_args()
     tables = {path.name.split(".")[0]: read(path) for path in sorted(given.folder.glob("*.csv*"))}
-    for kind in ["two classes"] if given.time else PEERS:
+    for kind in PEERS:
         own = {name: table for name, table in tables.items() if table[0] == kind}
-        if given.time:
-            print_times(own)
+        if own and given.time:
+            print_times(kind, own)
         elif own:
             with quietly():
                 results = {name: measure(*table, given.seed) for name, table in own.items()}
