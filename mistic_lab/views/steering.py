@@ -114,14 +114,18 @@ class Steering:
 
 
 def _swaps(history: Iterable[Event]) -> tuple[set[str], set[str]]:
-    """Return what the latest series of swaps has brought into the panel, and taken out of it."""
+    """Return what swaps since the last search have brought into the panel, and taken out of it."""
     moved: set[str] = set()
     panel: set[str] = set()
     for kind, run in shaping_runs(history):
         chosen = [event for event in run if isinstance(event, KneeChosen)]
         before, panel = panel, set(chosen[-1].panel if chosen else ())
-        swap = kind == "resize" and len(panel - before) == len(before - panel) == 1
-        moved = moved | (panel ^ before) if swap else set()
+        if kind != "resize":
+            moved = set()
+        elif len(panel - before) == len(before - panel) == 1:
+            moved |= panel ^ before
+        else:  # Another edit undoes a swap only for the features that it moves.
+            moved -= panel ^ before
     return moved & panel, moved - panel
 
 

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 import mistic_lab as ml
 from mistic_lab.assessment.provenance import changed_by_hand
 from mistic_lab.views.labels import format_value
+from mistic_lab.views.steering import Steering
 from mistic_lab.widgets import EvidenceView, Lab, PerformanceView, SelectionTrace
 from tests.widgets.samples import GRID, classifier, click, ensemble, steps_of, table
 
@@ -110,6 +111,17 @@ def test_a_swap_holds_through_a_refit_which_shows_the_new_panel(clicked):
     for _ in range(5):
         click(view, "turn", by=1)
     assert view.scene["page"] == view.scene["pages"] - 1 == 2
+
+
+@pytest.mark.parametrize(
+    ("panel", "keep", "exclude"),
+    [("cbde", ["c"], ["a"]), ("c", ["c"], ["a"]), ("b", [], ["a"]), ("abc", ["c"], [])],
+)
+def test_a_later_edit_undoes_a_swap_only_for_the_features_that_it_moves(panel, keep, exclude):
+    model = classifier().fit(X, y).set_panel(list("abdef")).set_panel(["a", "b"])
+    model.swap("a", "c").set_panel(list(panel))
+    assert Steering.of(model).holding_swaps([], []) == {"keep": keep, "exclude": exclude}
+    assert Steering.of(model.fit(X, y)).holding_swaps([], []) == {"keep": [], "exclude": []}
 
 
 def test_no_more_than_max_features_can_be_forced_in():
