@@ -5,7 +5,8 @@ import { type Edits, present } from "../src/explorer/moves";
 const curve = (...output: number[]) => ({
   output,
   probability: [],
-  likeliest: [],
+  rival: [],
+  rivalProbability: [],
   state: output,
   distance: output,
 });

@@ -82,12 +82,17 @@ def test_the_last_category_stays_allowed():
     assert view.error.startswith("One category must stay") and view.bounds == {}
 
 
-def test_with_three_classes_the_predicted_one_has_its_probability():
+def test_with_three_classes_two_probabilities_are_shown_and_one_is_the_predicted_one():
     model = classifier(search="none").fit(X, np.digitize(X.a, [-0.5, 0.5]))
-    view = CounterfactualExplorer(model, X)
-    view.solve()
-    expected = model.predict_proba(view.point.to_frame().T).max()
-    assert view._answer["here"]["likeliest"] == [pytest.approx(expected)]
+    view, own = CounterfactualExplorer(model, X), model.predict(X)[0]
+    for move in (view.reset, view.solve):
+        move()
+        here, expected = view._answer["here"], model.predict_proba(view.point.to_frame().T)[0]
+        (rival,) = here["rival"]
+        assert rival != own and view.prediction in (own, rival)
+        assert here["probability"] + here["rivalProbability"] == pytest.approx(
+            expected[[own, rival]], abs=1e-6
+        )
 
 
 @pytest.mark.parametrize("positive", ["sick", "well"])

@@ -11,8 +11,9 @@ export interface State {
 export interface Curve {
   output: number[];
   probability: number[];
-  /** Of three or more classes, the probability of the one predicted. */
-  likeliest: number[];
+  /** Of three or more classes, the likeliest one apart from that of `probability`. */
+  rival: number[];
+  rivalProbability: number[];
   state: number[];
   distance: number[];
 }
@@ -20,7 +21,8 @@ export interface Curve {
 export interface Reading {
   output: number;
   probability: number | undefined;
-  likeliest: number | undefined;
+  rival: number | undefined;
+  rivalProbability: number | undefined;
   state: number;
   distance: number;
 }
@@ -61,7 +63,8 @@ export function readAt(curve: Curve, stop: number): Reading {
   return {
     output: curve.output[stop]!,
     probability: curve.probability[stop],
-    likeliest: curve.likeliest[stop],
+    rival: curve.rival[stop],
+    rivalProbability: curve.rivalProbability[stop],
     state: curve.state[stop]!,
     distance: curve.distance[stop]!,
   };

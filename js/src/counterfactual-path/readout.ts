@@ -26,10 +26,12 @@ export function figures(gauge: Gauge, states: State[], now: Reading | null): Chi
     shown("prediction", "Prediction", ({ output, state }) =>
       gauge.regression ? [formatNumber(output, 5)] : [swatch(states[state]!), states[state]!.name],
     ),
-    gauge.several &&
-      shown("likeliest", "Its probability", (now) => [formatPercent(now.likeliest ?? NaN)]),
     gauge.probability !== null &&
       shown("probability", gauge.probability, (now) => [formatPercent(now.probability ?? NaN)]),
+    gauge.several &&
+      shown("rival", `Probability of ${states[now?.rival ?? -1]?.name ?? "…"}`, (now) => [
+        formatPercent(now.rivalProbability ?? NaN),
+      ]),
     !gauge.regression && shown("output", gauge.output, ({ output }) => [formatNumber(output)]),
     shown("distance", "Distance", ({ distance }) => [distance.toFixed(2)]),
   ];

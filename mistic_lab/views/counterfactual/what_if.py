@@ -10,6 +10,7 @@ import numpy as np
 from mistic_lab.arrays import FloatArray
 from mistic_lab.explain.counterfactual.aims import linked
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.tasks.held_out import EVEN_ODDS
 from mistic_lab.views.counterfactual.dial import Dial
 from mistic_lab.views.labels import format_label, format_number, sentence_case
 from mistic_lab.views.palette import NEGATIVE, POSITIVE, category_colours
@@ -54,7 +55,7 @@ class Gauge:
     def describe(self) -> dict[str, Any]:
         predictor, names = self.predictor, [state["name"] for state in states(self.predictor)]
         probability = sentence_case(predictor.readout.chance_of(names[self.focus]))
-        if (level := predictor.threshold) is not None and round(level, 9) != 0.5:
+        if (level := predictor.threshold) is not None and round(level, 9) != EVEN_ODDS:
             level = level if self.focus == predictor.toward else 1 - level
             probability += f" (threshold {format_number(100 * level)}%)"
         return {
@@ -69,7 +70,8 @@ class Gauge:
     def read(self, encoded: FloatArray) -> dict[str, list[Any]]:
         """Return each row's output, probability (if any), position in `states` and distance.
 
-        Of three or more classes, ``likeliest`` is the probability of the one predicted.
+        Of three or more classes, ``rival`` is the likeliest but for the `focus`, and so the one
+        predicted unless the focus is.
         """
         predictor = self.predictor
         decisions = np.nan_to_num(predictor.decision(encoded))
@@ -77,15 +79,19 @@ class Gauge:
         several = decisions.shape[1] > 1
         state = decisions.argmax(axis=1) if several else decisions[:, 0] > self.threshold
         shares: Any = []
-        likeliest: Any = []
+        rivals: Any = []
+        rival_shares: Any = []
         if predictor.has_chances:
             chances = predictor.chances(decisions)
             shares = chances[:, self.focus if predictor.has_probability else 0]
-            likeliest = chances.max(axis=1) if several else []
+            if several:
+                others = np.where(np.arange(chances.shape[1]) == self.focus, -1, chances)
+                rivals, rival_shares = others.argmax(axis=1).tolist(), others.max(axis=1)
         return {
             "output": output.tolist(),
             "probability": np.round(shares, 7).tolist(),
-            "likeliest": np.round(likeliest, 7).tolist(),
+            "rival": rivals,
+            "rivalProbability": np.round(rival_shares, 7).tolist(),
             "state": np.asarray(state, dtype=int).tolist(),
             "distance": np.linalg.norm(encoded - self.origin, axis=1).round(4).tolist(),
         }
