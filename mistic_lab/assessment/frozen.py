@@ -26,12 +26,12 @@ from mistic_lab.assessment.wrappers import is_fitted, models_within
 from mistic_lab.checks import check_number
 from mistic_lab.estimators.planning import draw_seed
 from mistic_lab.interface import MisticModel, as_ours
-from mistic_lab.model.drift import warn_of_drift
+from mistic_lab.model.drift import drift_warning
 from mistic_lab.model.identity import recognise
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import Finding, announce, quietly, quote
+from mistic_lab.tables.notices import Finding, announce, notify, quietly, quote
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import positive_position
 
@@ -100,7 +100,8 @@ def validate(
     X, observed = read.table.as_given, ours.read_truth(read.rows.truth)
     cohort = Cohort.of(read, unit).checked(predictor.task, observed)
     held_out = cohort.in_units(predict_any(model, X, observed, predictor))
-    warn_of_drift(predictor, as_read)
+    if drift := drift_warning(predictor, as_read):
+        notify(drift)
     seed = draw_seed(random_state)
     others = {k: _rival(k, v, model, X, observed, seed) for k, v in check_compare(compare).items()}
     return Assessment(
@@ -115,14 +116,14 @@ def validate(
         rivals={name: cohort.in_units(held) for name, (held, _) in others.items()},
         rival_words={name: words for name, (_, words) in others.items()},
         cohort=cohort,
-        origin=_origin(model, X, cohort.rows.groups),
+        origin=_origin(model, X, cohort.rows.groups, drift),
         _panels=(ours.fitted_.summary.panel,),
         _seed=seed,
         _model=Source(ours if ours is split_pipeline(model)[1] else None, arguments),
     )
 
 
-def _origin(model: Any, X: Any, groups: AnyArray | None) -> Frozen:
+def _origin(model: Any, X: Any, groups: AnyArray | None, drift: str) -> Frozen:
     """Say which model is scored, and what it knows of the rows."""
     within = list(models_within(model, X))
     found = [recognise(each.fitted_, rows, groups) for each, rows in within]
@@ -133,7 +134,7 @@ def _origin(model: Any, X: Any, groups: AnyArray | None) -> Frozen:
         # Its answers are not those of any one model inside it.
         stamp = Stamp(joblib.hash([each.predictor_.stamp.key for each, _ in within]), None)
         doubt = doubt or "Rows that only the wrapper around the model learned from go unnoticed"
-    return Frozen(stamp, len(learned), int(learned.sum()), doubt)
+    return Frozen(stamp, len(learned), int(learned.sum()), doubt, drift)
 
 
 def _about_groups(finding: Finding) -> None:

@@ -14,7 +14,20 @@ from mistic_lab.events import Event, shaping_runs
 from mistic_lab.interface import MisticModel
 from mistic_lab.kernels import get_kernel
 from mistic_lab.model.stamp import Stamp, other_threshold
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.notices import conjoined, listing
+from mistic_lab.tasks.held_out import EVEN_ODDS
+
+# The arguments whose names alone would not tell a reader what differs.
+_ARGUMENTS: dict[Hashable, str] = {
+    "keep": "which features are forced in (keep)",
+    "exclude": "which features are banned (exclude)",
+    "gaps": "how blanks are read (gaps)",
+    "cv": "its validation splits (cv)",
+    "random_state": "its seed (random_state)",
+    "groups": "its groups",
+    "batches": "its batches",
+    "sample_weight": "its sampling weights (sample_weight)",
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +53,8 @@ class Refitted:
     edit: Edit | None = None
     scores: dict[str, float] = field(default_factory=dict)
     by_eye: bool = False
+
+    kind, drift = "Nested", ""
 
     @property
     def key(self) -> str:
@@ -100,7 +115,7 @@ class Refitted:
             name for name, value in self.settings.items() if settings.get(name, value) != value
         ]
         if others := [name for name in names if name != "threshold"]:
-            yield f"it differs in {', '.join(others)}"
+            yield _in_words(others)
         if (edit := Edit.of(model)) and self.edit is None:
             yield "its panel was set by hand, whereas an assessment repeats the search"
         elif edit != self.edit:
@@ -109,9 +124,9 @@ class Refitted:
             then = self.settings["threshold"]
             # Between classes the default is a number, and otherwise a rule.
             even = then is None and model.predictor_.readout.labels
-            yield from _other_threshold(now, 0.5 if even else then)
+            yield from _other_threshold(now, EVEN_ODDS if even else then)
         if own is not None and (lacking := _differing(self.table.design, own.design)):
-            yield f"it differs in {', '.join(map(str, lacking))}"
+            yield _in_words(lacking)
         if self.steps:
             if steps != self.steps:
                 named = listing(self.steps)
@@ -120,6 +135,11 @@ class Refitted:
             yield "a saved model does not hold its table, so it may have had another of this size"
         elif differing := _differing(self.table.columns, own.columns):
             yield f"its table differs in {listing(differing)}"
+
+
+def _in_words(arguments: Iterable[Hashable]) -> str:
+    names = (_ARGUMENTS.get(name, f"the setting {name}") for name in arguments)
+    return f"it differs in {conjoined(names)}"
 
 
 def _differing(ours: dict[Any, int], theirs: dict[Any, int]) -> list[Hashable]:
@@ -144,12 +164,17 @@ class Frozen:
         How many rows were scored, and how many of them the model had learned from.
     doubt : str
         Why the others may not be new either.
+    drift : str
+        How the rows differ sharply from the training rows, if they do.
     """
 
     stamp: Stamp
     rows: int
     learned: int
     doubt: str
+    drift: str = ""
+
+    threshold_chosen = False
 
     @property
     def key(self) -> str:
@@ -163,9 +188,9 @@ class Frozen:
 
     @property
     def thresholded(self) -> bool:
-        return self.stamp.threshold not in (None, 0.5)
+        return self.stamp.threshold not in (None, EVEN_ODDS)
 
-    def mismatch(self, model: MisticModel) -> str:
+    def mismatch(self, model: MisticModel, steps: tuple[str, ...] = ()) -> str:
         refusal = "This validation is of another fitted model. Call validate again."
         return self.stamp.mismatch(model.predictor_.stamp, refusal)
 

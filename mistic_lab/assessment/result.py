@@ -106,8 +106,7 @@ class Assessment:
     @property
     def kind(self) -> str:
         """How the scores were earned, in a word: "Nested", "Validation" or "Training"."""
-        origin = self.origin
-        return "Nested" if isinstance(origin, Refitted) else origin.kind
+        return self.origin.kind
 
     @property
     def model(self) -> MisticModel | None:
@@ -349,9 +348,7 @@ class Assessment:
         classes = predictor.readout.labels or None
         if (self.task, self.classes) != (predictor.task.name, classes):
             raise ValueError("This assessment is of another model: its task or its classes differ.")
-        if isinstance(origin := self.origin, Refitted):
-            return origin.mismatch(model, steps)
-        return origin.mismatch(model)
+        return self.origin.mismatch(model, steps)
 
     @property
     def description(self) -> str:
@@ -371,7 +368,7 @@ class Assessment:
             positive=self.positive_place,
             confidence=self.confidence,
             refitted=self.nested,
-            threshold_chosen=isinstance(self.origin, Refitted) and self.origin.threshold_chosen,
+            threshold_chosen=self.origin.threshold_chosen,
             seed=self._seed,
             prevalence=self.prevalence,
         )

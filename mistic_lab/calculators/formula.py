@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mistic_lab.calculators.description import Description, describe
 from mistic_lab.expressions import Language
+from mistic_lab.model.compact.rounding import with_rounded_medians
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.tables.features import Feature, Numeric
 
@@ -48,7 +49,9 @@ def _notes(model: Description) -> Iterator[str]:
     yield model.answer.link
     yield model.answer.rule
     for entry, feature in zip(model.entries, model.predictor.space.features, strict=True):
-        fill = f"{feature.fill:.{_digits(feature)}g}" if entry.span else repr(feature.fill)
+        fill = repr(feature.fill)
+        if isinstance(feature, Numeric):
+            fill = f"{with_rounded_medians(feature).fill:.{_digits(feature)}g}"
         allowed = f"training range {entry.allowed}" if entry.span else f"one of {entry.allowed}"
         yield f"{entry.name}: {allowed}; {entry.blank_means or f'a blank counts as {fill}'}."
         for code in entry.codes:

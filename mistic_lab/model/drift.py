@@ -9,7 +9,7 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.reliance import reliance
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.notices import notify, quietly, quote
+from mistic_lab.tables.notices import quietly, quote
 
 # A difference is sharp from this rise in the share of gaps, this many standard deviations of a
 # number, or this share of rows that would have to change their category.
@@ -53,13 +53,14 @@ def compare_with_training(predictor: Predictor, X: Any) -> pd.DataFrame:
     return result
 
 
-def warn_of_drift(predictor: Predictor, X: Any) -> None:
-    """Name the panel's columns whose gaps or level differ sharply from training."""
+def drift_warning(predictor: Predictor, X: Any) -> str:
+    """Name the panel's columns whose gaps or level differ sharply from training, if any do."""
     table = compare_with_training(predictor, X).sort_values("reliance", ascending=False)
     if messages := [message for message in table["message"] if message]:
         if len(messages) > _MOST_NAMED:
             messages[_MOST_NAMED:] = [f"So do {len(messages) - _MOST_NAMED:,} more columns."]
-        notify(f"These rows differ sharply from the training rows. {' '.join(messages)}")
+        return f"These rows differ sharply from the training rows. {' '.join(messages)}"
+    return ""
 
 
 def more_gaps(features: list[Feature], missing: BoolArray) -> BoolArray:

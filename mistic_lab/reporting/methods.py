@@ -22,7 +22,7 @@ from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import count_of
-from mistic_lab.views.labels import format_label, format_number, format_value
+from mistic_lab.views.labels import format_label, format_number, format_value, joined
 from mistic_lab.views.trace.curves import read_curves
 
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")
@@ -102,16 +102,6 @@ def aim_in_words(predictor: Predictor, target: Any) -> str:
         [(label, probability)] = target.items()
         return f"a probability of {format_label(label)} of at least {format_value(probability)}"
     return predictor.readout.target_in_words(target, format_value)
-
-
-def joined(names: Iterable[object], last: str = "and") -> str:
-    """Write names as in a sentence.
-
-    >>> joined(["age", "sex", 3]), joined(["age"])
-    ('age, sex and 3', 'age')
-    """
-    *others, final = map(format_label, names)
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def _steps(topic: Topic) -> Iterator[str]:

@@ -14,6 +14,7 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.calculators.formula import formula
 from mistic_lab.events import jsonable
 from mistic_lab.explain import IntegratedGradientsResult, explain
+from mistic_lab.model.compact.rounding import with_rounded_medians
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.trust import check
 from mistic_lab.reporting import methods, tables
@@ -25,11 +26,12 @@ from mistic_lab.reporting.sites import Site
 from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.reporting.subgroups import by_subgroup
 from mistic_lab.reporting.topic import Topic
+from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.notices import count_of
 from mistic_lab.views import learning, performance
 from mistic_lab.views.attribution.heatmap import heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
-from mistic_lab.views.labels import format_label
+from mistic_lab.views.labels import format_label, joined
 
 COUNTERFACTUAL_ROWS = 200
 # Longer lists of names, and longer formulas, would bury the rest of the page.
@@ -98,7 +100,6 @@ def build_page(
     chosen = {"selected_sample": 0, "selected_feature": 0, "selected_rows": []}
     heatmap_state = {"_data": heatmap, "order": next(iter(heatmap["orders"])), **chosen}
     paths_state = {"_data": path_payload(spoken, moves, spoken.positive), "selected_sample": 0}
-    linear = spoken.machines[0].kernel.linear
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mistic_lab.reporting"),
         autoescape=True,
@@ -107,7 +108,6 @@ def build_page(
     )
     environment.globals |= {"count_of": count_of, "tables": tables, "curves": _curves}
     environment.filters["label"] = format_label
-    brief = len(spoken.space.owner) <= _MOST_TERMS
     page = environment.get_template("report.html").render(
         title=title,
         today=date.today(),
@@ -130,7 +130,7 @@ def build_page(
         found=moves.found,
         aim=methods.aim_in_words(spoken, limits["target"]),
         methods=methods.paragraphs(topic, scores, shares, limits),
-        formula=formula(replace(fitted, predictor=spoken)) if linear and brief else "",
+        formula=_formula(topic),
         settings=methods.settings(fitted.summary.recipe),
         urls={name: data_url(data, _MEDIA_TYPES[name[-3:]]) for name, data in files.items()},
         loader=view_loader(),
@@ -143,6 +143,18 @@ def _target(topic: Topic, shares: IntegratedGradientsResult, target: Any) -> Any
     if target is None:
         return topic.predictor.readout.usual_target(lambda: float(np.median(shares.base_values)))
     return np.asarray(target)[topic.positions[:COUNTERFACTUAL_ROWS]] if np.ndim(target) else target
+
+
+def _formula(topic: Topic) -> str:
+    """Write out a short linear model, with its medians rounded as a compact copy's are."""
+    predictor, space = topic.spoken, topic.spoken.space
+    if not predictor.machines[0].kernel.linear or len(space.owner) > _MOST_TERMS:
+        return ""
+    features = tuple(
+        with_rounded_medians(each) if isinstance(each, Numeric) else each for each in space.features
+    )
+    rounded = replace(predictor, space=replace(space, features=features))
+    return formula(replace(topic.model.fitted_, predictor=rounded))
 
 
 def _curves(scores: Scores) -> Markup:
@@ -176,4 +188,4 @@ def _findings(fitted: Fitted) -> list[str]:
 
 def _named(names: Sequence[Hashable]) -> str:
     rest = len(names) - _MOST_NAMED
-    return methods.joined([*names[:_MOST_NAMED], f"{rest:,} more"] if rest > 0 else names)
+    return joined([*names[:_MOST_NAMED], f"{rest:,} more"] if rest > 0 else names)

@@ -16,11 +16,11 @@ from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import count_of
 from mistic_lab.tasks.readout import Readout
 from mistic_lab.views.assessment import bracket, score_texts
+from mistic_lab.views.attribution.order import fill_text
 from mistic_lab.views.evidence import evidence_bars
 from mistic_lab.views.labels import (
     format_label,
     format_number,
-    format_value,
     metric_name,
     sentence_case,
 )
@@ -213,7 +213,7 @@ def _feature_lines(feature: Feature, columns: list[AnyArray | None]) -> Iterator
     gaps = [None if own is None else pd.isna(own) for own in columns]
     if any(own is not None and own.any() for own in gaps):
         yield Entry("missing", [_share(own, True) for own in gaps], True)
-        fills = [Cell() if own is None else Cell(format_value(feature.fill)) for own in gaps]
+        fills = [Cell() if own is None else Cell(fill_text(feature)) for own in gaps]
         yield Entry("a missing value is taken as", fills, True)
 
 

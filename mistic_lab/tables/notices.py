@@ -78,6 +78,18 @@ def listing(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(map(quote, items[:most])) + rest
 
 
+def conjoined(words: Iterable[str], last: str = "and") -> str:
+    """Join words as in a sentence.
+
+    Examples
+    --------
+    >>> conjoined(["age", "sex", "site"]), conjoined(["age"])
+    ('age, sex and site', 'age')
+    """
+    *others, final = words
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
 def count_of(count: int, noun: str, plural: str = "") -> str:
     """Write a count with its noun.
 

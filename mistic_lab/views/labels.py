@@ -9,6 +9,8 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from mistic_lab.tables.notices import conjoined
+
 NAME_LIMIT = 28
 _LEVEL = re.compile(r"[;|]| > ")  # Parts the levels of a path.
 _METRICS = {
@@ -89,6 +91,11 @@ def format_label(label: object) -> str:
     if isinstance(label, float):
         return str(label).removesuffix(".0")
     return " ".join(str(label).splitlines())
+
+
+def joined(labels: Iterable[object], last: str = "and") -> str:
+    """Write labels as in a sentence."""
+    return conjoined(map(format_label, labels), last)
 
 
 def row_names(labels: pd.Index) -> list[str]:

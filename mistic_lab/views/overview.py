@@ -52,8 +52,10 @@ def score_scene(result: Assessment | Assessed, stale: str) -> Json:
     if isinstance(result, Assessed):
         ends = {"estimate": result.estimate, "low": result.low, "high": result.high}
         table, kind, rows = pd.DataFrame(ends, [result.metric]), "Nested", result.rows
+        drift = ""
     else:
         table, kind, rows = result.metrics, result.kind, result.num_rows
+        drift = result.origin.drift
     value, interval = score_texts(table, result.metric)
     return {
         "metric": sentence_case(metric_name(result.metric)),
@@ -61,6 +63,7 @@ def score_scene(result: Assessment | Assessed, stale: str) -> Json:
         "interval": f"{result.confidence * 100:g}% interval {interval}" if interval else "",
         "earned": _EARNED.get(kind, _FLATTERED).format(count_of(rows, "row")),
         "caution": stale,
+        "drift": drift,
         "trusted": not stale and kind in _EARNED,
     }
 

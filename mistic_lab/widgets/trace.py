@@ -306,7 +306,7 @@ class SelectionTrace(Widget):
             "question": {"text": offer.question, "answers": list(offer.answers)}
             if asking
             else None,
-            "warnings": self._runner.warnings,
+            "warnings": self._warnings(),
             "assessed": self._assessed(),
             "holds": describe_model_panel(fitted.summary.panel) if fitted and unmarked else "",
             "runs": curve_names(curves),
@@ -333,6 +333,12 @@ class SelectionTrace(Widget):
             "shuffleable": beyond is not None and not focus.chance and self._adoptable(focus),
             "adoptable": not busy and self._adoptable(focus),
         }
+
+    def _warnings(self) -> list[str]:
+        """Return the last run's warnings, but for one that a Lab shows beside its score."""
+        result = None if self._parent is None else self.assessment
+        drift = "" if result is None else result.origin.drift
+        return [text for text in self._runner.warnings if text != drift]
 
     def _adoptable(self, focus: Curve) -> bool:
         fitted = self._fitted

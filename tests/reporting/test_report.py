@@ -407,7 +407,7 @@ def test_an_assessment_of_another_recipe_is_not_passed_off_as_this_models(write,
     assert caveats(model) == []
     assert "does not hold its table" in caveats(ml.load(tmp_path / "saved"))[0]
     # Once under the scores, and once in the methods.
-    assert caveats(other) == ["it differs in max_features"] * 2
+    assert caveats(other) == ["it differs in the setting max_features"] * 2
     by_hand = "its panel was set by hand, whereas an assessment repeats the search"
     assert caveats(model.set_num_features(1)) == [by_hand] * 2
 
@@ -503,3 +503,18 @@ def test_a_novelty_report_points_toward_the_outliers(write, tmp_path):
     outputs = sheet(tmp_path, "attributions").sum(axis=1)
     assert outputs.tolist() == pytest.approx(-model.decision_function(X[60:]), abs=1e-9)
     assert "toward sick" in methods(page)
+
+
+@pytest.mark.parametrize("gaps", ["typical", "low"])
+def test_a_linear_models_formula_has_no_training_value(write, gaps):
+    rng = np.random.default_rng(1)
+    train = pd.DataFrame({"plain": rng.normal(5, 1, 61), "skewed": rng.lognormal(2, 1.2, 61)})
+    train["tailed"] = 50 + rng.standard_t(2, 61)
+    model = ml.MisticClassifier(kernel="linear", search="none", gaps=gaps)
+    model.fit(train, train.plain + np.log(train.skewed) > 7)
+    text = re.search("(?s)<pre.*</pre>", methods(write(model, train[:3] + 0.123)))[0]
+    printed = np.array(re.findall(r"\d+\.\d+", text), float)[:, None]
+    secrets = np.outer(train.to_numpy(), [1, 0.5, 0.1]).ravel()
+    assert "asinh(skewed" in text and "a blank counts as" in text
+    told = np.isclose(printed, secrets, rtol=4e-6, atol=0).any(axis=1)
+    assert not told.any(), printed[told]

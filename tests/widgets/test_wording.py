@@ -54,7 +54,7 @@ def test_every_difference_from_an_assessment_is_named_and_no_other(model):
         assert result.mismatch(model.set_threshold(0.5)) == ""
     model.set_params(exclude=["f"]).fit(X, y).set_num_features(4).set_threshold(0.3)
     assert nested.mismatch(model).split("; ") == [
-        "it differs in exclude",
+        "it differs in which features are banned (exclude)",
         "its panel was set by hand, whereas an assessment repeats the search",
         "its threshold is 30%, not 50%",
     ]
@@ -118,3 +118,28 @@ def test_a_numbered_positive_class_has_one_colour_in_every_view(positive, whole)
     assert strip["colours"][strip["categories"].index(name)] == ORANGE
     assert {"name": name, "colour": ORANGE} in views["counterfactuals"]._about["states"]
     assert [key["colour"] for key in keys if key["label"] == name] == [ORANGE]
+
+
+def test_a_notice_says_in_words_which_settings_differ(model):
+    view = PerformanceView(ml.assess(model, X, y, cv=2, baseline=False))
+    model.set_params(keep=["c"], exclude=["f"]).fit(X, y)
+    banned, forced = "which features are banned (exclude)", "which features are forced in (keep)"
+    assert view.stale.endswith(f"it differs in {banned} and {forced}.")
+
+
+def test_a_warning_not_to_trust_a_row_has_one_colon(model):
+    far = X[:1].assign(a=500.0)
+    (reason,) = model.check(far)["reason"]
+    warning = CounterfactualExplorer(model, far)._answer["warning"]
+    assert warning.startswith("Do not trust") and reason in warning and warning.count(":") == 1
+
+
+def test_the_lab_warns_of_drift_once_and_beside_the_score(model):
+    lab = Lab(model, X.assign(a=X.a + 2.5), y, panels=[])
+    trace = lab.views["selection"]
+    trace.press("Validate")
+    trace.wait(60)
+    assert "'a' is typically" in lab.scene["overview"]["score"]["drift"]
+    assert not any("differ sharply" in text for text in trace.scene["warnings"])
+    lab.assessment = ml.validate(model, X, y)
+    assert lab.scene["overview"]["score"]["drift"] == ""

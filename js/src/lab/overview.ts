@@ -9,6 +9,7 @@ interface Score {
   interval: string;
   earned: string;
   caution: string;
+  drift: string;
   trusted: boolean;
 }
 
@@ -57,6 +58,7 @@ function scoreLines(score: Score | null, offered: boolean): Child[] {
   return [
     h("div", {}, figure, " ", h("span", { class: "mistic-note" }, score.interval)),
     caution(score.caution),
+    caution(score.drift),
     note(`${meaningOf(score.metric)} ${score.earned}`),
   ];
 }

@@ -22,6 +22,23 @@ _DOMINATED = 2.0
 _COARSE = 4.0
 
 
+def with_rounded_medians(feature: Numeric) -> Numeric:
+    """Round what may be one row's cell, or half of one. It needs no training row.
+
+    The median keeps three digits of the spread around it. A knee may be a median too, and so may
+    the centre of a column with heavy tails.
+    """
+    below, above = (_near(feature, value, 1) for value in feature.beyond)
+    centre = _to_a_share_of(feature.scale, feature.centre, 3)
+    return replace(
+        feature,
+        typical=_near(feature, feature.typical, 2),
+        centre=centre if feature.softness else feature.centre,
+        knee=_to_a_share_of(feature.knee, feature.knee, 3),
+        stand_ins=(below, above),
+    )
+
+
 def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple[Numeric, bool]:
     """Return a feature to publish, and whether it needed a new scale, and not just a rounded one.
 
@@ -30,15 +47,14 @@ def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple
     """
     values = values.dropna()
     low, high = _shared_range(feature, values)
+    coarse = with_rounded_medians(feature)
     published = replace(
-        feature,
+        coarse,
         low=low,
         high=high,
-        # A median may be one row's cell. It keeps three digits of the spread around it.
-        typical=float(np.clip(_near(feature, feature.typical, 2), low, high)),
+        typical=float(np.clip(coarse.typical, low, high)),
         centre=_to_a_share_of(feature.scale, feature.centre, 4),
         scale=_to_a_share_of(feature.scale, feature.scale, 4),
-        knee=_to_a_share_of(feature.knee, feature.knee, 3),
         codes=_shared_codes(feature.codes, raw),
         stand_ins=None,
     )

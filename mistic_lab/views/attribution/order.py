@@ -11,7 +11,7 @@ from mistic_lab.checks import check_count
 from mistic_lab.explain.attribution.result import IntegratedGradientsResult, pair_scores
 from mistic_lab.explain.records import per_row
 from mistic_lab.tables.features import Feature
-from mistic_lab.tables.notices import count_of
+from mistic_lab.tables.notices import count_of, listing
 from mistic_lab.views.labels import format_value
 from mistic_lab.views.scales import Scale
 
@@ -64,11 +64,16 @@ def _features(result: IntegratedGradientsResult) -> dict[Hashable, Feature]:
     return {feature.name: feature for feature in known}
 
 
+def fill_text(feature: Feature) -> str:
+    """Write what stands for a gap, too coarsely to give away the row that set the median."""
+    return format_value(feature.fill, 3)
+
+
 def stand_ins(result: IntegratedGradientsResult, columns: Any) -> list[str]:
     """Say what the model took for a gap in each of some features."""
     known = _features(result)
     features = (known.get(result.feature_names[column]) for column in columns)
-    return ["missing" if item is None else format_value(item.fill) for item in features]
+    return ["missing" if item is None else fill_text(item) for item in features]
 
 
 def input_scales(result: IntegratedGradientsResult, columns: Any) -> list[Scale]:
@@ -101,8 +106,9 @@ def feature_position(result: IntegratedGradientsResult, feature: Hashable, argum
         return names.index(feature)
     if isinstance(feature, Integral) and 0 <= int(feature) < len(names):
         return int(feature)
-    listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
-    raise ValueError(f"{argument} is {feature!r}, but the result's features are {listed}.")
+    raise ValueError(
+        f"{argument} is {feature!r}, but the result's features are {listing(names, 8)}."
+    )
 
 
 def interacting_pair(

@@ -71,7 +71,7 @@ class Way:
 
 def warning(reason: str | None) -> str:
     """Word one of `check`'s reasons for a view."""
-    return f"Do not trust this prediction: {reason}." if reason else ""
+    return f"Do not trust this prediction ({reason})." if reason else ""
 
 
 def path_payload(
