@@ -62,3 +62,10 @@ def read_only(array: AnyArray) -> AnyArray:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def sampled_positions(count: int, most: int) -> IntArray:
+    """Return all positions among ``count``, or ``most`` of them by a fixed draw, in order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import IntArray, blocks
 from mistic_lab.rows import Rows
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.scaling import RARE
@@ -34,16 +34,19 @@ def nearly_constant(rows: Rows[Table], strata: IntArray | None) -> list[int]:
     tied = np.count_nonzero(sample[1:] > sample[:-1], axis=0) < len(sample) / 2
     smallest = count if strata is None else np.unique(strata, return_counts=True)[1].min()
     enough, subjects = min(RARE * count, smallest / 2), people(rows)
-    yes_or_no, found = whole & (high - low == 1), []
-    for position in np.flatnonzero(tied & (present > 0)).tolist():
-        column = table.values[:, position]
-        if table.has_low_gaps(position):
-            blanks_are_common = 2 * present[position] < count
-            differs = ~np.isnan(column) if blanks_are_common else column != common[position]
-        elif position in table.categories or yes_or_no[position]:
-            continue
-        else:
-            differs = ~np.isnan(column) & (column != common[position])
-        if 0 < differs.sum() < enough and len(set(subjects[differs].tolist())) < LEAST_ROWS:
-            found.append(position)
+    low_gaps = np.zeros(len(common), bool)
+    low_gaps[[k for k in table.low_gaps if table.has_low_gaps(k)]] = True
+    measured = low_gaps | (table.numeric & ~(whole & (high - low == 1)))
+    # A low blank is a value like any other, and may be the common one.
+    common[low_gaps & (2 * present < count)] = np.nan
+    suspects, found = np.flatnonzero(tied & measured & (present > 0)), []
+    for part in blocks(len(suspects), count):
+        some = suspects[part]
+        values, usual = table.values.T[some], common[some, None]
+        blanks_differ = low_gaps[some] & (2 * present[some] >= count)
+        differs = np.where(np.isnan(values), blanks_differ[:, None], values != usual)
+        sizes = differs.sum(axis=1)
+        for at in np.flatnonzero((sizes > 0) & (sizes < enough)).tolist():
+            if len(set(subjects[differs[at]].tolist())) < LEAST_ROWS:
+                found.append(int(some[at]))
     return found

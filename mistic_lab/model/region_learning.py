@@ -13,9 +13,9 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import FEWEST_ROWS, Region, sample_of
 from mistic_lab.tables.cells import read_measurements
 from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.outline import ranks_of
 from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.strays import Far, are_real, find_far, set_apart
-from mistic_lab.tables.target_checks import ranks_of
 
 _MOST_DECIMALS = 6
 _MOST_LEVELS = 5

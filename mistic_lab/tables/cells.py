@@ -95,10 +95,9 @@ def parse_limits(cells: AnyArray, texts: BoolArray, low_gaps: bool) -> tuple[Flo
     """
     codes, distinct = pd.factorize(cells[texts])
     limits, faulty = np.full(len(cells), np.nan), texts.copy()
+    blank = np.array([low_gaps and says_not_detected(cell) for cell in distinct])
     limits[texts] = np.array([read_limit(cell) for cell in distinct])[codes]
-    faulty[texts] = np.array([not (low_gaps and says_not_detected(cell)) for cell in distinct])[
-        codes
-    ]
+    faulty[texts] = ~blank[codes]
     return limits, faulty & np.isnan(limits)
 
 
@@ -158,10 +157,10 @@ def _tidy(cell: object) -> Hashable:
     if isinstance(cell, str):
         return None if loose(cell) in _GAPS else " ".join(normalize("NFC", cell).split())
     value: Hashable = cell.item() if isinstance(cell, np.number | np.bool_) else cell
-    return value
+    return None if value != value else value
 
 
-def factorise(cells: AnyArray) -> tuple[IntArray, list[Hashable]]:
+def factorise(cells: AnyArray | pd.Series) -> tuple[IntArray, list[Hashable]]:
     """Number the categories in order of first appearance, with -1 for a gap.
 
     Examples
@@ -170,7 +169,7 @@ def factorise(cells: AnyArray) -> tuple[IntArray, list[Hashable]]:
     >>> codes.tolist(), categories
     ([0, 1, -1, 1], ['b', 'a'])
     """
-    codes, distinct = pd.factorize(cells)
+    codes, distinct = pd.factorize(cells.array if isinstance(cells, pd.Series) else cells)
     numbering: dict[Hashable, int] = {}
     merged = [
         -1 if cell is None else numbering.setdefault(cell, len(numbering))

@@ -8,7 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import poisson
 
 from mistic_lab.arrays import FloatArray, IntArray, compiled, read_only
+from mistic_lab.tables.notices import Finding, quote
 
+# Up to so many groups are sites or batches. A copied row must not make one of two.
+FEW_GROUPS = 20
+# Fewer copies than this share of the rows move no score, and are tied without a word.
+_NOTABLE_COPIES = 0.05
+IF_INDEPENDENT = "If the rows are independent, pass groups=False."
 _SIGNIFICANT = 1e-3
 # Real columns are correlated, so their rows agree more often than independent ones would.
 _ALLOWANCE = 2
@@ -76,6 +82,32 @@ def joined(one: IntArray, other: IntArray) -> IntArray:
     size = 2 * len(one)
     links = coo_array((np.ones(len(one)), (one, other + len(one))), shape=(size, size))
     return np.asarray(pd.factorize(connected_components(links, directed=False)[1][one])[0])
+
+
+def with_copies(
+    groups: IntArray | None, copies: IntArray, values: FloatArray, features: IntArray
+) -> IntArray:
+    """Join the subjects that share a copied row. Sites stay apart: `make_splits` minds those."""
+    if groups is None or groups.max() < FEW_GROUPS:
+        return copies if groups is None else groups
+    # Repeats within a group are no sign that rows of different groups agree beyond chance.
+    once = np.unique(copies * len(groups) + groups, return_index=True)[1]
+    return groups if find_copies(values[once], features) is None else joined(groups, copies)
+
+
+def copy_note(copies: IntArray, index: pd.Index, groups: IntArray | None) -> Finding:
+    first = np.unique(copies, return_index=True)[1][copies]
+    repeats = first != np.arange(len(copies))
+    apart = repeats if groups is None else groups[first] != groups
+    example, advice = int(repeats.argmax()), f" {IF_INDEPENDENT}" if groups is None else ""
+    return Finding(
+        "warning" if apart.mean() >= _NOTABLE_COPIES else "note",
+        "copied rows",
+        (),
+        f"{repeats.sum():,} of {len(copies):,} rows repeat an earlier row in every feature, as "
+        f"row {quote(index[example])} repeats row {quote(index[first[example]])}. No row is scored "
+        f"by a model that trained on its copy.{advice}",
+    )
 
 
 @compiled

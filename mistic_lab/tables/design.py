@@ -9,8 +9,10 @@ import pandas as pd
 from mistic_lab.arrays import FloatArray
 from mistic_lab.tables import cells
 from mistic_lab.tables.frames import annotation, find_columns
-from mistic_lab.tables.notices import listing
-from mistic_lab.tables.targets import as_column, describe
+from mistic_lab.tables.targets import as_column, describe, refuse_rows
+
+# The column of each of groups, batches and sample_weight, or None.
+Design = Mapping[str, pd.Series | None]
 
 
 def column_of(argument: str, given: Any, X: Any, frame: pd.DataFrame) -> pd.Series | None:
@@ -24,7 +26,7 @@ def column_of(argument: str, given: Any, X: Any, frame: pd.DataFrame) -> pd.Seri
 
 
 def column_names(
-    given: Mapping[str, pd.Series | None], names: Sequence[Hashable], reasons: Mapping[int, str]
+    given: Design, names: Sequence[Hashable], reasons: Mapping[int, str]
 ) -> dict[str, str]:
     """Say under which name another table may hold each of these arguments.
 
@@ -50,12 +52,7 @@ def read_weights(column: pd.Series) -> FloatArray:
         "negative": weights < 0,
         "infinite": np.isinf(weights),
     }
-    for fault, rows in faults.items():
-        if rows.any():
-            raise ValueError(
-                f"{name} is {fault} in {rows.sum():,} row(s): {listing(column.index[rows])}. "
-                "Each row needs a weight of 0 or more."
-            )
+    refuse_rows(name, column, faults, "Each row needs a weight of 0 or more.")
     if not weights.any():
         raise ValueError(f"{name} is zero in every row. At least one weight must be positive.")
     # Single precision drops the last digits, in which a common factor would show.

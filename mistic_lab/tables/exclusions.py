@@ -7,28 +7,28 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.tables.cells import factorise
+from mistic_lab.tables.design import Design
+from mistic_lab.tables.identifiers import identifiers
 from mistic_lab.tables.leaks import holders, leaks
 from mistic_lab.tables.notices import Finding, listing
 from mistic_lab.tables.outcome_leaks import follow_up_times, outcome_leaks
+from mistic_lab.tables.outline import ranks_of
 from mistic_lab.tables.table import Table
-from mistic_lab.tables.target_checks import (
-    ranks_of,
-)
 
 
-def design_holders(
-    table: Table, design: Mapping[str, pd.Series | None], weights: FloatArray | None
-) -> dict[int, str]:
-    """Find the columns of X that hold the groups, the batches or the weights."""
-    reasons: dict[int, str] = {}
+def suspect_columns(table: Table, design: Design, weights: FloatArray | None) -> dict[int, str]:
+    """Find the identifiers, and the columns that hold the groups, the batches or the weights."""
+    # Mistyped numbers are mostly distinct too, so only its name clears a faulty column.
+    found = identifiers(table)
+    reasons = {k: "identifier" for k, by_name in found.items() if by_name or k not in table.faults}
     for argument in ("batches", "groups"):
         if (column := design[argument]) is not None:
-            codes = factorise(column.to_numpy(object))[0]
+            codes = factorise(column)[0]
             reasons |= dict.fromkeys(holders(table, column, codes), f"same as {argument}")
     if (column := design["sample_weight"]) is not None and weights is not None:
         # Weights often follow the class, by design.
-        found = holders(table, column, pd.factorize(weights)[0])
-        reasons |= {k: "same as sample_weight" for k in found if k not in table.categories}
+        same = holders(table, column, pd.factorize(weights)[0])
+        reasons |= {k: "same as sample_weight" for k in same if table.numeric[k]}
     return reasons
 
 

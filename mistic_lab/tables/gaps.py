@@ -10,9 +10,9 @@ from scipy.special import ndtri
 from scipy.stats import spearmanr
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
+from mistic_lab.tables.copies import FEW_GROUPS
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import Finding, listing, quote
-from mistic_lab.tables.subjects import FEW_GROUPS
 from mistic_lab.tables.table import Table
 
 MEANINGS = ("typical", "low")
@@ -141,7 +141,7 @@ def _link(
 def _faint_columns(table: Table, columns: IntArray) -> tuple[Hashable, ...]:
     """Return the columns with most blanks, if blanks are commoner the fainter a column is."""
     survey = table.survey
-    amounts = columns[(survey.low[columns] > 0) & ~np.isin(columns, list(table.categories))]
+    amounts = columns[(survey.low[columns] > 0) & table.numeric[columns]]
     shares = 1 - survey.present[amounts] / len(table.values)
     if len(amounts) < _ENOUGH_COLUMNS or shares.mean() < _NOTABLE_GAPS or not np.ptp(shares):
         return ()

@@ -19,6 +19,7 @@ _IDENTIFIER_NAME = re.compile(
     rf"(?i:({'|'.join(_BEINGS + _THINGS)})[\W_]?(id|no\.?|nr|num|number|code|name|#)?"
     r"|.*[\W_]id|id[\W_].*|index|unnamed: \d+)|.*[a-z](ID|Id)"
 )
+_NAME_HINTS = (*(f"\0{start}" for start in _BEINGS + _THINGS + _COUNTERS), "id\0")
 # "PTID" and "PatNr", but also "LIPID": enough only where the rows point the same way.
 _HINT = re.compile(r".*ID|(?i:.*subj.*|(pat|pers|pt)\w*(id|nr|no|num)\.?)")
 # With fewer rows, honest measurements fall into these patterns by chance.
@@ -62,7 +63,7 @@ def hints_at_subjects(name: object) -> bool:
 
 
 def named_as_identifiers(table: Table) -> Iterator[int]:
-    for position in table.named_with(_BEINGS + _THINGS + _COUNTERS):
+    for position in table.named_with(_NAME_HINTS):
         name = str(table.names[position]).strip()
         if table.survey.whole[position] and _IDENTIFIER_NAME.fullmatch(name):
             column = table.values[:, position]
@@ -90,11 +91,14 @@ def _all_distinct(table: Table, among: BoolArray) -> IntArray:
 
     Copied rows do not count, and neither does a number that was mistyped here and there.
     """
-    among = among & table.survey.whole & (table.survey.present >= ENOUGH_ROWS)
-    among[list(table.categories)] = False
+    low, high, present, whole = table.survey
+    among = among & whole & table.numeric & (present >= ENOUGH_ROWS)
     if among.any():
+        # A narrow range has no room for so many numbers, which spares most columns the sorting.
+        copies = len(table.values) - len(table.distinct_rows)
+        among &= high - low + 1 >= np.floor((1 - _MISTYPED) * (present - copies))
         ordered = np.sort(table.values.T[among][:, table.distinct_rows])
         repeats = (ordered[:, 1:] == ordered[:, :-1]).sum(axis=1)
-        present = (~np.isnan(ordered)).sum(axis=1)
-        among[among] = (repeats <= _MISTYPED * present) & (present >= ENOUGH_ROWS)
+        known = (~np.isnan(ordered)).sum(axis=1)
+        among[among] = (repeats <= _MISTYPED * known) & (known >= ENOUGH_ROWS)
     return np.flatnonzero(among)

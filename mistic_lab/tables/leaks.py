@@ -1,6 +1,6 @@
 """Columns that hold the groups or the target, or that give the target away."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.text_patterns import SHORT_LIST
 
+GIVES_AWAY = "gives away the target"
 # A correlation that leaves room for rounding, and none for a measurement's own noise.
 _SAME_QUANTITY = 0.99999
 # Along a number that tracks it, a class changes this share as often as between random rows, and a
@@ -42,7 +43,7 @@ def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator
 def holders(table: Table, column: pd.Series, codes: IntArray) -> list[int]:
     """Return the columns that hold the numbers of ``column``, or sort rows as its ``codes`` do."""
     values, count = table.values, codes.max() + 1
-    numbers = np.asarray(pd.to_numeric(column.to_numpy(object), errors="coerce"), float)[:, None]
+    numbers = parse_column(column)[:, None]
     alike = np.flatnonzero((values[:ENOUGH_ROWS] == numbers[:ENOUGH_ROWS]).all(axis=0))
     equal = alike[(values[:, alike] == numbers).all(axis=0)].tolist()
     return [k for k in equal if k not in table.categories] + [
@@ -57,25 +58,22 @@ def leaks(
 ) -> Iterator[Finding]:
     """Refuse a copy of the target or a number that tracks it; point out what gives it away."""
     names, enough, known = table.names, len(y) > ENOUGH_ROWS, set(exempt)
-    labels = set(map(loose, y.iloc[np.unique(codes, return_index=True)[1][:_LABELS_COMPARED]]))
     for k in holders(table, y, codes):
-        spelled_alike = k not in table.categories or labels <= set(map(loose, table.categories[k]))
+        spelled_alike = table.numeric[k] or _has_labels(table.categories[k], y, codes)
         if k not in known and spelled_alike and (enough or names[k] == y.name):
             known.add(k)
             message = (
                 f"Column {quote(names[k])} of X is the target itself. Drop it from X, or list it "
                 "in keep= if it really is a feature."
             )
-            yield Finding("error", "gives away the target", (names[k],), message)
+            yield Finding("error", GIVES_AWAY, (names[k],), message)
     if not enough:
         return
     quantity = parse_column(y)
     # A column in line with two classes has two values, and so decides them.
-    numeric = codes.max() > 1 and np.isfinite(quantity).all()
+    line = quantity.copy() if codes.max() > 1 and np.isfinite(quantity).all() else np.empty(0)
     most = min(SHORT_LIST, len(y) - ENOUGH_ROWS)
-    telling = _recodings(
-        read_only(table.values.T), codes, most, quantity[: len(y) * numeric].copy()
-    )
+    telling = _recodings(read_only(table.values.T), codes, most, line)
     for k in [*table.categories, *([names.index(y.name)] if y.name in names else [])]:
         telling[k] = _decides(table.values[:, k], codes)
     for k in _tracking_numbers(table, codes if classes else quantity, classes):
@@ -92,7 +90,12 @@ def leaks(
             "target away in every row. If it was derived from the target, drop it; if it names "
             "subjects, pass it as groups=."
         )
-        yield Finding("warning", "gives away the target", columns, message)
+        yield Finding("warning", GIVES_AWAY, columns, message)
+
+
+def _has_labels(categories: Iterable[Hashable], y: pd.Series, codes: IntArray) -> bool:
+    labels = y.iloc[np.unique(codes, return_index=True)[1][:_LABELS_COMPARED]]
+    return set(map(loose, labels)) <= set(map(loose, categories))
 
 
 def _decides(column: FloatArray, codes: IntArray) -> bool:

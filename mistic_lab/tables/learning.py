@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, sampled_positions
 from mistic_lab.rows import relative_weights
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Categorical, Feature, Numeric
@@ -66,10 +66,9 @@ def learn_space(
     robust, names, categorical = scaling == "auto", table.names, table.categories
     damp = robust and ordinary is None
     bend = robust and (quantity is None or not _is_skewed(quantity))
-    positions = np.delete(np.arange(len(names)), list(left_out))
-    numeric = np.setdiff1d(positions, list(categorical))
+    positions = table.all_but(left_out)
     rule = _Rule(robust, bend, damp, ordinary, weights)
-    numbers = _numbers(table, numeric, strays or {}, rule)
+    numbers = _numbers(table, positions[table.numeric[positions]], strays or {}, rule)
     features: list[Feature] = [
         _category(table, k, rule) if k in categorical else next(numbers) for k in positions.tolist()
     ]
@@ -152,8 +151,8 @@ def _scales(values: FloatArray, columns: IntArray, rule: _Rule) -> FloatArray:
     """Return what `learn_scales` does, from the rows that count."""
     robust, bend, damp, ordinary, weights = rule
     rows = np.arange(len(values)) if ordinary is None else np.flatnonzero(ordinary)
-    if robust and len(rows) > _ENOUGH_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
+    if robust:
+        rows = rows[sampled_positions(len(rows), _ENOUGH_ROWS)]
     if len(rows) == len(values):
         learned = learn_scales(values, columns, robust, bend, damp, weights)
     else:

@@ -1,6 +1,5 @@
 """Columns of X that give a time or an event away."""
 
-import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -11,23 +10,12 @@ from scipy.stats import rankdata
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables import cells
 from mistic_lab.tables.identifiers import ENOUGH_ROWS
+from mistic_lab.tables.leaks import GIVES_AWAY
 from mistic_lab.tables.notices import Finding, listing, quote
-from mistic_lab.tables.outcomes import (
-    MAY_SAY_FOLLOW_UP,
-    SAYS_FOLLOW_UP,
-    columns_of,
-    event_codes,
-    name_words,
-)
+from mistic_lab.tables.outcome_names import TIME_HINTS, may_say_marker, may_say_time, says_time
+from mistic_lab.tables.outcomes import columns_of, event_codes
 from mistic_lab.tables.table import Table
 
-# Every name that may say "follow-up" holds one of these.
-_HINTS = (
-    *("time", "day", "week", "mo", "year", "yr", "duration", "fol", "tt", "surv", "fu"),
-    *("os", "fs", "dss"),
-)
-# Alone, these name markers too: testosterone, monocytes, transthyretin and a time to peak.
-_SYMBOLS = {"t", "mo", "ttr", "ttp"}
 # So many rows show whether a column rises with the time. Rounding may cost it a little.
 _ROWS_COMPARED, _SAME_ORDER = 500, 0.95
 # So many steps against the others, as a share of those, may be typing errors.
@@ -44,11 +32,10 @@ def outcome_leaks(table: Table, pair: pd.DataFrame, exempt: Collection[int]) -> 
     """Refuse the columns of X that are the time or the event, in any unit or coding."""
     time, event = columns_of(pair)
     some = np.linspace(0, len(pair) - 1, min(len(pair), _ROWS_COMPARED)).astype(np.intp)
-    times, events = cells.parse_numbers(time.to_frame())[0][:, 0], event_codes(event)
+    times, events = cells.parse_column(time), event_codes(event)
     copies = np.zeros((2, len(table.names)), bool)
     if len(pair) >= ENOUGH_ROWS and not np.isnan(times + events).any():
-        copies[0] = _in_order_of(times[some], table.values[some])
-        copies[0, list(table.categories)] = False
+        copies[0] = _in_order_of(times[some], table.values[some]) & table.numeric
         copies[1] = _recode(events, table.values, some)
     for found, what, column in zip(copies, ("time", "event"), (time, event), strict=True):
         if table.named and isinstance(column.name, str) and column.name in table.names:
@@ -59,7 +46,7 @@ def outcome_leaks(table: Table, pair: pd.DataFrame, exempt: Collection[int]) -> 
                 f"Column {listing(names)} of X is the outcome itself: the {what} of y. Drop it "
                 "from X, or list it in keep= if it really is known at the start."
             )
-            yield Finding("error", "gives away the target", names, message)
+            yield Finding("error", GIVES_AWAY, names, message)
 
 
 def _in_order_of(times: FloatArray, values: FloatArray) -> BoolArray:
@@ -99,20 +86,8 @@ def follow_up_times(table: Table, codes: IntArray, exempt: Collection[int]) -> I
     """Point out a length of follow-up among the features of a table with two classes."""
     if not table.named or codes.max() != 1:
         return
-    found = []
-    for position in table.named_with(_HINTS):
-        words = name_words(name := table.names[position])
-        timed = SAYS_FOLLOW_UP.fullmatch(words) or MAY_SAY_FOLLOW_UP.fullmatch(words)
-        if not timed or words in _SYMBOLS or position in exempt or position in table.categories:
-            continue
-        column = table.values[:, position]
-        known = ~np.isnan(column)
-        if table.survey.low[position] < 0 or len(np.unique(column[known])) < _FEWEST_TIMES:
-            continue
-        if SAYS_FOLLOW_UP.fullmatch(words) or (
-            not re.search(r"\d", str(name)) and _differs(column[known], codes[known])
-        ):
-            found.append(name)
+    hinted = (k for k in table.named_with(TIME_HINTS) if k not in exempt)
+    found = [table.names[k] for k in hinted if _is_follow_up(table, k, codes)]
     if found:
         message = (
             f"Column {listing(found)} looks like a follow-up time, which is part of the outcome "
@@ -123,8 +98,16 @@ def follow_up_times(table: Table, codes: IntArray, exempt: Collection[int]) -> I
         yield Finding("warning", "follow-up time", tuple(found), message)
 
 
-def _differs(column: FloatArray, codes: IntArray) -> bool:
-    """Whether two classes differ in a column's ranks, beyond chance."""
-    if not np.ptp(codes):
+def _is_follow_up(table: Table, position: int, codes: IntArray) -> bool:
+    name, column = table.names[position], table.values[:, position]
+    if not (table.numeric[position] and table.survey.low[position] >= 0 and may_say_time(name)):
         return False
-    return bool(abs(np.corrcoef(rankdata(column), codes)[0, 1]) * len(codes) ** 0.5 > _APART)
+    known = ~np.isnan(column)
+    times, codes = column[known], codes[known]
+    if len(np.unique(times)) < _FEWEST_TIMES:
+        return False
+    if says_time(name):
+        return True
+    if may_say_marker(name) or not np.ptp(codes):
+        return False
+    return bool(abs(np.corrcoef(rankdata(times), codes)[0, 1]) * len(codes) ** 0.5 > _APART)

@@ -1,6 +1,5 @@
 """A ``y`` of times and events: which column is which, and whether its cells will do."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,26 +10,12 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.tables import cells
 from mistic_lab.tables.frames import as_pandas, loose
 from mistic_lab.tables.notices import listing
-from mistic_lab.tables.targets import as_column, describe
+from mistic_lab.tables.outcome_names import may_say_time, says_censored, says_event
+from mistic_lab.tables.targets import MISSING, as_column, describe, refuse_rows
 
-# FUT8 and OST4 are genes.
-_UNITS = r"time|(?<!fu)(?<!os)t|days?|weeks?|months?|mo|years?|yrs?|duration"
-_ENDPOINTS = r"os|pfs|dfs|rfs|dss|efs|dmfs|mfs|ttp|ttr|surv|survival|fu|fup|followup"
-_EVENTS = r"events?|death|dead|died|relapse|recurrence|progression|censor(ed|ing)?|contact"
-# These match a name's words, joined by single spaces.
-SAYS_FOLLOW_UP = re.compile(
-    rf"(.* )?(({_ENDPOINTS}|follow up|{_EVENTS}) ?(in )?({_UNITS})"
-    rf"|({_UNITS}) ?(of |to |until )?(last )?({_ENDPOINTS}|follow up|{_EVENTS}|followed|survived)"
-    rf"|follow ?up|lenfol|tte)( .*)?"
-)
-MAY_SAY_FOLLOW_UP = re.compile(
-    rf"(overall |disease free |progression free )?({_UNITS}|{_ENDPOINTS}|[dst]time)"
-    rf"( (in )?({_UNITS}))?"
-)
-_SAYS_EVENT = re.compile(rf"(.* )?({_EVENTS}|f?stat(us)?|outcome|e)( .*)?")
-# In the CDISC tables of clinical trials, CNSR is 1 for a censored row.
-_SAYS_CENSORED = re.compile(r"(is )?(censored|cnsr|alive|living|survived|survivor|(\w+ )+free)")
 _TRUTHS = {"true": 1.0, "false": 0.0}
+# Each of 0 and 1 may be written in two ways in one column.
+_SPELLINGS = 4
 _FORMS = (
     "y must hold each row's time and event: a table of those two columns, such as "
     'table[["years", "died"]], or a structured array'
@@ -100,33 +85,20 @@ def _as_pair(y: Any) -> pd.DataFrame | None:
     return y if isinstance(y, pd.DataFrame) and y.shape[1] == 2 else None
 
 
-def name_words(name: object) -> str:
-    return " ".join(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()))
-
-
 def _likeness_to_events(column: pd.Series) -> tuple[bool, bool, int, int]:
     """Rank a column by its type, then its values, then its name, then how little it varies."""
-    values, words = column.dropna().unique(), name_words(column.name)
-    binary = len(values) <= 4 and not np.isnan(event_codes(pd.Series(values))).any()
-    timed = bool(SAYS_FOLLOW_UP.fullmatch(words) or MAY_SAY_FOLLOW_UP.fullmatch(words))
-    named = -1 if timed else int(bool(_SAYS_EVENT.fullmatch(words)))
+    values = column.dropna().unique()
+    binary = len(values) <= _SPELLINGS and not np.isnan(event_codes(pd.Series(values))).any()
+    named = -1 if may_say_time(column.name) else int(says_event(column.name))
     return column.dtype.kind == "b", binary, named, -len(values)
 
 
 def event_codes(column: pd.Series) -> FloatArray:
     """Return 0 and 1, and NaN for any other cell."""
-    codes, found = cells.factorise(column.to_numpy(object))
+    codes, found = cells.factorise(column)
     spelled = pd.Series([_TRUTHS.get(loose(cell), cell) for cell in found], dtype=object)
     numbers = np.asarray(pd.to_numeric(spelled, errors="coerce"), float)
     return np.append(np.where(np.isin(numbers, (0, 1)), numbers, np.nan), np.nan)[codes]
-
-
-def _refuse(what: str, column: pd.Series, fault: str, rows: BoolArray, advice: str) -> None:
-    if rows.any():
-        raise ValueError(
-            f"The {what} in {describe('y', column)} is {fault} in {rows.sum():,} row(s): "
-            f"{listing(column.index[rows])}. {advice}"
-        )
 
 
 def _read_times(column: pd.Series) -> FloatArray:
@@ -138,17 +110,20 @@ def _read_times(column: pd.Series) -> FloatArray:
     numbers, unread = cells.parse_numbers(column.to_frame())
     times, texts = numbers[:, 0], unread.get(0, np.zeros(len(column), bool))
     advice = "Each row needs the time from the start to its event or its last visit."
-    _refuse("time", column, "not a number", texts, advice)
-    _refuse("time", column, "missing (NaN or blank)", np.isnan(times), advice)
-    _refuse("time", column, "negative", times < 0, advice)
-    _refuse("time", column, "infinite", np.isinf(times), advice)
+    faults = {
+        "not a number": texts,
+        MISSING: np.isnan(times),
+        "negative": times < 0,
+        "infinite": np.isinf(times),
+    }
+    refuse_rows(f"The time in {describe('y', column)}", column, faults, advice)
     return times
 
 
 def _read_events(column: pd.Series) -> BoolArray:
-    codes, found = cells.factorise(column.to_numpy(object))
+    codes, found = cells.factorise(column)
     advice = "Give 1 where the event happened and 0 where it had not yet, or drop those rows."
-    _refuse("event", column, "missing (NaN or blank)", codes < 0, advice)
+    refuse_rows(f"The event in {describe('y', column)}", column, {MISSING: codes < 0}, advice)
     events = event_codes(column)
     if np.isnan(events).any():
         found = [found[k] for k in cells.sorted_order(found)]
@@ -165,7 +140,7 @@ def _read_events(column: pd.Series) -> BoolArray:
             f"The event in {describe('y', column)} must be 1 (or True) where it happened and 0 "
             f"(or False) where the row was censored, but it has {listing(found)}. {advice}"
         )
-    if _SAYS_CENSORED.fullmatch(name_words(column.name)):
+    if says_censored(column.name):
         raise ValueError(
             f"The event in {describe('y', column)} is named as if 1 meant no event. Pass its "
             "opposite under another name, or just rename it if 1 does mean the event."

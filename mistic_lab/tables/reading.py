@@ -9,39 +9,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import IntArray
 from mistic_lab.rows import Rows
-from mistic_lab.tables.cells import factorise
-from mistic_lab.tables.copies import find_copies
-from mistic_lab.tables.design import column_names, column_of, read_weights
+from mistic_lab.tables.copies import copy_note, find_copies, with_copies
+from mistic_lab.tables.counted_rows import Note, training_rows
+from mistic_lab.tables.design import Design, column_names, column_of
 from mistic_lab.tables.exclusions import (
-    design_holders,
     identifier_findings,
     leak_findings,
+    suspect_columns,
     unused_columns,
 )
 from mistic_lab.tables.frames import annotation, as_frame, find_columns, require_unique_columns
 from mistic_lab.tables.gaps import gap_findings, low_columns, read_gaps
-from mistic_lab.tables.identifiers import identifiers, serial_numbers
+from mistic_lab.tables.identifiers import serial_numbers
 from mistic_lab.tables.notices import Finding, announce, count_of, listing, quote
 from mistic_lab.tables.outcomes import as_truth, columns_of
+from mistic_lab.tables.outline import outline_of, ranks_of
 from mistic_lab.tables.strays import Far, unexplained
 from mistic_lab.tables.subjects import (
-    copy_notes,
     find_markers,
     group_rows,
     side_table,
-    with_copies,
 )
 from mistic_lab.tables.table import Table, read_table
-from mistic_lab.tables.target_checks import (
-    code_findings,
-    coded_rows,
-    outline_of,
-    quantity_findings,
-    ranks_of,
-)
-from mistic_lab.tables.targets import holds_classes, read_codes
+from mistic_lab.tables.target_checks import quantity_findings
+from mistic_lab.tables.targets import holds_classes, read_groups
 
 _MOST_CATEGORIES = 256
 
@@ -79,7 +72,7 @@ class Reading:
     keep: list[int]
     excluded: list[int]
     suspects: dict[int, str]
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...] = ()
     independent: bool = False
     design_columns: dict[str, str] = field(default_factory=dict)
     side: Table | None = None
@@ -179,112 +172,91 @@ def read_training(
             tell(finding)
 
     frame, named = as_frame(X)
-    names, independent = frame.columns.tolist(), groups is False
     y = annotation(X, y)
     y = None if y is None else read_y(y, frame.index, frame.shape[1])
     given = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
     design = {k: column_of(k, None if own is False else own, X, frame) for k, own in given.items()}
     require_unique_columns(frame)
+    names = frame.columns.tolist()
     meanings = read_gaps(gaps, names)
     table = read_table(frame, named, low_columns(meanings))
-    positions = _filled_rows(table, y)
     if classes is None:
         classes = isinstance(y, pd.Series) and holds_classes(y)
     quantity = isinstance(y, pd.Series) and not classes
-    if quantity:
-        coded = coded_rows(y.iloc[positions])
-        note(code_findings(y.iloc[positions], coded))
-        positions = positions[~coded]
-    filled = len(positions)
-    positions, weights = _rows_with_a_say(positions, design["sample_weight"])
-    table = table.take(positions).with_flags()
-    y = None if y is None else y.iloc[positions]
-    design = {k: None if own is None else own.iloc[positions] for k, own in design.items()}
-    kept, excluded = find_columns("keep", keep, names), find_columns("exclude", exclude, names)
 
-    rows = Rows(table, positions, y, weights=weights)
-    strata, numbers = outline_of(columns_of(y), classes) or (None, None)
-
-    # Mistyped numbers are mostly distinct too, so only its name clears a faulty column.
-    naming = identifiers(table)
-    reasons = {k: "identifier" for k, sure in naming.items() if sure or k not in table.faults}
-    reasons |= design_holders(table, design, weights)
+    rows, weightless = training_rows(table, y, quantity, design["sample_weight"], note)
+    design = {k: None if own is None else own.iloc[rows.positions] for k, own in design.items()}
+    suspects = suspect_columns(rows.cells, design, rows.weights)
     # Weights that were computed from y have its name.
     by_name = design if isinstance(sample_weight, str) else design | {"sample_weight": None}
-    design_columns = column_names(by_name, names, reasons)
-
-    # A copy may have been given a new serial number.
-    compared = _all_but(
-        table, [*unused_columns(table, reasons, kept, excluded), *serial_numbers(table)]
-    )
-    copies = None if independent or not len(compared) else find_copies(table.values, compared)
-    used = [own.name for own in (*columns_of(y), *design.values()) if own is not None]
-    side = side_table(X, frame.index, positions, used)
-    markers = find_markers(table, side, reasons, kept, strata, copies)
-    grouping = group_rows(table, markers, design["groups"], independent)
-    note(grouping.findings)
-    reasons |= dict.fromkeys(grouping.identifiers, "identifier")
-    if grouping.column is not None:
-        design_columns["subjects"] = grouping.column
-
-    faults = {k: own for k, own in table.faults.items() if k in kept or k not in reasons}
-    note(fault for k, fault in faults.items() if k not in excluded)
-    reasons |= {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
-    left_out = unused_columns(table, reasons, kept, excluded)
-    note(identifier_findings(table, left_out, grouping.serving))
-    note(leak_findings(table, y, classes, {*kept, *excluded}, left_out))
-    subjects = grouping.subjects
-    if copies is not None:
-        note(copy_notes(copies, frame.index[positions], subjects))
-        subjects = with_copies(subjects, copies, table.values, compared)
-
-    # A constant is no feature, but its gaps may follow the target like any others.
-    measured = _all_but(table, [k for k, why in left_out.items() if why != "constant"])
-    table = table.with_far_values(measured)
-    if quantity:
-        note(quantity_findings(y, table.values))
-    undecided = measured[~np.isin(measured, list(meanings))]
-    note(gap_findings(table, undecided, numbers, subjects))
-    rows = replace(rows, cells=table, groups=grouping.groups, copies=copies, subjects=subjects)
-    if design["batches"] is not None:
-        batch, batch_labels = read_codes("batches", design["batches"])
-        rows = replace(rows, batches=np.fromiter(batch_labels, object)[batch])
-    return Reading(
+    read = Reading(
         index=frame.index,
         rows=rows,
-        independent=independent,
-        design_columns=design_columns,
-        keep=kept,
-        excluded=excluded,
-        suspects=reasons,
-        findings=tuple(findings),
-        side=side,
-        weightless=filled - len(positions),
+        keep=find_columns("keep", keep, names),
+        excluded=find_columns("exclude", exclude, names),
+        suspects=suspects,
+        independent=groups is False,
+        design_columns=column_names(by_name, names, suspects),
+        weightless=weightless,
     )
+    # A copy may have been given a new serial number.
+    compared = read.table.all_but([*read.left_out, *serial_numbers(read.table)])
+    if len(compared) and not read.independent:
+        read = replace(read, rows=replace(rows, copies=find_copies(read.table.values, compared)))
+    strata, numbers = outline_of(columns_of(rows.truth), classes) or (None, None)
+    read, serving = _with_subjects(read, X, design, strata, note)
+    read = _with_faults(read, note)
+    note(identifier_findings(read.table, read.left_out, serving))
+    note(
+        leak_findings(read.table, rows.truth, classes, {*read.keep, *read.excluded}, read.left_out)
+    )
+    rows = _with_copies_tied(read.rows, compared, note)
+
+    # A constant is no feature, but its gaps may follow the target like any others.
+    measured = read.table.all_but(k for k, why in read.left_out.items() if why != "constant")
+    rows = rows.with_cells(read.table.with_far_values(measured))
+    if quantity:
+        note(quantity_findings(rows.truth, rows.cells.values))
+    undecided = measured[~np.isin(measured, list(meanings))]
+    note(gap_findings(rows.cells, undecided, numbers, rows.subjects))
+    if design["batches"] is not None:
+        rows = replace(rows, batches=read_groups("batches", design["batches"])[1])
+    return replace(read, rows=rows, findings=tuple(findings))
 
 
-def _all_but(table: Table, left_out: list[int]) -> IntArray:
-    return np.delete(np.arange(len(table.names)), left_out)
+def _with_subjects(
+    read: Reading, X: Any, design: Design, strata: IntArray | None, note: Note
+) -> tuple[Reading, tuple[int, ...]]:
+    """Find the rows of each subject. Also return the columns that serve as their groups."""
+    table, rows = read.table, read.rows
+    used = [own.name for own in (*columns_of(rows.truth), *design.values()) if own is not None]
+    side = side_table(X, read.index, rows.positions, used)
+    markers = find_markers(table, side, read.suspects, read.keep, strata, rows.copies)
+    grouping = group_rows(table, markers, design["groups"], read.independent)
+    note(grouping.findings)
+    named = {} if grouping.column is None else {"subjects": grouping.column}
+    read = replace(
+        read,
+        rows=replace(rows, groups=grouping.groups, subjects=grouping.subjects),
+        suspects=read.suspects | dict.fromkeys(grouping.identifiers, "identifier"),
+        design_columns=read.design_columns | named,
+        side=side,
+    )
+    return read, grouping.serving
 
 
-def _filled_rows(table: Table, y: pd.Series | pd.DataFrame | None) -> IntArray:
-    """Spreadsheets leave rows with nothing in them, not even a label."""
-    empty = np.full(len(table.values), table.survey.present.max() < len(table.values))
-    if empty.any():
-        empty = np.all(np.isnan(table.values), axis=1)
-    for column in columns_of(y):
-        empty[empty] = factorise(column[empty].to_numpy(object))[0] < 0
-    if empty.all():
-        raise ValueError("X has 0 sample(s) with values: every row is empty.")
-    return np.flatnonzero(~empty)
+def _with_copies_tied(rows: Rows[Table], compared: IntArray, note: Note) -> Rows[Table]:
+    if rows.copies is None:
+        return rows
+    note([copy_note(rows.copies, rows.cells.frame.index, rows.subjects)])
+    subjects = with_copies(rows.subjects, rows.copies, rows.cells.values, compared)
+    return replace(rows, subjects=subjects)
 
 
-def _rows_with_a_say(
-    filled: IntArray, sample_weight: pd.Series | None
-) -> tuple[IntArray, FloatArray | None]:
-    """Drop the rows of weight 0, and return the others with their weights, if these differ."""
-    if sample_weight is None:
-        return filled, None
-    weights = read_weights(sample_weight.iloc[filled])
-    positions, weights = filled[weights > 0], weights[weights > 0]
-    return positions, weights if np.ptp(weights) else None
+def _with_faults(read: Reading, note: Note) -> Reading:
+    """Point out the faulty cells of the columns that would be features, and leave those out."""
+    faults = read.table.faults
+    faults = {k: own for k, own in faults.items() if k in read.keep or k not in read.suspects}
+    note(fault for k, fault in faults.items() if k not in read.excluded)
+    unreadable = {k: "unreadable" for k, fault in faults.items() if fault.level == "error"}
+    return replace(read, suspects=read.suspects | unreadable)

@@ -11,7 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr, chdtr, ndtri
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray, compiled, read_only
+from mistic_lab.arrays import (
+    BoolArray,
+    FloatArray,
+    IntArray,
+    compiled,
+    read_only,
+    sampled_positions,
+)
 from mistic_lab.tables.identifiers import hints_at_subjects
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.text_patterns import SHORT_LIST
@@ -37,6 +44,8 @@ _REPEATED, _UNEVEN, _UNEVEN_FRACTIONS = 0.8, 5.0, 3.0
 # Limits on the work: the rows that are looked at, the columns that rows are compared in, and the
 # columns that get the whole test, of which about `_FALSE_LEADS` are there by chance.
 _ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 10_000, 32, 12, 2
+# In a narrow table, a column still gets that test by chance only this often.
+_MOST_BY_CHANCE = 0.1
 # Among more columns of fractions than this, none is looked for: they are an instrument's output.
 _MOST_FRACTIONAL = 100
 
@@ -59,7 +68,7 @@ def subject_columns(
     classes.
     """
     if len(values) > _ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(len(values), _ROWS, replace=False))
+        rows = sampled_positions(len(values), _ROWS)
         values, others, target = values.T[:, rows].T, others.T[:, rows].T, target[rows]
     found, halves = {}, cache(lambda: _halves(others))
     for position in _leads(values, table.survey.whole, target).tolist():
@@ -78,7 +87,7 @@ def _leads(values: FloatArray, whole: BoolArray, target: IntArray) -> IntArray:
     surprise = (expected - changes) / np.sqrt(expected * (1 - chance) + 1e-9)
     likely = (repeats >= _FEWEST_REPEATS) & (len(target) - repeats > SHORT_LIST)
     likely &= changes < _SIMILAR_TARGET * expected
-    likely &= surprise > -ndtri(min(0.1, _FALSE_LEADS / max(len(tried), 1)))
+    likely &= surprise > -ndtri(min(_MOST_BY_CHANCE, _FALSE_LEADS / max(len(tried), 1)))
     return np.asarray(tried[likely][np.argsort(-surprise[likely], kind="stable")[:_LEADS]])
 
 
@@ -100,18 +109,17 @@ def _strength(
     tried: int,
 ) -> float:
     """Return how many repeats a column explains if it marks subjects, and otherwise 0."""
-    rows = np.argsort(column)[: np.sum(~np.isnan(column))]
-    edges = np.flatnonzero(np.diff(column[rows], prepend=-np.inf, append=np.inf))
-    starts, sizes = edges[:-1], np.diff(edges)
-    repeats, whole = sizes[sizes > 1] - 1, not (column[rows] % 1).any()
+    values, sizes = np.unique(column[~np.isnan(column)], return_counts=True)
+    repeats, whole = sizes[sizes > 1] - 1, np.array_equal(values, np.floor(values))
     if len(sizes) <= SHORT_LIST or len(repeats) < _FEWEST_REPEATS:
         return 0.0
     # An assay's floor differs by plate, so a few of its values repeat often and the rest never.
-    like_visits = (repeats + 1).sum() >= _REPEATED * len(rows)
+    like_visits = (repeats + 1).sum() >= _REPEATED * sizes.sum()
     like_visits &= sizes.max() <= (_UNEVEN if whole else _UNEVEN_FRACTIONS) * sizes.mean()
     if sizes.max() > _LARGEST_SUBJECT * len(column) or not (whole or like_visits):
         return 0.0
 
+    rows, starts = np.argsort(column)[: sizes.sum()], sizes.cumsum() - sizes
     labels = np.equal.outer(classes[rows], np.arange(classes.max() + 1))
     target = _differences(labels[:, None, :], starts, sizes)
     changes, total, chance = repeats @ target.within[:, 0], repeats.sum(), target.chance[0]

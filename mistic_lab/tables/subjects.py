@@ -1,4 +1,4 @@
-"""Which rows belong together: those of one subject, and copies."""
+"""Which rows are one subject's, by the given groups or by what the table says."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -9,19 +9,14 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tables import identifiers
 from mistic_lab.tables.cells import BLANK
-from mistic_lab.tables.copies import find_copies, joined
+from mistic_lab.tables.copies import FEW_GROUPS, IF_INDEPENDENT
 from mistic_lab.tables.frames import annotations
 from mistic_lab.tables.notices import Finding, listing, quote
 from mistic_lab.tables.resemblance import subject_columns
 from mistic_lab.tables.sample_names import Stem, name_stems
 from mistic_lab.tables.table import Table, read_table
-from mistic_lab.tables.targets import read_codes
+from mistic_lab.tables.targets import read_groups
 
-# Up to so many groups are sites or batches. A copied row must not make one of two.
-FEW_GROUPS = 20
-# Fewer copies than this share of the rows move no score, and are tied without a word.
-_NOTABLE_COPIES = 0.05
-_SWITCH = "If the rows are independent, pass groups=False."
 _INDEX = "X.index"
 
 
@@ -63,13 +58,12 @@ class Marker(NamedTuple):
         known = ~np.isnan(self.values)
         return np.array_equal(pd.factorize(self.values[known])[0], pd.factorize(other[known])[0])
 
-    def as_groups(self) -> tuple[IntArray, list[Hashable]]:
-        """Number the subjects, and give their labels. A row without one is a group of its own."""
+    def as_groups(self) -> tuple[IntArray, AnyArray]:
+        """Return each row's subject as a number and a label. A blank is a subject of its own."""
         cells = self.table.cells(self.position) if self.is_text else self.values.astype(object)
         gaps = np.flatnonzero(np.isnan(self.values))
         cells[gaps] = [f"{BLANK} {row}" for row in gaps]
-        codes, labels = pd.factorize(cells)
-        return codes, labels.tolist()
+        return pd.factorize(cells)[0], cells
 
 
 class Markers(NamedTuple):
@@ -161,12 +155,11 @@ def group_rows(
     """Take the ``given`` groups, or else the one way in which the table marks its subjects."""
     rivals, spellings = markers
     if given is not None:
-        subjects, labels = read_codes("groups", given)
-        if len(labels) > FEW_GROUPS:
+        subjects, groups = read_groups("groups", given)
+        if subjects.max() >= FEW_GROUPS:
             # The subjects are known, so a number that is constant within them is a measurement.
             spellings = [each for each in spellings if each.may_be_a_name]
         named = [each.position for each in spellings]
-        groups = np.fromiter(labels, object)[subjects]
         return Grouping(named, list(_straddling_notes(rivals, subjects)), subjects, groups)
     named = [each.position for each in spellings]
     if independent:
@@ -175,9 +168,8 @@ def group_rows(
     grouping = Grouping(named, list(_grouping_notes(table, rivals)), serving=serving)
     if len(rivals) != 1:
         return grouping
-    (subjects, labels), name = rivals[0].as_groups(), rivals[0].name
+    (subjects, groups), name = rivals[0].as_groups(), rivals[0].name
     column = name if isinstance(name, str) and not name.startswith(_INDEX) else None
-    groups = np.fromiter(labels, object)[subjects]
     return grouping._replace(subjects=subjects, groups=groups, column=column)
 
 
@@ -195,17 +187,17 @@ def _grouping_notes(table: Table, rivals: list[Marker]) -> Iterator[Finding]:
             who = str(marker.name)
             names = (who,)
         if marker.table is table:
-            role += "" if marker.is_measured else " and is no feature"
+            role = role if marker.is_measured else f"{role} and is no feature"
             advice = " If it is an ordinary feature, list it in keep=."
         message = (
             f"Repeated identifiers mark rows that belong together, so {who} serves as "
-            f"{role}. Pass groups={marker.in_code} to confirm it.{advice} {_SWITCH}"
+            f"{role}. Pass groups={marker.in_code} to confirm it.{advice} {IF_INDEPENDENT}"
         )
         yield Finding("warning", "groups", names, message)
     elif rivals:
         message = (
             f"Rows share values of several identifiers: {listing(names)}. Name the one whose rows "
-            f"must stay together, as in groups={rivals[0].in_code}. {_SWITCH}"
+            f"must stay together, as in groups={rivals[0].in_code}. {IF_INDEPENDENT}"
         )
         yield Finding("error", "groups", names, message)
 
@@ -222,29 +214,3 @@ def _straddling_notes(markers: list[Marker], groups: IntArray) -> Iterator[Findi
                     f"pass groups={marker.in_code}."
                 )
                 yield Finding("warning", "groups", (marker.name,), message)
-
-
-def with_copies(
-    groups: IntArray | None, copies: IntArray, values: FloatArray, features: IntArray
-) -> IntArray:
-    """Join the subjects that share a copied row. Sites stay apart: `make_splits` minds those."""
-    if groups is None or groups.max() < FEW_GROUPS:
-        return copies if groups is None else groups
-    # Repeats within a group are no sign that rows of different groups agree beyond chance.
-    once = np.unique(copies * len(groups) + groups, return_index=True)[1]
-    return groups if find_copies(values[once], features) is None else joined(groups, copies)
-
-
-def copy_notes(copies: IntArray, index: pd.Index, groups: IntArray | None) -> Iterator[Finding]:
-    first = np.unique(copies, return_index=True)[1][copies]
-    repeats = first != np.arange(len(copies))
-    apart = repeats if groups is None else groups[first] != groups
-    example = int(repeats.argmax())
-    yield Finding(
-        "warning" if apart.mean() >= _NOTABLE_COPIES else "note",
-        "copied rows",
-        (),
-        f"{repeats.sum():,} of {len(copies):,} rows repeat an earlier row in every feature, as "
-        f"row {quote(index[example])} repeats row {quote(index[first[example]])}. No row is scored "
-        f"by a model that trained on its copy.{'' if groups is not None else ' ' + _SWITCH}",
-    )

@@ -92,20 +92,31 @@ class Table:
         return Survey(low, high, present.astype(np.intp), fractions == 0)
 
     @cached_property
+    def numeric(self) -> BoolArray:
+        """Marks the columns that are not categorical."""
+        numeric = np.ones(len(self.names), bool)
+        numeric[list(self.categories)] = False
+        return numeric
+
+    def all_but(self, left_out: Iterable[int]) -> IntArray:
+        """Return the positions of the other columns."""
+        return np.delete(np.arange(len(self.names)), list(left_out))
+
+    @cached_property
     def distinct_rows(self) -> IntArray:
         return distinct_rows(self.values)
 
     @cached_property
     def _all_names(self) -> str:
-        return "\0".join(["", *map(str, self.names), ""]).lower()
+        return "\0".join(["", *(str(name).strip() for name in self.names), ""]).lower()
 
-    def named_with(self, words: Iterable[str]) -> list[int]:
-        """Return the columns whose lower-case name holds one of the words. "\\0" is a name's edge.
+    def named_with(self, patterns: Iterable[str]) -> list[int]:
+        """Return the columns whose lower-case name holds a pattern. "\\0" is a name's edge.
 
         It is a quick first look, since a table may have a million names.
         """
         text = self._all_names
-        starts = [hit.start() for word in words if word in text for hit in re.finditer(word, text)]
+        starts = [hit.start() for pattern in patterns for hit in re.finditer(pattern, text)]
         if not starts:
             return []
         edges = np.flatnonzero(np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32) == 0)
@@ -154,7 +165,7 @@ class Table:
 
     def with_far_values(self, columns: IntArray) -> Self:
         """Find the far values of the numbers among ``columns``, and read their codes as gaps."""
-        numeric = columns[~np.isin(columns, list(self.categories))]
+        numeric = columns[self.numeric[columns]]
         if not (far := find_far(self.values, numeric, np.array(self.survey[:2]))):
             return self
         coded = {k: own.codes for k, own in far.items() if own.codes}

@@ -1,21 +1,24 @@
 """The columns that go with a table: labels, a regression target, and groups."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.tables import cells
 from mistic_lab.tables.frames import TRANSPOSE, as_pandas
 from mistic_lab.tables.notices import announce, listing, quote
 
+MISSING = "missing (NaN or blank)"
 _MOST_FRACTIONAL_CLASSES = 10
 _PAIRS = "For a time and an event, use MisticSurvival."
 # The share of row numbers that may have been changed by hand.
 _RENAMED = 0.03
+# In a table with its samples in columns, up to so many columns may describe the genes.
+_NOTE_COLUMNS, _NOTE_SHARE = 3, 0.25
 
 
 def as_column(argument: str, values: Any, index: pd.Index, width: int = -1) -> pd.Series:
@@ -44,8 +47,8 @@ def as_column(argument: str, values: Any, index: pd.Index, width: int = -1) -> p
         # scikit-learn's warning about a column speaks of y, whatever it is given.
         values = pd.Series(column_or_1d(array, warn=argument == "y") if array.ndim > 1 else array)
     if len(values) != len(index):
-        # A few of the columns may describe the genes.
-        hint = f" {TRANSPOSE}" if max(width - 3, 0.75 * width) <= len(values) <= width else ""
+        samples = max(width - _NOTE_COLUMNS, (1 - _NOTE_SHARE) * width)
+        hint = f" {TRANSPOSE}" if samples <= len(values) <= width else ""
         raise ValueError(f"X has {len(index):,} rows, but {argument} has {len(values):,}.{hint}")
     return values.set_axis(index)
 
@@ -56,8 +59,7 @@ def require_same_order(argument: str, values: Any, index: pd.Index | None) -> No
         return
     if len(values) != len(index) or values.index.equals(index):
         return
-    labels = index.to_flat_index().append(values.index.to_flat_index())
-    ours, theirs = np.split(pd.factorize(labels, use_na_sentinel=False)[0], 2)
+    ours, theirs = label_codes(index, values.index)
     shared, shared_too = np.isin(ours, theirs), np.isin(theirs, ours)
     lacking = max(np.sum(~shared), np.sum(~shared_too))
     counted = pd.RangeIndex(len(index))
@@ -76,6 +78,13 @@ def require_same_order(argument: str, values: Any, index: pd.Index | None) -> No
         )
 
 
+def label_codes(one: pd.Index, other: pd.Index) -> tuple[IntArray, IntArray]:
+    """Number the row labels of two tables, equal labels alike."""
+    labels = one.to_flat_index().append(other.to_flat_index())
+    codes = pd.factorize(labels, use_na_sentinel=False)[0]
+    return codes[: len(one)], codes[len(one) :]
+
+
 def describe(argument: str, column: pd.Series) -> str:
     """Name an argument, with its column's name if it has one."""
     return argument if column.name is None else f"{argument} (column {quote(column.name)})"
@@ -83,7 +92,7 @@ def describe(argument: str, column: pd.Series) -> str:
 
 def read_codes(argument: str, column: pd.Series) -> tuple[IntArray, list[Hashable]]:
     """Number a column's values in order of first appearance, and refuse gaps."""
-    codes, found = cells.factorise(column.to_numpy(object))
+    codes, found = cells.factorise(column)
     _refuse_gaps(argument, column, codes < 0)
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if twins := cells.spelling_twins(describe(argument, column), column.name, found, declared):
@@ -91,12 +100,27 @@ def read_codes(argument: str, column: pd.Series) -> tuple[IntArray, list[Hashabl
     return codes, found
 
 
-def _refuse_gaps(argument: str, column: pd.Series, gaps: AnyArray) -> None:
-    if gaps.any():
-        raise ValueError(
-            f"{describe(argument, column)} is missing (NaN or blank) in {gaps.sum():,} row(s): "
-            f"{listing(column.index[gaps])}. Drop those rows, or fill them in."
-        )
+def read_groups(argument: str, column: pd.Series) -> tuple[IntArray, AnyArray]:
+    """Return each row's number as `read_codes` does, and each row's label."""
+    codes, found = read_codes(argument, column)
+    return codes, np.fromiter(found, object)[codes]
+
+
+def refuse_rows(
+    subject: str, column: pd.Series, faults: Mapping[str, BoolArray], advice: str
+) -> None:
+    """Name the rows that have the first of some faults, if any do."""
+    for fault, rows in faults.items():
+        if rows.any():
+            raise ValueError(
+                f"{subject} is {fault} in {rows.sum():,} row(s): "
+                f"{listing(column.index[rows])}. {advice}"
+            )
+
+
+def _refuse_gaps(argument: str, column: pd.Series, gaps: BoolArray) -> None:
+    advice = "Drop those rows, or fill them in."
+    refuse_rows(describe(argument, column), column, {MISSING: gaps}, advice)
 
 
 def holds_classes(y: pd.Series) -> bool:

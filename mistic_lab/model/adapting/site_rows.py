@@ -36,7 +36,7 @@ def require_enough(predictor: Predictor, read: Reading, cells: pd.DataFrame) -> 
     """Refuse too few rows. ``cells`` are those that were read of the panel, once for each row."""
     count = int(cells.notna().any(axis=1).sum())
     # A handful of rows is too few for `find_copies`, but training shows how varied rows should be.
-    distinct = len(distinct_rows(np.delete(read.table.values, list(read.suspects), axis=1)))
+    distinct = len(distinct_rows(read.table.values[:, read.table.all_but(read.suspects)]))
     if 2 * distinct <= min(
         _most_values(predictor, cells.columns[cells.notna().any()]), FEWEST_ROWS
     ):

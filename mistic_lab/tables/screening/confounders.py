@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray, sampled_positions
+from mistic_lab.tables.copies import FEW_GROUPS
 from mistic_lab.tables.notices import Finding, listing, quote
-from mistic_lab.tables.subjects import FEW_GROUPS
+from mistic_lab.tables.outline import Outline
 from mistic_lab.tables.table import Table
-from mistic_lab.tables.target_checks import Outline
 
 # A column predicts the target, or shifts another, if it explains this share of its variance, and
 # chance is this unlikely to.
@@ -43,7 +43,7 @@ def confounders(
     batches: IntArray | None,
 ) -> Iterator[Finding]:
     """Name the columns that move many others, beyond what the target and any batches do."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(table.values))[:_ROWS])
+    rows = sampled_positions(len(table.values), _ROWS)
     batch = _dummies(np.zeros(len(rows)) if batches is None else batches[rows])
     numbers = target.numbers[:, rows].T
     candidates = []

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.tables.cells import parse_numbers
-from mistic_lab.tables.copies import twin_columns
+from mistic_lab.tables.cells import parse_column
+from mistic_lab.tables.copies import FEW_GROUPS, twin_columns
 from mistic_lab.tables.notices import Finding, in_digits, listing, quote
 from mistic_lab.tables.reading import Reading
 from mistic_lab.tables.strays import Far
-from mistic_lab.tables.subjects import FEW_GROUPS
 from mistic_lab.tables.table import Table
 
 # A mark of one set of rows is in at least the first share of them, and at most the second of all
@@ -26,7 +25,7 @@ def sentinels(columns: pd.DataFrame, read: Reading) -> Iterator[Finding]:
     for position in np.flatnonzero(columns["sentinel"].notna()).tolist():
         name, column = table.names[position], table.values[:, position]
         if codes := table.far.get(position, Far()).codes:
-            count = np.isin(parse_numbers(table.frame.iloc[:, [position]])[0], codes).sum()
+            count = np.isin(parse_column(table.frame.iloc[:, position]), codes).sum()
             kind, distance = "code", "far"
             verdict = "That is taken for a code for a missing value, and read as a gap."
         elif position not in read.strays:
@@ -89,7 +88,7 @@ def marks(
 ) -> Iterator[Finding]:
     """Find columns in which one class or site has its own value, gaps or range."""
     found: dict[int, str] = {}
-    numeric = ~np.isin(used, list(table.categories))
+    numeric = table.numeric[used]
     for code, label in enumerate(labels if len(labels) <= FEW_GROUPS else ()):
         inside, outside = (table.values[own][:, used] for own in (codes == code, codes != code))
         if min(len(inside), len(outside)) < _ENOUGH_ROWS:
