@@ -1,7 +1,7 @@
 """The one rule for values that lie far from all the others, in a column or in the target.
 
-A far value that repeats is a *code*, such as -9999. Far values that vary are real if the target
-or another column explains them, and otherwise *strays*.
+A far value that repeats is a *code* if it looks like one, as -9999 does. Other far values are real
+if the target or another column explains them, and otherwise *strays*.
 """
 
 import math
@@ -35,7 +35,7 @@ _MOSTLY = 0.75
 _USUAL_CODE = re.compile(
     r"-[1-9]"  # a refusal in a survey
     r"|-?([789])\1|-?(\d)\2\2+"  # 77, -99, 1111
-    r"|-?9+[78]|-?99+\.9+"  # 98, 997, -999.9
+    r"|-?9+[78]|(-9|99)9+\.9+"  # 98, 997, -99.9, 999.9
     r"|-3276[78]|32767|65535|-214748364[78]|2147483647"  # the ends of an integer type
 )
 
@@ -74,7 +74,9 @@ def find_far(
         ends = _ordinary_ends(ordered)
         for k in np.flatnonzero(np.isfinite(ends).any(axis=1)).tolist():
             (low, high), column = ends[k].tolist(), ordered[k]
-            codes = _codes_among(column[column < low]) + _codes_among(column[column > high])
+            repeated = _repeated(column[column < low]) + _repeated(column[column > high])
+            # An assay's ceiling repeats too, but no ceiling is 0 or less beneath positive values.
+            codes = tuple(each for each in repeated if looks_like_code(each) or each <= 0 <= low)
             found[int(columns[part][k])] = Far(codes, low, high)
     return found
 
@@ -95,7 +97,7 @@ def looks_like_code(value: float) -> bool:
     return _all_nines(value) or bool(_USUAL_CODE.fullmatch(f"{value:.15g}"))
 
 
-def _codes_among(far: FloatArray) -> tuple[float, ...]:
+def _repeated(far: FloatArray) -> tuple[float, ...]:
     values, counts = np.unique(far, return_counts=True)
     # Questionnaires have a few codes side by side: 997, 998 and 999.
     few = (len(values) == 1) | (len(values) <= _SEVERAL) & (counts >= _SEVERAL)

@@ -168,6 +168,11 @@ class Table:
         numeric = columns[self.numeric[columns]]
         if not (far := find_far(self.values, numeric, np.array(self.survey[:2]))):
             return self
+        for position in far.keys() & self.stand_ins.keys():
+            # A cell such as ">90" was read as 99, but is no code.
+            typed = cells.parse_column(self.frame.iloc[:, position])
+            codes = tuple(code for code in far[position].codes if code in typed)
+            far[position] = far[position]._replace(codes=codes)
         coded = {k: own.codes for k, own in far.items() if own.codes}
         values = self.values.copy(order="F") if coded else self.values
         for position, codes in coded.items():

@@ -25,7 +25,7 @@ def costs(extra, rows=400):
     return X, 2000 + 300 * X.age + extra * X.icu + rng.normal(0, 500, rows)
 
 
-@pytest.mark.parametrize("code", [-9999, -2147483648, 999, 99, 888, [998, 999], [-999, 999]])
+@pytest.mark.parametrize("code", [-9999, -2147483648, 999, 99, 888, -5000, [998, 999], [-999, 999]])
 def test_a_code_is_a_gap_and_is_named(code, tmp_path):
     (X, y), (new, truth) = scored(300, 0), scored(1000, 1)
     coded = X.assign(score=np.r_[np.resize(code, 16), X.score[16:]])
@@ -44,6 +44,17 @@ def test_a_code_is_one_whatever_predicts_it():
     X, y = scored(300, 0)
     result = ml.screen(X.assign(score=X.score.mask(y & (X.other > 0.5), 999)), y)
     assert result.findings.kind.tolist() == ["gaps follow the target", "code"]
+
+
+@pytest.mark.parametrize("share", [0.15, 0.7])
+@pytest.mark.parametrize("ceiling", [500, 1000.0, 99.9, ">500", ">90"])
+def test_an_assays_ceiling_is_a_measurement(ceiling, share):
+    rng, y = np.random.default_rng(0), np.arange(300) % 2 == 0
+    saturated = y & (rng.random(300) < share)
+    titre = pd.Series(rng.uniform(1, 5, 300).round(1), dtype=object).mask(saturated, ceiling)
+    X = pd.DataFrame({"titre": titre, "other": rng.normal(size=300)})
+    model = ml.MisticClassifier(search="none").fit(X, y)
+    assert model.predict(X[saturated]).all() and model.check(X[saturated]).trusted.all()
 
 
 def test_long_tails_and_designed_levels_hold_nothing_far():
