@@ -10,17 +10,18 @@ from mistic_lab import plots
 from mistic_lab.assessment.learning import LearningCurve
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.style import detached_axes, list_height, render
-from mistic_lab.reporting.methods import finished_history
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
-from mistic_lab.views.trace.curves import read_curves
+from mistic_lab.views.trace.curves import read_curves, shaping_events
 
-_PLOTTED_FEATURES = 15
+_PLOTTED_FEATURES, _STABLEST = 15, 12
 # A curve with a corner at every row would spell out the assessed rows' labels, in rank order.
 _ROC_STEPS = 21
 # In inches: narrow enough to be read when a phone shrinks it.
 _WIDTH = 6.4
 _SQUARE = (3.9, 3.7)
+# The inches of a bar chart's legend and axis, and of each bar.
+_MARGINS, _BAR = 0.75, 0.24
 
 Drawing = tuple[str, Callable[..., object], tuple[float, float]]
 
@@ -46,7 +47,7 @@ def _of_model(topic: Topic, shares: IntegratedGradientsResult) -> Iterator[Drawi
     lines = min(len(shares.feature_names), _PLOTTED_FEATURES)
     yield "heatmap", partial(plots.heatmap, shares), (8, 5.5)
     yield "summary", lambda ax: plots.summary_plot(shares, ax, lines), (_WIDTH, list_height(lines))
-    history = finished_history(topic.model)
+    history = shaping_events(topic.model.history_)
     searches = [curve for curve in read_curves(history) if len(curve.points) > 1]
     # An estimator's earlier fits are in its log too, and say nothing of a later one.
     if searches and topic.model.fitted_.summary.recipe.search != "none":
@@ -58,8 +59,9 @@ def _of_scores(topic: Topic, scores: Scores) -> Iterator[Drawing]:
     if (stability := result.stability) is not None:
         chosen = stability[~stability.index.isin(keep)].query("selection_frequency > 0")
         if len(chosen):
-            draw = partial(plots.stability_plot, replace(result, stability=chosen), max_features=12)
-            yield "stability", draw, (_WIDTH, 0.75 + 0.24 * min(len(chosen), 12))
+            unforced = replace(result, stability=chosen)
+            draw = partial(plots.stability_plot, unforced, max_features=_STABLEST)
+            yield "stability", draw, (_WIDTH, _MARGINS + _BAR * min(len(chosen), _STABLEST))
     if "residuals" in result.curves and scores.own:
         yield "residuals", partial(plots.residual_plot, result), (_WIDTH, 3.4)
     if "kaplan_meier" in result.curves:

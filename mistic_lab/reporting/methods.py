@@ -4,26 +4,20 @@ import platform
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from mistic_lab.assessment.provenance import changed_by_hand
-from mistic_lab.checks import listed
-from mistic_lab.events import Event, shaping_runs
 from mistic_lab.explain import IntegratedGradientsResult
-from mistic_lab.explain.counterfactual.limits import DIRECTIONS
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.fitted import Fitted, Recipe
-from mistic_lab.model.predictor import Predictor
 from mistic_lab.reporting import evaluation
+from mistic_lab.reporting.explanations import about_explanations
+from mistic_lab.reporting.preparation import about_preparation
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
-from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import count_of
 from mistic_lab.views.labels import format_label, format_number, format_value, joined
-from mistic_lab.views.trace.curves import read_curves
+from mistic_lab.views.trace.curves import read_curves, shaping_events
 
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")
 # By the name that a recipe gives. Any other, such as a plugin's, is quoted.
@@ -58,11 +52,6 @@ _WEIGHTS = {
 }
 
 
-def finished_history(model: MisticModel) -> list[Event]:
-    """Return the events of the runs that shaped the model: not stopped, failed or assessing."""
-    return [event for _, run in shaping_runs(model.history_) for event in run]
-
-
 def paragraphs(
     topic: Topic,
     scores: Sequence[Scores],
@@ -73,12 +62,12 @@ def paragraphs(
     model, fitted = topic.model, topic.model.fitted_
     packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     stages: dict[str, Iterable[str]] = {
-        "Preparation": [*_steps(topic), *_data(fitted)],
+        "Preparation": about_preparation(topic),
         "Selection": _selection(model),
         "Model": _model(topic),
         "Updating": _updating(fitted),
         **evaluation.stages(scores),
-        "Explanations": _explanations(topic.predictor, shares, limits),
+        "Explanations": about_explanations(topic.predictor, shares, limits),
         "Software": [
             f"This report was made with {packages} and Python {platform.python_version()}."
         ],
@@ -94,89 +83,11 @@ def settings(recipe: Recipe) -> dict[str, str]:
     return recipe.settings | moved
 
 
-def aim_in_words(predictor: Predictor, target: Any) -> str:
-    """Say what the counterfactuals had to reach."""
-    if target is None:
-        return "another prediction"
-    if isinstance(target, Mapping):
-        [(label, probability)] = target.items()
-        return f"a probability of {format_label(label)} of at least {format_value(probability)}"
-    return predictor.readout.target_in_words(target, format_value)
-
-
-def _steps(topic: Topic) -> Iterator[str]:
-    if topic.steps:
-        yield (
-            f"Every row first passes through {joined(topic.steps)}. The features and values in "
-            "this report are as they leave that pipeline."
-        )
-
-
-def _data(fitted: Fitted) -> Iterator[str]:
-    recipe, predictor = fitted.summary.recipe, fitted.predictor
-    grouped = (
-        f" in {count_of(recipe.groups, 'group')}, which no split parted," if recipe.groups else ""
-    )
-    yield (
-        f"The model was developed on {count_of(recipe.rows, 'row')}{grouped} with "
-        f"{count_of(recipe.features, 'candidate feature')}."
-    )
-    if ignored := fitted.summary.ignored:
-        yield f"It left out {count_of(len(ignored), 'other column')}, named under Data."
-    if fitted.training is not None and (empty := len(fitted.training.index) - recipe.rows):
-        yield f"It skipped {count_of(empty, 'row')} with no values or a weight of 0."
-    rows = None if fitted.training is None else fitted.training.rows
-    if rows and rows.batches is not None:
-        yield f"Selection and training compared rows within {len(set(rows.batches)):,} batches."
-    if rows and rows.weights is not None:
-        yield "Rows counted by their sampling weights."
-    if recipe.scaling == "none":
-        yield "The values were used as given."
-        return
-    features = [predictor.space.features[k] for k in predictor.panel]
-    numbers = [each for each in features if isinstance(each, Numeric)]
-    if recipe.scaling == "standard":
-        yield "Each number was standardised to mean 0 and variance 1."
-    else:
-        if bent := [each.name for each in numbers if each.knee]:
-            which = joined(bent) if len(bent) <= 12 else f"{len(bent)} features"
-            yield (
-                "Skewed numbers were put on a log-like scale, the inverse hyperbolic sine; in the "
-                f"panel, that applied to {which}."
-            )
-        softened = any(each.softness for each in numbers)
-        pulled = ", and far values were pulled in smoothly" if softened else ""
-        yield f"Each number was standardised without regard to its extremes{pulled}."
-    yield from _gap_filling(numbers)
-    if any(isinstance(each, Categorical) for each in features):
-        yield "Categories were one-hot encoded, and a missing one was filled with the commonest."
-    yield "All of this was learned from the training rows alone."
-
-
-def _gap_filling(numbers: list[Numeric]) -> Iterator[str]:
-    low = [each for each in numbers if each.gaps == "low"]
-    if low:
-        where = f" in {joined([each.name for each in low])}" if len(low) < len(numbers) else ""
-        yield (
-            f"A missing number{where} was taken to lie below the detection limit, and filled with "
-            "half the least measured value, or with a step below it if that was not positive."
-        )
-    if len(low) < len(numbers):
-        yield f"{'Any other' if low else 'A'} missing number was filled with the median."
-    if any(each.gap_share and each.gaps != "low" for each in numbers):
-        yield (
-            "Where a column's gaps followed the outcome, they were filled for training with random "
-            "values of that column, so that being missing predicts nothing."
-        )
-    if any(each.stand_ins and each.gaps != "low" for each in numbers):
-        yield "A value given as below a limit was read as half that limit, or half the least value."
-
-
 def _selection(model: MisticModel) -> Iterator[str]:
     recipe, size = model.fitted_.summary.recipe, len(model.predictor_.panel)
     ranker = _words(recipe.ranker)
     paths = {name: text.format(ranker) for name, text in _PATHS.items()}
-    if not recipe.search and (curves := read_curves(finished_history(model))):
+    if not recipe.search and (curves := read_curves(shaping_events(model.history_))):
         yield f"Searches run: {', then '.join(curve.title.lower() for curve in curves)}."
     elif recipe.search == "auto":
         yield f"Two searches were run: {paths['ridge']}; and {paths['backward']}."
@@ -279,45 +190,6 @@ def boundary_in_words(topic: Topic) -> str:
             aim = _FOR_THE_OTHER_CLASS[aim]
         return f"{chosen} reach a {aim} of {100 * share:g}%."
     return f"{chosen} maximise Youden's index." if rule == "youden" else f"{text}."
-
-
-def _explanations(
-    predictor: Predictor, shares: IntegratedGradientsResult, limits: Mapping[str, Any]
-) -> Iterator[str]:
-    yield (
-        f"Attributions are {shares.method_words} of the {shares.description}, against "
-        f"{shares.reference_words}."
-    )
-    yield shares.note
-    text = f"A counterfactual is a row with {aim_in_words(predictor, limits['target'])}"
-    text += ", found by making the fewest and then the smallest changes"
-    text += (
-        ", among rows like the training ones"
-        if limits["plausible"]
-        else ", however unusual the row"
-    )
-    if names := listed(limits["immutable"]):
-        text += f", leaving {joined(names)} unchanged"
-    for name, allowed in (limits["bounds"] or {}).items():
-        text += f", with {format_label(name)} {_allowed(allowed)}"
-    if limits["max_changes"] is not None:
-        text += f", changing at most {count_of(limits['max_changes'], 'feature')}"
-    yield f"{text}."
-
-
-def _allowed(allowed: Any) -> str:
-    if isinstance(allowed, str):
-        return f"allowed only to {allowed}" if allowed in DIRECTIONS else f"limited to {allowed}"
-    ends = list(allowed)
-    if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
-        return f"limited to {joined(ends, 'or')}"
-    sides = zip(("at least", "at most"), ends, strict=True)
-    known = [
-        f"{word} {format_value(end, 6)}"
-        for word, end in sides
-        if end is not None and np.isfinite(end)
-    ]
-    return joined(known or ["unbounded"])
 
 
 def _words(name: str) -> str:

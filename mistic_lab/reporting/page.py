@@ -15,13 +15,17 @@ from mistic_lab.calculators.formula import formula
 from mistic_lab.events import jsonable
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.model.compact.rounding import with_rounded_medians
-from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.trust import check
-from mistic_lab.reporting import methods, tables
+from mistic_lab.reporting import methods, score_tables
+from mistic_lab.reporting.characteristics import characteristics
 from mistic_lab.reporting.embedding import data_url, live_view, view_loader
+from mistic_lab.reporting.evidence import evidence_rows, evidence_table
+from mistic_lab.reporting.explanations import aim_in_words
 from mistic_lab.reporting.figures import figures
+from mistic_lab.reporting.findings import findings, left_out
 from mistic_lab.reporting.recourse import discreet_counterfactuals
 from mistic_lab.reporting.scores import Scores, all_scores, with_known_design
+from mistic_lab.reporting.sheets import predictions, score_sheets
 from mistic_lab.reporting.sites import Site
 from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.reporting.subgroups import by_subgroup
@@ -31,30 +35,12 @@ from mistic_lab.tables.notices import count_of
 from mistic_lab.views import learning, performance
 from mistic_lab.views.attribution.heatmap import heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
-from mistic_lab.views.labels import format_label, joined
+from mistic_lab.views.labels import format_label
 
 COUNTERFACTUAL_ROWS = 200
-# Longer lists of names, and longer formulas, would bury the rest of the page.
-_MOST_NAMED = 12
+# A longer formula would bury the rest of the page.
 _MOST_TERMS = 60
 _MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv"}
-# A finding's own message is for the analyst, and may quote a row. These are for the reader.
-_FINDINGS = {
-    "sentinel": "An extreme value of {} may be a code for a gap. It was read as a number.",
-    "code": "{} has a value far from all others, which was read as a code for a gap.",
-    "gaps follow the target": "The gaps in {} follow the outcome, but earned nothing.",
-    "non-detects": "Blanks in {} may lie below a detection limit, but were read as typical.",
-    "mostly blank": "Most cells of {} are blank.",
-    "confounder": "{} predicts the outcome and shifts many other columns: a possible confounder.",
-    "target code": "Rows whose outcome was a code for a missing value were left out.",
-    "stray target": "An outcome far from all others was learned as the nearest ordinary one.",
-    "skewed target": "The outcome is so skewed that its few largest values decide the scores.",
-    "copied rows": "Some rows are copies of others. No split parted them.",
-    "groups": "The repeated identifier {} served as the groups.",
-    "identifier": "{} identifies rows, and was no feature.",
-    "spelling": "{} has categories that differ only in spelling.",
-}
-_QUOTABLE = ("gives away the target", "gives away the group", "lopsided group")
 
 Files = dict[str, bytes]
 
@@ -80,11 +66,11 @@ def build_page(
     first = topic.X.take(range(len(topic.frame))[:COUNTERFACTUAL_ROWS], axis=0)
     moves = discreet_counterfactuals(topic.predictor, first, limits)
     trust = check(spoken, topic.X).set_axis(topic.frame.index)
-    evidence, site = tables.evidence(topic), Site.of(topic)
+    evidence, site = evidence_table(topic), Site.of(topic)
 
-    sheets = tables.score_sheets(scores) | ({} if parts is None else {"subgroups": parts})
+    sheets = score_sheets(scores) | ({} if parts is None else {"subgroups": parts})
     sheets |= {
-        "predictions": tables.predictions(topic, trust),
+        "predictions": predictions(topic, trust),
         "evidence": evidence,
         # With its last column, a row adds up to the model's output.
         "attributions": shares.to_frame().assign(**{"(reference)": shares.base_values}),
@@ -96,19 +82,8 @@ def build_page(
     files = figures(topic, shares, scores, curve)
     files |= {f"{name}.csv": csv_bytes(table) for name, table in sheets.items()}
 
-    heatmap = heatmap_payload(shares)
-    chosen = {"selected_sample": 0, "selected_feature": 0, "selected_rows": []}
-    heatmap_state = {"_data": heatmap, "order": next(iter(heatmap["orders"])), **chosen}
     paths_state = {"_data": path_payload(spoken, moves, spoken.positive), "selected_sample": 0}
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("mistic_lab.reporting"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.globals |= {"count_of": count_of, "tables": tables, "curves": _curves}
-    environment.filters["label"] = format_label
-    page = environment.get_template("report.html").render(
+    page = _template().render(
         title=title,
         today=date.today(),
         topic=topic,
@@ -119,16 +94,17 @@ def build_page(
         learning_caution=curve.mismatch(topic.model, topic.steps) if curve else None,
         site=site,
         threshold=methods.boundary_in_words(topic),
-        left_out=_left_out(fitted),
-        findings=_findings(fitted),
+        characteristics=characteristics(topic),
+        left_out=left_out(fitted),
+        findings=findings(fitted),
         doubted=trust.loc[~trust["trusted"], "reason"],
-        evidence=tables.evidence_rows(evidence, list(fitted.summary.ignored)),
+        evidence=evidence_rows(evidence, list(fitted.summary.ignored)),
         num_columns=len(evidence),
         shares=shares,
-        heatmap=live_view("heatmap", heatmap_state, "rows"),
+        heatmap=_heatmap(shares),
         paths=live_view("counterfactual-path", paths_state, "rows"),
         found=moves.found,
-        aim=methods.aim_in_words(spoken, limits["target"]),
+        aim=aim_in_words(spoken, limits["target"]),
         methods=methods.paragraphs(topic, scores, shares, limits),
         formula=_formula(topic),
         settings=methods.settings(fitted.summary.recipe),
@@ -136,6 +112,18 @@ def build_page(
         loader=view_loader(),
     )
     return page, files
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mistic_lab.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.globals |= {"count_of": count_of, "tables": score_tables, "curves": _curves}
+    environment.filters["label"] = format_label
+    return environment.get_template("report.html")
 
 
 def _target(topic: Topic, shares: IntegratedGradientsResult, target: Any) -> Any:
@@ -166,26 +154,8 @@ def _curves(scores: Scores) -> Markup:
     return live_view("performance", {"scene": jsonable(scene), **state})
 
 
-def _left_out(fitted: Fitted) -> dict[str, str]:
-    """Name the columns that are no features, by reason."""
-    reasons: dict[str, list[Hashable]] = {}
-    for name, reason in fitted.summary.ignored.items():
-        reasons.setdefault(reason, []).append(name)
-    return {reason: _named(names) for reason, names in reasons.items()}
-
-
-def _findings(fitted: Fitted) -> list[str]:
-    if fitted.screening is None:
-        return []
-    lines = []
-    for _, kind, columns, message in fitted.screening.findings.itertuples(index=False):
-        told = _FINDINGS.get(kind, f"{kind.capitalize()}: {{}}.")
-        lines.append(
-            message if kind in _QUOTABLE else told.format(_named(columns or ["the table"]))
-        )
-    return lines
-
-
-def _named(names: Sequence[Hashable]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return joined([*names[:_MOST_NAMED], f"{rest:,} more"] if rest > 0 else names)
+def _heatmap(shares: IntegratedGradientsResult) -> Markup:
+    payload = heatmap_payload(shares)
+    chosen = {"selected_sample": 0, "selected_feature": 0, "selected_rows": []}
+    state = {"_data": payload, "order": next(iter(payload["orders"])), **chosen}
+    return live_view("heatmap", state, "rows")

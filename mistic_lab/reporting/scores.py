@@ -56,7 +56,8 @@ def with_known_design(topic: Topic, results: Sequence[Assessment]) -> Topic:
 
 def all_scores(topic: Topic, results: Sequence[Assessment], held_out: bool | None) -> list[Scores]:
     """List the results, nested ones first, and then the report's own rows. None comes twice."""
-    parts, given = _parts(topic, held_out), sorted(results, key=lambda own: not own.nested)
+    parts = [] if topic.scored is None else parts_of(topic, held_out)
+    given = sorted(results, key=lambda own: not own.nested)
     unit = "group" if any(own.cohort.unit == "group" for own in given) else "row"
     repeats = [own for own in given if not own.nested and topic.is_scored_by(own)]
     if repeats and len(parts) == 1:
@@ -90,13 +91,6 @@ def _assessed(topic: Topic, result: Assessment) -> Scores:
     table = _assessed_rows(topic.model.fitted_.training, result)
     meaning = f"{_design(result)} {meaning}".strip()
     return Scores(result.kind, result, meaning, caution, table, False)
-
-
-def _parts(topic: Topic, held_out: bool | None) -> list[Part]:
-    """Set the rows that the model has seen apart from the others."""
-    if topic.scored is None:
-        return []
-    return parts_of(topic, held_out)
 
 
 def _of_part(topic: Topic, part: Part, result: Assessment) -> Scores:

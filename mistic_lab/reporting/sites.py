@@ -10,7 +10,7 @@ from mistic_lab.events import jsonable
 from mistic_lab.model.adaptation import Adaptation
 from mistic_lab.model.identity import training_positions
 from mistic_lab.reporting.embedding import live_view
-from mistic_lab.reporting.tables import Cell, Entry, Listing
+from mistic_lab.reporting.listing import Cell, Entry, Listing
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.views.labels import format_label, format_number
 from mistic_lab.views.shift import shift_of, shift_scene

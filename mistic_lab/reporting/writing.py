@@ -109,14 +109,7 @@ def report(
             "model must be an estimator, an svmSet or a Pipeline that ends in one, not "
             f"{type(last).__name__}."
         )
-    given: Any = () if assessment is None else assessment
-    results = list(given) if isinstance(given, list | tuple) else [given]
-    for result in results:
-        if not isinstance(result, Assessment):
-            raise TypeError(
-                "assessment must come from assess or validate, or be a list of such results; "
-                f"got a {type(result).__name__}."
-            )
+    results = _assessments(assessment)
     if not isinstance(learning_curve, LearningCurve | None):
         raise TypeError(
             f"learning_curve must come from learning_curve, not be {quote(learning_curve)}."
@@ -149,3 +142,15 @@ def report(
     with replacing(path) as file:
         file.write(page.encode())
     return path
+
+
+def _assessments(assessment: Any) -> list[Assessment]:
+    given = () if assessment is None else assessment
+    results = list(given) if isinstance(given, list | tuple) else [given]
+    for result in results:
+        if not isinstance(result, Assessment):
+            raise TypeError(
+                "assessment must come from assess or validate, or be a list of such results; "
+                f"got a {type(result).__name__}."
+            )
+    return results

@@ -21,6 +21,7 @@ from mistic_lab.events import (
     RunFinished,
     RunStarted,
     StepCompleted,
+    shaping_runs,
 )
 from mistic_lab.views.labels import metric_name
 
@@ -206,6 +207,11 @@ def read_curves(history: Iterable[Event]) -> list[Curve]:
                     source = None if choice is None else (choice.search_id or run, "greedy")
                     curve.held = choice if key == source else None
     return list(curves.values())
+
+
+def shaping_events(history: Iterable[Event]) -> list[Event]:
+    """Return the events of the runs that shaped a model: not stopped, failed or assessing."""
+    return [event for _, run in shaping_runs(history) for event in run]
 
 
 def latest_search(curves: Sequence[Curve]) -> Curve:
