@@ -24,7 +24,9 @@ def mean_roc(held: HeldOut, label: int) -> tuple[FloatArray, FloatArray]:
             if count := (weights @ truth[own]) * (weights @ ~truth[own]):
                 curves.append(roc_curve(truth[own], scores, sample_weight=weights)[:2])
                 pairs.append(count)
-        shares += [batch.say(batch.weights[None]).item() * count / sum(pairs) for count in pairs]
+        shares += [
+            batch.batch_weight(batch.weights[None]).item() * count / sum(pairs) for count in pairs
+        ]
     if not curves:
         raise ValueError("A ROC curve needs rows of the class, and rows of another.")
     # Each corner is visited from both sides, so that vertical steps stay vertical.

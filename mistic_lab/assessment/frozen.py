@@ -12,10 +12,12 @@ from sklearn.base import BaseEstimator
 from mistic_lab.arrays import AnyArray
 from mistic_lab.assessment.cohort import Cohort, check_prevalence
 from mistic_lab.assessment.inheriting import inherited, require_subjects
+from mistic_lab.assessment.intervals import check_confidence
 from mistic_lab.assessment.predicting import predict_any
-from mistic_lab.assessment.provenance import Frozen
-from mistic_lab.assessment.result import Assessment, Source
+from mistic_lab.assessment.provenance import Frozen, Source
+from mistic_lab.assessment.result import Assessment
 from mistic_lab.assessment.rivals import (
+    Rival,
     check_compare,
     predict_foreign,
     read_rival,
@@ -23,10 +25,10 @@ from mistic_lab.assessment.rivals import (
     spelled,
 )
 from mistic_lab.assessment.wrappers import is_fitted, models_within
-from mistic_lab.checks import check_number
 from mistic_lab.estimators.planning import draw_seed
 from mistic_lab.interface import MisticModel, as_ours
 from mistic_lab.model.drift import drift_warning
+from mistic_lab.model.fitted import Training
 from mistic_lab.model.identity import recognise
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.pipelines import split_pipeline
@@ -85,7 +87,7 @@ def validate(
             f"{type(split_pipeline(model)[1]).__name__}. Other models go in compare=."
         )
     ours, as_read = within[0]
-    check_number("confidence", confidence, 0.5, 0.999)
+    check_confidence(confidence)
     predictor = ours.predictor_
     classes, place = predictor.classes, predictor.positive
     if positive is not None:
@@ -149,41 +151,52 @@ def _rival(
     fitted = next(models_within(ours, X))[0].fitted_
     try:
         with quietly():
-            if is_fitted(given):
-                if as_ours(given) is None and isinstance(X, pd.DataFrame):
-                    X = X[list(getattr(given, "feature_names_in_", X.columns))]
-                words = f"{spelled(given)}, fitted beforehand"
-                return predict_any(given, X, y, fitted.predictor), words
-            estimator = None if (whole := as_ours(ours)) is None else whole.as_estimator()
-            if (training := fitted.training) is None or estimator is None:
-                raise ValueError(
-                    "It must be a fitted model here, as a loaded model, a wrapped one or an svmSet "
-                    "has no raw training table to fit it on."
-                )
-            if fitted.summary.adaptations:
-                raise ValueError(
-                    "It must be a fitted model here: ours was adapted, and one that learned from "
-                    "the training table alone would be no fair rival."
-                )
-            rival = read_rival(name, given, estimator, training.table.columns.tolist())
-            rival = replace(rival, model=self_contained(rival.model, seed))
-            table, (frame, named) = training.table, as_frame(X)
-            if not (named and training.space.named):
-                frame = frame.set_axis(table.columns, axis=1)
-            if rival.columns:
-                table = table.iloc[:, rival.columns]
-            elif not rival.encoded:
-                table = table.loc[:, table.columns.isin(frame.columns)]
-            frame = frame if rival.encoded else frame[table.columns]
-            raw, X = (own if training.space.named else own.to_numpy() for own in (table, frame))
-            rows = training.rows
-            words = rival.described(rows.weights is not None)
-            if rival.foreign:
-                return predict_foreign(rival, fitted, raw, X, y), words
-            steps, model = split_pipeline(rival.model)
-            if steps is not None:
-                raw = steps.fit_transform(raw, fitted.predictor.task.for_others(training.observed))
-            model.fit(raw, training.observed, **rows.design)
-            return predict_any(rival.model, X, y, fitted.predictor), words
+            if not is_fitted(given):
+                return _fitted_beside(name, given, ours, X, y, seed)
+            if as_ours(given) is None and isinstance(X, pd.DataFrame):
+                X = X[list(getattr(given, "feature_names_in_", X.columns))]
+            words = f"{spelled(given)}, fitted beforehand"
+            return predict_any(given, X, y, fitted.predictor), words
     except (KeyError, ValueError) as error:
         raise ValueError(f"compare[{quote(name)}] could not score these rows. {error}") from error
+
+
+def _fitted_beside(
+    name: Hashable, given: Any, ours: Any, X: Any, y: AnyArray, seed: int
+) -> tuple[HeldOut, str]:
+    """Fit a rival on our model's training table, and then score it."""
+    estimator = None if as_ours(ours) is None else ours.as_estimator()
+    if estimator is None or (training := estimator.fitted_.training) is None:
+        raise ValueError(
+            "It must be a fitted model here, as a loaded model, a wrapped one or an svmSet "
+            "has no raw training table to fit it on."
+        )
+    if (fitted := estimator.fitted_).summary.adaptations:
+        raise ValueError(
+            "It must be a fitted model here: ours was adapted, and one that learned from "
+            "the training table alone would be no fair rival."
+        )
+    rival = read_rival(name, given, estimator, training.table.columns.tolist())
+    rival = replace(rival, model=self_contained(rival.model, seed))
+    raw, X = _tables_for(rival, training, X)
+    words = rival.described(training.rows.weights is not None)
+    if rival.foreign:
+        return predict_foreign(rival, fitted, raw, X, y), words
+    steps, model = split_pipeline(rival.model)
+    if steps is not None:
+        raw = steps.fit_transform(raw, fitted.predictor.task.for_others(training.observed))
+    model.fit(raw, training.observed, **training.rows.design)
+    return predict_any(rival.model, X, y, fitted.predictor), words
+
+
+def _tables_for(rival: Rival, training: Training, X: Any) -> tuple[Any, Any]:
+    """Return the training rows and the new ones, in the columns that a rival gets."""
+    table, (frame, named) = training.table, as_frame(X)
+    if not (named and training.space.named):
+        frame = frame.set_axis(table.columns, axis=1)
+    if rival.columns:
+        table = table.iloc[:, rival.columns]
+    elif not rival.encoded:
+        table = table.loc[:, table.columns.isin(frame.columns)]
+    frame = frame if rival.encoded else frame[table.columns]
+    return (table, frame) if training.space.named else (table.to_numpy(), frame.to_numpy())

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from mistic_lab.arrays import IntArray, blocks
+from mistic_lab.checks import check_number
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.metrics import Metrics
 
@@ -19,6 +20,11 @@ _CELLS, _BLOCK_CELLS = 5_000_000, 1 << 22
 # Resampling predictions holds the models still. But each row also trains the other folds'
 # models, which can double a score's variance. A threshold chosen on a few cases doubles it again.
 _WIDENING = np.sqrt(2)
+
+
+def check_confidence(confidence: object) -> None:
+    """Refuse a level so low that it says nothing, or too high for the resamples to show."""
+    check_number("confidence", confidence, 0.5, 0.999)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,11 @@ class Bootstrap:
         """By how much refitting the model in each fold widens a standard error."""
         return float(_WIDENING) if self.refitted else 1.0
 
+    @property
+    def z(self) -> float:
+        """How many standard errors an interval reaches each way."""
+        return float(stats.norm.isf((1 - self.confidence) / 2))
+
     def draw(self, held: HeldOut) -> pd.DataFrame:
         """Return the metrics of all entries in the first row, and of a resample in each other."""
         unit_of = np.unique(self.units, return_inverse=True)[1]
@@ -62,7 +73,7 @@ class Bootstrap:
         """Return each metric's ``estimate``, ``low`` and ``high``."""
         estimate, resampled = draws.iloc[0], draws.iloc[1:]
         tail, count = (1 - self.confidence) / 2, len(np.unique(self.units))
-        z, freedom = stats.norm.isf(tail), count - 1 or np.nan
+        z, freedom = self.z, count - 1 or np.nan
         moved = [self.threshold_chosen and self.metrics.follows_threshold(k) for k in draws]
         # Few units show their own spread poorly, and the bootstrap understates it.
         stretch = stats.t.isf(tail, freedom) / z * np.sqrt(count / freedom)

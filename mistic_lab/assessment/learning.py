@@ -13,13 +13,13 @@ from sklearn.pipeline import Pipeline
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.assessment.inheriting import FEW_SITES
-from mistic_lab.assessment.intervals import Bootstrap
+from mistic_lab.assessment.intervals import Bootstrap, check_confidence
 from mistic_lab.assessment.outer_folds import FoldResult, OuterFolds, joined, lowest
+from mistic_lab.assessment.parallel import run_tasks
 from mistic_lab.assessment.preparing import prepare
 from mistic_lab.assessment.projection import FURTHEST, project
 from mistic_lab.assessment.provenance import Refitted
-from mistic_lab.assessment.spreading import spread
-from mistic_lab.checks import check_count, check_number, listed
+from mistic_lab.checks import check_count, listed
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.interface import MisticModel
@@ -143,7 +143,7 @@ def learning_curve(
     >>> curve.table["projected"].to_dict()
     {40: False, 80: False, 120: False, 240: True}
     """
-    check_number("confidence", confidence, 0.5, 0.999)
+    check_confidence(confidence)
     design = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
     job, splits, origin, place = prepare(
         "learning_curve", model, X, y, design, cv, positive, unit, n_jobs, random_state
@@ -157,7 +157,7 @@ def learning_curve(
             for size in (count, *smaller)
             for number, split in enumerate(splits)
         ]
-        folds = _complete(spread(tasks, run, "learning curve", n_jobs), bool(larger))
+        folds = _complete(run_tasks(tasks, run, "learning curve", n_jobs), bool(larger))
         kind = lowest(job.scores(folds[count]))
         held = {size: joined(own, kind) for size, own in folds.items()}
         bootstrap = Bootstrap(

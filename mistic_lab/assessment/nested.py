@@ -8,14 +8,22 @@ import numpy as np
 from joblib import delayed
 from sklearn.pipeline import Pipeline
 
-from mistic_lab.assessment import rivals
 from mistic_lab.assessment.cohort import check_prevalence
-from mistic_lab.assessment.outer_folds import FoldResult, joined, lowest
+from mistic_lab.assessment.intervals import check_confidence
+from mistic_lab.assessment.outer_folds import FoldResult, OuterFolds, joined, lowest
+from mistic_lab.assessment.parallel import run_tasks
 from mistic_lab.assessment.preparing import prepare
-from mistic_lab.assessment.result import Assessment, Source
-from mistic_lab.assessment.spreading import spread
+from mistic_lab.assessment.provenance import Source
+from mistic_lab.assessment.result import Assessment
+from mistic_lab.assessment.rivals import (
+    Rival,
+    check_compare,
+    read_rival,
+    self_contained,
+    with_all_features,
+)
 from mistic_lab.assessment.stability import stability_table
-from mistic_lab.checks import check_count, check_number
+from mistic_lab.checks import check_count
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Assessed
 from mistic_lab.pipelines import split_pipeline
@@ -98,23 +106,14 @@ def assess(
             'another model, use compare={"clinical": ["age", "sex"]}.'
         )
     check_count("permutations", permutations, 0)
-    check_number("confidence", confidence, 0.5, 0.999)
+    check_confidence(confidence)
     design = {"groups": groups, "batches": batches, "sample_weight": sample_weight}
     job, splits, origin, place = prepare(
         "assess", model, X, y, design, cv, positive, unit, n_jobs, random_state
     )
-    prevalence, data, last = check_prevalence(prevalence, place), job.data, split_pipeline(model)[1]
-    others = {
-        name: rivals.read_rival(name, given, split_pipeline(job.model)[1], list(data.table.names))
-        for name, given in rivals.check_compare(compare).items()
-    }
-    if baseline:
-        others[None] = rivals.Rival(rivals.with_all_features(job.model))
-    others = {
-        name: replace(rival, model=rivals.self_contained(rival.model, job.seed))
-        for name, rival in others.items()
-    }
-
+    prevalence = check_prevalence(prevalence, place)
+    data, last = job.data, split_pipeline(model)[1]
+    others = _rivals(job, compare, baseline)
     with last.running("assess") as run:
         job = replace(job, rivals=others, run=run)
         # Of two attempts, which one counts is not known until every fold is done.
@@ -125,14 +124,16 @@ def assess(
                 run.emit(fold.attempts["search"].event)
 
         tasks = [delayed(job.fold)(*numbered) for numbered in enumerate(splits)]
-        folds = sorted(spread(tasks, run, "folds", n_jobs, announce), key=lambda fold: fold.number)
+        folds = sorted(
+            run_tasks(tasks, run, "folds", n_jobs, announce), key=lambda fold: fold.number
+        )
         kind = lowest(scores := job.scores(folds))
         if undecided:
             origin = replace(origin, scores=scores)
             for fold in folds:
                 run.emit(fold.attempts[kind].event)
         tasks = [delayed(job.permutation)(number) for number in range(permutations)]
-        shuffled = sorted(spread(tasks, run, "permutations", n_jobs))
+        shuffled = sorted(run_tasks(tasks, run, "permutations", n_jobs))
         held_out, weighted = joined(folds, kind), data.rows.weights is not None
         theirs = {name: held_out.joined([fold.rivals[name] for fold in folds]) for name in others}
         result = Assessment(
@@ -159,3 +160,18 @@ def assess(
         facts |= {"metric": result.metric, "rows": result.num_rows, "key": result.key}
         run.emit(Assessed(**facts, confidence=confidence))
         return result
+
+
+def _rivals(job: OuterFolds, compare: Any, baseline: bool) -> dict[Hashable, Rival]:
+    """Return the models to compare, by name. The one with all features is named None."""
+    ours, columns = split_pipeline(job.model)[1], list(job.data.table.names)
+    others = {
+        name: read_rival(name, given, ours, columns)
+        for name, given in check_compare(compare).items()
+    }
+    if baseline:
+        others[None] = Rival(with_all_features(job.model))
+    return {
+        name: replace(rival, model=self_contained(rival.model, job.seed))
+        for name, rival in others.items()
+    }

@@ -60,7 +60,7 @@ class RiskGroups:
         held, bootstrap = self.held_out, self.bootstrap
         cox = Cox(self.high, held.observed, self._weights, held.strata)
         error = cox.error(bootstrap.units) * bootstrap.widening
-        ends = np.exp(cox.slope + np.array([0, -1, 1]) * self._z * error)
+        ends = np.exp(cox.slope + np.array([0, -1, 1]) * self.bootstrap.z * error)
         p_value = 2 * stats.norm.sf(abs(cox.slope) / error)
         return pd.Series([*ends, p_value], ["estimate", "low", "high", "p_value"])
 
@@ -82,7 +82,7 @@ class RiskGroups:
     def curves(self, times: FloatArray) -> FloatArray:
         """Return survival and its two limits, by group and time; NaN past a group's follow-up."""
         follow_up, weights = self.held_out.follow_up, self.members * self._weights
-        band = follow_up.survival_band(weights, self._z, self._rows_per_unit)
+        band = follow_up.survival_band(weights, self.bootstrap.z, self._rows_per_unit)
         curves = follow_up.read(np.array([follow_up.survival(weights), *band]), times)
         ends = np.where(self.members, follow_up.time, -np.inf).max(axis=1, keepdims=True)
         return np.where((times <= ends) | (curves[0] == 0), curves, np.nan)
@@ -99,10 +99,6 @@ class RiskGroups:
     @property
     def _weights(self) -> FloatArray:
         return self.held_out.weights / float(self.held_out.weights.max())
-
-    @property
-    def _z(self) -> float:
-        return float(stats.norm.isf((1 - self.bootstrap.confidence) / 2))
 
     @cached_property
     def _rows_per_unit(self) -> float:

@@ -1,6 +1,7 @@
 """Whether a result is about a given model: its settings, its table or its very coefficients."""
 
-from collections.abc import Hashable, Iterable, Iterator
+import weakref
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -193,6 +194,20 @@ class Frozen:
     def mismatch(self, model: MisticModel, steps: tuple[str, ...] = ()) -> str:
         refusal = "This validation is of another fitted model. Call validate again."
         return self.stamp.mismatch(model.predictor_.stamp, refusal)
+
+
+class Source:
+    """Points at a model without keeping it alive, and holds the call's other ``arguments``.
+
+    A copy points at nothing, and has none.
+    """
+
+    def __init__(self, model: MisticModel | None = None, arguments: Mapping[str, Any] = {}) -> None:
+        self.options = {k: v for k, v in arguments.items() if k not in ("model", "X", "y")}
+        self.get = weakref.ref(model) if model is not None else lambda: None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Source, ()
 
 
 def key_of(model: MisticModel) -> str:

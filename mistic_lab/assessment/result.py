@@ -1,8 +1,6 @@
 """The result of `assess` and of `validate`."""
 
-import math
-import weakref
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,9 +12,9 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.assessment import curves, prognosis, wording
 from mistic_lab.assessment.class_auc import Standing, class_standings
 from mistic_lab.assessment.cohort import Cohort, check_prevalence
-from mistic_lab.assessment.inheriting import FEW_SITES
 from mistic_lab.assessment.intervals import Bootstrap, difference
-from mistic_lab.assessment.provenance import Frozen, Refitted
+from mistic_lab.assessment.plotting import PlotMethods
+from mistic_lab.assessment.provenance import Frozen, Refitted, Source
 from mistic_lab.assessment.study_size import rows_needed
 from mistic_lab.checks import check_number
 from mistic_lab.interface import MisticModel
@@ -27,30 +25,13 @@ from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.tasks.survival.proportionality import proportional_hazards
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_SUBGROUPS = 50
 # Scores closer than this differ by rounding alone.
 _TIED = 1e-12
 
 
-class Source:
-    """Points at a model without keeping it alive, and holds the call's other ``arguments``.
-
-    A copy points at nothing, and has none.
-    """
-
-    def __init__(self, model: MisticModel | None = None, arguments: Mapping[str, Any] = {}) -> None:
-        self.options = {k: v for k, v in arguments.items() if k not in ("model", "X", "y")}
-        self.get = weakref.ref(model) if model is not None else lambda: None
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Source, ()
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Assessment:
+class Assessment(PlotMethods):
     """How a model does on rows that it never saw. Each table read is a copy.
 
     Attributes
@@ -268,17 +249,7 @@ class Assessment:
         if check_number("width", width, 0, most - least) in (0, most - least):
             raise ValueError(f"width must be above 0, and less than the range of {metric}.")
         prevalence = check_prevalence(prevalence, self.positive_place) or self.prevalence
-        # Repeated folds hold a row out more than once.
-        held = self.held_out.take(np.unique(self.held_out.rows, return_index=True)[1])
-        shares = held.weights
-        if prevalence is not None and self.positive_place is not None:
-            shares = held.shares(self.positive_place, prevalence)
-        # A study at one new site has only its rows to resample.
-        sites = self.num_groups is not None and self.num_groups <= FEW_SITES
-        units = held.rows if sites else self.cohort.units(held)
-        scoring = replace(self._bootstrap, prevalence=None)
-        entries = rows_needed(held, units, shares, scoring, metric, width)
-        return math.ceil(entries * self.num_rows / len(held.rows))
+        return rows_needed(self, self._bootstrap, metric, width, prevalence)
 
     def decision_curve(self, thresholds: Any = None) -> pd.DataFrame:
         """Return the net benefit of acting from each probability on: by default, each percent.
@@ -406,44 +377,6 @@ class Assessment:
         if label not in held.classes:
             raise ValueError(f"label must be one of {listing(held.classes)}, not {quote(label)}.")
         return curves.mean_roc(held, held.classes.index(label))
-
-    def plot_kaplan_meier(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the survival of the two risk groups, with numbers at risk and the hazard ratio."""
-        return self._plot("kaplan_meier_plot", ax)
-
-    def plot_roc(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the mean of the folds' ROC curves."""
-        return self._plot("roc_plot", ax)
-
-    def plot_precision_recall(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw precision against recall."""
-        return self._plot("precision_recall_plot", ax)
-
-    def plot_calibration(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw how often a class occurred, against its predicted probability."""
-        return self._plot("calibration_plot", ax)
-
-    def plot_decision_curve(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the net benefit at each threshold, beside treating all and treating none."""
-        return self._plot("decision_curve_plot", ax)
-
-    def plot_residuals(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw a regression's errors against its predictions."""
-        return self._plot("residual_plot", ax)
-
-    def plot_stability(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw how often the folds chose each feature."""
-        return self._plot("stability_plot", ax)
-
-    def plot_permutations(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the score among those of shuffled targets."""
-        return self._plot("permutation_plot", ax)
-
-    def _plot(self, name: str, ax: Any) -> "Axes":
-        from mistic_lab import plots
-
-        axes: Axes = getattr(plots, name)(self, ax=ax)
-        return axes
 
     def __repr__(self) -> str:
         return f"<{wording.heading(self)}>"

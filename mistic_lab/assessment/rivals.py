@@ -25,7 +25,7 @@ from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.predictions import RivalTraining
-from mistic_lab.tasks.threshold import for_new_rows
+from mistic_lab.tasks.quantiles import quantiles_by_side
 
 _NO_SELECTION = {"search": "none", "max_features": None, "min_features": None, "refine": False}
 _NO_NAMES = {"keep": None, "exclude": None, "feature_groups": None}
@@ -160,7 +160,7 @@ def predict_foreign(rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray) -
             told = predictor.task.for_others(labels[train])
             return clone(rival.model).fit(known.take(train, axis=0), told, **options)
 
-    def cross_validated(sides: FloatArray) -> list[list[float]]:
+    def cross_validated(sides: FloatArray) -> list[list[float]] | None:
         """Sum up its scores on each side of a threshold, from folds that did not see the row."""
         units = rows if subjects is None else subjects
         folds, scores = deal(units, sides[1:] > 0, _INNER_FOLDS), np.empty(len(rows))
@@ -168,7 +168,7 @@ def predict_foreign(rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray) -
             unseen = known.take(rows[test], axis=0)
             inner = predict_any(fit(rows[~test]), unseen, labels[test], predictor)
             scores[test] = inner.scores[:, 1] if inner.classes else inner.predicted
-        return [for_new_rows(scores[w > 0], units[w > 0], w[w > 0]).tolist() for w in sides]
+        return quantiles_by_side(training.rows.with_cells(scores), sides)
 
     def on_its_own_rows() -> FloatArray:
         return predict_any(model, known, labels, predictor).predicted

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, blocks
+from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.kernels import get_kernel
 from mistic_lab.rows import Rows
@@ -21,6 +21,7 @@ _LEAST_CORRELATION = 0.8
 _MOST_STAND_INS = 5
 # Beyond this many chosen features there is no panel to speak of, only a large product.
 _MOST_EXAMINED = 500
+_BLOCK_CELLS = 1 << 22
 
 
 def stability_table(
@@ -32,23 +33,14 @@ def stability_table(
     """
     space = learn_space(data.table, data.left_out)
     rows = data.encoded(space)
-    unit = unit_columns(rows.cells).T
     # A pipeline's steps may make features of their own.
     names = list(dict.fromkeys([*space.names, *chain(*panels)]))
     chosen = np.array([[name in own for name in names] for own in map(set, panels)])
     frequency, covered = chosen.mean(axis=0), chosen.copy()
-    examined = np.argsort(-frequency, kind="stable")[
-        : min(chosen.any(axis=0).sum(), _MOST_EXAMINED)
-    ]
-    columns = np.flatnonzero(np.isin(space.owner, examined))
-    partners: list[dict[int, float]] = [{} for _ in names]
-    for part in blocks(len(columns), unit.shape[1], 1 << 22):
-        strength = np.abs(unit[:, columns[part]].T @ unit)
-        for row, column in np.argwhere(strength >= _LEAST_CORRELATION).tolist():
-            one, other = space.owner[[columns[part][row], column]].tolist()
-            if one != other:
-                best = max(strength[row, column], partners[one].get(other, 0))
-                partners[one][other] = partners[other][one] = best
+    count = min(chosen.any(axis=0).sum(), _MOST_EXAMINED)
+    partners = _partners(
+        rows.cells, space, np.argsort(-frequency, kind="stable")[:count], len(names)
+    )
     stand_ins = []
     for feature, own in enumerate(partners):
         covered[:, feature] |= chosen[:, list(own)].any(axis=1)
@@ -64,6 +56,23 @@ def stability_table(
         pd.Index(names, name="feature", tupleize_cols=False),
     )
     return table.sort_values(["selection_frequency", "with_stand_ins"], ascending=False)
+
+
+def _partners(
+    encoded: FloatArray, space: FeatureSpace, examined: IntArray, count: int
+) -> list[dict[int, float]]:
+    """Return each of ``count`` features' strong correlations, in pairs with an examined one."""
+    unit = unit_columns(encoded).T
+    columns = np.flatnonzero(np.isin(space.owner, examined))
+    partners: list[dict[int, float]] = [{} for _ in range(count)]
+    for part in blocks(len(columns), unit.shape[1], _BLOCK_CELLS):
+        strength = np.abs(unit[:, columns[part]].T @ unit)
+        for row, column in np.argwhere(strength >= _LEAST_CORRELATION).tolist():
+            one, other = space.owner[[columns[part][row], column]].tolist()
+            if one != other:
+                best = max(strength[row, column], partners[one].get(other, 0))
+                partners[one][other] = partners[other][one] = best
+    return partners
 
 
 def _by_chance(

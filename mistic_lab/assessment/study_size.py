@@ -1,13 +1,19 @@
 """How many rows a validation study needs, found by scoring made-up studies of held-out rows."""
 
+import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.assessment.inheriting import FEW_SITES
 from mistic_lab.assessment.intervals import Bootstrap
 from mistic_lab.tasks.held_out import HeldOut
+
+if TYPE_CHECKING:
+    from mistic_lab.assessment.result import Assessment
 
 # Studies of each size. Each is drawn to be typical, so a few show the typical width.
 _STUDIES = 5
@@ -20,6 +26,23 @@ _GROWTH = 4
 
 
 def rows_needed(
+    result: "Assessment", bootstrap: Bootstrap, metric: str, width: float, prevalence: float | None
+) -> int:
+    """Do `Assessment.rows_needed` for checked arguments."""
+    # Repeated folds hold a row out more than once.
+    held = result.held_out.take(np.unique(result.held_out.rows, return_index=True)[1])
+    shares = held.weights
+    if prevalence is not None and result.positive_place is not None:
+        shares = held.shares(result.positive_place, prevalence)
+    # A study at one new site has only its rows to resample.
+    sites = result.num_groups is not None and result.num_groups <= FEW_SITES
+    units = held.rows if sites else result.cohort.units(held)
+    scoring = replace(bootstrap, prevalence=None)
+    entries = _entries_needed(held, units, shares, scoring, metric, width)
+    return math.ceil(entries * result.num_rows / len(held.rows))
+
+
+def _entries_needed(
     held: HeldOut,
     units: IntArray,
     shares: FloatArray,
@@ -48,7 +71,7 @@ def rows_needed(
         drawn = order[np.searchsorted(np.cumsum(chances[order])[:-1], picks, "right")]
         study = held.take(np.concatenate([members[unit] for unit in drawn]))
         rows = np.arange(len(study.rows))
-        study = replace(study, rows=rows, folds=0 * rows, weights=np.ones(len(rows)))
+        study = replace(study, rows=rows, folds=np.zeros_like(rows), weights=np.ones(len(rows)))
         scoring = replace(
             bootstrap,
             units=np.repeat(np.arange(count), sizes[drawn]),

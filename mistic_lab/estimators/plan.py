@@ -32,7 +32,7 @@ from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.notices import listing, notify
 from mistic_lab.tables.screening import screening_of
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tasks.threshold import held_out_quantiles
+from mistic_lab.tasks.quantiles import held_out_quantiles
 
 # Enough to show any feature that is worth a place in the panel.
 _MOST_TESTED_ROWS = 20_000

@@ -36,7 +36,7 @@ from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.notices import in_words, quote
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tasks.novelty import with_synthetic_outliers
+from mistic_lab.tasks.synthetic_outliers import with_synthetic_outliers
 
 # A normal column is then straight to within 1%, and a wild value is still pulled in.
 _STRAIGHTER = 5.0

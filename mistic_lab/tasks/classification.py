@@ -19,7 +19,15 @@ from mistic_lab.svm.scoring import ClassScore, Scorer
 from mistic_lab.tables.cells import sorted_order
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.targets import describe, read_labels
-from mistic_lab.tasks.base import Machines, Model, Target, Task, validation_rows
+from mistic_lab.tasks.base import (
+    Machines,
+    Model,
+    Target,
+    Task,
+    level_and_spread,
+    standard_held_out,
+    validation_rows,
+)
 from mistic_lab.tasks.defaults import CURVED, FIRM, SOFT, STEEP, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import ClassMetrics
 from mistic_lab.tasks.predictions import ClassPredictions
@@ -140,8 +148,7 @@ class Classes(Target):
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
     ) -> list[Machines]:
         """Fold a sigmoid, fitted on held-out values, into each machine."""
-        pairs = zip(tuned.members, splits, strict=True)
-        values = np.hstack([((m.decision - _level(m)) / _spread(m))[:, s.test] for m, s in pairs])
+        values = standard_held_out(splits, tuned)
         rows, folds = validation_rows(splits)
         # The sigmoid keeps a user's weights: without them it would move the boundary back.
         class_weight = problem.settings(tuned.consensus.model)["class_weight"]
@@ -159,20 +166,11 @@ class Classes(Target):
             sigmoids *= fit_temperature(log_odds, problem.targets[:, rows] > 0, sampling)
 
         def calibrated(fit: Fit) -> Machines:
-            slopes = self._sign * sigmoids[0] / _spread(fit)
-            offsets = self._sign * sigmoids[1] - slopes * _level(fit)
+            level, spread = level_and_spread(fit)
+            slopes = self._sign * sigmoids[0] / spread
+            offsets = self._sign * sigmoids[1] - slopes * level
             raw = fit.machines(problem)
             folded = (raw[k].rescaled(slopes.item(k), offsets.item(k)) for k in self._machines)
             return tuple(replace(machine, calibration=Calibration()) for machine in folded)
 
         return list(map(calibrated, fits))
-
-
-# One sigmoid serves all members and the final model only if they are on one scale. Their raw
-# values are not: at a small C, the intercept swings with each training set's majority class.
-def _level(fit: Fit) -> FloatArray:
-    return np.asarray(fit.decision.mean(axis=1, keepdims=True))
-
-
-def _spread(fit: Fit) -> FloatArray:
-    return np.asarray(np.maximum(fit.decision.std(axis=1, keepdims=True), 1e-6))

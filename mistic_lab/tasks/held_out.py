@@ -9,16 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.tasks.class_statistics import TINY, areas_under_curves, logistic_fit
 
 EVEN_ODDS = 0.5
-# Keeps a logarithm or a quotient finite.
-TINY = 1e-300
 # Past these log-odds, a probability is 0 or 1 in double precision.
 _SUREST = 36
-_NEWTON_STEPS = 60
-# Where no batch has two classes, this leaves each a say by its size.
-_LEAST_SAY = 1e-12
+# Where no batch has two classes, this weighs each by its size.
+_LEAST_WEIGHT = 1e-12
 
 Values = dict[str, FloatArray]
 
@@ -175,7 +173,7 @@ class HeldOut:
         varied = [own for own in members if (self.observed[own] != self.observed[own[0]]).any()]
         return [(own, self.take(own)) for own in varied or members]
 
-    def say(self, weights: FloatArray) -> FloatArray:
+    def batch_weight(self, weights: FloatArray) -> FloatArray:
         """Return how much these entries count, as a batch, in a mean over batches.
 
         With classes that is Mantel and Haenszel's weight, their unlike pairs over their size: by
@@ -184,14 +182,13 @@ class HeldOut:
         total: FloatArray = weights.sum(axis=1)
         if not self.classes:
             return total
-        of_class = weights @ np.eye(len(self.classes))[self.observed]
-        unlike = (of_class * (total[:, None] - of_class)).sum(axis=1)
-        return np.asarray(np.nan_to_num(ratio(unlike, total)) + _LEAST_SAY * total)
+        unlike = unlike_pairs(weights @ np.eye(len(self.classes))[self.observed])
+        return np.asarray(np.nan_to_num(ratio(unlike, total)) + _LEAST_WEIGHT * total)
 
     def averaged(
         self, measure: Callable[[Self, FloatArray], Values], weights: FloatArray
     ) -> Values:
-        """Measure each batch, and average by their `say` over those where a value is defined."""
+        """Measure each batch, and average by `batch_weight` those where a value is defined."""
         if not np.ptp(self.batches):
             return measure(self, weights)
         found, sizes = [], []
@@ -200,7 +197,7 @@ class HeldOut:
             # A resample may miss a whole batch.
             with np.errstate(invalid="ignore", divide="ignore"):
                 found.append(measure(batch, own))
-            sizes.append(batch.say(own))
+            sizes.append(batch.batch_weight(own))
         means = {}
         for name in found[0]:
             values = np.array([each[name] for each in found])
@@ -219,7 +216,7 @@ class HeldOut:
         for entries, batch in self.scored_batches:
             own = truth[entries].astype(np.intp)
             of_class = np.bincount(own, batch.weights)[own]
-            shares[entries] = batch.weights / of_class * batch.say(batch.weights[None])
+            shares[entries] = batch.weights / of_class * batch.batch_weight(batch.weights[None])
         if prevalence is None:
             prevalence = self.prevalence(label, self.weights[None]).item()
         for own, wanted in ((truth, prevalence), (~truth, 1 - prevalence)):
@@ -252,11 +249,11 @@ class HeldOut:
 
     def auc(self, label: int, weights: FloatArray) -> FloatArray:
         """Return the share of pairs, one row of the class and one not, that are in order."""
-        return _areas(weights, *self._ranking(label, within=True))[0]  # type: ignore[no-any-return]
+        return areas_under_curves(weights, *self._ranking(label, within=True))[0]  # type: ignore[no-any-return]
 
     def average_precision(self, label: int, weights: FloatArray) -> FloatArray:
         """Return the mean precision at the class's rows, over all folds together."""
-        return _areas(weights, *self._ranking(label, within=False))[1]  # type: ignore[no-any-return]
+        return areas_under_curves(weights, *self._ranking(label, within=False))[1]  # type: ignore[no-any-return]
 
     def log_odds(self, label: int) -> FloatArray:
         """Return the log-odds of one class against the rest."""
@@ -273,8 +270,8 @@ class HeldOut:
             odds, truth = self.log_odds(label), self.observed == label
             both = np.column_stack([odds - odds.mean(), np.ones(len(odds))])
             own = self.weights / self.weights.mean()
-            free = _logistic(both, 0, truth, own)
-            level_only = _logistic(both[:, 1:], odds, truth, own)
+            free = logistic_fit(both, 0, truth, own)
+            level_only = logistic_fit(both[:, 1:], odds, truth, own)
             self._found[label] = (*free, *level_only)
         two, pulls, bends, one, pull, bend = self._found[label]
         (a, b, _, c), (slope, level) = (weights @ bends).T, (weights @ pulls).T
@@ -296,47 +293,11 @@ def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
+def unlike_pairs(counts: FloatArray) -> FloatArray:
+    """Return the weight of the ordered pairs that differ in class: exactly 0 with one class."""
+    return np.asarray((counts * (counts.sum(axis=1, keepdims=True) - counts)).sum(axis=1))
+
+
 def net_benefit(hits: Any, alarms: Any, threshold: Any) -> FloatArray:
     """Return true positives less false ones, which count at the threshold's odds."""
     return np.asarray(hits - alarms * threshold / (1 - threshold))
-
-
-@compiled
-def _areas(
-    weights: FloatArray, order: IntArray, truth: BoolArray, tie_ends: BoolArray, set_ends: BoolArray
-) -> FloatArray:
-    areas = np.empty((2, len(weights)))
-    for draw in range(len(weights)):
-        wins = pairs = precision = cases = hits = misses = above = below = 0.0
-        for k in range(len(order)):
-            weight = weights[draw, order[k]]
-            above += weight * truth[k]
-            below += weight * (1 - truth[k])
-            if tie_ends[k]:
-                wins += below * (hits + above / 2)
-                hits, misses = hits + above, misses + below
-                precision += above * hits / max(hits + misses, TINY)
-                above = below = 0.0
-            if set_ends[k]:
-                pairs, cases = pairs + hits * misses, cases + hits
-                hits = misses = 0.0
-        areas[0, draw], areas[1, draw] = wins / pairs, precision / cases
-    return areas
-
-
-def _logistic(
-    X: FloatArray, offset: FloatArray | float, truth: BoolArray, weights: FloatArray
-) -> tuple[AnyArray, ...]:
-    """Return the coefficients (NaN if none is finite), and each row's gradient and curvature."""
-    coef, squares = np.zeros(X.shape[1]), (X[:, :, None] * X[:, None, :]).reshape(len(X), -1)
-    for _ in range(_NEWTON_STEPS):
-        chance = expit(X @ coef + offset)
-        error, bend = truth - chance, chance * (1 - chance)
-        curvature = ((weights * bend) @ squares).reshape(len(coef), -1)
-        if np.linalg.det(curvature) < 1e-18:
-            break
-        step = np.linalg.solve(curvature, (weights * error) @ X)
-        if (size := np.abs(X @ step).mean()) < 1e-10:
-            return coef, error[:, None] * X, bend[:, None] * squares
-        coef += step / max(1, size / 2)
-    return coef * np.nan, X, squares

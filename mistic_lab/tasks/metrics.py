@@ -9,13 +9,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tasks.held_out import HeldOut, Values, ratio
+from mistic_lab.tasks.held_out import HeldOut, Values, ratio, unlike_pairs
 from mistic_lab.tasks.share_intervals import Span, ratio_interval, share_interval
 
 # Each defined metric's value and standard error.
 Estimates = dict[str, tuple[float, float]]
 
 Held = TypeVar("Held", bound=HeldOut)
+# A variance under this share of the mean square is rounding error.
+_ROUNDING = 1e-12
 _RATES = "sensitivity", "specificity"
 
 
@@ -91,7 +93,7 @@ class QuantityMetrics(Metrics[HeldOut]):
         squared, absolute, mean, spread = (weights @ terms).T / weights.sum(axis=1)
         variance = spread - mean**2
         return {
-            "r2": 1 - ratio(squared, variance * (variance > 1e-12 * spread)),
+            "r2": 1 - ratio(squared, np.where(variance > _ROUNDING * spread, variance, 0)),
             "neg_root_mean_squared_error": -np.sqrt(squared),
             "neg_mean_absolute_error": -absolute,
         }
@@ -132,20 +134,10 @@ class ClassMetrics(Metrics[HeldOut]):
         if count > 2:
             values["f1_macro"] = f1[:, present].mean(axis=1)
         agreement = hits.sum(axis=1) * total - (actual * called).sum(axis=1)
-        spreads = _unlike_pairs(actual) * _unlike_pairs(called)
+        spreads = unlike_pairs(actual) * unlike_pairs(called)
         values["matthews_corrcoef"] = np.nan_to_num(ratio(agreement, np.sqrt(spreads)))
-        if (chances := held.probabilities).size:
-            right = chances[np.arange(len(chances)), held.observed]
-            squares = np.einsum("ij,ij->i", chances, chances) - 2 * right + 1
-            if count == 2:
-                squares /= 2  # Both classes have the same error, and the custom is to count one.
-            values["neg_log_loss"] = weights @ np.log(right.clip(np.finfo(float).eps)) / total
-            values["neg_brier_score"] = -(weights @ squares) / total
-            # Of two classes either gives the same slope, but the intercept takes a side.
-            if positive is not None or count == 2:
-                slope, intercept = held.calibration(positive or 0, weights)
-                values["calibration_slope"] = slope
-                values |= {} if positive is None else {"calibration_intercept": intercept}
+        if held.probabilities.size:
+            values |= _of_probabilities(held, weights, positive)
         return values
 
     def over_batches(
@@ -183,7 +175,7 @@ class ClassMetrics(Metrics[HeldOut]):
         judged = {name: [own] for name, own in zip(_recall_names(held), classes, strict=True)}
         judged |= {name: [sick] for name in ("sensitivity", "f1", "average_precision")}
         judged |= {"specificity": [~sick], "precision": [called], "npv": [~called]}
-        judged["accuracy"] = [sick | ~sick]
+        judged["accuracy"] = [np.ones_like(sick)]
         spans = {}
         for name, (value, error) in found.items():
             floor, ceiling = self.limits(name)
@@ -225,6 +217,25 @@ class ClassMetrics(Metrics[HeldOut]):
         )
 
 
+def _of_probabilities(held: HeldOut, weights: FloatArray, positive: int | None) -> Values:
+    """Return the losses, and the calibration."""
+    chances, total, two = held.probabilities, weights.sum(axis=1), len(held.classes) == 2
+    right = chances[np.arange(len(chances)), held.observed]
+    squares = np.einsum("ij,ij->i", chances, chances) - 2 * right + 1
+    if two:
+        squares /= 2  # Both classes have the same error, and the custom is to count one.
+    values = {
+        "neg_log_loss": weights @ np.log(right.clip(np.finfo(float).eps)) / total,
+        "neg_brier_score": -(weights @ squares) / total,
+    }
+    # Of two classes either gives the same slope, but the intercept takes a side.
+    if positive is not None or two:
+        values["calibration_slope"], intercept = held.calibration(positive or 0, weights)
+        if positive is not None:
+            values["calibration_intercept"] = intercept
+    return values
+
+
 def _diagnostic(
     sensitivity: FloatArray, specificity: FloatArray, prevalence: FloatArray | float
 ) -> Values:
@@ -245,11 +256,6 @@ def _diagnostic(
         "positive_likelihood_ratio": ratio(sensitivity, 1 - specificity),
         "negative_likelihood_ratio": ratio(1 - sensitivity, specificity),
     }
-
-
-def _unlike_pairs(counts: FloatArray) -> FloatArray:
-    """Return the weight of the ordered pairs that differ in class: exactly 0 with one class."""
-    return np.asarray((counts * (counts.sum(axis=1, keepdims=True) - counts)).sum(axis=1))
 
 
 def _recall_names(held: HeldOut) -> list[str]:

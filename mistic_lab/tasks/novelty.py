@@ -11,15 +11,13 @@ from sklearn.svm import OneClassSVM
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Kernel, Params
-from mistic_lab.rows import Rows, effective_rows, relative_weights, weighted_quantiles
+from mistic_lab.rows import effective_rows, relative_weights, weighted_quantiles
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import NoveltyScore, Scorer
-from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import loose
 from mistic_lab.tables.notices import listing, notify, quote
-from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.targets import describe, read_codes
 from mistic_lab.tasks.base import Machines, Model, Target, units_holding
 from mistic_lab.tasks.classification import LabelTask
@@ -195,39 +193,3 @@ def read_inliers(y: pd.Series, inlier_label: Hashable, training: bool = True) ->
     if not inside.any() and (training or recoded):
         raise ValueError(f"No row has the inlier label {quote(wanted)}; y has {listing(found)}.")
     return inside[codes]
-
-
-_FEWEST, _MOST = 50, 300
-_SHARE_ALTERED = 0.3
-_SHIFT = 2.0
-
-
-def with_synthetic_outliers(
-    rows: Rows[FloatArray], space: FeatureSpace, seed: int
-) -> Rows[FloatArray]:
-    """Append made-up outliers to ordinary rows. They belong to no subject or batch."""
-    made_up = synthetic_outliers(rows.cells, space, seed)
-    truth = np.repeat([1, -1], [len(rows), len(made_up)])
-    weights = rows.weights
-    if weights is not None:
-        weights = np.append(weights, np.full(len(made_up), weights.mean()))
-    cells, targets = np.vstack([rows.cells, made_up]), truth[:, None].astype(np.float64)
-    return Rows(cells, np.arange(len(cells)), truth, targets, weights=weights)
-
-
-def synthetic_outliers(encoded: FloatArray, space: FeatureSpace, seed: int) -> FloatArray:
-    """Copy random rows, and give some of their features another row's values.
-
-    That breaks the relations between features. In every second row the numbers also move by
-    about two standard deviations. A detector that accepts everything finds none of these.
-    """
-    rng = np.random.default_rng(seed)
-    count, features = int(np.clip(len(encoded), _FEWEST, _MOST)), len(space.features)
-    altered = rng.random((count, features)) < _SHARE_ALTERED
-    altered[np.arange(count), rng.integers(features, size=count)] = True
-    own = rng.integers(len(encoded), size=(count, 1))
-    donors = np.where(altered, rng.integers(len(encoded), size=(count, features)), own)
-    rows = np.take_along_axis(encoded, donors[:, space.owner], axis=0)
-    shifted = altered & [isinstance(item, Numeric) for item in space.features]
-    shifted[::2] = False
-    return rows + shifted[:, space.owner] * rng.normal(0, _SHIFT, rows.shape)

@@ -14,7 +14,8 @@ from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.rows import relative_weights
 from mistic_lab.tasks.base import Model
-from mistic_lab.tasks.held_out import TINY, HeldOut
+from mistic_lab.tasks.class_statistics import TINY
+from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import boundary
 
 # Of two classes, the first one's score is the negative of the second's.
@@ -36,7 +37,7 @@ class RivalTraining(NamedTuple):
     truth: AnyArray
     weights: FloatArray | None
     predict: Callable[[], FloatArray]
-    quantiles: Callable[[FloatArray], list[list[float]]]
+    quantiles: Callable[[FloatArray], list[list[float]] | None]
 
 
 class Predictions(ABC):

@@ -15,8 +15,8 @@ from mistic_lab.rows import Rows, relative_weights
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.base import Machines
+from mistic_lab.tasks.quantiles import quantiles_by_side
 from mistic_lab.tasks.survival.risks import Risks
-from mistic_lab.tasks.threshold import for_new_rows
 
 # Before any label is seen, the slope is taken to be 1 give or take this. It steadies a small site.
 SLOPE_DOUBT = 0.5
@@ -171,18 +171,6 @@ class Boundary(Recalibration):
             lambda machines: (machines[0].rescaled(1.0, -edge),),
             f"the boundary was moved to leave out {100 * share:g}% of the ordinary ones",
         )
-
-
-def quantiles_by_side(rows: Rows[FloatArray], sides: FloatArray) -> list[list[float]] | None:
-    """Sum up outputs for a threshold's rule. ``sides`` weighs each row as a control and a case."""
-    if not sides.any(axis=1).all():
-        return None
-    subjects, quantiles = rows.positions if rows.subjects is None else rows.subjects, []
-    for weights in sides:
-        own = np.flatnonzero(weights)
-        uneven = weights[own] if np.ptp(weights[own]) else None
-        quantiles.append(for_new_rows(rows.cells[own], subjects[own], uneven).tolist())
-    return quantiles
 
 
 def tilted(weights: FloatArray, excess: FloatArray) -> FloatArray:

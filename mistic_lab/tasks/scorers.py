@@ -10,6 +10,9 @@ from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.rows import relative_weights
 from mistic_lab.svm.scoring import Scored, Trial, auc, over_outputs
 
+# Enough to break ties at an AUC of 1, and too little to outweigh the AUC itself.
+_BINORMAL_SHARE = 0.25
+
 
 def binormal_auc(
     decision: FloatArray, positive: BoolArray, weights: FloatArray | None = None
@@ -33,7 +36,7 @@ class Separation:
 
     def __call__(self, trial: Trial, /) -> Scored:
         area = over_outputs(auc, trial)
-        score = 0.75 * area + 0.25 * over_outputs(binormal_auc, trial)
+        score = (1 - _BINORMAL_SHARE) * area + _BINORMAL_SHARE * over_outputs(binormal_auc, trial)
         return {f"{self.prefix}auc": area, "score": score}
 
 

@@ -1,25 +1,19 @@
 """Which class is positive, and from which probability a row is called so."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import logit, ndtr, ndtri, stdtrit
+from scipy.special import logit, ndtr, ndtri
 
-from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.rows import effective_rows, weighted_quantiles
+from mistic_lab.arrays import AnyArray
 from mistic_lab.svm.machine import Calibration, Machine
-from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.notices import listing, quote
-from mistic_lab.tasks.base import Machines, Target, Task, validation_rows
+from mistic_lab.tasks.base import Task
+from mistic_lab.tasks.quantiles import KNOTS
 
-# Quantiles are kept at these normal scores, which are dense in the tails, where targets lie.
-_KNOTS = np.linspace(-4, 4, 161)
-_MOST_ROWS = 10_000
-# Among so many subjects with one set of values, none has much say in its own output.
-_LEAST_TIED = 10
 # Outputs that differ by less are one value.
 _TIE = 1e-9
 
@@ -64,77 +58,6 @@ def plain_threshold(rule: Any) -> Any:
     return float(level) if aim is None else {aim: float(level)}
 
 
-def held_out_quantiles(
-    target: Target,
-    problem: Problem,
-    splits: Sequence[Split],
-    members: Sequence[Machines],
-    final: Machines,
-) -> list[list[float]] | None:
-    """Sum up the outputs on each of a threshold's two sides, from folds that did not see the row.
-
-    That is all that a threshold needs, so a saved model can move its own without a training row.
-    """
-    if (sides := target.sides(problem.rows.weights)) is None:
-        return None
-    tied = _tied_outputs(problem, final[0])
-    rows, folds = validation_rows(splits)
-    quantiles = []
-    for weights in sides[:, rows]:
-        own = np.flatnonzero(weights)
-        if not len(own):
-            return None
-        own = own[:: 1 + len(own) // _MOST_ROWS]
-        values = [
-            machine.decision(problem.X[rows[own[folds[own] == number]]])
-            for number, (machine,) in enumerate(members)
-        ]
-        units = rows[own] if problem.rows.subjects is None else problem.rows.subjects[rows[own]]
-        uneven = weights[own] if np.ptp(weights[own]) else None
-        outputs = np.where(np.isnan(tied[rows[own]]), np.concatenate(values), tied[rows[own]])
-        found = for_new_rows(outputs, units, uneven)
-        quantiles.append(found.tolist())
-    return quantiles
-
-
-def _tied_outputs(problem: Problem, final: Machine) -> FloatArray:
-    """Return the final model's output where many subjects share a row's panel values; else NaN.
-
-    No threshold can part such rows, though each fold's model scores them a little differently.
-    """
-    marks = (problem.X[:, final.columns] * np.cos(np.arange(len(final.columns)))).sum(axis=1)
-    _, first, tie = np.unique(marks, return_index=True, return_inverse=True)
-    subjects = problem.rows.subjects
-    ties = tie if subjects is None else np.unique(subjects * len(first) + tie) % len(first)
-    large, outputs = np.bincount(ties) >= _LEAST_TIED, np.full(len(first), np.nan)
-    outputs[large] = final.decision(problem.X[first[large]])
-    return outputs[tie]
-
-
-def for_new_rows(
-    values: FloatArray, units: IntArray, weights: FloatArray | None = None
-) -> FloatArray:
-    """Return the quantiles that new rows will have, from the values of these subjects."""
-    cases = _effective_cases(values, units)
-    if weights is not None:
-        cases = max(1.0, cases * effective_rows(weights) / len(weights))
-    # A new case falls below the kth of n with chance k / (n + 1). Beyond, the tail is Student's.
-    shares = np.clip(ndtr(_KNOTS), 1 / (cases + 1), cases / (cases + 1))
-    inner = weighted_quantiles(values, (shares * (cases + 1) - 0.5) / cases, weights)
-    wanted, reached = stdtrit(max(cases - 1, 2), [ndtr(_KNOTS), shares])
-    return np.asarray(inner + max(values.std(), 1e-6) * (wanted - reached))
-
-
-def _effective_cases(values: FloatArray, units: IntArray) -> float:
-    """Count a patient's like rows about once, and the varied rows of a whole site many times."""
-    unit_of = np.unique(units, return_inverse=True)[1]
-    sums, sizes = np.bincount(unit_of, values - values.mean()), np.bincount(unit_of)
-    partners, variance = float(sizes @ (sizes - 1) / len(values)), values.var() + 1e-12
-    likeness = np.clip((sums @ sums / len(values) / variance - 1) / max(partners, 1e-12), 0, 1)
-    # Rows that are correlated by r fall in the tail together with a correlation nearer to r².
-    return float(max(len(values) / (1 + partners * likeness**2), len(sizes)))
-
-
 def boundary(rule: Any, quantiles: list[list[float]] | None, positive: int | None) -> float:
     """Return the log-odds of the second class at which a checked rule puts the boundary."""
     if rule is None or isinstance(rule, float):
@@ -149,7 +72,7 @@ def boundary(rule: Any, quantiles: list[list[float]] | None, positive: int | Non
         values = np.unique(quantiles)
         # Between the values, since a cut on tied scores would leave their side to rounding.
         cuts = (values[1:] + values[:-1])[np.diff(values) >= _TIE] / 2 if np.ptp(values) else values
-        first, second = (ndtr(np.interp(cuts, own, _KNOTS)) for own in quantiles)
+        first, second = (ndtr(np.interp(cuts, own, KNOTS)) for own in quantiles)
         return float(np.median(cuts[first - second >= (first - second).max() - 1e-12]))
     ((aim, level),) = rule.items()
     caught = int(bool(positive) == (aim == "sensitivity"))
@@ -162,9 +85,9 @@ def _cut_keeping(share: float, toward: int, own: list[float], other: list[float]
     ``toward`` is the sign of a move that keeps more of them.
     """
     kept = toward * np.array(own)[::toward]
-    edge = kept[min(int(_KNOTS.searchsorted(ndtri(share))), len(kept) - 1)]
+    edge = kept[min(int(KNOTS.searchsorted(ndtri(share))), len(kept) - 1)]
     if np.count_nonzero(np.abs(kept - edge) < _TIE) == 1:
-        return toward * float(np.interp(ndtri(share), _KNOTS, kept))
+        return toward * float(np.interp(ndtri(share), KNOTS, kept))
     both = toward * np.append(own, other)
     return toward * float(edge + both[both >= edge + _TIE].min(initial=edge + 1)) / 2
 

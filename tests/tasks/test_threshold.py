@@ -5,7 +5,8 @@ from scipy.special import logit
 from sklearn.base import clone
 
 import mistic_lab as ml
-from mistic_lab.tasks.threshold import boundary, for_new_rows
+from mistic_lab.tasks.quantiles import for_new_rows
+from mistic_lab.tasks.threshold import boundary
 from tests.estimators.samples import QUICK, clinic, plain
 
 

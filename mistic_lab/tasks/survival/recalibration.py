@@ -6,13 +6,13 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.rows import Rows, relative_weights, weighted_quantiles
+from mistic_lab.tasks.quantiles import quantiles_by_side
 from mistic_lab.tasks.recalibration import (
     LEAST_SLOPE,
     SLOPE_DOUBT,
     Baseline,
     Recalibration,
     Update,
-    quantiles_by_side,
     tilted,
 )
 from mistic_lab.tasks.survival.cox import model_slope

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.lib.recfunctions import repack_fields
-from scipy.special import ndtri, xlogy
 from sklearn.svm import SVR
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
@@ -18,7 +17,15 @@ from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import RegressionScore, Scored, Scorer, Trial
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
-from mistic_lab.tasks.base import Machines, Model, Target, Task, validation_rows
+from mistic_lab.tasks.base import (
+    Machines,
+    Model,
+    Target,
+    Task,
+    level_and_spread,
+    standard_held_out,
+    validation_rows,
+)
 from mistic_lab.tasks.defaults import Defaults, Preset
 from mistic_lab.tasks.readout import Readout
 from mistic_lab.tasks.scorers import ExplainedShare
@@ -35,6 +42,7 @@ from mistic_lab.tasks.survival.risks import (
     choose_horizon,
     risks_of,
 )
+from mistic_lab.tasks.survival.targets import deviance_residuals, normal_scores
 
 # One for each of the usual folds. With fewer, nothing could be validated or calibrated.
 _FEWEST_EVENTS = 5
@@ -187,10 +195,12 @@ class TimesToEvent(Target):
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
     ) -> list[Machines]:
         """Fold Cox's slope, fitted on held-out values, into each machine."""
-        slope = self._slope(problem, splits, _held_out(problem, splits, tuned))
+        slope = self._slope(
+            problem, splits, standard_held_out(splits, tuned, problem.rows.weights)[0]
+        )
         machines: list[Machines] = []
         for fit in fits:
-            level, spread = _level_and_spread(problem, fit)
+            level, spread = (own.item() for own in level_and_spread(fit, problem.rows.weights))
             raw = fit.machines(problem)[0]
             machines.append((raw.rescaled(slope / spread, -slope * level / spread),))
         return machines
@@ -199,10 +209,13 @@ class TimesToEvent(Target):
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, final: Fit
     ) -> Risks:
         """Estimate the baseline from outputs that never saw their rows, as new rows' will be."""
-        values, rows = _held_out(problem, splits, tuned), validation_rows(splits)[0]
+        values, rows = (
+            standard_held_out(splits, tuned, problem.rows.weights)[0],
+            validation_rows(splits)[0],
+        )
         slope = self._slope(problem, splits, values)
-        level, spread = _level_and_spread(problem, final)
-        own = (final.decision[0] - level) / spread
+        level, spread = level_and_spread(final, problem.rows.weights)
+        own = ((final.decision - level) / spread)[0]
         # A single holdout leaves rows out, whose times the baseline needs all the same.
         times_held = np.bincount(rows, minlength=len(own))
         pooled = np.bincount(rows, values, len(own)) / np.maximum(times_held, 1)
@@ -235,51 +248,8 @@ class Concordance:
         return dict.fromkeys(("concordance", "score"), np.concatenate(shares))
 
 
-def normal_scores(truth: AnyArray, weights: FloatArray) -> FloatArray:
-    """Place each time on a normal scale by the Kaplan-Meier curve. Sooner is higher.
-
-    A censored row gets the mean score of those that outlast it. Its own time would ask too little
-    where most rows are censored, and leave the machine to learn from the events' order alone.
-    """
-    follow_up = FollowUp(truth)
-    # One more row that outlasts all keeps the curve above 0.
-    after = np.cumprod(1 - follow_up.events(weights) / (follow_up.at_risk(weights) + 1))
-    before, after = np.append(1, after)[follow_up.steps], after[follow_up.steps]
-    edge = 0.5 / (len(truth) + 1)
-    shares = np.where(follow_up.event, (before + after) / 2, after)
-    shares = shares.clip(edge, 1 - edge)
-    scores = ndtri(shares)
-    mean_of_later = -np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi) / shares
-    return np.asarray(np.where(follow_up.event, scores, mean_of_later))
-
-
-def deviance_residuals(truth: AnyArray, weights: FloatArray) -> FloatArray:
-    """Say how much sooner each row had the event than one without any feature would."""
-    follow_up = FollowUp(truth)
-    expected = follow_up.cumulative_hazard(weights)[follow_up.steps]
-    excess = follow_up.event - expected
-    deviance = np.maximum(-2 * (excess + xlogy(follow_up.event, expected)), 0)
-    return np.asarray(np.sign(excess) * np.sqrt(deviance))
-
-
 def _weights(problem: Problem, rows: IntArray) -> FloatArray:
     return relative_weights(problem.weights_of(rows), len(rows))
-
-
-def _level_and_spread(problem: Problem, fit: Fit) -> tuple[float, float]:
-    """Measure a fit's outputs, so that one slope can serve the members and the final model."""
-    level = np.average(fit.decision[0], weights=problem.rows.weights)
-    variance = np.average((fit.decision[0] - level) ** 2, weights=problem.rows.weights)
-    return float(level), max(float(np.sqrt(variance)), 1e-6)
-
-
-def _held_out(problem: Problem, splits: Sequence[Split], tuned: Ensemble) -> FloatArray:
-    """Return each member's standardised outputs on its validation rows, one after another."""
-    parts = []
-    for member, split in zip(tuned.members, splits, strict=True):
-        level, spread = _level_and_spread(problem, member)
-        parts.append((member.decision[0, split.test] - level) / spread)
-    return np.concatenate(parts)
 
 
 def _middle(outputs: FloatArray, weights: FloatArray) -> float:

@@ -11,7 +11,7 @@ from joblib.parallel import get_active_backend
 from mistic_lab.runs import Run
 
 
-def spread(
+def run_tasks(
     tasks: Sequence[Any],
     run: Run,
     stage: str,
