@@ -9,8 +9,8 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.calculators.entries import Entry, entry_of
 from mistic_lab.expressions import ROW, Expression, total
 from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.machines import shared_support
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.support import shared_support
 from mistic_lab.tasks.answer import Answer
 
 RESEARCH_USE = "For research use only. Not for use in diagnosis or treatment decisions."

@@ -6,7 +6,6 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.rows import places_at
 
 # So many rows give a mean to about 4% of the rows' spread.
 _MOST_ROWS = 600
@@ -30,13 +29,9 @@ def shift_effects(
         return effects
     # The shuffle also breaks ties between ranks.
     rows = encoded[np.random.default_rng(0).permutation(len(encoded))[:_MOST_ROWS]]
-    chances, now = (np.arange(len(rows)) + 0.5) / len(rows), measure(rows).mean()
+    usual, now = marginals.sample(space, len(rows)), measure(rows).mean()
     for at in features.tolist():
-        span, shares = space.spans[at], marginals.shares[:, at]
-        points, shares = marginals.points[shares > 0, span], shares[shares > 0]
-        known = np.lexsort(points.T)
-        picked = known[places_at(shares[known], chances)]
-        restored = rows.copy()
-        restored[np.lexsort(rows[:, span].T), span] = points[picked]
+        span, restored = space.spans[at], rows.copy()
+        restored[np.lexsort(rows[:, span].T), span] = usual[np.lexsort(usual[:, span].T), span]
         effects[at] = now - measure(restored).mean()
     return effects

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, single_precision
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.model.cell_codes import cell_codes, coarse
 from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.model.machines import shared_support
 from mistic_lab.model.remeasured import remeasured
-from mistic_lab.tables.cells import as_scalars
 from mistic_lab.tables.copies import find_copies
 from mistic_lab.tables.frames import as_frame, locate
 from mistic_lab.tables.notices import quietly
+from mistic_lab.tables.targets import label_codes
 
 # The panel is always compared. This many other features tell rows apart, however wide the table.
 _OTHER_COLUMNS = 32
@@ -20,8 +22,6 @@ _OTHER_COLUMNS = 32
 _NEGLIGIBLE_MATCHES = 1e-6
 # Real tables hold the odd pair of equal rows. Up to this share, they are not taken for copies.
 _STRAY_TWINS = 0.02
-# So many distinct values show how a column was rounded. Single precision covers further digits.
-_FEWEST_VALUES, _ENOUGH_VALUES, _MOST_DIGITS = 10, 100, 7
 _FORGOTTEN = "A saved or compact model cannot tell which rows it was trained on"
 
 
@@ -72,11 +72,9 @@ def _in_other_units(fitted: Fitted, X: object) -> BoolArray:
     """Mark the rows that an adapted model learned from before their units changed."""
     index, predictor = as_frame(X)[0].index, fitted.predictor
     found = np.zeros(len(index), bool)
-    try:
-        with quietly():
-            given = predictor.encode(X)
-    except ValueError:  # The model cannot even read them.
-        return found
+    with quietly():
+        if (given := _encoded(fitted, X)) is None:
+            return found
     seen = [(rows.encoded, rows.table.index) for rows in fitted.adapted_on]
     if (training := fitted.training) is not None:
         panel = training.space.columns_of(predictor.space)
@@ -127,9 +125,8 @@ def _by_label(
 
     They cannot if they were lost or renumbered, and then nothing is paired.
     """
-    labels = known_labels.to_flat_index().append(given_labels.to_flat_index())
-    own, theirs = np.split(pd.factorize(labels)[0] + 1, [len(known)])
-    found = _pair(own * len(labels) + known, theirs * len(labels) + given)
+    (own, theirs), count = label_codes(known_labels, given_labels), len(known) + len(given)
+    found = _pair(own * count + known, theirs * count + given)
     contradicted = (np.isin(theirs, own) & (found < 0)).any()
     if contradicted or (given_labels.equals(pd.RangeIndex(len(given))) and (found < 0).any()):
         return np.full(len(given), -1), False
@@ -169,69 +166,27 @@ def _shared_cells(training: Training, panel: IntArray, X: object) -> FloatArray:
     for column, place in zip(columns[places >= 0], places[places >= 0], strict=True):
         if column not in panel and matches < _NEGLIGIBLE_MATCHES:
             break
-        stacked.append(codes := _codes(table.iloc[:, column], frame.iloc[:, place]))
+        stacked.append(codes := cell_codes(table.iloc[:, column], frame.iloc[:, place]))
         matches *= np.square(np.bincount(codes[: len(table)]) / len(table)).sum()
     # With no column in common, no two rows are alike.
     return np.column_stack(stacked or [np.arange(len(table) + len(frame))]).astype(float)
-
-
-def _codes(known: pd.Series, given: pd.Series) -> IntArray:
-    """Number equal cells alike, whatever a trip through a file has made of their types."""
-    if known.dtype.kind in "biuf" and given.dtype.kind in "biuf":
-        ours, theirs = (own.to_numpy(float, na_value=np.nan) for own in (known, given))
-        numbers = _rounded_like(ours, theirs), _rounded_like(theirs, ours)
-        return np.asarray(pd.factorize(_single(np.concatenate(numbers)))[0] + 1)
-    codes, values = pd.factorize(
-        as_scalars(np.append(known.to_numpy(object), given.to_numpy(object)))
-    )
-    texts = pd.Series([str(value).strip() for value in values], dtype=object)
-    read = _single(pd.to_numeric(texts, errors="coerce").to_numpy(float))
-    merged = pd.factorize(texts.where(np.isnan(read), read))[0] + 1
-    return np.asarray(np.append(merged, 0)[codes])
-
-
-def _rounded_like(numbers: FloatArray, other: FloatArray) -> FloatArray:
-    """Round numbers as ``other`` was rounded, to a few decimals or to a few significant digits.
-
-    >>> thirds = np.arange(1, 12) / 3
-    >>> _rounded_like(thirds, thirds.round(2))[:2].tolist()
-    [0.33, 0.67]
-    """
-    seen = _single(pd.unique(other[np.isfinite(other)][:_ENOUGH_VALUES]))
-    if len(seen) < _FEWEST_VALUES:
-        return numbers
-    choices, digits = [], np.arange(_MOST_DIGITS)[:, None]
-    for significant in (False, True):
-        unchanged = (_single(_rounded(seen, digits, significant)) == seen).all(axis=1)
-        if unchanged.any():
-            choices.append(_rounded(numbers, digits[unchanged.argmax()], significant))
-
-    def matches(choice: FloatArray) -> int:
-        return len(pd.unique(choice[pd.Index(_single(choice)).isin(seen)]))
-
-    return max(numbers, *choices, key=matches) if choices else numbers
-
-
-def _rounded(numbers: FloatArray, digits: IntArray, significant: bool) -> FloatArray:
-    with np.errstate(all="ignore"):
-        size = np.floor(np.log10(np.where(numbers, np.abs(numbers), 1))) if significant else 0
-        scale = 10.0 ** (digits - size)
-        return np.asarray(np.round(numbers * scale) / scale)
-
-
-def _single(numbers: FloatArray) -> FloatArray:
-    return single_precision(numbers).astype(np.float64)
 
 
 def _support_vectors_among(fitted: Fitted, X: object) -> BoolArray:
     """Mark the rows that a model without its table still rests on."""
     predictor = fitted.predictor
     space = predictor.space
-    try:
-        given = predictor.encode(X)
-    except ValueError:  # The model cannot even read them.
+    if (given := _encoded(fitted, X)) is None:
         return np.zeros(len(as_frame(X)[0]), bool)
-    known = np.unique(np.vstack([machine.support for machine in predictor.machines]), axis=0)
+    known = shared_support(predictor.machines)[0]
     # A category's columns are not independent, so they become one number.
     places = 1 + np.concatenate([np.arange(feature.width) for feature in space.features])
-    return _copied(_single(space.sum_by_feature(np.vstack([known, given]) * places)), len(known))
+    return _copied(coarse(space.sum_by_feature(np.vstack([known, given]) * places)), len(known))
+
+
+def _encoded(fitted: Fitted, X: object) -> FloatArray | None:
+    """Return None for rows that the model cannot even read, and so has not learned from."""
+    try:
+        return fitted.predictor.encode(X)
+    except ValueError:
+        return None

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.rows import relative_weights
+from mistic_lab.rows import places_at, relative_weights
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace
 
@@ -53,6 +53,13 @@ class Marginals:
                 codes = np.column_stack([encoded[:, span] != 0, np.ones(count)]).argmax(axis=1)
                 shares[:, position] = np.bincount(codes, weights, depth) / count
         return cls(points, shares)
+
+    def sample(self, space: FeatureSpace, count: int) -> FloatArray:
+        """Make up encoded rows, by a fixed draw in which each value has its share of them."""
+        levels = (np.arange(count) + 0.5) / count
+        picks = np.column_stack([places_at(shares, levels) for shares in self.shares.T])
+        picks = np.random.default_rng(0).permuted(picks, axis=0)
+        return np.take_along_axis(self.points, picks[:, space.owner], axis=0)
 
     def subset(self, features: IntArray, columns: IntArray) -> Self:
         return type(self)(self.points[:, columns], self.shares[:, features])

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.cluster.vq import vq
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks, sampled_positions
 from mistic_lab.svm.centres import Centres
 from mistic_lab.tables.features import Numeric
 
@@ -17,6 +17,19 @@ _MOST_AXES = 30
 _FOLDS = 4
 # Added to every variance, as a share of a column's: no correlation counts as exact.
 _RIDGE = 0.01
+# A column's scale is at least this share of its range, or a rare value would count as dozens.
+_RANGE_SHARE = 1 / 8
+# The shares of rows that lie within the usual, the rare and the extreme distance.
+_USUAL, _RARE, _EXTREME = 0.9, 0.98, 0.999
+# Far is beyond extreme by this factor, and by more with few rows, which understate the extreme.
+_FAR_FACTOR, _FEW_ROWS_FACTOR = 1.3, 10
+# An axis needs so many rows, and a cluster as many for each column and at least the second number.
+_ROWS_AN_AXIS, _ROWS_A_CLUSTER = 5, 50
+# Limits on the work: the cells of the axes, of the sample of rows, and of one block of distances.
+_AXIS_CELLS, _SAMPLE_CELLS, _BLOCK_CELLS = 60_000, 100_000, 1 << 15
+_SMALLEST_SAMPLE, _LARGEST_SAMPLE = 300, 3000
+# The rounds of k-means and of conjugate gradients, and the step by which those find a curvature.
+_ROUNDS, _PROBE = 8, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +86,7 @@ class Region:
         if len(encoded) < FEWEST_ROWS:
             return None
         rows = encoded[sample_of(*encoded.shape)]
-        # The range keeps a rare value from counting as dozens of deviations.
-        spread = np.maximum(rows.std(axis=0), np.ptp(encoded, axis=0) / 8)
+        spread = np.maximum(rows.std(axis=0), _RANGE_SHARE * np.ptp(encoded, axis=0))
         scale = np.asarray(2 ** np.round(np.log2(np.where(spread > 0, spread, 1))), np.float64)
         labels = _clusters((rows - rows.mean(axis=0)) / scale)
         whole = cls._fitted(rows, scale, labels)
@@ -84,16 +96,16 @@ class Region:
         for out in folds == np.arange(_FOLDS)[:, None]:
             part = cls._fitted(rows[~out], scale, labels[~out])
             distances[out] = replace(part, handicaps=whole.handicaps).distances(rows[out])
-        rare, extreme = np.quantile(distances, [0.98, 0.999]).tolist()
-        usual = min(float(np.quantile(whole.distances(rows), 0.9)), rare)
-        far = (1.3 + 10 / len(rows)) * extreme + 1
+        rare, extreme = np.quantile(distances, [_RARE, _EXTREME]).tolist()
+        usual = min(float(np.quantile(whole.distances(rows), _USUAL)), rare)
+        far = (_FAR_FACTOR + _FEW_ROWS_FACTOR / len(rows)) * extreme + 1
         return replace(whole, usual=usual, rare=rare, far=far, count=len(encoded))
 
     @classmethod
     def _fitted(cls, rows: FloatArray, scale: FloatArray, labels: IntArray) -> Self:
         centre, (count, width) = rows.mean(axis=0), rows.shape
         rows = (rows - centre) / scale
-        rank = min(width, _MOST_AXES, count // 5, 60_000 // width + 1)
+        rank = min(width, _MOST_AXES, count // _ROWS_AN_AXIS, _AXIS_CELLS // width + 1)
         if width <= count:
             axes = np.linalg.eigh(rows.T @ rows)[1][:, -rank:].T
         else:
@@ -109,13 +121,20 @@ class Region:
         covariances /= (sizes + borrowed)[:, None, None]
         factors = np.linalg.cholesky(covariances + _RIDGE * np.eye(rank))
         handicaps = 2 * (np.log(np.einsum("kii->ki", factors)).sum(axis=1) - np.log(sizes))
-        shape = means, np.linalg.inv(factors), handicaps - handicaps.min()
-        return cls(centre, scale, np.ascontiguousarray(axes), float(left + _RIDGE), *shape)
+        return cls(
+            centre=centre,
+            scale=scale,
+            axes=np.ascontiguousarray(axes),
+            remainder=float(left + _RIDGE),
+            means=means,
+            whiteners=np.linalg.inv(factors),
+            handicaps=handicaps - handicaps.min(),
+        )
 
     def distances(self, encoded: FloatArray) -> FloatArray:
         """Return how far out each row lies."""
         squared = np.empty(len(encoded))
-        for rows in blocks(len(encoded), self.means.size, 1 << 15):
+        for rows in blocks(len(encoded), self.means.size, _BLOCK_CELLS):
             squared[rows] = self._nearest(encoded[rows])[0]
         return np.sqrt(squared)
 
@@ -153,11 +172,11 @@ class Region:
             return np.asarray(-gradients * distances[:, None] * free)
 
         start, direction, before = self.distances(rows), np.zeros(rows.shape), np.inf
-        for _ in range(8):
+        for _ in range(_ROUNDS):
             force = pull(rows)
             size = (force * force).sum(axis=1, keepdims=True) + 1e-12
             direction, before = force + size / before * direction, size
-            bend = ((force - pull(rows + 1e-4 * direction)) * direction).sum(axis=1) / 1e-4
+            bend = ((force - pull(rows + _PROBE * direction)) * direction).sum(axis=1) / _PROBE
             rows = rows + size / np.where(bend > 1e-12, bend, np.inf)[:, None] * direction
         filled = encoded.copy()
         filled[gappy] = np.where((self.distances(rows) < start)[:, None], rows, encoded[gappy])
@@ -171,20 +190,18 @@ def usual_range(feature: Numeric, region: Region | None) -> tuple[float, float]:
 
 def sample_of(count: int, width: int) -> IntArray:
     """Choose the rows that a summary is learned from: all, unless the table is large."""
-    size = int(np.clip(100_000 // width, 300, 3000))
-    if count <= size:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+    most = min(max(_SAMPLE_CELLS // width, _SMALLEST_SAMPLE), _LARGEST_SAMPLE)
+    return sampled_positions(count, most)
 
 
 def _clusters(rows: FloatArray) -> IntArray:
     """Label rows by k-means. A cluster that is too small joins its neighbours."""
-    count = min(len(rows) // max(50, 5 * rows.shape[1]), _MOST_CLUSTERS)
+    count = min(len(rows) // max(_ROWS_A_CLUSTER, _ROWS_AN_AXIS * rows.shape[1]), _MOST_CLUSTERS)
     if count < 2:
         return np.zeros(len(rows), dtype=np.intp)
     order = np.argsort(rows @ np.linalg.eigh(rows.T @ rows)[1][:, -1], kind="stable")
     centres = np.array([rows[part].mean(axis=0) for part in np.array_split(order, count)])
-    for _ in range(8):
+    for _ in range(_ROUNDS):
         labels = vq(rows, centres, check_finite=False)[0]
         used = centres[np.flatnonzero(np.bincount(labels) >= FEWEST_ROWS)]
         centres = Centres.of(rows, labels, FEWEST_ROWS).points

@@ -18,6 +18,10 @@ from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.strays import Far, are_real, find_far, set_apart
 
 _MOST_DECIMALS = 6
+# A column spans a step of its last digit, and its cells miss those steps only by single precision.
+_ALMOST_A_STEP, _SINGLE, _MOST_OFF = 0.9, 2e-7, 0.002
+# So many rows rule out most columns of a wide table.
+_FIRST_LOOK = 5
 _MOST_LEVELS = 5
 _LEVEL_ROWS = 5  # A rarer value could give away whose it is.
 # Among fewer distinct values, one may lie apart by design.
@@ -30,7 +34,7 @@ def learn_region(predictor: Predictor, training: Training) -> Region | None:
     """Describe the training rows' panel features. Known outliers are no part of the region."""
     panel, space = predictor.space.subset(predictor.panel), training.space
     chosen = np.isin(space.positions, panel.positions)
-    encoded = training.encoded[:, chosen[space.owner]]
+    encoded = training.encoded[:, space.columns_of(panel)]
     encoded = encoded[predictor.task.ordinary(training.observed)]
     numbers = {at: item for at, item in enumerate(panel.features) if isinstance(item, Numeric)}
     names = tuple(item.name for item in numbers.values())
@@ -86,11 +90,10 @@ def decimal_places(names: tuple[Hashable, ...], cells: FloatArray) -> dict[Hasha
     found, unsettled = {}, np.arange(len(names))
     spread = np.fmax.reduce(cells) - np.fmin.reduce(cells)
     for places in range(_MOST_DECIMALS + 1):
-        fitting = unsettled[spread[unsettled] * 10**places > 0.9]
-        for rows in (slice(5), slice(None)):  # A few rows rule out most of a wide table.
+        fitting = unsettled[spread[unsettled] * 10**places > _ALMOST_A_STEP]
+        for rows in (slice(_FIRST_LOOK), slice(None)):
             steps = cells[rows, fitting] * 10**places
-            # The tolerance allows for single precision.
-            off = np.abs(steps - np.round(steps)) > np.minimum(2e-7 * np.abs(steps), 0.002)
+            off = np.abs(steps - np.round(steps)) > np.minimum(_SINGLE * np.abs(steps), _MOST_OFF)
             fitting = fitting[~off.any(axis=0)]
         found.update({names[at]: places for at in fitting})
         unsettled = np.setdiff1d(unsettled, fitting)

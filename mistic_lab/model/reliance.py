@@ -18,10 +18,7 @@ def reliance(predictor: Predictor) -> FloatArray:
     equal = np.full(len(panel), 1 / len(panel))
     if marginals is None:
         return equal
-    levels = (np.arange(_ROWS) + 0.5) / _ROWS
-    picks = (levels[:, None, None] > marginals.shares.cumsum(axis=0)).sum(axis=1)
-    picks = np.random.default_rng(0).permuted(picks, axis=0)
-    rows = np.take_along_axis(marginals.points, picks[:, space.owner], axis=0)
+    rows = marginals.sample(space, _ROWS)
     variances = np.zeros(len(space.features))
     for machine in predictor.machines:
         slopes = np.zeros(rows.shape)

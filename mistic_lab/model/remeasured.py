@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.tables.targets import label_codes
 
 # Among fewer rows, strangers that share a label could be alike by chance.
 _FEWEST_PAIRS = 10
@@ -15,8 +16,7 @@ def remeasured(
     known: FloatArray, known_labels: pd.Index, given: FloatArray, given_labels: pd.Index
 ) -> BoolArray:
     """Mark the encoded rows that have a known row's label, if most of those lie close to it."""
-    labels = pd.factorize(known_labels.to_flat_index().append(given_labels.to_flat_index()))[0]
-    own, theirs = np.split(labels, [len(known)])
+    own, theirs = label_codes(known_labels, given_labels)
     shared = np.isin(theirs, own)
     if shared.sum() < _FEWEST_PAIRS:
         return np.zeros(len(given), bool)

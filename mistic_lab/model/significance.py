@@ -20,17 +20,14 @@ def significance(fitted: Fitted) -> pd.DataFrame | None:
     """Return a row for each feature of the panel, or None for a model that was not tested."""
     if "p_value" not in (evidence := fitted.evidence):
         return None
-    table = evidence.iloc[evidence.index.get_indexer(_index(fitted))][["p_value"]]
+    panel = pd.Index(fitted.summary.panel, tupleize_cols=False)
+    table = evidence.iloc[evidence.index.get_indexer(panel)][["p_value"]]
     forced = table.index.isin(list(fitted.summary.recipe.keep))
     if "group" in evidence:
         groups = evidence["group"].reindex(table.index)
         forced = groups.isin(groups[forced]).to_numpy()
     note = pd.Series("", table.index).mask(table["p_value"].isna(), CURVED).mask(forced, FORCED)
     return table.assign(beyond_chance=table["p_value"] <= LEVEL, note=note)
-
-
-def _index(fitted: Fitted) -> pd.Index:
-    return pd.Index(fitted.summary.panel, tupleize_cols=False)
 
 
 def last_beyond_chance(fitted: Fitted) -> int | None:

@@ -1,16 +1,12 @@
 """The rows or centres that a model rests on."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray, blocks
+from mistic_lab.arrays import AnyArray
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.svm.machine import Machine
-
-_CELLS_AT_ONCE = 1 << 18
 
 
 def support_table(
@@ -56,27 +52,3 @@ def _centre_table(predictor: Predictor) -> pd.DataFrame:
     if labels := predictor.readout.machine_labels:
         parts = [part.assign(machine=label) for part, label in zip(parts, labels, strict=True)]
     return pd.concat(parts).rename_axis("centre")
-
-
-def shared_support(machines: Sequence[Machine]) -> tuple[FloatArray, FloatArray]:
-    """List all machines' vectors once, with a row of coefficients for each machine.
-
-    They are sorted, so that the table's order leaves no trace.
-    """
-    vectors = np.vstack([machine.support for machine in machines])
-    centres, places = np.unique(vectors, axis=0, return_inverse=True)
-    owners = np.repeat(np.arange(len(machines)), [len(machine.coef) for machine in machines])
-    coefficients = np.zeros((len(machines), len(centres)))
-    np.add.at(coefficients, (owners, places.ravel()), np.concatenate([m.coef for m in machines]))
-    return centres, coefficients
-
-
-def outputs_of(machines: Sequence[Machine], rows: FloatArray) -> FloatArray:
-    """Return a model's outputs as (rows, machines), from one kernel matrix for all of them."""
-    first, (vectors, coef) = machines[0], shared_support(machines)
-    outputs = np.tile([float(machine.intercept) for machine in machines], (len(rows), 1))
-    for weight, kernel, params in first.kernel.parts(first.params):
-        for some in blocks(len(rows), len(vectors), _CELLS_AT_ONCE):
-            values = kernel.values(rows[some][:, first.columns], vectors, **params)
-            outputs[some] += values @ (weight * coef.T)
-    return outputs

@@ -11,9 +11,8 @@ from mistic_lab.tables.space import FeatureSpace
 
 def training_cells(training: Training, space: FeatureSpace) -> pd.DataFrame:
     """Return what ``space.read`` would give for the training rows, had they been in its units."""
-    first = training.space.subset(
-        np.flatnonzero(np.isin(training.space.positions, space.positions))
-    )
+    shared = np.isin(training.space.positions, space.positions)
+    first = training.space.subset(np.flatnonzero(shared))
     with quietly():
         table = first.read(training.table if first.named else training.table.to_numpy())
     for at, (old, new) in enumerate(zip(first.features, space.features, strict=True)):

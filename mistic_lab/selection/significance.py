@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import orth
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
+from mistic_lab.model.machines import outputs_of
 from mistic_lab.model.significance import LEVEL
-from mistic_lab.model.support import outputs_of
 from mistic_lab.selection.centring import centred
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.outcome import Selection

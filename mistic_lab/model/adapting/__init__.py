@@ -187,8 +187,4 @@ def _class_weighted(mix: FloatArray, class_weight: Any, predictor: Predictor) ->
 def _usual_outputs(predictor: Predictor) -> FloatArray:
     if predictor.marginals is None:
         return predictor.decision(np.zeros((1, len(predictor.space.owner))))[:, 0]
-    points, shares = predictor.marginals.points, predictor.marginals.shares
-    rng = np.random.default_rng(0)
-    drawn = [rng.choice(len(points), _POPULATION_ROWS, p=own / own.sum()) for own in shares.T]
-    rows = np.take_along_axis(points, np.array(drawn).T[:, predictor.space.owner], axis=0)
-    return predictor.decision(rows)[:, 0]
+    return predictor.decision(predictor.marginals.sample(predictor.space, _POPULATION_ROWS))[:, 0]

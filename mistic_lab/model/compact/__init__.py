@@ -17,9 +17,9 @@ from mistic_lab.model.compact.rounding import (
     rounded_region,
 )
 from mistic_lab.model.fitted import Fitted, Training
+from mistic_lab.model.machines import outputs_of
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.rarity import people
-from mistic_lab.model.support import outputs_of
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.svm.machine import Machine

@@ -5,7 +5,7 @@ makes up more than a fifth of it. The coefficients follow from the centres by le
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -73,8 +73,8 @@ class Regression:
     constant: bool
 
     def first(self, count: int) -> "Regression":
-        parts = self.probes[:count], self.outputs[:count], self.weights[:count]
-        return Regression(self.machine, *parts, self.constant)
+        probes, outputs, weights = self.probes[:count], self.outputs[:count], self.weights[:count]
+        return replace(self, probes=probes, outputs=outputs, weights=weights)
 
     def solve(self, centres: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return the best coefficients over these centres, and the weighted errors."""

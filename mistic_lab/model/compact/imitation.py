@@ -9,8 +9,8 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.compact.centres import Blends, Regression
+from mistic_lab.model.machines import outputs_of
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.support import outputs_of
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tasks.base import Machines
 

@@ -20,6 +20,8 @@ from mistic_lab.tables.strays import looks_like_code
 _DOMINATED = 2.0
 # Such a scale is rounded to that spread times a power of this, and so keeps no digit of its own.
 _COARSE = 4.0
+# The digits that are kept after the first one of a spread. A median may be one row's cell.
+_MEDIAN_DIGITS, _KNEE_DIGITS, _MAP_DIGITS = 2, 3, 4
 
 
 def with_rounded_medians(feature: Numeric) -> Numeric:
@@ -32,9 +34,9 @@ def with_rounded_medians(feature: Numeric) -> Numeric:
     centre = _to_a_share_of(feature.scale, feature.centre, 3)
     return replace(
         feature,
-        typical=_near(feature, feature.typical, 2),
+        typical=_near(feature, feature.typical, _MEDIAN_DIGITS),
         centre=centre if feature.softness else feature.centre,
-        knee=_to_a_share_of(feature.knee, feature.knee, 3),
+        knee=_to_a_share_of(feature.knee, feature.knee, _KNEE_DIGITS),
         stand_ins=(below, above),
     )
 
@@ -53,8 +55,8 @@ def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple
         low=low,
         high=high,
         typical=float(np.clip(coarse.typical, low, high)),
-        centre=_to_a_share_of(feature.scale, feature.centre, 4),
-        scale=_to_a_share_of(feature.scale, feature.scale, 4),
+        centre=_to_a_share_of(feature.scale, feature.centre, _MAP_DIGITS),
+        scale=_to_a_share_of(feature.scale, feature.scale, _MAP_DIGITS),
         codes=_shared_codes(feature.codes, raw),
         stand_ins=None,
     )
