@@ -15,10 +15,9 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 
 from mistic_lab.files import check_destination, replacing
-from mistic_lab.reporting.embedding import view_loader
+from mistic_lab.reporting.embedding import WIDGET_VIEW, view_loader
 from mistic_lab.tables.notices import listing
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
 PLOTLY = "application/vnd.plotly.v1+json"
 # The key in an output's metadata that names the display which it belongs to.
 DISPLAY = "mistic_display_id"
@@ -155,7 +154,7 @@ def _run(document: Any, folder: Path, kernel: str | None) -> None:
         exchange = Path(temporary, "outputs.json")
         shown = {"cells": [cell.outputs for cell in cells], "displays": client.displays}
         exchange.write_text(text := json.dumps(shown), "utf-8")
-        if WIDGET in text or PLOTLY in text:
+        if WIDGET_VIEW in text or PLOTLY in text:
             request = _REQUEST.format(str(exchange))
             document.cells.append(nbformat.v4.new_code_cell(request))  # type: ignore[no-untyped-call]
             client.execute_cell(document.cells[-1], len(document.cells) - 1)
@@ -164,4 +163,4 @@ def _run(document: Any, folder: Path, kernel: str | None) -> None:
         for cell, outputs in zip(cells, shown["cells"], strict=True):
             cell.outputs = nbformat.from_dict(outputs)  # type: ignore[no-untyped-call]
             for output in cell.outputs:
-                output.get("data", {}).pop(WIDGET, None)
+                output.get("data", {}).pop(WIDGET_VIEW, None)

@@ -12,8 +12,8 @@ from typing import Any
 import ipywidgets
 from markupsafe import Markup
 
-from mistic_lab.export.notebook import DISPLAY, PLOTLY, WIDGET, CellOutput
-from mistic_lab.reporting.embedding import live_view
+from mistic_lab.export.notebook import DISPLAY, PLOTLY, CellOutput
+from mistic_lab.reporting.embedding import WIDGET_VIEW, live_view
 from mistic_lab.views.labels import sentence_case
 from mistic_lab.widgets import Lab
 from mistic_lab.widgets.base import Widget
@@ -44,11 +44,11 @@ class Page:
         for output in outputs:
             output = output | self._displays.get(output.get("metadata", {}).get(DISPLAY), {})
             data = output.get("data", {})
-            name = data.get(WIDGET, {}).get("model_id")
+            name = data.get(WIDGET_VIEW, {}).get("model_id")
             widget = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{name}", None)
             is_open = not isinstance(widget, str)
             its_picture = replaced and output.get("metadata", {}).get("mistic_picture")
-            closed = data.keys() == {WIDGET, "text/plain"}
+            closed = data.keys() == {WIDGET_VIEW, "text/plain"}
             if is_open:
                 yield from self.outputs_of(widget)
             elif PLOTLY in data:

@@ -19,6 +19,8 @@ from mistic_lab.views.labels import format_label, row_names, shorten_all
 
 # A figure has no more lines of pixels than this.
 _MOST_MARKED_ROWS = 1000
+# A new figure, in inches.
+_MARGINS, _COLUMN, _WIDEST, _TREE, _HEIGHT = 4.5, 0.22, 11, 1, 5.2
 
 
 def heatmap(
@@ -89,7 +91,8 @@ def heatmap(
         rows = np.argsort(np.zeros(len(values)) if labels is None else labels.numbers, stable=True)
     columns = attributions.largest_first(result.importance)
 
-    ax = axes_or_new(ax, min(4.5 + 0.22 * len(columns), 11) + cluster, 5.2)
+    width = min(_MARGINS + _COLUMN * len(columns), _WIDEST)
+    ax = axes_or_new(ax, width + _TREE if cluster else width, _HEIGHT)
     before = [dendrogram_width, dendrogram_pad] if cluster else []
     before += [] if labels is None else [target_strip_width, strip_pad]
     layout = Layout(ax, before, [colorbar_pad, colorbar_width], colorbar_gap)
@@ -100,16 +103,7 @@ def heatmap(
         values[np.ix_(rows, columns)],
         **{**overridden(look, imshow_kwargs), **(imshow_kwargs or {})},
     )
-    ax.spines[:].set_visible(False)
-    ax.tick_params(length=0)
-    ax.set_yticks([])
-    if len(rows) * line_height() < 0.7 * layout.height:
-        names = [
-            plain(name) for name in shorten_all(np.take(row_names(result.row_labels), rows), 14)
-        ]
-        ax.set_yticks(range(len(rows)), names, fontsize="small")
-        ax.yaxis.tick_right()
-        layout.clear_right_labels()
+    _name_rows(layout, result, rows)
     names = [format_label(result.feature_names[column]) for column in columns]
     layout.name_ticks("x", names, max(layout.width - sum(before) - 2, 0.3 * layout.width))
     words = f"Attributions to the {result.description}, against {result.reference_words}"
@@ -135,6 +129,21 @@ def heatmap(
         _mark(ax, gaps, 72 * 0.7 * min(layout.height / len(rows), layout.width / len(columns)))
     leftmost.set_ylabel(layout.wrapped(note, 0.5 * layout.height))
     return layout.fit()
+
+
+def _name_rows(layout: Layout, result: IntegratedGradientsResult, rows: IntArray) -> None:
+    """Write the rows' labels on the right, if there is room for all."""
+    ax = layout.ax
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    ax.set_yticks([])
+    if len(rows) * line_height() < 0.7 * layout.height:
+        names = [
+            plain(name) for name in shorten_all(np.take(row_names(result.row_labels), rows), 14)
+        ]
+        ax.set_yticks(range(len(rows)), names, fontsize="small")
+        ax.yaxis.tick_right()
+        layout.clear_right_labels()
 
 
 def _mark(ax: Axes, cells: BoolArray, cell_points: float) -> None:

@@ -141,7 +141,8 @@ def interaction_plot(
     step = 1 if count else (high - low or abs(high) or 1) / 6
     spread = np.random.default_rng(0).uniform(-0.25, 0.25, len(gaps)) * step
     x = np.where(gaps, from_axis(high + step + spread, knee), across.numbers)
-    x += spread * (~gaps & bool(count))
+    if count:
+        x[~gaps] += spread[~gaps]
     if knee:
         ax.set_xscale("asinh", linear_width=knee)
         _log_ticks(ax.xaxis, across, layout.width)
@@ -154,7 +155,7 @@ def interaction_plot(
             _log_ticks(bar.ax.yaxis, shades, layout.height)
 
     if across.categories:
-        names = [*across.categories, *["imputed"] * bool(gaps.any())]
+        names = [*across.categories, "imputed"] if gaps.any() else list(across.categories)
         layout.name_ticks("x", names, 0.7 * layout.width)
     elif gaps.any():
         border, middle = from_axis([high + step / 2, high + step], knee)

@@ -27,7 +27,7 @@ def draw_chart(chart: Chart, ax: Axes) -> Axes:
         colours[:, 3] = dots.opacity
         points = ax.scatter(dots.x, dots.y, 0.6 * np.asarray(dots.size), zorder=3)
         points.set(facecolor="none" if dots.hollow else colours, edgecolor=colours)
-        points.set_linewidth(0.8 * dots.hollow)
+        points.set_linewidth(0.8 if dots.hollow else 0)
     if chart.x.log:
         ax.set_xscale("log")
         ax.minorticks_off()

@@ -31,28 +31,7 @@ def response_curves(
         _draw_outlook(outlook, about["states"], parts[0].add_subplot())
     grid = parts[-1].subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for ax, dial, marks in zip(grid, dials, scene["features"], strict=False):
-        outputs = dial["curve"]["output"]
-        if options := dial["options"]:
-            ax.plot(outputs, "o", color=BLUE, markersize=4)
-            names = [plain(shorten(option, 16)) if len(options) < 10 else "" for option in options]
-            crowded = max(map(len, names)) * len(names) > 27
-            slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
-            ax.set_xticks(range(len(options)), names, **slant)
-            ax.margins(x=0.2)
-        else:
-            ax.plot(outputs, color=BLUE)
-            ticks = dial["ticks"]
-            ax.set_xticks([tick["stop"] for tick in ticks], [tick["text"] for tick in ticks])
-        ax.axhline(path["gauge"]["threshold"], **GUIDE)
-        lines = {"observed": (marks["from"], "grey", "-"), "now": (dial["value"], "black", ":")}
-        if marks["steps"]:
-            lines["counterfactual"] = marks["steps"][-1], PURPLE, "--"
-        for label, (value, colour, style) in lines.items():
-            if value is not None:
-                place = value if options else np.interp(value, dial["stops"], range(len(outputs)))
-                ax.axvline(place, color=colour, linestyle=style, linewidth=1.2, label=label)
-        tidy(ax).set_title(plain(shorten(dial["name"], 20)), fontsize=9)
-        ax.tick_params(labelsize=8)
+        _draw_dial(dial, marks, path["gauge"]["threshold"], ax)
     for ax in grid[len(dials) :]:
         ax.remove()
 
@@ -71,6 +50,33 @@ def response_curves(
     keys = {label: line for label, line in keys.items() if not label.startswith("_")}
     figure.legend(handles=list(keys.values()), loc="outside lower center", ncols=3, frameon=False)
     return figure
+
+
+def _draw_dial(
+    dial: Mapping[str, Any], marks: Mapping[str, Any], threshold: float, ax: Axes
+) -> None:
+    outputs = dial["curve"]["output"]
+    if options := dial["options"]:
+        ax.plot(outputs, "o", color=BLUE, markersize=4)
+        names = [plain(shorten(option, 16)) if len(options) < 10 else "" for option in options]
+        crowded = max(map(len, names)) * len(names) > 27
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
+        ax.set_xticks(range(len(options)), names, **slant)
+        ax.margins(x=0.2)
+    else:
+        ax.plot(outputs, color=BLUE)
+        ticks = dial["ticks"]
+        ax.set_xticks([tick["stop"] for tick in ticks], [tick["text"] for tick in ticks])
+    ax.axhline(threshold, **GUIDE)
+    lines = {"observed": (marks["from"], "grey", "-"), "now": (dial["value"], "black", ":")}
+    if marks["steps"]:
+        lines["counterfactual"] = marks["steps"][-1], PURPLE, "--"
+    for label, (value, colour, style) in lines.items():
+        if value is not None:
+            place = value if options else np.interp(value, dial["stops"], range(len(outputs)))
+            ax.axvline(place, color=colour, linestyle=style, linewidth=1.2, label=label)
+    tidy(ax).set_title(plain(shorten(dial["name"], 20)), fontsize=9)
+    ax.tick_params(labelsize=8)
 
 
 def _draw_outlook(chart: Mapping[str, Any], states: Any, ax: Axes) -> None:

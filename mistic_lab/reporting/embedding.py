@@ -8,6 +8,7 @@ from typing import Any
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _VIEW = Markup(
     '<div data-mistic-view="{}"><script type="application/json">{}</script>'
     "<noscript>This view needs JavaScript.</noscript></div>"

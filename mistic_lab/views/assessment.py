@@ -1,6 +1,6 @@
 """An assessment's curves: one for the positive class, or one for each of several."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +8,20 @@ import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.assessment.curves import mean_roc
+from mistic_lab.assessment.curves import mean_roc, net_benefits
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.views.labels import format_fixed, format_number, shorten, shorten_all
-from mistic_lab.views.small_chart import Json, guide, line
+from mistic_lab.views.small_chart import Json, axis, guide, line
 
-_ROWS_PER_BIN = 15
+_ROWS_PER_BIN, _MOST_BINS = 15, 10
 _CLOSEST_BINS = 0.03
 # Equal rows' probabilities can differ by rounding error, and must still share a bin.
 _TIED_DIGITS = 9
+# Past this, one false alarm outweighs twenty finds, and a decision curve is noise.
+LAST_SANE_THRESHOLD = 0.95
+UNIT = (0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ def reliability(held: HeldOut, place: int) -> tuple[FloatArray, FloatArray]:
     Ties are never parted, and bins that would be drawn on top of each other are joined.
     """
     said = held.probabilities[:, place].round(_TIED_DIGITS)
-    bins = int(np.clip(len(held.as_classes().rows) // _ROWS_PER_BIN, 2, 10))
+    bins = int(np.clip(len(held.as_classes().rows) // _ROWS_PER_BIN, 2, _MOST_BINS))
     edges = np.quantile(said, np.arange(1, bins) / bins)
     own = np.unique(np.searchsorted(edges, said), return_inverse=True)[1]
     while True:
@@ -95,14 +98,23 @@ def benefit_range(benefits: pd.DataFrame) -> tuple[float, float]:
     return -0.15 * top, 1.05 * top
 
 
-def benefit_lines(benefits: pd.DataFrame, models: Iterable[int]) -> list[Json]:
-    """Return a decision chart's two guides, and a line for each model, which is a column."""
-    levels = benefits.index.to_numpy()
-    guides = [
-        guide(levels, benefits["treat all"], "Treat all"),
-        guide((0, 1), (0, 0), "Treat none"),
+def calibration_lines(models: Sequence[HeldOut], place: int) -> list[Json]:
+    """Return a small chart's diagonal, and a line for each model that has probabilities."""
+    return [guide(UNIT, UNIT)] + [
+        line(*reliability(held, place), number, "dotted")
+        for number, held in enumerate(models)
+        if held.probabilities.size
     ]
-    return guides + [line(levels, benefits[number], number) for number in models]
+
+
+def benefit_lines(
+    models: Sequence[HeldOut], place: int, levels: FloatArray, prevalence: float | None = None
+) -> tuple[Json, list[Json]]:
+    """Return a decision chart's upright axis, and its guides with a line for each such model."""
+    benefits = net_benefits(dict(enumerate(models)), place, levels, prevalence).round(4)
+    lines = [guide(levels, benefits["treat all"], "Treat all"), guide(UNIT, (0, 0), "Treat none")]
+    lines += [line(levels, benefits[k], k) for k in range(len(models)) if k in benefits]
+    return axis("Net benefit", benefit_range(benefits)), lines
 
 
 def score_texts(table: pd.DataFrame, metric: str, signed: bool = False) -> tuple[str, str]:
@@ -120,6 +132,11 @@ def score_texts(table: pd.DataFrame, metric: str, signed: bool = False) -> tuple
         for each in (value, *sorted(ends))
     )
     return middle, "" if np.isnan(ends).any() else bracket(low, high)
+
+
+def score_text(table: pd.DataFrame, metric: str, signed: bool = False) -> str:
+    """Write a metric with its interval, as one text."""
+    return " ".join(score_texts(table, metric, signed)).strip()
 
 
 def bracket(low: str, high: str) -> str:

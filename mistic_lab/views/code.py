@@ -64,7 +64,7 @@ class Script:
 
 
 @dataclass(frozen=True, eq=False)
-class Making:
+class FitRecord:
     """How an estimator was made, at one moment.
 
     Attributes

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.assessment.learning import LearningCurve
-from mistic_lab.views.assessment import score_texts
+from mistic_lab.views.assessment import score_text
 from mistic_lab.views.labels import format_fixed, metric_name, sentence_case
-from mistic_lab.views.small_chart import axis, chart, line
+from mistic_lab.views.small_chart import axis, band, chart, line
 
 INVITATION = (
     "Would more samples help? Measure repeats the assessment on smaller parts of the model's "
@@ -32,8 +32,8 @@ def scene(curve: LearningCurve | None) -> dict[str, Any]:
     for colour, (part, kind) in enumerate(zip(stretches(curve), ("dotted", "line"), strict=True)):
         if len(part := part.dropna(subset=["low", "high"])):
             rows = part.index.to_numpy()
-            outline = np.append(rows, rows[::-1]), np.append(part["low"], part["high"][::-1])
-            drawn += [line(*outline, colour, "band"), line(rows, part["estimate"], colour, kind)]
+            drawn.append(band(rows, part["low"], part["high"].to_numpy(), colour))
+            drawn.append(line(rows, part["estimate"], colour, kind))
     low, high = table["low"].min(), table["high"].max()
     room = _MARGIN * (high - low or 1)
     across = axis("Rows in the study", (0, (1 + _MARGIN) * table.index[-1]))
@@ -55,7 +55,7 @@ def at_rest(curve: LearningCurve) -> dict[str, Any]:
 def _entry(table: pd.DataFrame, size: int, metric: str) -> dict[str, Any]:
     own = table.loc[[size]].set_axis([metric])
     projected, features, stability = own.loc[metric, ["projected", "num_features", "stability"]]
-    cells = [f"{size:,}", " ".join(score_texts(own, metric))]
+    cells = [f"{size:,}", score_text(own, metric)]
     if not projected:
         cells += [format_fixed(features, 1), "" if np.isnan(stability) else f"{stability:.0%}"]
     return {"cells": cells, "projected": bool(projected)}

@@ -4,28 +4,26 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.assessment.curves import mean_roc, net_benefits
+from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import EVEN_ODDS, HeldOut
 from mistic_lab.views import palette, prognosis
 from mistic_lab.views.assessment import (
+    LAST_SANE_THRESHOLD,
+    UNIT,
     benefit_lines,
-    benefit_range,
+    calibration_lines,
     class_name,
     models_of,
-    reliability,
-    score_texts,
+    score_text,
 )
 from mistic_lab.views.labels import format_number, metric_name, row_name, sentence_case, shorten
+from mistic_lab.views.residuals import residual_charts
 from mistic_lab.views.small_chart import Json, axis, chart, guide, line
 
 # The stops are finer toward both ends, where rule-out and rule-in thresholds lie.
 _PER_MILLE = np.concatenate([np.arange(1, 50), np.arange(50, 950, 5), np.arange(950, 1000)])
 _SCORE_STOPS = 200
-# Past this, one false alarm outweighs twenty finds, and decision curves are noise.
-_LAST_SANE_THRESHOLD = 0.95
-_MOST_POINTS = 1500
-_ROWS_PER_BAND = 20
 _NAMED_ROWS = 8
 # Shares are sent as whole people of so many, which the browser can subtract exactly.
 _POPULATION = 10**12
@@ -56,7 +54,7 @@ def scene(
             {"name": name, "colour": own} for name, own in zip(models, colours, strict=True)
         ],
         "cuts": [_cut(result, place, extra) for place in focus_classes(result)],
-        "charts": _residual_charts(result, private) if "residuals" in curves else [],
+        "charts": residual_charts(result, private) if "residuals" in curves else [],
         "prognosis": (
             prognosis.scene(result, extra, horizon, private) if "kaplan_meier" in curves else None
         ),
@@ -70,12 +68,12 @@ def _headline(result: Assessment, place: int | None = None) -> Json:
     metric, errors = str(ours.index[0]), [name for name in _ERRORS if name in ours.index]
     whose = "" if place is None else f" of {class_name(result, place)} against the rest"
     return {
-        "title": f"{result.kind} {metric_name(metric)}{whose} {_interval(ours, metric)}",
+        "title": f"{result.kind} {metric_name(metric)}{whose} {score_text(ours, metric)}",
         "metrics": [sentence_case(metric_name(name)) for name in (metric, *errors)],
         "scores": [
             {
-                "values": [_interval(table, name) for name in (metric, *errors)],
-                "lead": "" if lead is None else _interval(lead, metric, signed=True),
+                "values": [score_text(table, name) for name in (metric, *errors)],
+                "lead": "" if lead is None else score_text(lead, metric, signed=True),
             }
             for table, lead in standings
         ],
@@ -125,52 +123,17 @@ def name_rows(labels: pd.Index, rows: list[int]) -> str:
     return f"Selected: {'rows' if len(rows) > 1 else 'row'} {names}{more}."
 
 
-def shown_entries(held: HeldOut) -> slice:
-    """Return the entries of a regression that are drawn as points."""
-    return slice(None, None, 1 + (len(held.rows) - 1) // _MOST_POINTS)
-
-
 def _cut(result: Assessment, place: int, extra: float | None) -> Json:
     held, models = result.held_out, list(models_of(result).values())
     (levels, own), chances = stops(result, place, extra), bool(held.probabilities.size)
-    cases, total = int((held.observed == place).sum()), len(held.rows)
-    roc, bins, benefits = [guide([0, 1], [0, 1])], [guide([0, 1], [0, 1])], []
-    for number, each in enumerate(models):
-        if 0 < cases < total:
-            x, y = mean_roc(each, place)
-            # Points at even steps along the curve, which is as long as its two sides.
-            along = np.searchsorted(x + y, np.linspace(0, 2, 2 * _SCORE_STOPS))
-            kept = np.unique(along.clip(max=len(x) - 1))
-            roc.append(line(x[kept].round(3), y[kept].round(3), number))
-        if each.probabilities.size:
-            bins.append(line(*reliability(each, place), number, "dotted"))
-            benefits.append(number)
-    name, several, unit = class_name(result, place), len(held.classes) > 2, (0, 1)
+    name, several = class_name(result, place), len(held.classes) > 2
     other = "other" if several else class_name(result, 1 - place)
     # A class that stands against the rest is the positive one.
     named = several or result.positive is not None
     rates = ("Sensitivity", "Specificity") if named else (f"Recall of {name}", f"Recall of {other}")
-    charts = [
-        chart(
-            "ROC curve",
-            axis(f"1 − {rates[1][0].lower()}{rates[1][1:]}", unit),
-            axis(rates[0], unit),
-            roc,
-        )
-    ]
-    charts[0]["marker"] = "point"
+    charts = [_roc_chart(models, place, rates)]
     if chances:
-        said, seen = axis("Predicted probability", unit), axis("Observed frequency", unit)
-        sane = levels[levels <= _LAST_SANE_THRESHOLD]
-        table = net_benefits(
-            {number: models[number] for number in benefits}, place, sane, result.prevalence
-        )
-        lines = benefit_lines(table, benefits)
-        worth = axis("Net benefit", benefit_range(table))
-        charts += [
-            chart("Calibration", said, seen, bins) | {"marker": "level"},
-            chart("Decision curve", axis("Threshold", unit), worth, lines) | {"marker": "level"},
-        ]
+        charts += _probability_charts(models, place, levels, result.prevalence)
     weights = rate_weights(result, place)
     return {
         "headline": _headline(result, place) if several else None,
@@ -184,10 +147,36 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         # Of three or more classes the likeliest is called, whatever its probability.
         "thresholded": not several,
         "origin": _origin(result),
-        **_tally(models, place, levels, np.ones(total, np.intp)),
+        **_tally(models, place, levels, np.ones(len(held.rows), np.intp)),
         "weighed": None if weights is None else _tally(models, place, levels, weights),
         "charts": charts,
     }
+
+
+def _roc_chart(models: list[HeldOut], place: int, rates: tuple[str, str]) -> Json:
+    lines, cases = [guide(UNIT, UNIT)], models[0].observed == place
+    if cases.any() and not cases.all():
+        for number, each in enumerate(models):
+            x, y = mean_roc(each, place)
+            # Points at even steps along the curve, which is as long as its two sides.
+            along = np.searchsorted(x + y, np.linspace(0, 2, 2 * _SCORE_STOPS))
+            kept = np.unique(along.clip(max=len(x) - 1))
+            lines.append(line(x[kept].round(3), y[kept].round(3), number))
+    caught, cleared = rates
+    across = axis(f"1 − {cleared[0].lower()}{cleared[1:]}", UNIT)
+    return chart("ROC curve", across, axis(caught, UNIT), lines, "point")
+
+
+def _probability_charts(
+    models: list[HeldOut], place: int, levels: FloatArray, prevalence: float | None
+) -> list[Json]:
+    said, seen = axis("Predicted probability", UNIT), axis("Observed frequency", UNIT)
+    sane = levels[levels <= LAST_SANE_THRESHOLD]
+    benefit, lines = benefit_lines(models, place, sane, prevalence)
+    return [
+        chart("Calibration", said, seen, calibration_lines(models, place), "level"),
+        chart("Decision curve", axis("Threshold", UNIT), benefit, lines, "level"),
+    ]
 
 
 def rate_weights(result: Assessment, place: int) -> IntArray | None:
@@ -226,57 +215,3 @@ def _origin(result: Assessment) -> str:
     if rate_weights(result, 0) is not None:
         sentences.append("Unlike them, the rates allow for weights, batches and prevalence.")
     return " ".join(sentences)
-
-
-def _residual_charts(result: Assessment, private: bool) -> list[Json]:
-    """Chart our predictions with their spread, and the trend of each model."""
-    ours, *rivals = models_of(result).values()
-    charts = []
-    for title, upright, slope in (
-        ("Observed against predicted", "Observed", 1),
-        ("Residuals", "Observed − predicted", 0),
-    ):
-        places, middle, spread = _trend(ours, slope)
-        x, y = places, np.concatenate([middle - spread, middle + spread])
-        lines = [line([*x, *x[::-1]], [*(middle - spread), *(middle + spread)[::-1]], 0, "band")]
-        if not private:
-            shown = shown_entries(ours)
-            x, y = ours.predicted[shown], _heights(ours, slope)[shown]
-            lines.append(line(x, y, 0, "points"))
-        for number, rival in enumerate(rivals, 1):
-            their_x, their_y, _ = _trend(rival, slope)
-            lines.append(line(their_x, their_y, number, "dotted"))
-            x, y = np.append(x, their_x), np.append(y, their_y)
-        across = axis("Predicted", _padded(x))
-        ends = np.array([across["low"], across["high"]])
-        lines += [guide(ends, slope * ends), line(places, middle, 0, "dotted")]
-        charts.append(chart(title, across, axis(upright, _padded(y)), lines))
-    return charts
-
-
-def _heights(held: HeldOut, slope: int) -> FloatArray:
-    """Return what lies on a line of this slope if predictions are exact: values or residuals."""
-    return np.asarray(held.observed if slope else held.observed - held.predicted)
-
-
-def _trend(held: HeldOut, slope: int) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Return the mean prediction, and the heights' mean and spread, in bands of equal rows."""
-    order = np.argsort(held.predicted, kind="stable")
-    bands = np.array_split(order, int(np.clip(len(order) // _ROWS_PER_BAND, 1, 10)))
-
-    def means(values: FloatArray) -> FloatArray:
-        return np.array([np.average(values[own], weights=held.weights[own]) for own in bands])
-
-    heights = _heights(held, slope)
-    centred = heights - heights.mean()
-    spread = np.sqrt(np.maximum(means(centred**2) - means(centred) ** 2, 0))
-    return means(held.predicted), means(heights), spread
-
-
-def _padded(values: FloatArray) -> tuple[float, float]:
-    margin = 0.05 * (np.ptp(values) or abs(values[0]) or 1)
-    return values.min() - margin, values.max() + margin
-
-
-def _interval(table: pd.DataFrame, metric: str, signed: bool = False) -> str:
-    return " ".join(score_texts(table, metric, signed)).strip()

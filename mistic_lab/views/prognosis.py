@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.assessment.curves import mean_roc, net_benefits
+from mistic_lab.assessment.curves import mean_roc
 from mistic_lab.assessment.prognosis import GROUPS, RiskGroups
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.tasks.held_out import Values
@@ -13,12 +13,13 @@ from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.tasks.survival.proportionality import hazards_warning
 from mistic_lab.views import palette
 from mistic_lab.views.assessment import (
+    LAST_SANE_THRESHOLD,
+    UNIT,
     at_even_steps,
     benefit_lines,
-    benefit_range,
     bracket,
-    reliability,
-    score_texts,
+    calibration_lines,
+    score_text,
 )
 from mistic_lab.views.chart import round_ticks
 from mistic_lab.views.labels import format_fixed, format_number, format_time, sentence_case
@@ -36,8 +37,7 @@ _MOST_STEPS, _PRIVATE_STEPS = 150, 40
 _TIME_STEPS = 8
 _BY_HORIZON = ("roc_auc", "neg_brier_score")
 _ROC_POINTS = 41
-# Past these, one false alarm outweighs twenty finds, and a decision curve is noise.
-_THRESHOLDS = np.arange(48) / 50
+_THRESHOLDS = np.arange(0, 100 * LAST_SANE_THRESHOLD, 2) / 100
 
 
 def curve_times(held: HeldOutSurvival, most: int, private: bool) -> FloatArray:
@@ -156,10 +156,9 @@ def _horizon(
         powers = np.log1p(-held.risks) / np.log1p(-assessed.risks)
     power = np.median(powers[np.isfinite(powers)]) if np.isfinite(powers).any() else 1.0
     if held is assessed:
-        tables = [result.metrics, *(result.against(name)[0] for name in result.rivals)]
         scores = [
-            [" ".join(score_texts(table, k)) if k in table.index else "–" for k in _BY_HORIZON]
-            for table in tables
+            [score_text(table, k) if k in table.index else "–" for k in _BY_HORIZON]
+            for table, _ in result.standings()
         ]
     else:
         scores = [_scores(each) for each in models]
@@ -187,22 +186,17 @@ def _scores(held: HeldOutSurvival) -> list[str]:
 
 
 def _charts(models: list[HeldOutSurvival]) -> list[Json]:
-    unit, by = (0, 1), models[0].by_horizon
-    roc, bins = [guide(unit, unit)], [guide(unit, unit)]
-    with_risks = {number: held for number, held in enumerate(models) if held.probabilities.size}
+    roc, by = [guide(UNIT, UNIT)], models[0].by_horizon
     for number, held in enumerate(models):
         if held.at_horizon.cases.any():
             x, y = at_even_steps(*mean_roc(held.as_classes(), 1), _ROC_POINTS)
             roc.append(line(x, y.round(3), number))
-    bins += [line(*reliability(held, 1), number, "dotted") for number, held in with_risks.items()]
-    table = net_benefits(with_risks, 1, _THRESHOLDS).round(4)
-    worth = benefit_lines(table, with_risks)
-    said, seen = axis("Predicted risk", unit, True), axis("Observed risk", unit, True)
-    level, benefit = axis("Cut-off", unit, True), axis("Net benefit", benefit_range(table))
+    said, seen = axis("Predicted risk", UNIT, True), axis("Observed risk", UNIT, True)
+    benefit, lines = benefit_lines(models, 1, _THRESHOLDS)
     return [
-        chart(f"ROC{by}", axis("1 − specificity", unit), axis("Sensitivity", unit), roc, "point"),
-        chart(f"Calibration{by}", said, seen, bins, "level"),
-        chart(f"Decision curve{by}", level, benefit, worth, "level"),
+        chart(f"ROC{by}", axis("1 − specificity", UNIT), axis("Sensitivity", UNIT), roc, "point"),
+        chart(f"Calibration{by}", said, seen, calibration_lines(models, 1), "level"),
+        chart(f"Decision curve{by}", axis("Cut-off", UNIT, True), benefit, lines, "level"),
     ]
 
 

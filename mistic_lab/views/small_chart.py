@@ -30,3 +30,7 @@ def line(x: Any, y: Any, model: int, kind: str = "line", label: str = "") -> Jso
 
 def guide(x: Any, y: Any, label: str = "") -> Json:
     return line(x, y, -1, "guide", label)
+
+
+def band(x: Any, low: Any, high: Any, model: int) -> Json:
+    return line([*x, *x[::-1]], [*low, *high[::-1]], model, "band")

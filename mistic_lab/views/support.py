@@ -17,6 +17,11 @@ from mistic_lab.views.support_points import DECISION, OBSERVED, PREDICTED, Point
 MOST_DOTS = 2500
 # Along each axis; a spot is about two pixels wide.
 _SPOTS = 200
+# In square pixels. A support vector grows with its coefficient.
+_ROW_AREA, _VECTOR_AREA, _WEIGHT_AREA = 14, 28, 40
+# More support vectors than this shrink, down to this share of their area.
+_UNCROWDED, _MOST_SHRUNK = 120, 0.35
+_VECTOR_OPACITY, _ROW_OPACITY, _FADED = 0.85, 0.45, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +59,12 @@ def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArra
     shown = np.isin(np.arange(len(x)), drawn)
 
     weight = np.abs(points.coefficients)
-    crowding = np.clip(np.sqrt(120 / max(1, vector.sum())), 0.35, 1)
-    size = crowding * (28 + 40 * weight / (weight.max(initial=0) or 1))
-    size[~vector] = 14
-    opacity = np.where(selected, 1, 0.3) if selected.any() else np.where(vector, 0.85, 0.45)
+    crowding = np.clip(np.sqrt(_UNCROWDED / max(1, vector.sum())), _MOST_SHRUNK, 1)
+    size = crowding * (_VECTOR_AREA + _WEIGHT_AREA * weight / (weight.max(initial=0) or 1))
+    size[~vector] = _ROW_AREA
+    opacity = np.where(vector, _VECTOR_OPACITY, _ROW_OPACITY)
+    if selected.any():
+        opacity = np.where(selected, 1, _FADED)
     groups, legend = _classes(points.observed)
     dots = []
     for layer, hollow in (
@@ -69,11 +76,11 @@ def support_scatter(points: Points, x_name: str, y_name: str, selected: BoolArra
             at = shown & rows & layer
             dots.append(Dots(x[at], y[at], colour, size[at], opacity[at], hollow))
 
+    own, others = ("Support vectors", "Other rows") if points.sizes is None else ("Centres", "Rows")
     kinds = {
-        Key("Support vectors" if points.sizes is None else "Centres", GREY): vector
-        & ~points.at_bound,
+        Key(own, GREY): vector & ~points.at_bound,
         Key("At the bound", GREY, "ring"): points.at_bound,
-        Key("Other rows" if points.sizes is None else "Rows", GREY, "small"): ~vector,
+        Key(others, GREY, "small"): ~vector,
     }
     legend += [key for key, members in kinds.items() if members.any()]
     guides, keys = _guides(points, x_axis, y_axis)

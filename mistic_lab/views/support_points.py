@@ -1,5 +1,6 @@
 """A machine's support vectors among the user's rows, with everything they can be plotted by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,11 @@ from sklearn.decomposition import PCA
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import training_positions
+from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.outcomes import as_marks, as_truth
-from mistic_lab.tasks.readout import Amount, Labels
+from mistic_lab.tasks.readout import Amount, Labels, Readout
 from mistic_lab.views.labels import format_label, row_names, shorten
 from mistic_lab.views.scales import Scale
 
@@ -108,31 +110,10 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
         full[places] = values
         return full
 
-    known = readout.truth_in(table)
-    observed = spread(None if known is None else as_marks(known), None, object)
-    if y is not None:
-        observed[: len(given)] = np.asarray(as_marks(y), dtype=object)
-    outcome = Scale.of(observed, discrete=bool(readout.labels)).among(readout.labels)
-    if predictor.positive is not None:
-        outcome = outcome.ending_with(readout.labels[predictor.positive])
-    coefficients = spread(machine.coef, 0.0)
-
-    output, toward = machine.decision(encoded), ""
-    if readout.machine_labels:
-        toward = format_label(readout.machine_labels[index])
-    elif readout.labels:
-        toward = format_label(readout.states[readout.toward])
-        if readout.toward == 0:
-            output, coefficients = -output, -coefficients
-    measures = {readout.title: Scale(output)}
-    if isinstance(known, pd.DataFrame):
-        times = spread(known["time"].to_numpy(), np.nan)
-        if y is not None:
-            times[: len(given)] = pd.to_numeric(y.iloc[:, 0], errors="coerce")
-        if np.isfinite(times).any():
-            measures[TIME] = Scale(times)
-    elif outcome.known.size and not outcome.categories:
-        measures[OBSERVED] = outcome
+    outcome, truth_measures = _truth(predictor, readout.truth_in(table), y, spread)
+    toward, sign = _direction(readout, index)
+    coefficients = sign * spread(machine.coef, 0.0)
+    measures = {readout.title: Scale(sign * machine.decision(encoded)), **truth_measures}
     measures |= _components(encoded[:, machine.columns])
     measures["Coefficient"] = Scale(coefficients)
     values, features, missing, knees = space.decode(encoded), {}, {}, {}
@@ -163,6 +144,37 @@ def support_points(fitted: Fitted, index: int, X: Any, y: Any) -> Points:
         toward=toward,
         sizes=spread(machine.sizes, 0) if centres else None,
     )
+
+
+def _truth(
+    predictor: Predictor, known: Any, y: Any, spread: Callable[..., Any]
+) -> tuple[Scale, dict[str, Scale]]:
+    """Return what colours each point, and any truth that an axis can show.
+
+    The support vectors' is ``known``, and ``spread`` over the points. ``y`` is the given rows'.
+    """
+    labels = predictor.readout.labels
+    observed = spread(None if known is None else as_marks(known), None, object)
+    if y is not None:
+        observed[: len(y)] = np.asarray(as_marks(y), dtype=object)
+    outcome = Scale.of(observed, discrete=bool(labels)).among(labels)
+    if predictor.positive is not None:
+        outcome = outcome.ending_with(labels[predictor.positive])
+    if not isinstance(known, pd.DataFrame):
+        return outcome, {OBSERVED: outcome} if outcome.known.size and not outcome.categories else {}
+    times = spread(known["time"].to_numpy(), np.nan)
+    if y is not None:
+        times[: len(y)] = pd.to_numeric(y.iloc[:, 0], errors="coerce")
+    return outcome, {TIME: Scale(times)} if np.isfinite(times).any() else {}
+
+
+def _direction(readout: Readout, index: int) -> tuple[str, int]:
+    """Return the class that a machine is shown toward, if any, and the sign that does that."""
+    if readout.machine_labels:
+        return format_label(readout.machine_labels[index]), 1
+    if not readout.labels:
+        return "", 1
+    return format_label(readout.states[readout.toward]), 1 if readout.toward else -1
 
 
 def _find(

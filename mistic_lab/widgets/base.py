@@ -3,10 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import anywidget
 import ipywidgets
 import traitlets
 from matplotlib.figure import Figure
@@ -14,11 +12,13 @@ from matplotlib.figure import Figure
 from mistic_lab.checks import check_position
 from mistic_lab.events import MEASURING, Event, RunFinished, RunStarted, jsonable
 from mistic_lab.interface import MisticModel, as_ours
+from mistic_lab.plots.stacking import stacked
 from mistic_lab.plots.style import render
-from mistic_lab.reporting.embedding import built
+from mistic_lab.reporting.embedding import WIDGET_VIEW
 from mistic_lab.views.code import Script
 from mistic_lab.views.staleness import Result, Staleness, staleness
-from mistic_lab.widgets.picture import WIDGET_VIEW, Picture, stacked
+from mistic_lab.widgets.front import Front, front_class
+from mistic_lab.widgets.picture import Picture
 
 if TYPE_CHECKING:
     # ipywidgets has no annotations; traitlets' cover nearly all that subclasses use.
@@ -132,6 +132,10 @@ class Widget(_Box):
         """Return a bundle's name and its traits, if they can stand for this view with no kernel."""
         return None
 
+    def front_state(self) -> dict[str, Any]:
+        """Return the traits that the browser has, as it has them."""
+        return dict(self.front.get_state(self.trait_names(front=True)))
+
     def current_snapshot(self) -> bytes | None:
         """Return `snapshot`, drawn at most once for each state. A failure shows in the view."""
         # Without the lock, so that clicks do not wait: a change meanwhile voids this list.
@@ -231,9 +235,9 @@ class Widget(_Box):
             if self.comm is not None:
                 self.scene = jsonable(self._draw())
 
-    def _new_front(self) -> "Front":
+    def _new_front(self) -> Front:
         sent = tuple(self.trait_names(front=True))
-        return _front_class(self.front_end, sent)(self, {n: self._as_json(n) for n in sent})
+        return front_class(self.front_end, sent)(self, {n: self._as_json(n) for n in sent})
 
     def _as_json(self, name: str) -> Any:
         convert, value = self.trait_metadata(name, "to_json"), getattr(self, name)
@@ -288,46 +292,3 @@ class Widget(_Box):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
-
-
-class Front(anywidget.AnyWidget):  # type: ignore[misc]
-    """A widget's end of the wire: it holds what the browser holds, and passes actions on."""
-
-    # Counts the actions answered, so that the browser can show when it is waiting.
-    _answered = traitlets.Int().tag(sync=True)
-    # Counts the displays that have opened, so that each can tell whether it hears Python.
-    _greeted = traitlets.Int().tag(sync=True)
-    # The name and edition of the picture that the notebook should hold.
-    _picture = traitlets.Dict().tag(sync=True)
-
-    def __init__(self, owner: Widget, state: dict[str, Any]) -> None:
-        self._owner = owner
-        super().__init__(**state)
-
-    def set_state(self, sync_data: dict[str, Any]) -> None:
-        super().set_state(sync_data)
-        self._handle_custom_msg({"action": "set", **sync_data}, ())
-        for name in sync_data:  # The browser may still show a refused value.
-            self._owner._mirror(name)
-
-    def _handle_custom_msg(self, content: dict[str, Any], buffers: object) -> None:
-        arguments, owner = dict(content), self._owner
-        if (action := arguments.pop("action")) == "watch":
-            owner._picture.watched = True
-            self._greeted += 1
-            return
-        if action == "picture":
-            self.send(owner._picture.output)
-            return
-        with owner._lock, owner.showing_errors():
-            getattr(owner, f"_on_{action}")(**arguments)
-        self._answered += 1
-
-
-@cache
-def _front_class(name: str, sent: tuple[str, ...]) -> type[Front]:
-    """Make a class for each bundle, because anywidget keeps one style sheet for each class."""
-    # As text, because anywidget never frees a widget whose script is a path.
-    script, style = built(f"{name}.js"), built(f"{name}.css")
-    traits = {trait: traitlets.Any().tag(sync=True) for trait in sent}
-    return type(f"{name.title()}Front", (Front,), {"_esm": script, "_css": style, **traits})

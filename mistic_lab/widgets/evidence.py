@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
-from mistic_lab.plots.style import plain, tidy
+from mistic_lab.plots.evidence import evidence_figure
 from mistic_lab.tables.notices import count_of
 from mistic_lab.views.evidence import (
     MEASURES,
@@ -21,12 +21,11 @@ from mistic_lab.views.evidence import (
     pages_of,
     with_every_measure,
 )
-from mistic_lab.views.labels import format_label, shorten_all
-from mistic_lab.views.palette import BLUE, GREY
+from mistic_lab.views.labels import format_label
 from mistic_lab.views.steering import Steering, substitute_lines
-from mistic_lab.widgets.actions import own_rows
 from mistic_lab.widgets.background import Job, Runner
 from mistic_lab.widgets.base import Refusal, Widget, require_model
+from mistic_lab.widgets.fit_arguments import own_rows
 
 
 class EvidenceView(Widget):
@@ -130,21 +129,7 @@ class EvidenceView(Widget):
         self._runner.wait(timeout)
 
     def figure(self) -> Figure:
-        shown = self.table.iloc[self._page_of(self.table)[1]]
-        figure = Figure(figsize=(6.4, 0.7 + 0.22 * len(shown)), layout="constrained")
-        columns = [bars for bars in evidence_bars(self._table, shown).values() if not bars.blank]
-        axes = figure.subplots(1, len(columns), sharey=True)
-        rows, colours = np.arange(len(shown)), np.where(shown["selected"], BLUE, GREY).tolist()
-        for ax, bars in zip(axes, columns, strict=True):
-            tidy(ax).barh(rows, bars.lengths, left=bars.zero, color=colours or GREY)
-            for row, text in enumerate(bars.texts):
-                ax.text(1.7, row, text, ha="right", va="center", fontsize=7)
-            ax.set(xlim=(0, 1.75), xticks=[])
-            ax.set_title(f"{bars.heading}\n{bars.note}".strip(), fontsize=7)
-            ax.tick_params(labelsize=7)
-        axes[0].set_yticks(rows, map(plain, shorten_all(shown.index)))
-        axes[0].invert_yaxis()
-        return figure
+        return evidence_figure(self._table, self.table.iloc[self._page_of(self.table)[1]])
 
     def _read(self) -> None:
         """Take in the model. Constraints that await a refit outlive a change of its panel."""
@@ -179,14 +164,14 @@ class EvidenceView(Widget):
     @traitlets.validate("keep", "exclude")
     def _check_constraints(self, proposal: Any) -> list[Hashable]:
         names = [proposal.value] if isinstance(proposal.value, str) else list(proposal.value)
-        if unknown := [name for name in names if name not in self._table.index]:
-            raise traitlets.TraitError(f"The model has no feature named {unknown[0]!r}.")
-        return names
+        return list(map(self._known, names))
 
     @traitlets.validate("selected_feature")
     def _check_feature(self, proposal: Any) -> Hashable:
-        name: Hashable = proposal.value
-        if name is not None and name not in self._table.index:
+        return None if proposal.value is None else self._known(proposal.value)
+
+    def _known(self, name: Hashable) -> Hashable:
+        if name not in self._table.index:
             raise traitlets.TraitError(f"The model has no feature named {name!r}.")
         return name
 

@@ -14,8 +14,9 @@ from mistic_lab.interface import MisticModel
 from mistic_lab.plots.explorer import response_curves
 from mistic_lab.tasks.readout import Goal
 from mistic_lab.views.code import Script, changed_arguments
-from mistic_lab.views.counterfactual.explorer import Exploration, SolvedRow
+from mistic_lab.views.counterfactual.explorer import Exploration
 from mistic_lab.views.counterfactual.path import PATH_STEPS, path_payload
+from mistic_lab.views.counterfactual.solved_row import SolvedRow
 from mistic_lab.widgets.base import Refusal, Widget, checked_position
 
 _SETTINGS = ("immutable", "bounds", "max_changes", "target", "plausible", "alternatives")
@@ -210,8 +211,7 @@ class CounterfactualExplorer(Widget):
             self._walking = False
 
     def _search(self, restart: bool) -> None:
-        settings = {name: getattr(self, name) for name in _SETTINGS}
-        self._solved = SolvedRow(self._table, self.selected_sample, settings)
+        self._solved = SolvedRow(self._table, self.selected_sample, self.trait_values(kept=True))
         with self._at_once():
             self.selected_alternative = 0
             self._show(restart)

@@ -124,8 +124,9 @@ class AttributionHeatmap(Widget):
         return figure
 
     def offline(self) -> tuple[str, dict[str, Any]]:
-        state = self.front.get_state(self.trait_names(front=True))
-        return self.front_end, {**state, "_references": []}  # Switching needs the model.
+        return self.front_end, self.front_state() | {
+            "_references": []
+        }  # Switching needs the model.
 
     @traitlets.validate("result")
     def _check_result(self, proposal: Any) -> Any:

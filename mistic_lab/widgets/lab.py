@@ -1,6 +1,5 @@
 """Every view of a model, on one shared selection."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -11,30 +10,26 @@ import pandas as pd
 import traitlets
 
 from mistic_lab import plugins
-from mistic_lab.assessment.provenance import key_of
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.events import Assessed, Event
 from mistic_lab.interface import MisticModel
+from mistic_lab.plots.stacking import stacked
 from mistic_lab.protocols import Panel
 from mistic_lab.tables.frames import annotation
 from mistic_lab.tables.notices import count_of
-from mistic_lab.views import overview
 from mistic_lab.views.labels import sentence_case, shorten
-from mistic_lab.views.trace.scene import caution_about, describe_model_panel
-from mistic_lab.widgets.actions import FitArguments
+from mistic_lab.views.trace.scene import describe_model_panel
 from mistic_lab.widgets.base import Widget, checked_position, require_model
 from mistic_lab.widgets.card import Card
-from mistic_lab.widgets.heatmap import AttributionHeatmap
+from mistic_lab.widgets.fit_arguments import FitArguments
 from mistic_lab.widgets.links import REFUSALS, SHARED, Links
+from mistic_lab.widgets.overview import Overview, scoring_button
+from mistic_lab.widgets.panels import by_name, note_of
 from mistic_lab.widgets.performance import PerformanceView
-from mistic_lab.widgets.picture import stacked
 from mistic_lab.widgets.session import Session
 from mistic_lab.widgets.session_code import SessionCode
 from mistic_lab.widgets.trace import SelectionTrace
 
-_OWN_CARDS = ("table", "selection", "performance")
-# The trace's buttons that score a model, the most telling first, and what the Lab calls them.
-_SCORING = {"Validate": "Score it on these rows", "Assess": "Score it in folds"}
 _RENEW = "To see that one, make a new Lab with it."
 
 
@@ -107,12 +102,11 @@ class Lab(Widget):
         y = annotation(X, y)
         self.model, self.X, self.y = require_model(model), X, y
         self._session = Session(model, FitArguments(X, y, groups, batches, sample_weight))
-        self._panels = _resolve(plugins.names("panel") if panels is None else panels)
+        self._panels = by_name(plugins.names("panel") if panels is None else panels)
         self._cards: dict[str, Card] = {}
         self._links, self._code = Links(self, self._cards), SessionCode(self._session)
         self.selected_rows = []
-        self._explained: tuple[object, int, dict[str, Any]] = None, 0, {}
-        self._logged: dict[str, Any] | None = None
+        self._overview = Overview(self._session)
         self._cards["performance"] = Card("Performance", "How it does on rows that it never saw.")
         if trace:
             options = {"parameter_grid": parameter_grid, "actions": actions}
@@ -123,7 +117,7 @@ class Lab(Widget):
         for name, panel in self._panels.items():
             folded = panels is None and getattr(panel, "__module__", "").startswith("mistic_lab.")
             title = sentence_case(name.replace("_", " "))
-            self._cards[name] = Card(title, _first_line(panel), folded)
+            self._cards[name] = Card(title, note_of(panel), folded)
         super().__init__(*self._cards.values(), **traits)
         self.follow(model, self.refresh)
         self.on_close(model.subscribe(self._hear_score))
@@ -172,7 +166,7 @@ class Lab(Widget):
         """Bring the panels up to date. A view that follows the model by itself stays in place."""
         with self._lock:
             self._session.read_model()
-            self._read_history()
+            self._overview.read_history()
             for name, panel in self._panels.items():
                 if getattr(self._cards[name].view, "followed", None) is not self.model:
                     build = partial(panel, self.model, self.X, self.y)
@@ -191,52 +185,8 @@ class Lab(Widget):
     def _hear_score(self, event: Event) -> None:
         if isinstance(event, Assessed):
             with self._lock:
-                self._read_history()
+                self._overview.read_history()
                 self._redraw()
-
-    def _read_history(self) -> None:
-        """Keep the last score that `assess` gave this model, for want of a whole assessment."""
-        history, self._logged = self.model.history_, None
-        verdicts = [event for event in history if isinstance(event, Assessed)]
-        # A saved model has no key, and cannot tell whether the score is its own.
-        if verdicts and self._session.fitted is not None and (key := key_of(self.model)):
-            caution = caution_about(verdicts[-1], history, key)
-            self._logged = overview.score_scene(verdicts[-1], caution)
-
-    def _overview(self) -> dict[str, Any] | None:
-        if (fitted := self._session.fitted) is None:
-            return None
-        score = self._logged
-        if (view := self.views.get("performance")) is not None:
-            score = overview.score_scene(view.result, view.stale)
-        # Rows that are new to the model are worth scoring, even after a score in folds.
-        unused = self.assessment is None and self._scoring() == "Validate"
-        wanted = unused or not (score and score["trusted"])
-        return {
-            "panel": overview.panel_scene(fitted.summary.panel, self.selected_feature),
-            "score": score,
-            "scoring": _SCORING.get(self._scoring(), "") if wanted else "",
-            "row": self._explained_row(),
-        }
-
-    def _scoring(self) -> str:
-        """Name the trace's button that scores the model best; "" if it has none."""
-        trace = self.views.get("selection")
-        offered = () if trace is None else trace.buttons.offer.calls
-        return next((label for label in _SCORING if label in offered), "")
-
-    def _explained_row(self) -> dict[str, Any] | None:
-        """Explain the selected row, or else the first, as the heatmap does."""
-        heatmap, row = self.views.get("attributions"), self.selected_sample or 0
-        if not isinstance(heatmap, AttributionHeatmap) or heatmap.result.predictor is None:
-            return None
-        if self._explained[:2] != (heatmap.result, row):
-            self._explained = heatmap.result, row, overview.row_scene(heatmap.result, row)
-        return self._explained[2] | {
-            "title": self._session.describe_row(row, predicted=False),
-            "first": row == 0,
-            "last": row == len(self._session.frame) - 1,
-        }
 
     def _show_assessment(self) -> None:
         with self._lock:
@@ -321,7 +271,9 @@ class Lab(Widget):
             "summary": self._session.describe(),
             "chips": chips,
             "notice": f"{relabelling} {_RENEW}" if relabelling else "",
-            "overview": self._overview(),
+            "overview": self._overview.scene(
+                self.views, self.selected_sample, self.selected_feature
+            ),
             "fitted": self._session.fitted is not None,
             "code": self.code,
             "table": table,
@@ -329,7 +281,7 @@ class Lab(Widget):
 
     def _on_score(self) -> None:
         self.unfold("selection")  # It shows the progress, and has the Stop button.
-        self.views["selection"].press(self._scoring())
+        self.views["selection"].press(scoring_button(self.views))
 
     def _on_step(self, by: int) -> None:
         last = len(self._session.frame) - 1
@@ -343,22 +295,3 @@ class Lab(Widget):
 
     def _on_clear(self, name: str) -> None:
         setattr(self, name, [] if name == "selected_rows" else None)
-
-
-def _resolve(panels: Iterable[str | Panel] | Mapping[str, str | Panel]) -> dict[str, Panel]:
-    if isinstance(panels, str) or callable(panels):
-        panels = [panels]
-    resolved: dict[str, Panel] = {}
-    for key in panels:
-        panel = panels[str(key)] if isinstance(panels, Mapping) else key
-        name = key if isinstance(key, str) else getattr(key, "__name__", type(key).__name__)
-        if name in resolved or name in _OWN_CARDS:
-            name = f"{name} {len(resolved) + 1}"
-        resolved[name] = plugins.get("panel", panel)
-    return resolved
-
-
-def _first_line(panel: Panel) -> str:
-    if not (inspect.isfunction(panel) or inspect.isclass(panel)):
-        return ""
-    return (panel.__doc__ or "").strip().partition("\n")[0]

@@ -12,10 +12,10 @@ from mistic_lab.events import Event, Progress
 from mistic_lab.plots.style import detached_axes
 from mistic_lab.views import learning
 from mistic_lab.views.code import Script
-from mistic_lab.views.trace.scene import run_status
-from mistic_lab.widgets.actions import own_rows
+from mistic_lab.views.trace.status import run_status
 from mistic_lab.widgets.background import Job, Runner
 from mistic_lab.widgets.base import Widget, require_model
+from mistic_lab.widgets.fit_arguments import own_rows
 
 
 class LearningCurveView(Widget):

@@ -1,16 +1,43 @@
-"""The Lab's built-in panels, under names that a user's own may replace."""
+"""The Lab's panels by name: the built-in ones, and a user's own, which may replace them."""
 
+import inspect
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mistic_lab import plugins
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.identity import training_positions
+from mistic_lab.protocols import Panel
 from mistic_lab.widgets.evidence import EvidenceView
 from mistic_lab.widgets.explorer import CounterfactualExplorer
 from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.learning import LearningCurveView, can_measure
 from mistic_lab.widgets.shift import ShiftView
 from mistic_lab.widgets.support import SupportVectorView
+
+# The Lab keeps these names for cards of its own.
+_OWN_CARDS = ("table", "selection", "performance")
+
+
+def by_name(panels: Iterable[str | Panel] | Mapping[str, str | Panel]) -> dict[str, Panel]:
+    """Read a Lab's ``panels`` argument."""
+    if isinstance(panels, str) or callable(panels):
+        panels = [panels]
+    resolved: dict[str, Panel] = {}
+    for key in panels:
+        panel = panels[str(key)] if isinstance(panels, Mapping) else key
+        name = key if isinstance(key, str) else getattr(key, "__name__", type(key).__name__)
+        if name in resolved or name in _OWN_CARDS:
+            name = f"{name} {len(resolved) + 1}"
+        resolved[name] = plugins.get("panel", panel)
+    return resolved
+
+
+def note_of(panel: Panel) -> str:
+    """Return the first line of a panel's docstring."""
+    if not (inspect.isfunction(panel) or inspect.isclass(panel)):
+        return ""
+    return (panel.__doc__ or "").strip().partition("\n")[0]
 
 
 def evidence(model: MisticModel, X: Any, y: Any) -> EvidenceView:

@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 import traitlets
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 
-from mistic_lab import plots
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.interface import MisticModel
-from mistic_lab.plots.style import plain
+from mistic_lab.plots.performance import performance_figure
 from mistic_lab.tables.notices import quote
 from mistic_lab.tasks.held_out import EVEN_ODDS
 from mistic_lab.views import performance
-from mistic_lab.views.labels import format_percent, shorten
+from mistic_lab.views.residuals import shown_entries
 from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_model
 
 _COUNTS, _GROUPS = ("hits", "misses", "alarms", "cleared"), ("low", "high")
@@ -112,73 +110,16 @@ class PerformanceView(Widget):
         self.cell, self.picked = "", None
 
     def figure(self) -> Figure:
-        result = self.result
-        figure = Figure(figsize=(9.6, 3.3 if self.scene["charts"] else 4.2), layout="constrained")
-        figure.suptitle(self.scene["title"], x=0.01, ha="left", size="medium", weight="bold")
-        if "kaplan_meier" in result.curves:
-            left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-            plots.kaplan_meier_plot(result, left, threshold=self.threshold, private=self._private)
-            try:
-                plots.calibration_plot(result, right)
-            except ValueError:  # Nobody was followed to the horizon.
-                right.set_axis_off()
-            return figure
-        if "residuals" in result.curves:
-            scores = zip(self.scene["metrics"], self.scene["scores"][0]["values"], strict=True)
-            errors = "; ".join(f"{name} {text}" for name, text in list(scores)[1:])
-            plots.residual_plot(result, figure.add_subplot()).set_title(errors, size="small")
-            return figure
-        grid = figure.add_gridspec(2, 3, height_ratios=(3.3, 1))
-        axes = [figure.add_subplot(grid[0, column]) for column in range(3)]
-        drawers = plots.roc_plot, plots.calibration_plot, plots.decision_curve_plot
-        for ax, draw in zip(axes, drawers, strict=True):
-            try:
-                draw(result, ax)
-            except ValueError:  # Each says when it does not apply.
-                ax.set_axis_off()
-        cut = self.scene["cuts"][self.focus]
-        level = cut["levels"][cut["start"]] if self.threshold is None else self.threshold
-        for ax in axes[1:]:
-            if ax.axison and (cut["thresholded"] or self.threshold is not None):
-                ax.axvline(level, color="black", linewidth=0.8)
-        below = figure.add_subplot(grid[1, :], xticks=[], yticks=[], frame_on=False)
-        cells = [list(map(plain, line)) for line in self._counts()]
-        table = below.table(cells, cellLoc="center", edges="horizontal", bbox=Bbox.unit())
-        table.auto_set_font_size(False)
-        for cell in table.get_children():
-            cell.set(edgecolor="0.8")
-        return figure
+        return performance_figure(
+            self.result, self.scene, self.focus, self.threshold, self._private
+        )
 
     def offline(self) -> tuple[str, dict[str, Any]]:
-        state = self.front.get_state(self.trait_names(front=True))
-        return self.front_end, state | {
-            "selectable": False,
-            "adoptable": False,
-            "why_not": "",
-            "named": "",
-        }
+        inert = {"selectable": False, "adoptable": False, "why_not": "", "named": ""}
+        return self.front_end, self.front_state() | inert
 
     def _draw(self) -> dict[str, Any]:
         return performance.scene(self.result, self.threshold, self._private, self.horizon)
-
-    def _counts(self) -> list[list[str]]:
-        """Return the confusion table at the slider, with the share of each class called right."""
-        cut, held = self.scene["cuts"][self.focus], self.result.held_out
-        level = self.threshold
-        rule = (
-            "As assessed" if level is None else f"From {cut['texts'][cut['levels'].index(level)]}"
-        )
-        names = [shorten(cut[key], 20) for key in ("name", "other")]
-        lines = [[rule, *(f"Called {name}" for name in names), ""]]
-        for k, cells in enumerate([("hits", "misses"), ("alarms", "cleared")]):
-            place = self._places[self.focus]
-            members = [performance.in_cell(held, place, level, cell) for cell in cells]
-            counts = [int(own.sum()) for own in members]
-            shares = [float(held.shares(place) @ own) for own in members]
-            share = format_percent(shares[k] / sum(shares)) if any(shares) else "undefined"
-            rate = f"{shorten(cut['rates'][k], 24)} {share}"
-            lines.append([f"Is {names[k]}", *(f"{count:,}" for count in counts), rate])
-        return lines
 
     def _model_key(self) -> str:
         fitted = getattr(self.model, "fitted_", None)
@@ -225,7 +166,7 @@ class PerformanceView(Widget):
             place = self._places[self.focus]
             rows = held.rows[performance.in_cell(held, place, self.threshold, self.cell)]
         elif self.scene["charts"] and self.picked is not None:
-            rows = held.rows[performance.shown_entries(held)][[self.picked]]
+            rows = held.rows[shown_entries(held)][[self.picked]]
         return self.result.cohort.positions_of(rows).tolist()  # type: ignore[no-any-return]
 
     def _select(self, change: Any = None) -> None:

@@ -4,23 +4,20 @@ It is an output of its own, because JupyterLab shows an error, never the fallbac
 that it cannot find. Its style hides it for as long as the live view is on the page.
 """
 
-import textwrap
 import threading
 import time
 import uuid
 from base64 import b64encode
-from collections.abc import Callable, Mapping
-from io import BytesIO
+from collections.abc import Callable
 from typing import Any
 
 from IPython.core.displaypub import CapturingDisplayPublisher
 from IPython.core.getipython import get_ipython
 from IPython.display import publish_display_data
-from matplotlib.font_manager import findfont
-from PIL import Image, ImageDraw, ImageFont
+
+from mistic_lab.reporting.embedding import WIDGET_VIEW
 
 QUIET_SECONDS = 1.0
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _HTML = """<style>
 body:has(.{name}) :is(.{name}-picture, .jp-OutputArea-child:has(.{name}-picture)),
 .jp-OutputArea-child:has(> .jupyter-widgets):has(+ * .{name}-picture):not(:has(.{name}))
@@ -28,24 +25,6 @@ body:has(.{name}) :is(.{name}-picture, .jp-OutputArea-child:has(.{name}-picture)
 </style><div class="{name}-picture" data-edition="{edition}">{image}
 <p><small>{caption}: run this cell for the live view.</small></p></div>"""
 _IMAGE = '<img src="data:image/png;base64,{}" alt="{}" style="max-width: 100%">'
-
-
-def stacked(title: str, pictures: Mapping[str, bytes | None]) -> bytes:
-    """Return PNGs as one, each under its caption."""
-    images = {caption: Image.open(BytesIO(png)) for caption, png in pictures.items() if png}
-    width = max([700, *(image.width for image in images.values())])
-    sheet = Image.new(
-        "RGB", (width, 90 + sum(each.height + 120 for each in images.values())), "white"
-    )
-    font, pen, top = ImageFont.truetype(findfont("DejaVu Sans:bold"), 15), ImageDraw.Draw(sheet), 0
-    for caption, image in {title: Image.new("RGB", (0, 0)), **images}.items():
-        text = textwrap.fill(caption, width // 9, max_lines=4)
-        pen.text((8, top + 12), text, "black", font)
-        top = int(pen.textbbox((8, top + 12), text, font)[3]) + 6
-        sheet.paste(image, (0, top))
-        top += image.height
-    sheet.crop((0, 0, width, top)).save(content := BytesIO(), "png")
-    return content.getvalue()
 
 
 class Picture:

@@ -19,7 +19,7 @@ from mistic_lab.tables.notices import count_of
 from mistic_lab.tables.outcomes import as_marks, as_table, as_truth, columns_of
 from mistic_lab.tables.screening import Screening, screen
 from mistic_lab.views.labels import format_value, row_name, shorten
-from mistic_lab.widgets.actions import FitArguments, relabelling
+from mistic_lab.widgets.fit_arguments import FitArguments, relabelling
 
 
 @dataclass(eq=False)

@@ -15,10 +15,10 @@ from mistic_lab.assessment.provenance import Frozen, Refitted, changed_by_hand
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.model.fitted import Fitted, Training
-from mistic_lab.views.code import Making, Script, changed_arguments, panel_comment
+from mistic_lab.views.code import FitRecord, Script, changed_arguments, panel_comment
 from mistic_lab.views.staleness import staleness
 from mistic_lab.views.trace.curves import read_curves
-from mistic_lab.widgets.actions import FitArguments, own_rows
+from mistic_lab.widgets.fit_arguments import FitArguments, own_rows
 from mistic_lab.widgets.session import Session
 
 
@@ -27,7 +27,7 @@ class SessionCode:
 
     def __init__(self, session: Session) -> None:
         self._session, self._estimator = session, session.model.as_estimator()
-        self._assessed: WeakKeyDictionary[Assessment, Making] = WeakKeyDictionary()
+        self._assessed: WeakKeyDictionary[Assessment, FitRecord] = WeakKeyDictionary()
 
     @property
     def _was_fitted_as_shown(self) -> bool:
@@ -38,7 +38,7 @@ class SessionCode:
         model = self._estimator
         if model is not None and result not in self._assessed and self._repeatable(model, result):
             # Assess refits from the present settings; Validate scores what was fitted.
-            self._assessed[result] = self._making(model, anew=result.nested)
+            self._assessed[result] = self._record(model, anew=result.nested)
 
     def _repeatable(self, model: MisticEstimator, result: Assessment) -> bool:
         """Whether a result is what the model gives now, on its own rows or on those shown."""
@@ -64,7 +64,7 @@ class SessionCode:
             script, name = _adapted_script(self._session.fitted), "model"
             then = None if result is None or staleness(result, self._session.model).notice else then
         else:
-            now = self._making(self._estimator, self._session.fitted is None)
+            now = self._record(self._estimator, self._session.fitted is None)
             script, name = now.write(Script(), "model"), "model"
             if result is not None and then is not None:
                 then = then.apart_from(now)
@@ -75,7 +75,9 @@ class SessionCode:
             script.variable("result", "the assessment shown")
         return script
 
-    def _write_scoring(self, script: Script, name: str, then: Making, result: Assessment) -> None:
+    def _write_scoring(
+        self, script: Script, name: str, then: FitRecord, result: Assessment
+    ) -> None:
         options = result.options
         given = {k: value for k in DESIGN if (value := options.pop(k)) is not None}
         if result.nested:
@@ -96,7 +98,7 @@ class SessionCode:
         arguments += script.design(self._session.shown.design, "", "their {}")
         return arguments if result is None else [*arguments, "assessment=result"]
 
-    def _making(self, model: MisticEstimator, anew: bool) -> Making:
+    def _record(self, model: MisticEstimator, anew: bool) -> FitRecord:
         fitted = self._session.fitted
         parameters = model.get_params(deep=False) if anew else self._session.parameters
         edited = "" if fitted is None else fitted.summary.recipe.edited
@@ -104,7 +106,7 @@ class SessionCode:
             edited = ""
         seeded = isinstance(parameters["random_state"], int | np.integer)
         own = None if fitted is None or self._was_fitted_as_shown else fitted.training
-        return Making(
+        return FitRecord(
             type(model),
             parameters,
             suffix="" if own is None else "_train",
@@ -153,7 +155,9 @@ def _adapted_script(fitted: Fitted) -> Script:
     return script
 
 
-def _write_assessed(script: Script, now: Making, then: Making, origin: Refitted | Frozen) -> str:
+def _write_assessed(
+    script: Script, now: FitRecord, then: FitRecord, origin: Refitted | Frozen
+) -> str:
     """Add the model as it was when it was scored, if that differs. Return its variable."""
     # An assessment repeats an edit of the panel, so it matters which one the model has.
     by_eye = isinstance(origin, Refitted) and origin.by_eye

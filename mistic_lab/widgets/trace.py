@@ -34,13 +34,13 @@ from mistic_lab.views.trace.scene import (
     assessment_scene,
     curve_scene,
     describe_model_panel,
-    run_status,
-    shown_status,
 )
-from mistic_lab.widgets.actions import Buttons, FitArguments
+from mistic_lab.views.trace.status import run_status, shown_status
+from mistic_lab.widgets.actions import Buttons
 from mistic_lab.widgets.background import Job, Runner, Throttle
 from mistic_lab.widgets.base import Refusal, Widget, checked_position
 from mistic_lab.widgets.chart import LiveChart
+from mistic_lab.widgets.fit_arguments import FitArguments
 
 Traced = Observable | Iterable[Event]
 
@@ -296,16 +296,14 @@ class SelectionTrace(Widget):
         focus, fitted = self._focus(curves), self._fitted
         histories = [source.history_ for source in self._sources]
         unmarked = fitted is not None and focus is not None and focus.held is None
-        asking = self._asking and offer.question
+        question = {"text": offer.question, "answers": list(offer.answers)}
         scene = {
             "status": vars(shown_status(histories, focus, following=self.run is None)),
             "busy": busy,
             # A click cannot reach the kernel while a cell runs, so only a job can be stopped.
             "stoppable": self._runner.working,
             "actions": list(offer.calls),
-            "question": {"text": offer.question, "answers": list(offer.answers)}
-            if asking
-            else None,
+            "question": question if self._asking and offer.question else None,
             "warnings": self._warnings(),
             "assessed": self._assessed(),
             "holds": describe_model_panel(fitted.summary.panel) if fitted and unmarked else "",
@@ -316,15 +314,19 @@ class SelectionTrace(Widget):
         }
         if focus is None:
             return scene | {"chart": self._chart.show(Chart())}
+        return scene | self._draw_curve(curves, focus, busy)
+
+    def _draw_curve(self, curves: list[Curve], focus: Curve, busy: bool) -> dict[str, Any]:
+        fitted = self._fitted
         metric, feature = self._metric_of(focus), self.selected_feature
         row = None if feature is None else self._map_names().get(feature, str(feature))
         metrics = measured(curves, focus).metrics
-        own = any(event.run_id == focus.run_id for event in histories[-1])
+        own = any(event.run_id == focus.run_id for event in self.model.history_)
         summary = beyond = None
         if fitted is not None and own and focus.held:
             summary, beyond = fitted.summary, last_beyond_chance(fitted)
         chart = trace_chart(focus, metric, self._overlaid(curves, focus), beyond)
-        return scene | {
+        return {
             "chart": self._chart.show(chart),
             "curve": curve_scene(focus, metric, chart, self.selected_step, row, summary),
             "metrics": {"keys": metrics, "names": list(map(metric_name, metrics)), "shown": metric},

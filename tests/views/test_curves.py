@@ -7,7 +7,7 @@ from mistic_lab.events import by_run
 from mistic_lab.plots.style import detached_axes, render
 from mistic_lab.views.chart import Axis, round_ticks
 from mistic_lab.views.trace.curves import read_curves
-from mistic_lab.views.trace.scene import run_status
+from mistic_lab.views.trace.status import run_status
 from tests.widgets.samples import GRID, classifier, ensemble, log, steps_of, table
 
 

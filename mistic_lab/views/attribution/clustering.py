@@ -52,9 +52,8 @@ def cluster_rows(values: FloatArray, **dendrogram_kwargs: Any) -> Clustering:
     drawn = dendrogram(tree, **{**dendrogram_kwargs, "no_plot": True, "get_leaves": True})
 
     nodes = to_tree(tree, rd=True)[1]
-    shown = [
-        nodes[node].pre_order() for node in drawn["leaves"]
-    ]  # A truncated tree's leaf has many.
+    # A truncated tree's leaf has many.
+    shown = [nodes[node].pre_order() for node in drawn["leaves"]]
     rank = np.argsort(np.concatenate(shown))
     counts = np.bincount(leaf_of_row, minlength=len(anchors))
     sizes = np.array([counts[tips].sum() for tips in shown])

@@ -18,6 +18,7 @@ from mistic_lab.tables.cells import BLANK
 from mistic_lab.tables.features import Categorical, Feature
 from mistic_lab.views.labels import format_label, format_number
 
+STOPS = 81
 _WHOLE_STOPS = 120  # A column of whole numbers with no more than these stops at each.
 
 
@@ -39,7 +40,7 @@ class Dial:
     count: int = 0
 
     @classmethod
-    def of(cls, predictor: Predictor, position: int, count: int = 81) -> Self:
+    def of(cls, predictor: Predictor, position: int, count: int = STOPS) -> Self:
         """Return the control for what one feature of a `narrowed` predictor held in training."""
         feature, region = predictor.space.features[position], predictor.region
         if isinstance(feature, Categorical):

@@ -1,8 +1,6 @@
-"""What the live trace says about a run and its points, and where it says it."""
+"""What the live trace says about a curve and its points, and where it says it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
 from math import isfinite
 from typing import Any
 
@@ -14,9 +12,6 @@ from mistic_lab.events import (
     Event,
     FoldCompleted,
     MoveProposed,
-    Progress,
-    RunFinished,
-    RunStarted,
     StepCompleted,
 )
 from mistic_lab.model.fitted import Summary
@@ -30,11 +25,12 @@ from mistic_lab.views.labels import (
     metric_name,
     shorten,
 )
-from mistic_lab.views.trace.curves import Curve, Point, path_name, run_title
+from mistic_lab.views.trace.curves import Curve, Point, path_name
 from mistic_lab.views.trace.drawing import held_caption
 
 MAP_ROWS = 60
-_CHARACTERS, _DETAIL_CHARACTERS = 110, 260
+# The room for a list of names: in a tooltip's panel, in its moves, and on the card.
+_CHARACTERS, _MOVE_CHARACTERS, _DETAIL_CHARACTERS = 110, 60, 260
 
 CAVEATS = {
     "greedy": "These scores steered the search, so they run high; assess gives blind ones.",
@@ -44,54 +40,6 @@ CAVEATS["annealed"] = CAVEATS["greedy"]
 NOT_ALLOWED = "This panel cannot be adopted: min_features or max_features rules out its size."
 OTHER_RECIPE = "That score is for other settings or rows than this model's. Assess it again."
 BY_HAND = "The panel has since been changed by hand. Assess it again."
-
-
-@dataclass(frozen=True)
-class Status:
-    """Where the latest run stands: idle, running, done, stopped or failed."""
-
-    state: str = "idle"
-    text: str = ""
-    fraction: float | None = None
-    failure: str = ""
-
-
-def run_status(history: Sequence[Event]) -> Status:
-    """Describe the last run in a log."""
-    progress = None
-    for event in reversed(history):
-        if isinstance(event, Progress):
-            progress = progress or event
-        elif isinstance(event, RunStarted):
-            title = run_title(event.kind)
-            break
-    else:
-        return Status()
-    if isinstance(last := history[-1], RunFinished):
-        verb = {"done": "took", "stopped": "was stopped after", "failed": "failed after"}
-        text = f"{title} {verb[last.status]} {_duration(last.elapsed)}"
-        if last.status == "done":
-            text = {"resize": "Panel changed", "threshold": "Threshold changed"}.get(
-                event.kind, text
-            )
-        return Status(last.status, text, failure=last.message if last.status == "failed" else "")
-    if progress is None or not progress.total:
-        return Status("running", f"{title}…")
-    text = f"{progress.stage.capitalize() or title}: {progress.done:,} of {progress.total:,}"
-    if isfinite(progress.seconds_left):
-        text += f", about {_duration(max(1, round(progress.seconds_left)))} left"
-    return Status("running", text, progress.done / progress.total)
-
-
-def shown_status(
-    histories: Sequence[Sequence[Event]], focus: Curve | None, following: bool
-) -> Status:
-    """Describe the run of the curve in front, unless a later one is under way or broke off."""
-    latest = run_status(histories[-1])
-    if focus is None or latest.state == "running" or (following and latest.state != "done"):
-        return latest
-    own = run_status([event for event in chain(*histories) if event.run_id == focus.run_id])
-    return replace(own, text=own.text.replace(f"{focus.title} took", "Took"))
 
 
 def assessment_scene(history: Sequence[Event], key: Callable[[], str]) -> dict[str, str] | None:
@@ -108,10 +56,6 @@ def caution_about(verdict: Assessed, history: Sequence[Event], key: str) -> str:
     if key != verdict.key and changed_by_hand(history[history.index(verdict) :]):
         return BY_HAND
     return "" if key in ("", verdict.key) else OTHER_RECIPE
-
-
-def _duration(seconds: float) -> str:
-    return f"{format_number(seconds, 2)} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
 
 def _score(value: float) -> str:
@@ -136,7 +80,7 @@ def _moves(point: Point) -> list[str]:
     tried = isinstance(point, MoveProposed) and not point.accepted
     verbs = ("Tried adding", "Tried removing") if tried else ("Added", "Removed")
     pairs = zip(verbs, (point.added, point.removed), strict=True)
-    return [f"{verb} {_listed(names, 60)}" for verb, names in pairs if names]
+    return [f"{verb} {_listed(names, _MOVE_CHARACTERS)}" for verb, names in pairs if names]
 
 
 def describe_points(curve: Curve, metric: str) -> list[list[str]]:
@@ -241,9 +185,8 @@ def _detail(curve: Curve, notes: list[list[str]], index: int | None) -> dict[str
         return {"index": None, "lines": [folds, outcome], "parameters": ""}
     point = curve.points[index := _default_point(curve) if index is None else index]
     lines = notes[index] + describe_panel(curve, point, _DETAIL_CHARACTERS)
-    if curve.status == "done" and index == curve.index_of(curve.choice) != curve.index_of(
-        curve.held
-    ):
+    chosen, held = curve.index_of(curve.choice), curve.index_of(curve.held)
+    if curve.status == "done" and index == chosen != held:
         lines.append("This was the search's own choice; the model has moved on.")
     parameters = describe_parameters(getattr(point, "parameters", {}))
     return {"index": index, "lines": lines, "parameters": parameters}
