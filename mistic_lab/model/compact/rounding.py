@@ -31,11 +31,13 @@ def with_rounded_medians(feature: Numeric) -> Numeric:
     the centre of a column with heavy tails.
     """
     below, above = (_near(feature, value, 1) for value in feature.beyond)
-    centre = _to_a_share_of(feature.scale, feature.centre, 3)
+    centre = feature.centre
+    if np.isclose(centre, feature.to_axis(feature.typical)):
+        centre = _to_a_share_of(feature.scale, centre, 3)
     return replace(
         feature,
         typical=_near(feature, feature.typical, _MEDIAN_DIGITS),
-        centre=centre if feature.softness else feature.centre,
+        centre=centre,
         knee=_to_a_share_of(feature.knee, feature.knee, _KNEE_DIGITS),
         stand_ins=(below, above),
     )
