@@ -86,11 +86,25 @@ def test_risk_groups_equal_kaplan_meier_and_cox(model):
         (~high).sum(),
         (y.years[~high] >= 3).sum(),
     ]
-    cox = CoxPHSurvivalAnalysis().fit(high[:, None], theirs(y))
+    cox = CoxPHSurvivalAnalysis(ties="efron").fit(high[:, None], theirs(y))
     assert groups.hazard_ratio.estimate == pytest.approx(np.exp(cox.coef_[0]))
     assert groups.hazard_ratio.low > 1
     assert groups.survival([99]).isna().any(axis=None)
     assert "Hazard ratio" in repr(groups) and "high risk" in groups._repr_html_()
+
+
+def test_times_on_a_coarse_grid_score_as_exact_ones_do():
+    (X, y), (new_X, new_y) = followed(0, 600), followed(1, 2000)
+    slopes, ratios = [], []
+    for recorded in (np.positive, lambda years: 2 * np.ceil(years / 2)):
+        model = ml.MisticSurvival(horizon=4, max_features=2)
+        model.fit(X, y.assign(years=recorded(y.years)))
+        result = ml.validate(model, new_X, new_y.assign(years=recorded(new_y.years)))
+        slopes.append(result.metrics.estimate["calibration_slope"])
+        ratios.append(result.risk_groups().hazard_ratio.estimate)
+        assert "not proportional" not in result.description
+    assert slopes[1] == pytest.approx(slopes[0], abs=0.08)
+    assert ratios[1] == pytest.approx(ratios[0], rel=0.06)
 
 
 def test_folds_share_one_horizon_and_set_their_own_cut_offs(nested):
@@ -161,14 +175,15 @@ def test_weights_count_as_copies_and_groups_as_one_patient(model):
     counts = np.random.default_rng(0).integers(1, 4, len(X))
     patient = np.arange(len(X)).repeat(counts)
     copies = [own.iloc[patient].reset_index(drop=True) for own in (X, y)]
-    weighted, copied = (
+    weighted, copied = both = (
         ml.validate(model, X, y, sample_weight=counts),
         ml.validate(model, *copies, patient),
     )
     pd.testing.assert_frame_equal(weighted.metrics, copied.metrics, atol=0.02)
-    assert np.allclose(weighted.metrics.estimate, copied.metrics.estimate)
-    assert np.allclose(weighted.risk_groups().hazard_ratio, copied.risk_groups().hazard_ratio)
-    bands = [each.risk_groups().table[["low", "high"]] for each in (weighted, copied)]
+    # Copies tie with each other, which moves a Cox fit a little under Efron's rule.
+    assert np.allclose(*(each.metrics.estimate.drop("calibration_slope") for each in both))
+    assert np.allclose(*(each.risk_groups().hazard_ratio for each in both), rtol=0.01)
+    bands = [each.risk_groups().table[["low", "high"]] for each in both]
     assert np.allclose(*bands, atol=0.02)
     merged = ml.validate(model, *copies, patient, unit="group")
     assert np.allclose(merged.metrics.estimate, ml.validate(model, X, y).metrics.estimate)

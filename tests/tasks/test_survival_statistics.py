@@ -9,7 +9,7 @@ from sksurv.util import Surv
 
 from mistic_lab.tasks.held_out import net_benefit
 from mistic_lab.tasks.survival.concordance import Pairs
-from mistic_lab.tasks.survival.cox import Cox, model_slope
+from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.follow_up import FollowUp, cut_off_at, outcomes
 from mistic_lab.tasks.survival.horizon import AtHorizon, log_hazard
 
@@ -62,12 +62,6 @@ def test_like_rows_give_one_baseline_whether_or_not_their_events_tie():
     assert tied == pytest.approx([1 / 4 + 1 / 3 + 1 / 2])
 
 
-def test_a_models_slope_equals_scikit_survivals_under_efrons_rule(drawn):
-    x, truth = drawn[:2]
-    cox = CoxPHSurvivalAnalysis(ties="efron").fit(x[:, None], theirs(truth))
-    assert model_slope(x, truth, np.ones(len(x)), None, 0) == pytest.approx(cox.coef_[0])
-
-
 def test_the_band_is_greenwoods_whatever_the_unit_of_weight(drawn):
     truth = drawn[1]
     _, curve, band = nonparametric.kaplan_meier_estimator(
@@ -112,8 +106,8 @@ def test_scores_at_the_horizon_equal_scikit_survivals(drawn):
     spared = curve[times <= HORIZON][-1]
     benefit = len(high) / len(long) * (1 - spared - spared * 1.5)
     assert net_benefit(*at.split(risk(x) >= 0.6, weights[None]), 0.6) == pytest.approx(benefit)
-    cox = CoxPHSurvivalAnalysis().fit(0.6 * long_x[:, None], theirs(cut_off_at(long, HORIZON)))
-    assert at.calibration_slope(risk(x), weights, weights[None]) == pytest.approx(cox.coef_)
+    slope = best_slope(0.6 * x, cut_off_at(truth, HORIZON), weights)
+    assert at.calibration_slope(risk(x), weights, weights[None]) == pytest.approx(slope)
     shift = at.calibration_intercept(risk(x), weights, weights[None])
     mended = 1 - np.exp(-np.exp(log_hazard(risk(x)) + shift))
     assert np.average(mended, weights=weights) == pytest.approx(at.risk(weights))
@@ -127,23 +121,41 @@ def test_a_study_that_closes_at_the_horizon_scores_as_one_that_goes_on():
     assert closed.auc(x, ones) == going.auc(x, ones) > 0.6
 
 
-def log_likelihood(x, truth, slope, change=0.0, clock=None):
-    """Breslow's partial likelihood, for a slope that moves with a clock."""
-    total = 0.0
-    for i in np.flatnonzero(truth["event"]):
-        now = slope + (0 if clock is None else change * clock[i])
-        total += now * x[i] - np.log(np.exp(now * x[truth["time"] >= truth["time"][i]]).sum())
+def log_likelihood(x, truth, slope, change=0.0, clock=None, weights=None):
+    """Efron's partial likelihood, for a slope that moves with a clock."""
+    time, event = truth["time"], truth["event"]
+    total, weights = 0.0, np.ones(len(x)) if weights is None else weights
+    for now in np.unique(time[event]):
+        tied = event & (time == now)
+        logs = x * (slope + (0 if clock is None else change * clock[tied][0]))
+        hazards, gone = weights * np.exp(logs), np.arange(tied.sum()) / tied.sum()
+        left = hazards[time >= now].sum() - gone * hazards[tied].sum()
+        total += weights[tied] @ logs[tied] - weights[tied].mean() * np.log(left).sum()
     return total
 
 
+def best_slope(x, truth, weights):
+    return optimize.minimize_scalar(lambda b: -log_likelihood(x, truth, b, weights=weights)).x
+
+
 def test_cox_equals_scikit_survivals_and_its_likelihoods_curvature(drawn):
-    x, truth, weights, long_x, long = drawn
-    expected = CoxPHSurvivalAnalysis().fit(long_x[:, None], long).coef_[0]
-    assert Cox(1e4 + 1e-3 * x, truth, weights).slope == pytest.approx(1e3 * expected, rel=1e-5)
+    x, truth, weights = drawn[:3]
     cox, h = Cox(x, truth), 1e-3
+    peer = CoxPHSurvivalAnalysis(ties="efron").fit(x[:, None], theirs(truth))
+    assert cox.slope == pytest.approx(peer.coef_[0])
+    expected = best_slope(x, truth, weights)
+    assert Cox(1e4 + 1e-3 * x, truth, weights).slope == pytest.approx(1e3 * expected, rel=1e-5)
     assert cox.resampled(weights[None]) == pytest.approx(expected, abs=0.02)
     bend = np.diff([log_likelihood(x, truth, cox.slope + k * h) for k in (-1, 0, 1)], 2)[0] / h**2
     assert cox.error() == pytest.approx((-bend) ** -0.5, rel=1e-4)
+
+
+def test_the_error_of_grouped_rows_is_how_far_each_groups_weight_moves_the_slope(drawn):
+    x, truth = drawn[:2]
+    units, h = np.arange(len(x)) % 30, 1e-4
+    cox = Cox(x, truth)
+    moves = [(Cox(x, truth, 1 + h * (units == unit)).slope - cox.slope) / h for unit in range(30)]
+    assert cox.error(units) == pytest.approx(np.linalg.norm(moves), rel=1e-3)
 
 
 def test_strata_and_the_penalty_enter_the_likelihood(drawn):
@@ -162,7 +174,8 @@ def test_copies_of_a_row_add_no_certainty():
     once, units = Cox(x, truth), np.arange(len(x)).repeat(4)
     copied = Cox(x[units], truth[units])
     assert copied.error(units) == pytest.approx(once.error(), rel=0.1)
-    assert Cox(x, truth, np.full(len(x), 4.0)).error() == pytest.approx(copied.error(units))
+    weighted = Cox(x, truth, np.full(len(x), 4.0))
+    assert weighted.error() == pytest.approx(copied.error(units), rel=0.02)
 
 
 def test_a_slope_that_the_rows_do_not_bound_is_nan_unless_penalised():
@@ -174,8 +187,12 @@ def test_a_slope_that_the_rows_do_not_bound_is_nan_unless_penalised():
 
 def test_drift_is_the_score_test_of_a_moving_slope(drawn):
     x, truth = drawn[:2]
-    cox, follow_up, h = Cox(x, truth), FollowUp(truth), 1e-3
-    clock = 1 - follow_up.survival(np.ones(len(x)))[follow_up.steps]
+    cox, h, event = Cox(x, truth), 1e-3, truth["event"]
+    # Tied events get the mean of the places on the curve that they would have one after another.
+    order = stats.rankdata(truth["time"] + 1e-12 * ~event, "ordinal")
+    fallen = 1 - nonparametric.kaplan_meier_estimator(event, order)[1][order.astype(int) - 1]
+    clock = np.zeros(len(x))
+    clock[event] = [fallen[event & (truth["time"] == t)].mean() for t in truth["time"][event]]
     steps = (-h, 0, h)
     grid = [[log_likelihood(x, truth, cox.slope + a, b, clock) for b in steps] for a in steps]
     across, along = np.gradient(np.array(grid), h)

@@ -33,9 +33,9 @@ class _Stratum:
     follow_up: FollowUp
 
     def moments(self, slope: float, weights: FloatArray) -> tuple[FloatArray, ...]:
-        """Return the hazard of those at risk at each time, and their mean and variance under it."""
-        hazards = weights * np.exp(slope * self.values)
-        total, first, second = (self.follow_up.at_risk(hazards * self.values**k) for k in range(3))
+        """Return the hazard of those at risk at each turn, and their mean and variance under it."""
+        hazards, at_risk = weights * np.exp(slope * self.values), self.follow_up.at_risk_in_turn
+        total, first, second = (at_risk(hazards * self.values**power) for power in range(3))
         mean = share(first, total)
         return total, mean, share(second, total) - mean**2
 
@@ -43,49 +43,37 @@ class _Stratum:
         """Return the gradient of the log partial likelihood, and the information."""
         weights = weights.take(self.rows, axis=-1)
         _, mean, variance = self.moments(slope, weights)
-        events = self.follow_up.events(weights)
+        events = self.follow_up.events_in_turn(weights)
         gradient = weights @ (self.values * self.follow_up.event) - (events * mean).sum(axis=-1)
         return np.array([gradient, (events * variance).sum(axis=-1)])
 
+    def information(self, slope: float, weights: FloatArray) -> FloatArray:
+        """Return each time's part in the information."""
+        weights, follow_up = weights[self.rows], self.follow_up
+        variance = self.moments(slope, weights)[2]
+        return follow_up.by_time(follow_up.events_in_turn(weights) * variance)
+
     def residuals(self, slope: float, weights: FloatArray, emphasis: FloatArray) -> FloatArray:
         """Return each row's part in the gradient, when each time counts by its ``emphasis``."""
-        weights, steps = weights[self.rows], self.follow_up.steps
+        weights, follow_up = weights[self.rows], self.follow_up
+        steps, event, turns = follow_up.steps, follow_up.event, follow_up.turns
+
+        def while_at_risk(amounts: FloatArray) -> FloatArray:
+            missed = event * follow_up.by_time(turns.gone * amounts)[steps]
+            return np.asarray(follow_up.by_time(amounts).cumsum()[steps] - missed)
+
         total, mean, _ = self.moments(slope, weights)
-        jumps = emphasis * share(self.follow_up.events(weights), total)
-        seen = self.follow_up.event * emphasis[steps] * (self.values - mean[steps])
-        expected = self.values * jumps.cumsum()[steps] - (jumps * mean).cumsum()[steps]
+        jumps = emphasis[turns.steps] * share(follow_up.events_in_turn(weights), total)
+        seen = event * emphasis[steps] * (self.values - follow_up.by_time(mean / turns.tied)[steps])
+        expected = self.values * while_at_risk(jumps) - while_at_risk(jumps * mean)
         return np.asarray(weights * (seen - np.exp(slope * self.values) * expected))
-
-
-class _EfronStratum(_Stratum):
-    """Rows whose tied events leave one after another."""
-
-    def derivatives(self, slope: float, weights: FloatArray) -> FloatArray:
-        weights = weights[self.rows]
-        amounts = weights * np.exp(slope * self.values) * np.vander(self.values, 3, True).T
-        _, events, (total, first, second) = self.follow_up.in_turn(weights, amounts)
-        mean = share(first, total)
-        gradient = weights @ (self.values * self.follow_up.event) - events @ mean
-        return np.array([gradient, events @ (share(second, total) - mean**2)])
-
-
-def model_slope(
-    values: FloatArray,
-    truth: AnyArray,
-    weights: FloatArray,
-    strata: IntArray | None,
-    penalty: float,
-) -> float:
-    """Return the slope that a model's risks rest on, by Efron's rule for tied times."""
-    return Cox(values, truth, weights, strata, penalty, _EfronStratum).slope
 
 
 class Cox:
     """The fit of outcomes on one value for each row.
 
     Each of the ``strata`` has its own baseline hazard. ``penalty`` is the precision of a normal
-    prior around 0, which keeps the slope finite. Ties follow Breslow's rule, under which a weight
-    counts exactly as copies of its row do.
+    prior around 0, which keeps the slope finite. Tied events follow Efron's rule.
 
     Attributes
     ----------
@@ -101,14 +89,11 @@ class Cox:
         weights: FloatArray | None = None,
         strata: IntArray | None = None,
         penalty: float = 0.0,
-        stratum_type: type[_Stratum] = _Stratum,
     ) -> None:
         centred = values - np.mean(values, dtype=float)
         strata = np.zeros(len(truth), np.intp) if strata is None else strata
         members = (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
-        self._strata = [
-            stratum_type(rows, centred[rows], FollowUp(truth[rows])) for rows in members
-        ]
+        self._strata = [_Stratum(rows, centred[rows], FollowUp(truth[rows])) for rows in members]
         self._weights = np.ones(len(truth)) if weights is None else weights
         self._truth, self._penalty = truth, penalty
         self.slope = self._solve(centred)
@@ -129,12 +114,9 @@ class Cox:
         This is Grambsch and Therneau's score test.
         """
         everyone = FollowUp(self._truth)
-        curve = everyone.survival(self._weights)
-        clocks, informations = [], []
-        for stratum in self._strata:
-            weights, follow_up = self._weights[stratum.rows], stratum.follow_up
-            clocks.append(share(1 - everyone.read(curve, follow_up.times), 1 - curve[-1]))
-            informations.append(follow_up.events(weights) * stratum.moments(self.slope, weights)[2])
+        passed = everyone.share_passed(self._weights)
+        clocks = [everyone.read(passed, stratum.follow_up.times) for stratum in self._strata]
+        informations = [stratum.information(self.slope, self._weights) for stratum in self._strata]
         clock, information = np.concatenate(clocks), np.concatenate(informations)
         middle = ratio(information @ clock, information.sum())
         emphases, left = [own - middle for own in clocks], information @ (clock - middle) ** 2

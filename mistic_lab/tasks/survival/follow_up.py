@@ -4,6 +4,9 @@
 leading shape.
 """
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
@@ -21,6 +24,19 @@ def outcomes(time: AnyArray, event: AnyArray) -> AnyArray:
 def cut_off_at(truth: AnyArray, horizon: float) -> AnyArray:
     """Return the outcomes as they would be if follow-up had ended at the horizon."""
     return outcomes(np.minimum(truth["time"], horizon), truth["event"] & (truth["time"] <= horizon))
+
+
+class Turns(NamedTuple):
+    """Events under Efron's rule: those that tie leave one after another, each as their average.
+
+    If they all stayed to the end, times in whole years would give risks too low and too alike.
+    Each turn has its time's step, how many events are ``tied`` there, and the share of those that
+    are ``gone`` before it.
+    """
+
+    steps: IntArray
+    tied: IntArray
+    gone: FloatArray
 
 
 class FollowUp:
@@ -96,24 +112,37 @@ class FollowUp:
         """Return Nelson and Aalen's estimate, which takes all rows to be alike."""
         return share(self.events(weights), self.at_risk(weights)).cumsum(axis=-1)
 
-    def in_turn(
-        self, weights: FloatArray, amounts: FloatArray
-    ) -> tuple[IntArray, FloatArray, FloatArray]:
-        """Return each event's step and weight, and the sum of ``amounts`` that is then at risk.
-
-        By Efron's rule, tied events leave one after another, each as their average. If they all
-        stayed to the end, times in whole years would give risks that are too low and too alike.
-        """
+    @cached_property
+    def turns(self) -> Turns:
+        """The events, in order."""
         steps = np.sort(self.steps[self.event])
         tied = np.bincount(steps)[steps]
-        gone = (np.arange(len(steps)) - steps.searchsorted(steps)) / tied
-        left = self.at_risk(amounts)[..., steps] - gone * self.events(amounts)[..., steps]
-        return steps, self.events(weights)[steps] / tied, left
+        return Turns(steps, tied, (np.arange(len(steps)) - steps.searchsorted(steps)) / tied)
+
+    def events_in_turn(self, weights: FloatArray) -> FloatArray:
+        """Return the weight that leaves at each of the `turns`."""
+        return self.events(weights).take(self.turns.steps, axis=-1) / self.turns.tied
+
+    def at_risk_in_turn(self, weights: FloatArray) -> FloatArray:
+        """Sum the rows that are at risk at each of the `turns`."""
+        steps, _, gone = self.turns
+        at_risk = self.at_risk(weights).take(steps, axis=-1)
+        return at_risk - gone * self.events(weights).take(steps, axis=-1)
+
+    def by_time(self, amounts: FloatArray) -> FloatArray:
+        """Sum one amount for each of the `turns` into one for each time."""
+        return np.asarray(np.bincount(self.turns.steps, amounts, len(self.times)), float)
+
+    def share_passed(self, weights: FloatArray) -> FloatArray:
+        """Return the share of the survival curve's whole fall that each time's events have seen."""
+        hazards = share(self.events_in_turn(weights), self.at_risk_in_turn(weights))
+        fallen = 1 - np.cumprod(1 - hazards)
+        return share(self.by_time(fallen / self.turns.tied), fallen.max(initial=0))
 
     def baseline_hazard(self, log_hazards: FloatArray, weights: FloatArray) -> FloatArray:
         """Return Breslow's cumulative hazard, for a row whose log relative hazard is 0."""
-        steps, events, exposed = self.in_turn(weights, weights * np.exp(log_hazards))
-        return np.bincount(steps, share(events, exposed), len(self.times)).cumsum()
+        exposed = self.at_risk_in_turn(weights * np.exp(log_hazards))
+        return self.by_time(share(self.events_in_turn(weights), exposed)).cumsum()
 
     def read(self, curve: FloatArray, times: FloatArray | float, start: float = 1.0) -> FloatArray:
         """Read a curve at any times. It is at ``start`` before the first of its own."""

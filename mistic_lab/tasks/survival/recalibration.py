@@ -15,7 +15,7 @@ from mistic_lab.tasks.recalibration import (
     Update,
     tilted,
 )
-from mistic_lab.tasks.survival.cox import model_slope
+from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.follow_up import FollowUp
 from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks
 
@@ -45,7 +45,7 @@ class Hazards(Recalibration):
         # Each event tells about as much of the slope as the outputs vary.
         information = (weights @ truth["event"]) * outputs.var()
         trust = information / (information + SLOPE_DOUBT**-2)
-        found = np.nan_to_num(model_slope(outputs, truth, weights, None, _SLIGHT_PENALTY), nan=1.0)
+        found = np.nan_to_num(Cox(outputs, truth, weights, None, _SLIGHT_PENALTY).slope, nan=1.0)
         slope = max(float(1 + trust * (found - 1)), LEAST_SLOPE)
 
         outputs, follow_up = slope * outputs, FollowUp(truth)

@@ -30,7 +30,7 @@ from mistic_lab.tasks.defaults import Defaults, Preset
 from mistic_lab.tasks.readout import Readout
 from mistic_lab.tasks.scorers import ExplainedShare
 from mistic_lab.tasks.survival.concordance import Pairs
-from mistic_lab.tasks.survival.cox import model_slope
+from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
 from mistic_lab.tasks.survival.metrics import SurvivalMetrics
 from mistic_lab.tasks.survival.predictions import SurvivalPredictions
@@ -231,7 +231,7 @@ class TimesToEvent(Target):
         within = [np.where(np.bincount(folds, truth["event"])[folds] >= _FOLD_EVENTS, folds, -1)]
         if problem.batches is not None:
             within.append(problem.batches[rows])
-        slopes = (model_slope(values, truth, weights, sets, _SLOPE_PRECISION) for sets in within)
+        slopes = (Cox(values, truth, weights, sets, _SLOPE_PRECISION).slope for sets in within)
         return max(min(slopes), _LEAST_SLOPE)
 
 
