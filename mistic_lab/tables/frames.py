@@ -71,6 +71,11 @@ def as_frame(X: Any, choose: Chooser | None = None) -> tuple[pd.DataFrame, bool]
     return pd.DataFrame(by_column, index, names[wanted], dtype, copy=False), named
 
 
+def as_row(cells: pd.Series) -> pd.DataFrame:
+    """Return a Series whose labels are columns as a table of one row."""
+    return cells.to_frame(0 if cells.name is None else cells.name).T
+
+
 def _records_as_frame(X: Any) -> Any:
     """Return mappings, structured arrays and Arrow's record batches as DataFrames."""
     if isinstance(X, Mapping) and not issparse(X):

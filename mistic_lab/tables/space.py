@@ -14,7 +14,7 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.tables import scaling
 from mistic_lab.tables.cells import read_categories, read_measurements
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.frames import TRANSPOSE, as_frame, locate
+from mistic_lab.tables.frames import TRANSPOSE, as_frame, as_row, locate
 from mistic_lab.tables.notices import listing
 from mistic_lab.tables.table import Table
 
@@ -99,7 +99,7 @@ class FeatureSpace:
     def select(self, X: Any) -> pd.DataFrame:
         """Return these features' columns of a user's table, with their cells untouched."""
         if isinstance(X, pd.Series) and (locate(self.names, X.index.tolist()) >= 0).any():
-            X = X.to_frame(0 if X.name is None else X.name).T
+            X = as_row(X)
         return as_frame(X, self._find)[0]
 
     def _find(self, columns: pd.Index, named: bool, rows: pd.Index) -> IntArray:

@@ -8,8 +8,9 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.explain.counterfactual.aims import across
-from mistic_lab.explain.counterfactual.boundary import Boundary, Problems
+from mistic_lab.explain.counterfactual.boundary import Boundary
 from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
+from mistic_lab.explain.counterfactual.problems import Problems
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace

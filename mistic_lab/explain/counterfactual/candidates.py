@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.explain.counterfactual.boundary import Batch, Boundary, Problems, leaders
-from mistic_lab.explain.counterfactual.limits import Ruler
+from mistic_lab.explain.counterfactual.boundary import Boundary
+from mistic_lab.explain.counterfactual.problems import Batch, Problems, leaders
+from mistic_lab.explain.counterfactual.ruler import Ruler
 
 _BRANCHES = 4
 _SINGLY = 6  # the last columns are branched on one at a time, coarsest first
@@ -51,9 +52,13 @@ class Candidates(Batch):
         whole_rows = keys.view(np.dtype((np.void, keys.itemsize * keys.shape[1])))
         return self[np.sort(np.unique(whole_rows, return_index=True)[1])]
 
+    def boxed(self, problems: Problems) -> Problems:
+        """Return a problem for each candidate: its row's, within its box."""
+        return replace(problems[self.owners], low=self.low, high=self.high)
+
     def solved(self, boundary: Boundary, problems: Problems, anchored: bool = False) -> Self:
         """Search each box, with the present points as hints."""
-        mine = replace(problems[self.owners], low=self.low, high=self.high)
+        mine = self.boxed(problems)
         points, shortfall = boundary.nearest(mine, self.points, anchored)
         distance = np.linalg.norm(points - mine.origin, axis=1)
         return replace(self, points=points, shortfall=shortfall, distance=distance)

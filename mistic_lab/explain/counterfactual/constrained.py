@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
-from mistic_lab.explain.counterfactual.boundary import BLOCK_CELLS, Boundary, Problems, leaders
+from mistic_lab.explain.counterfactual.boundary import Boundary
 from mistic_lab.explain.counterfactual.candidates import Candidates
+from mistic_lab.explain.counterfactual.problems import BLOCK_CELLS, Problems, leaders
 from mistic_lab.explain.counterfactual.variables import Variables
 
 BEAM = 3  # candidates kept for a row: this many that reach the level, and as many that do not
@@ -52,10 +53,8 @@ def sample_moves(variables: Variables, anchors: FloatArray, each: int) -> Sample
     widest, count, parts = max(len(variable.columns) for variable in variables), 0, []
     for at, variable in enumerate(variables):
         if (values := variable.options) is None:
-            ends, seen = (
-                variable.ends,
-                anchors[:, variable.columns] if len(anchors) else np.zeros(1),
-            )
+            ends = variable.ends
+            seen = anchors[:, variable.columns] if len(anchors) else np.zeros(1)
             first, last = np.where(np.isfinite(ends), ends, [seen.min(), seen.max()])
             values = np.linspace(first, last, each).clip(ends[0], ends[1])[:, None]
             low, high = np.full_like(values, ends[0]), np.full_like(values, ends[1])
@@ -125,14 +124,11 @@ class ConstrainedSearch:
             if variable.options is None:
                 low[:, span], high[:, span] = variable.ends
             else:
-                closest = (
-                    np.abs(origin[:, None, span] - variable.options).sum(axis=2).argmin(axis=1)
-                )
-                low[:, span] = high[:, span] = variable.options[closest]
+                gaps = np.abs(origin[:, None, span] - variable.options).sum(axis=2)
+                low[:, span] = high[:, span] = variable.options[gaps.argmin(axis=1)]
         allowed = ~variables.any((origin < low) | (high < origin))
-        opened = forced = (
-            movable & ~allowed & np.array([variable.binding for variable in variables])
-        )
+        binding = np.array([variable.binding for variable in variables])
+        opened = forced = movable & ~allowed & binding
         if eager:
             ample = movable.sum(axis=1, keepdims=True) <= variables.max_changes
             first = forced | (movable & allowed & variables.continuous & ample)
@@ -140,7 +136,8 @@ class ConstrainedSearch:
         owners = np.arange(len(opened)) % len(origin)
         cells, low, high = opened[:, variables.owner], problems.clip(low), problems.clip(high)
         low, high = (np.where(cells, end[owners], origin[owners]) for end in (low, high))
-        roots = Candidates(owners, low, high, origin[owners], *np.zeros((2, len(owners))))
+        unsolved = np.zeros(len(owners))
+        roots = Candidates(owners, low, high, origin[owners], shortfall=unsolved, distance=unsolved)
         return roots[opened.sum(axis=1) <= variables.max_changes].distinct(), forced
 
     def _opened(self, some: Candidates, problems: Problems) -> BoolArray:
@@ -179,10 +176,10 @@ class ConstrainedSearch:
         rates = np.where(
             self.variables.continuous[table.variables[samples]], guesses[tried], -np.inf
         )
-        rates = np.maximum(gains, rates) / np.linalg.norm(shifts, axis=1)
+        lengths = np.linalg.norm(shifts, axis=1)
+        rates = np.maximum(gains, rates) / lengths
         moves, picks = parents * len(table.moves) + table.moves[samples], np.zeros(0, np.intp)
         # Of the samples that reach the level, the nearest is the best start.
-        lengths = np.linalg.norm(shifts, axis=1)
         promise = np.where(gaps[parents] + gains >= 0, self.boundary.scale / lengths, 0)
         promise = np.where(gaps[parents] < 0, promise, 0)
         for merit in (np.where(promise > 0, promise - gaps[parents], gains), rates):

@@ -7,9 +7,10 @@ import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, blocks
 from mistic_lab.explain.counterfactual.aims import Aim, linked
-from mistic_lab.explain.counterfactual.boundary import BLOCK_CELLS, Boundary, Problems
+from mistic_lab.explain.counterfactual.boundary import Boundary
 from mistic_lab.explain.counterfactual.constrained import ConstrainedSearch
 from mistic_lab.explain.counterfactual.limits import Constraints
+from mistic_lab.explain.counterfactual.problems import BLOCK_CELLS, Problems
 from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.outputs import Output
 from mistic_lab.model.predictor import Predictor

@@ -1,16 +1,22 @@
 """Counterfactuals that could be real rows: few changes, round values, and among the data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.explain.counterfactual.aims import Aim
-from mistic_lab.explain.counterfactual.boundary import Boundary, Problems, leaders
+from mistic_lab.explain.counterfactual.boundary import Boundary
 from mistic_lab.explain.counterfactual.candidates import Candidates, rounded
 from mistic_lab.explain.counterfactual.constrained import BEAM, PATIENCE, ConstrainedSearch
+from mistic_lab.explain.counterfactual.plausible import (
+    PlausibleBoundary,
+    RoughBoundary,
+    SparseProblems,
+)
+from mistic_lab.explain.counterfactual.problems import Problems, leaders
 from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.outputs import Output
 from mistic_lab.model.predictor import Predictor
@@ -18,94 +24,12 @@ from mistic_lab.model.region import Region
 from mistic_lab.svm.workers import single_threaded_blas
 
 _DEPTH = 4  # changes that are added one at a time, before every number is freed
-_CLIMBS = 6  # steps in which a candidate may try to reach its level
 _FEW = 20  # beyond this many changes, they are taken back only by the share
 _SINGLY = 6  # how many of an answer's smallest changes are each taken back, on trial
-_CORNER = 3e-3  # the share of the outputs' range over which two conditions are joined smoothly
+_PARTS = (2, 4, 8)  # so are the smallest half, quarter and eighth of them, together
+_TIGHTENED, _ROUNDED = 4, 2  # candidates of a row that are brought nearer, and then rounded
 _LEEWAY = 1.02  # a row may move this much farther out than it is, so that it can move at all
 _PROGRESS = 0.999  # a round must bring the shortfall below this share of the least so far
-
-
-@dataclass(frozen=True)
-class SparseProblems(Problems):
-    """Problems with more conditions.
-
-    Attributes
-    ----------
-    radius : ndarray of shape (rows,)
-        How far out in the region the answer may lie.
-    filling : ndarray of shape (rows, columns)
-        What to add to a point, so that its missing cells fit it.
-    taken : ndarray of bool, shape (rows, answers, variables)
-        What earlier answers moved. A new one may not move all that one of them did.
-    """
-
-    radius: FloatArray
-    filling: FloatArray
-    taken: BoolArray
-
-
-@dataclass(frozen=True, eq=False)
-class RoughBoundary(Boundary):
-    """Searches on a budget. Its points will be rounded, so they need not lie on the level."""
-
-    rounds = ((16, 1),)
-
-    def nearest(
-        self, problems: Problems, hints: FloatArray | None = None, anchored: bool = True
-    ) -> tuple[FloatArray, FloatArray]:
-        """Unless ``anchored``, only climb from the hints until they are past the level."""
-        if anchored or hints is None:
-            return super().nearest(problems, hints)
-        with np.errstate(all="ignore"):
-            points, gaps = self._climb(
-                problems.clip(hints), problems, np.arange(len(hints)), _CLIMBS
-            )
-        return points, np.maximum(-gaps, 0)
-
-    def tightened(self, some: Candidates, problems: Problems) -> Candidates:
-        """Bring candidates that are past their levels nearer to their rows."""
-        mine, rows = (
-            replace(problems[some.owners], low=some.low, high=some.high),
-            np.arange(len(some)),
-        )
-        with np.errstate(all="ignore"):
-            safe = self._bisect(mine.clip(mine.origin), some.points, mine, rows, steps=2)
-            points = (
-                self.nearest(mine, safe)[0] if self.folded else self._slide(safe, mine, rows)[1]
-            )
-        return replace(some, points=points, distance=np.linalg.norm(points - mine.origin, axis=1))
-
-
-@dataclass(frozen=True, eq=False)
-class PlausibleBoundary(RoughBoundary):
-    """The edge of the points that both reach a level and lie within a region.
-
-    The two gaps a and b join as a + b - |(a, b)|, which is smooth, and positive where both are.
-    """
-
-    region: Region
-
-    def gaps(self, points: FloatArray, problems: Any, rows: Any = ...) -> FloatArray:
-        distances = self.region.distances(points + problems.filling[rows])
-        room = self.spread * (1 - distances / problems.radius[rows])
-        gaps = super().gaps(points, problems, rows)
-        return np.asarray(gaps + room - self._length(gaps, room))
-
-    def slopes(
-        self, points: FloatArray, problems: Any, rows: Any = ...
-    ) -> tuple[FloatArray, FloatArray]:
-        distances, outward = self.region.slopes(points + problems.filling[rows])
-        rate = self.spread / problems.radius[rows]
-        gaps, gradient = super().slopes(points, problems, rows)
-        room = self.spread - rate * distances
-        length = self._length(gaps, room)
-        gradient *= (1 - gaps / length)[:, None]
-        return gaps + room - length, gradient - outward * (rate * (1 - room / length))[:, None]
-
-    def _length(self, gaps: FloatArray, room: FloatArray) -> FloatArray:
-        # The last term rounds the corner where both are 0.
-        return np.asarray(np.sqrt(gaps**2 + room**2 + (_CORNER * self.spread) ** 2) + 1e-300)
 
 
 @single_threaded_blas
@@ -143,11 +67,13 @@ class SparseSearch(ConstrainedSearch):
 
     def _finished(self, some: Candidates, problems: Problems) -> Candidates:
         """Return each row's nearest round answer, if it has one."""
-        some = some[some.reached].best(4)
+        some = some[some.reached].best(_TIGHTENED)
         if not len(some):
             return some
         near = self.boundary.tightened(some, problems)
-        return rounded(self.boundary, problems, near.best(2) + some.best(1), self.variables.ruler)
+        return rounded(
+            self.boundary, problems, near.best(_ROUNDED) + some.best(1), self.variables.ruler
+        )
 
     def _search(self, problems: Any, movable: BoolArray) -> Candidates:
         beam, forced = self._roots(problems, movable, eager=False)
@@ -182,9 +108,8 @@ class SparseSearch(ConstrainedSearch):
             stale[best.owners[best.shortfall < _PROGRESS * least[best.owners]]] = 0
             least[best.owners] = np.minimum(best.shortfall, least[best.owners])
             going = ~np.isin(beam.owners, done.owners)
-            beam = beam[going & ((stale[beam.owners] < PATIENCE) | (depth <= _DEPTH + 1))].best(
-                BEAM
-            )
+            going &= (stale[beam.owners] < PATIENCE) | (depth <= _DEPTH + 1)
+            beam = beam[going].best(BEAM)
             if not len(beam):
                 break
             if depth == _DEPTH and self.variables.max_changes > 1:
@@ -212,7 +137,7 @@ class SparseSearch(ConstrainedSearch):
             ranks = np.argsort(np.argsort(np.where(optional, sizes, np.inf), axis=1), axis=1)
             count = optional.sum(axis=1, keepdims=True)
             trials = [(ranks == at) & (count <= _FEW) for at in range(_SINGLY)]
-            trials += [(ranks < count // part) & (count >= 2 * part) for part in (2, 4, 8)]
+            trials += [(ranks < count // part) & (count >= 2 * part) for part in _PARTS]
             dropped = np.array(trials) & optional & ((sizes > 0).sum(axis=1, keepdims=True) > 1)
             trial, parent = np.nonzero(dropped.any(axis=2))
             kept = (sizes > 0)[parent] & ~dropped[trial, parent]

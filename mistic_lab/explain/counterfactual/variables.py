@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from mistic_lab.explain.counterfactual.limits import Constraints, Limit, Ruler
+from mistic_lab.explain.counterfactual.limits import Constraints, Limit
+from mistic_lab.explain.counterfactual.ruler import Ruler
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Numeric
 

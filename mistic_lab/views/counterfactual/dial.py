@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.explain.counterfactual.limits import Ruler
+from mistic_lab.explain.counterfactual.ruler import Ruler
 from mistic_lab.model.dummies import is_yes_no
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import usual_range

@@ -12,8 +12,8 @@ from mistic_lab.checks import check_count
 from mistic_lab.explain import BoundaryCounterfactualResult, counterfactuals, mean_abs_attribution
 from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.limits import read_constraints
-from mistic_lab.explain.counterfactual.recourse import aliases, whole_table
 from mistic_lab.explain.counterfactual.variables import Variables
+from mistic_lab.explain.counterfactual.writing import aliases, whole_table
 from mistic_lab.explain.outputs import narrowed
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.notices import quietly
