@@ -51,6 +51,12 @@ __all__ = [
 ]
 
 _MOST_STEPS = 500
+# Finite differences take this step. They may miss by the second share of the largest slope.
+_STEP, _SLOPE_TOLERANCE = 1e-6, 1e-5
+# Two exact ways to one number differ by at most this share of it, plus the second.
+_EXACT, _TINY = 1e-8, 1e-12
+# A path is integrated at so many midpoints, which is right to this share.
+_MIDPOINTS, _INTEGRAL_TOLERANCE = 4000, 2e-3
 _PAIR = {"pair": ["a", "b"]}
 
 
@@ -91,11 +97,11 @@ def _check_kernel_at(
         "values() must depend on each pair of rows alone, as tables arrive in blocks.",
     )
     _require(np.allclose(values(Y, X), matrix.T), "values() must be symmetric: k(x, y) = k(y, x).")
-    steps = 1e-6 * np.eye(X.shape[1])
-    slopes = np.dstack([values(X + step, Y) - values(X - step, Y) for step in steps]) / 2e-6
+    steps = _STEP * np.eye(X.shape[1])
+    slopes = np.dstack([values(X + step, Y) - values(X - step, Y) for step in steps]) / (2 * _STEP)
     gap = np.abs(gradient(X, Y) - slopes).max()
     _require(
-        gap <= 1e-5 * np.abs(slopes).max() + 1e-8 * np.abs(matrix).max(),
+        gap <= _SLOPE_TOLERANCE * np.abs(slopes).max() + _EXACT * np.abs(matrix).max(),
         f"gradient() is up to {gap:.3g} away from finite differences of values(). It must be the "
         "derivative by the first argument.",
     )
@@ -107,8 +113,10 @@ def _check_optional_methods(
 ) -> None:
     coef, matrix = np.linspace(-1, 2, len(Y)), kernel.values(X, Y, **params)
 
-    def agrees(found: FloatArray, expected: FloatArray, message: str, share: float = 1e-8) -> None:
-        _require(np.abs(found - expected).max() <= share * np.abs(expected).max() + 1e-12, message)
+    def agrees(
+        found: FloatArray, expected: FloatArray, message: str, share: float = _EXACT
+    ) -> None:
+        _require(np.abs(found - expected).max() <= share * np.abs(expected).max() + _TINY, message)
 
     def slopes(points: FloatArray) -> FloatArray:
         return coef @ kernel.gradient(points, Y, **params)
@@ -123,9 +131,15 @@ def _check_optional_methods(
         agrees(np.asarray(changed)[..., 0], factors[..., 0], "A factor must read one column alone.")
     starts = X[::-1]  # The middle path has no length.
     if (shares := kernel.path_integrals(starts, X, Y, coef, **params)) is not None:
-        points = starts + np.linspace(0, 1, 8001)[1::2, None, None] * (X - starts)
+        along = (np.arange(_MIDPOINTS) + 0.5) / _MIDPOINTS
+        points = starts + along[:, None, None] * (X - starts)
         mean = slopes(np.concatenate(points)).reshape(points.shape).mean(axis=0)
-        agrees(shares, (X - starts) * mean, "path_integrals() must integrate gradient().", 2e-3)
+        agrees(
+            shares,
+            (X - starts) * mean,
+            "path_integrals() must integrate gradient().",
+            _INTEGRAL_TOLERANCE,
+        )
         change = (matrix - matrix[::-1]) @ coef
         agrees(shares.sum(axis=1), change, "path_integrals() must add up to the change in output.")
 

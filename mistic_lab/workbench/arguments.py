@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.utils.multiclass import type_of_target
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.kernels import get_kernel
 from mistic_lab.rows import Rows
 from mistic_lab.selection.groups import Groups, Normalisation
+from mistic_lab.selection.study import Study
+from mistic_lab.svm.gram import memory_budget
 from mistic_lab.svm.problem import Candidate, FixedGrid, Problem
+from mistic_lab.workbench.candidates import Snapshot, engine_scorer
 from mistic_lab.workbench.cvset import cvSet, require_inlier_labels, sorted_classes
-from mistic_lab.workbench.inputs import as_matrix
-from mistic_lab.workbench.libsvm import task_of
+from mistic_lab.workbench.inputs import are_positions, as_matrix
+from mistic_lab.workbench.libsvm import BYTES_PER_CELL, task_of
 from mistic_lab.workbench.members import column_names
 from mistic_lab.workbench.utility import kernelWrapper
 
@@ -23,7 +27,27 @@ from mistic_lab.workbench.utility import kernelWrapper
 _IDLE = ("gamma", "degree", "coef0", "kernel", "probability")
 
 
-def as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bool) -> Problem:
+def as_snapshot(settings: Mapping[str, Any], parameter_grid: Any) -> Snapshot:
+    """Freeze an svmSet's data, splits and settings as they are now."""
+    memory_budget(len(settings["cv"].X), settings["memory_limit"], BYTES_PER_CELL)
+    prototype, cv = clone(settings["SVM"]), settings["cv"].frozen()
+    snapshot = Snapshot({**settings, "SVM": prototype}, cv)
+    problem = _as_problem(prototype, cv, settings["kernel"], settings["probability"])
+    snapshot.study = Study(
+        problem,
+        cv.splits(),
+        as_groups(cv, settings["perturbation_sets"], settings["perturbation_normalization"]),
+        as_grid(parameter_grid, problem),
+        engine_scorer(settings["score_method"], problem.task, snapshot),
+        settings["separate_feature_sets"],
+        settings["separate_parameters"],
+        n_jobs=settings["n_jobs"],
+        memory_limit=settings["memory_limit"],
+    )
+    return snapshot
+
+
+def _as_problem(prototype: Any, cv: cvSet, kernel: kernelWrapper, probability: bool) -> Problem:
     """Describe what a prototype is to learn from a frozen cvSet."""
     task, labels = task_of(prototype), None
     if task.calibrated:
@@ -87,8 +111,7 @@ def as_panels(features: Any, groups: Groups) -> list[IntArray]:
     listed = list(features) if isinstance(features, Iterable) else []
     panels, last = [], len(groups.owner) - 1
     for columns in map(np.asarray, listed if listed and np.ndim(listed[0]) else [listed]):
-        whole = columns.ndim == 1 and columns.size and columns.dtype.kind in "iu"
-        if not (whole and columns.min() >= 0 and columns.max() <= last):
+        if not are_positions(columns, last + 1):
             raise ValueError(f"features must list one or more column positions from 0 to {last}.")
         panels.append(groups.panel(columns))
         if len(lacking := np.setdiff1d(groups.columns(panels[-1]), columns)):
@@ -119,5 +142,5 @@ def as_grid(parameter_grid: Any, problem: Problem) -> FixedGrid:
             f"parameter_grid sets {idle} on the SVM, where that has no effect. The kernel's "
             "parameters go second in a paramSet, and probability=True goes to svmSet."
         )
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warnings.warn(message, UserWarning, stacklevel=5)
     return FixedGrid(Candidate(entry.model, entry.kernel) for entry in candidates)

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.selection.annealing.loop import Move, Proposal
@@ -99,6 +100,19 @@ def curve(path: Path) -> dict[int, dotdict]:
         facts = {"num_features": step.event.num_features, "eligible": step.event.eligible}
         rows[step.event.step] = dotdict({**average(members), **facts})
     return rows
+
+
+def curve_points(
+    steps: Mapping[int, dotdict], metric: str, eligible_only: bool
+) -> tuple[list[int], list[float]]:
+    """Return the panel sizes of a `curve`, which a user may have edited, and a metric at each."""
+    rows = list(steps.values())
+    if not any(metric in row for row in rows):
+        raise ValueError(f"Unknown metric {metric!r}. The curve has {list(rows[0])}.")
+    if all(pd.isna(row.get(metric)) for row in rows):
+        raise ValueError(f"The metric {metric!r} is NaN at every step of the curve.")
+    rows = [row for row in rows if row.get("eligible", True) or not eligible_only]
+    return [row["num_features"] for row in rows], [row.get(metric, np.nan) for row in rows]
 
 
 def proposal_row(study: Study, proposal: Proposal) -> dotdict:

@@ -17,7 +17,7 @@ from mistic_lab.selection.study import Study
 from mistic_lab.svm.calibration import best_f1_cutoff
 from mistic_lab.svm.fit import Ensemble, out_of_fold
 from mistic_lab.workbench import arguments, attributes, libsvm
-from mistic_lab.workbench.candidates import Scene, ViewScorer
+from mistic_lab.workbench.candidates import Snapshot, ViewScorer
 from mistic_lab.workbench.state import GreedyRun, Learned, Model
 
 
@@ -26,7 +26,7 @@ class Call:
     """Each way of ending returns the next state, and changes nothing."""
 
     before: Learned
-    scene: Scene
+    snapshot: Snapshot
     search: Search
 
     def tune(self) -> Learned:
@@ -106,9 +106,11 @@ class Call:
     def _unified(self, selection: Selection, **recipe: Any) -> Learned:
         problem, old = selection.study.problem, self.before.model
         rows = np.arange(len(problem.X))
-        estimator, fit = libsvm.refit(self.scene.settings["SVM"], problem, selection.unified, rows)
+        estimator, fit = libsvm.refit(
+            self.snapshot.settings["SVM"], problem, selection.unified, rows
+        )
         recipe = (old.recipe if old else {"search": "none"}) | recipe
-        model = Model(self.scene, replace(selection, unified=fit), recipe)
+        model = Model(self.snapshot, replace(selection, unified=fit), recipe)
         return replace(self.before, model=model, unified_size=None).showing(
             unified_model_=estimator,
             unified_parameters_=attributes.as_param_set(fit.candidate),
@@ -117,11 +119,11 @@ class Call:
 
     def _kept(self, selection: Selection, **recipe: Any) -> Learned:
         """Refit the kept models with libsvm, and derive every attribute from them."""
-        search, scene = self.search, self.scene
+        search, snapshot = self.search, self.snapshot
         study, ensemble = selection.study, selection.ensemble
         # One at a time, as the memory limit assumes.
         kept = [
-            libsvm.refit(scene.settings["SVM"], study.problem, fit, split.train)
+            libsvm.refit(snapshot.settings["SVM"], study.problem, fit, split.train)
             for fit, split in zip(ensemble.members, study.splits, strict=True)
         ]
         ensemble = search.tuner.rescore(replace(ensemble, members=tuple(fit for _, fit in kept)))
@@ -130,7 +132,7 @@ class Call:
         fits, scorer = ensemble.members, study.scorer
         metrics: list[Mapping[str, Any]] = [fit.metrics for fit in fits]
         if isinstance(scorer, ViewScorer):
-            metrics = [scorer.metrics(scene.view(fits), member) for member in range(len(fits))]
+            metrics = [scorer.metrics(snapshot.view(fits), member) for member in range(len(fits))]
         state = self._unified(replace(selection, ensemble=ensemble), **recipe)
         search.run.check()
         return state.showing(

@@ -25,7 +25,7 @@ from mistic_lab.workbench.reader import Reader
 
 
 @dataclass(eq=False)
-class Scene:
+class Snapshot:
     """What all views of one call share: the svmSet's ``settings``, and its frozen data."""
 
     settings: Mapping[str, Any]
@@ -36,13 +36,13 @@ class Scene:
         assert self.study is not None
         return CandidateView(self.settings, Members(self.cv, self.study, fits, adding=adding))
 
-    def validating_on(self, member: int, rows: IntArray) -> "Scene":
-        """Return this scene with ``rows`` as a member's validation rows."""
+    def validating_on(self, member: int, rows: IntArray) -> "Snapshot":
+        """Return this snapshot with ``rows`` as a member's validation rows."""
         assert self.study is not None
         cv, splits = copy.copy(self.cv), list(self.study.splits)
         splits[member] = splits[member]._replace(test=rows)
         cv.test = [split.test for split in splits]
-        return Scene(self.settings, cv, replace(self.study, splits=tuple(splits)))
+        return Snapshot(self.settings, cv, replace(self.study, splits=tuple(splits)))
 
 
 class _LazyModels(Sequence[Any]):
@@ -71,17 +71,9 @@ class CandidateView(Reader):
     members_: Members = None  # type: ignore[assignment]
 
     def __init__(self, settings: Mapping[str, Any], members: Members) -> None:
-        own = {
-            "cv": members.cv,
-            "members_": members,
-            "models": _LazyModels(settings["SVM"], members),
-        }
-        for name, value in {
-            **settings,
-            **own,
-            **attributes.of_members(members.study, members.fits),
-        }.items():
-            super().__setattr__(name, value)
+        models = _LazyModels(settings["SVM"], members)
+        vars(self).update(settings, cv=members.cv, members_=members, models=models)
+        vars(self).update(attributes.of_members(members.study, members.fits))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"A scorer or ranker cannot set {name!r}: the candidate is read-only.")
@@ -92,7 +84,7 @@ class ViewScorer:
     """Calls ``method(view, model_index)`` for one candidate at a time."""
 
     method: Callable[[Any, int], Any]
-    scene: Scene
+    snapshot: Snapshot
 
     def metrics(self, view: Reader, member: int) -> Mapping[str, Any]:
         answer = self.method(view, member)
@@ -107,8 +99,8 @@ class ViewScorer:
             raise ValueError(
                 "This ranker scores predictions alone, which a custom score_method cannot."
             )
-        scene = self.scene.validating_on(trial.member, trial.rows)
-        views = (scene.view(trial.fits(index)) for index in range(len(trial.decision)))
+        snapshot = self.snapshot.validating_on(trial.member, trial.rows)
+        views = (snapshot.view(trial.fits(index)) for index in range(len(trial.decision)))
         answers = [self.metrics(view, trial.member) for view in views]
         names = [k for k in answers[0] if all(isinstance(each.get(k), Real) for each in answers)]
         return {name: [each[name] for each in answers] for name in names}
@@ -117,10 +109,10 @@ class ViewScorer:
 @dataclass(frozen=True)
 class _ViewRanker:
     method: Callable[[Any, int, str], ArrayLike]
-    scene: Scene
+    snapshot: Snapshot
 
     def __call__(self, probe: Probe, /) -> ArrayLike:
-        view = self.scene.view(probe.fits, probe.adding)
+        view = self.snapshot.view(probe.fits, probe.adding)
         return np.asarray(self.method(view, probe.member, probe.row_set))
 
 
@@ -140,14 +132,14 @@ def _is_plugin(given: Any, arguments: int) -> bool:
     return is_function and accepts(given, 1) and not accepts(given, arguments)
 
 
-def engine_scorer(given: Any, task: object, scene: Scene) -> Scorer:
+def engine_scorer(given: Any, task: object, snapshot: Snapshot) -> Scorer:
     """Return the fast form of a built-in or named scorer; wrap any other."""
     if _is_plugin(given, 2):
         named: Scorer = plugins.get("scorer", given)
         return named
     method = _callable(given, "score", "score_method")
     if getattr(method, "__func__", None) is not BuiltInScore.score:
-        return ViewScorer(method, scene)
+        return ViewScorer(method, snapshot)
     owner: BuiltInScore = method.__self__
     owner.require_task(task)
     return owner.engine()
@@ -158,13 +150,13 @@ def name_of(given: Any) -> str:
     return in_words(getattr(given, "__self__", given))
 
 
-def engine_ranker(given: Any, scene: Scene) -> Ranker:
+def engine_ranker(given: Any, snapshot: Snapshot) -> Ranker:
     """Return the fast form of a built-in or named ranker; wrap any other."""
     if given is None or _is_plugin(given, 3):
         named: Ranker = plugins.get("ranker", DEFAULT_RANKER if given is None else given)
         return named
     method = _callable(given, "compute", "feature_ranker")
     if getattr(method, "__func__", None) is not combined_rank.compute:
-        return _ViewRanker(method, scene)
+        return _ViewRanker(method, snapshot)
     owner: combined_rank = method.__self__
     return owner.engine()

@@ -14,7 +14,7 @@ from mistic_lab.selection.medoids import feature_medoids
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.frames import require_unique_columns
 from mistic_lab.tables.targets import require_same_order
-from mistic_lab.workbench.inputs import as_matrix, as_vector
+from mistic_lab.workbench.inputs import are_positions, as_matrix, as_vector
 
 
 class cvSet:
@@ -180,8 +180,7 @@ class cvSet:
         positions = np.array(rows)
         if not positions.size:
             raise ValueError(f"The split {name} is empty.")
-        whole = positions.ndim == 1 and positions.dtype.kind in "iu"
-        if not (whole and positions.min() >= 0 and positions.max() < len(self.X)):
+        if not are_positions(positions, len(self.X)):
             raise ValueError(f"{name} must list row positions from 0 to {len(self.X) - 1}.")
         if np.isin(positions, self.ensemble_validation_indices_).any():
             raise ValueError(f"{name} has rows of the ensemble validation holdout.")

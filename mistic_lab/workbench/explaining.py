@@ -18,6 +18,7 @@ from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import per_row
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.selection.groups import union
+from mistic_lab.tables.frames import as_row
 from mistic_lab.workbench.members import Members, Mode
 
 Names = Sequence[Hashable] | None
@@ -35,7 +36,7 @@ class Question:
         model_index: int | None,
         mode: Mode,
     ) -> None:
-        X = X.to_frame().T if isinstance(X, pd.Series) else X
+        X = as_row(X) if isinstance(X, pd.Series) else X
         machines, rows = members.asked(model_index, mode), members.read(X)
         self.members, self.rows, self.given_names = members, rows, names
         space, task = members.whole_space, members.task

@@ -66,3 +66,9 @@ def as_vector(values: Any, name: str, length: int) -> AnyArray:
     if vector.dtype.kind == "f" and np.isinf(vector).any():
         raise ValueError(f"{name} contains infinity in row {np.isinf(vector).argmax()}.")
     return vector
+
+
+def are_positions(values: AnyArray, count: int) -> bool:
+    """Whether an array lists one or more positions among ``count`` things."""
+    whole = values.ndim == 1 and values.size > 0 and values.dtype.kind in "iu"
+    return bool(whole and values.min() >= 0 and values.max() < count)

@@ -15,6 +15,8 @@ from mistic_lab.tasks import TASKS, Task
 
 # The bytes that libsvm needs for each pair of rows: a float64 kernel, and a copy of part of it.
 BYTES_PER_CELL = 16
+# A coefficient within this share of its bound is at it.
+_ROUNDING = 1e-9
 
 
 def task_of(prototype: Any) -> Task:
@@ -47,6 +49,6 @@ def refit(prototype: Any, problem: Problem, fit: Fit, rows: IntArray) -> tuple[A
     np.add.at(coef[0], rows[model.support_], model.dual_coef_[0])
     if "C" in model.get_params():
         limits[rows] = settings["C"] * problem.class_factors(settings["class_weight"], 0, rows)
-    at_bound = np.abs(coef) >= limits * (1 - 1e-9)
+    at_bound = np.abs(coef) >= limits * (1 - _ROUNDING)
     fit = replace(fit, coef=coef, at_bound=at_bound, intercepts=model.intercept_.copy())
     return model, replace(fit, decision=fit.machines(problem)[0].decision(problem.X)[None])

@@ -17,6 +17,7 @@ from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tables.features import Numeric
+from mistic_lab.tables.frames import as_row
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
 from mistic_lab.workbench.cvset import cvSet
@@ -132,7 +133,7 @@ class Members:
     def read(self, X: Any, name: str = "X") -> FloatArray:
         """Return a user's rows as float64, with the training table's columns in its order."""
         cv = self.cv
-        X = X.to_frame().T if isinstance(X, pd.Series) else X
+        X = as_row(X) if isinstance(X, pd.Series) else X
         named = isinstance(X, pd.DataFrame) and cv.feature_names is not None
         if named and tuple(X.columns) != cv.feature_names:
             try:

@@ -1,5 +1,6 @@
 """What an svmSet and a view of a candidate can both be asked. Nothing here changes a model."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -67,9 +68,8 @@ class Reader:
         mean: FloatArray = decisions.mean(axis=0)
         if classes is None:
             return mean
-        positive = mean > (
-            self.decision_value_cutoff_ if mode == "set" and model_index is None else 0
-        )
+        cutoff = self.decision_value_cutoff_ if mode == "set" and model_index is None else 0
+        positive = mean > cutoff
         if use_voting:
             lead = np.where(decisions > 0, 1, -1).sum(axis=0)
             positive = np.where(lead == 0, positive, lead > 0)
@@ -196,7 +196,7 @@ class Reader:
         if background is None:
             problem = self.members_.study.problem
             training = problem.X[problem.learnable]
-            background = training[:: -(-len(training) // _BACKGROUND_ROWS)]
+            background = training[:: math.ceil(len(training) / _BACKGROUND_ROWS)]
         return question.attribute(background, Shapley(), "decision")
 
     def explain_counterfactuals(

@@ -13,7 +13,7 @@ from mistic_lab.presenting import fitted_from, recipe_of
 from mistic_lab.rows import Rows
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path
-from mistic_lab.workbench.candidates import Scene, name_of
+from mistic_lab.workbench.candidates import Snapshot, name_of
 from mistic_lab.workbench.members import Members
 
 
@@ -28,7 +28,7 @@ class NotTunedError(NotFittedError, RuntimeError):  # type: ignore[misc]
 class GreedyRun:
     """A greedy search. ``names`` are its entries in the recipe."""
 
-    scene: Scene
+    snapshot: Snapshot
     path: Path
     names: dict[str, str]
 
@@ -37,22 +37,22 @@ class GreedyRun:
 class Model:
     """A selection, with the data that it was made on and its entries in the recipe."""
 
-    scene: Scene
+    snapshot: Snapshot
     selection: Selection
     recipe: dict[str, Any]
 
     @cached_property
     def members(self) -> Members:
         chosen = self.selection
-        return Members(self.scene.cv, chosen.study, chosen.ensemble.members, chosen.unified)
+        return Members(self.snapshot.cv, chosen.study, chosen.ensemble.members, chosen.unified)
 
     @cached_property
     def fitted(self) -> Fitted:
-        cv, space = self.scene.cv, self.members.whole_space
+        cv, space = self.snapshot.cv, self.members.whole_space
         table = pd.DataFrame(cv.X, cv.row_labels, list(space.names))
         rows = Rows(table, np.arange(len(table)), cv.y, groups=cv.groups)
         training = Training(rows, table.index, space, cv.X)
-        scoring = name_of(self.scene.settings["score_method"])
+        scoring = name_of(self.snapshot.settings["score_method"])
         recipe = recipe_of(self.selection.study, scaling="none", scoring=scoring, **self.recipe)
         return fitted_from(self.selection, self.members.predictor, training, recipe)
 

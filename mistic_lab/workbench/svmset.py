@@ -7,8 +7,6 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
 
 from mistic_lab import plugins
 from mistic_lab.checks import check_share
@@ -24,11 +22,15 @@ from mistic_lab.selection.knee import best_point, knee_point, mean_height
 from mistic_lab.selection.path import find_step
 from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.search import Stepping, open_search
-from mistic_lab.selection.study import Study
-from mistic_lab.svm.gram import memory_budget
-from mistic_lab.workbench import arguments, attributes, cvset, libsvm
+from mistic_lab.workbench import arguments, attributes, cvset
 from mistic_lab.workbench.call import Call, f1_cutoff
-from mistic_lab.workbench.candidates import Scene, ViewScorer, engine_ranker, engine_scorer, name_of
+from mistic_lab.workbench.candidates import (
+    Snapshot,
+    ViewScorer,
+    engine_ranker,
+    engine_scorer,
+    name_of,
+)
 from mistic_lab.workbench.libsvm import task_of
 from mistic_lab.workbench.members import Members
 from mistic_lab.workbench.reader import Reader
@@ -140,7 +142,7 @@ class svmSet(Reader, MisticModel):
     ) -> None:
         if not isinstance(cvSet, cvset.cvSet):
             raise TypeError(f"cvSet must be a cvSet, not {type(cvSet).__name__}.")
-        engine_scorer(score_method, task_of(SVM), Scene({}, cvSet))
+        engine_scorer(score_method, task_of(SVM), Snapshot({}, cvSet))
         groups = arguments.as_groups(cvSet, perturbation_sets, perturbation_normalization)
         self.SVM, self.cv, self.score_method = SVM, cvSet, score_method
         self.kernel = (
@@ -180,7 +182,7 @@ class svmSet(Reader, MisticModel):
 
     def tune_models(self, parameter_grid: Iterable[paramSet]) -> None:
         """Try every paramSet on ``features``, which you may assign, and keep the first best."""
-        with self._call("tune", self._scene(parameter_grid)) as call:
+        with self._call("tune", self._snapshot(parameter_grid)) as call:
             self._state = call.tune()
 
     def greedy_backward_selection(
@@ -251,7 +253,7 @@ class svmSet(Reader, MisticModel):
         """Retune on the best-ranked whole groups that fit in ``num_features`` columns."""
         if self._state.model is None:
             raise NotTunedError
-        with self._call("resize", self._scene(parameter_grid)) as call:
+        with self._call("resize", self._snapshot(parameter_grid)) as call:
             self._state = call.resize(num_features)
 
     def adopt(self, step: StepCompleted) -> None:
@@ -259,7 +261,7 @@ class svmSet(Reader, MisticModel):
         searches = self._state.searched, self._finished, self._latest
         known = {each.path: each for each in searches if each}
         path, found = find_step(step, list(known))
-        with self._call("resize", known[path].scene) as call:
+        with self._call("resize", known[path].snapshot) as call:
             self._state = call.adopt(known[path], found)
 
     def fit_unified_model(self, parameter_grid: Iterable[paramSet]) -> Self:
@@ -270,7 +272,7 @@ class svmSet(Reader, MisticModel):
         model = self._state.tuned
         study = model.selection.study
         study = replace(study, grid=arguments.as_grid(parameter_grid, study.problem))
-        with self._call("tune", replace(model.scene, study=study)) as call:
+        with self._call("tune", replace(model.snapshot, study=study)) as call:
             self._state = call.unify()
         return self
 
@@ -322,15 +324,20 @@ class svmSet(Reader, MisticModel):
         convergence_min_delta : float
             Only a larger gain than this counts.
         """
-        stopping = convergence_patience, convergence_min_delta
         schedule = Schedule(
-            n_iterations, temperature, cooling_rate, add_probability, random_seed, *stopping
+            n_iterations,
+            temperature,
+            cooling_rate,
+            add_probability,
+            random_seed,
+            convergence_patience,
+            convergence_min_delta,
         )
-        scene = self._scene(parameter_grid)
-        holdout = scene.cv.ensemble_validation_indices_ if use_ensemble_validation else None
+        snapshot = self._snapshot(parameter_grid)
+        holdout = snapshot.cv.ensemble_validation_indices_ if use_ensemble_validation else None
         if holdout is not None and not len(holdout):
             raise ValueError("use_ensemble_validation needs cvSet(ensemble_validation_size=...).")
-        with self._call("stochastic", scene, feature_ranker, row_set=set_for_rank) as call:
+        with self._call("stochastic", snapshot, feature_ranker, row_set=set_for_rank) as call:
             moves = RankedMoves(
                 call.search,
                 preserve_feature_count,
@@ -375,9 +382,14 @@ class svmSet(Reader, MisticModel):
         max_feature_similarity : float, optional
             Rejects a proposal in which any two panels have a higher Jaccard similarity.
         """
-        stopping = convergence_patience, convergence_min_delta
         schedule = Schedule(
-            n_iterations, temperature, cooling_rate, add_probability, random_seed, *stopping
+            n_iterations,
+            temperature,
+            cooling_rate,
+            add_probability,
+            random_seed,
+            convergence_patience,
+            convergence_min_delta,
         )
         diversity = Diversity(
             feature_diversity_weight,
@@ -385,8 +397,8 @@ class svmSet(Reader, MisticModel):
             performance_tolerance,
             max_feature_similarity,
         )
-        scene = self._scene(parameter_grid)
-        with self._call("ensemble_stochastic", scene) as call:
+        snapshot = self._snapshot(parameter_grid)
+        with self._call("ensemble_stochastic", snapshot) as call:
             scorer = call.search.study.scorer
             if isinstance(scorer, ViewScorer):
                 scorer = task_of(self.SVM).published_scorer
@@ -442,58 +454,39 @@ class svmSet(Reader, MisticModel):
         performance_line(*self._curve(metric), metric)
 
     def _curve(self, metric: str, eligible_only: bool = False) -> tuple[list[int], list[float]]:
-        rows = list(self.feature_performance_.values())
-        if not rows:
+        if not self.feature_performance_:
             raise NotTunedError("It has no selection curve until a greedy search has run.")
-        if not any(metric in row for row in rows):
-            raise ValueError(f"Unknown metric {metric!r}. The curve has {list(rows[0])}.")
-        if all(pd.isna(row.get(metric)) for row in rows):
-            raise ValueError(f"The metric {metric!r} is NaN at every step of the curve.")
-        rows = [row for row in rows if row.get("eligible", True) or not eligible_only]
-        return [row["num_features"] for row in rows], [row.get(metric, np.nan) for row in rows]
+        return attributes.curve_points(self.feature_performance_, metric, eligible_only)
 
-    def _scene(self, parameter_grid: Iterable[paramSet]) -> Scene:
-        """Freeze the data, splits and settings as they are now."""
+    def _snapshot(self, parameter_grid: Iterable[paramSet]) -> Snapshot:
         settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
-        memory_budget(len(self.cv.X), self.memory_limit, libsvm.BYTES_PER_CELL)
-        scene = Scene(settings | {"SVM": clone(self.SVM)}, self.cv.frozen())
-        problem = arguments.as_problem(self.SVM, scene.cv, self.kernel, self.probability)
-        scene.study = Study(
-            problem,
-            scene.cv.splits(),
-            arguments.as_groups(scene.cv, self.perturbation_sets, self.perturbation_normalization),
-            arguments.as_grid(parameter_grid, problem),
-            engine_scorer(self.score_method, problem.task, scene),
-            self.separate_feature_sets,
-            self.separate_parameters,
-            n_jobs=self.n_jobs,
-            memory_limit=self.memory_limit,
-        )
-        return scene
+        return arguments.as_snapshot(settings, parameter_grid)
 
     @contextmanager
-    def _call(self, kind: str, scene: Scene, ranker: Any = None, **options: Any) -> Iterator[Call]:
-        assert scene.study is not None
-        chosen = Stepping(ranker=engine_ranker(ranker, scene), **options)
-        with self.running(kind) as run, open_search(scene.study, run, chosen) as search:
-            yield Call(self._state, scene, search)
+    def _call(
+        self, kind: str, snapshot: Snapshot, ranker: Any = None, **options: Any
+    ) -> Iterator[Call]:
+        assert snapshot.study is not None
+        chosen = Stepping(ranker=engine_ranker(ranker, snapshot), **options)
+        with self.running(kind) as run, open_search(snapshot.study, run, chosen) as search:
+            yield Call(self._state, snapshot, search)
 
     def _search(
         self, name: str, grid: Iterable[paramSet], knee: bool, ranker: Any, **options: Any
     ) -> None:
-        scene, rule = self._scene(grid), knee_point if knee else best_point
+        snapshot, rule = self._snapshot(grid), knee_point if knee else best_point
         names = {
             "search": name,
             "ranker": name_of(ranker or "importance"),
             "size_rule": "knee" if knee else "best",
         }
-        options["medoids"] = lambda: scene.cv.feature_medoids_
-        with self._call(name, scene, ranker, **options) as call:
+        options["medoids"] = lambda: snapshot.cv.feature_medoids_
+        with self._call(name, snapshot, ranker, **options) as call:
             recorder = PathRecorder(call.search, plugins.get("search", name))
             try:
                 recorder.record()
             finally:
-                self._latest = searched = GreedyRun(scene, recorder.path(), names)
+                self._latest = searched = GreedyRun(snapshot, recorder.path(), names)
             step = searched.path.choose(rule)
             self._state = call.adopt(searched, step, step.event.num_features if knee else None)
             self._finished = searched
