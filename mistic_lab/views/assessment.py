@@ -111,7 +111,7 @@ def benefit_lines(
     models: Sequence[HeldOut], place: int, levels: FloatArray, prevalence: float | None = None
 ) -> tuple[Json, list[Json]]:
     """Return a decision chart's upright axis, and its guides with a line for each such model."""
-    benefits = net_benefits(dict(enumerate(models)), place, levels, prevalence).round(4)
+    benefits = net_benefits(dict(enumerate(models)), place, levels, prevalence).round(5)
     lines = [guide(levels, benefits["treat all"], "Treat all"), guide(UNIT, (0, 0), "Treat none")]
     lines += [line(levels, benefits[k], k) for k in range(len(models)) if k in benefits]
     return axis("Net benefit", benefit_range(benefits)), lines

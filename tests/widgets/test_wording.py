@@ -143,3 +143,11 @@ def test_the_lab_warns_of_drift_once_and_beside_the_score(model):
     assert not any("differ sharply" in text for text in trace.scene["warnings"])
     lab.assessment = ml.validate(model, X, y)
     assert lab.scene["overview"]["score"]["drift"] == ""
+
+
+def test_the_explorer_says_what_stands_for_a_blank_number_or_category():
+    rows = X.assign(a=X.a.round(1), site=np.where(X.b > 1, "north", "south"))[["a", "b", "site"]]
+    model = classifier(search="none").fit(rows[1:], y[1:])
+    view = CounterfactualExplorer(model, rows[:1].assign(a=np.nan, site=None))
+    changes = {marks["change"].replace("−", "-") for marks in view._scene["features"]}
+    assert {f"missing, taken as {rows.a[1:].median():g}", "missing, taken as south"} < changes

@@ -36,6 +36,8 @@ function allowedEnds({ allowed, direction, from }: Marks): (number | null)[] {
     : [low, Math.min(from, high ?? from)];
 }
 
+const takenAs = ({ fillText }: Marks) => `Missing, taken as ${fillText}`;
+
 export function numberControl(dial: Dial, marks: Marks, actions: Actions): Control {
   const slider = track(dial.name, (stop) => actions.set(dial.stops[stop]!));
   const ticks = h("div", { class: "mistic-ticks", "aria-hidden": "true" });
@@ -73,7 +75,7 @@ export function numberControl(dial: Dial, marks: Marks, actions: Actions): Contr
       slider.element.classList.toggle("mistic-unset", value === null);
       const place = placeOf(dial.stops, value ?? marks.fill);
       slider.place(place, dial.stops.length - 1, String(value ?? "missing"), fixed);
-      slider.element.title = value === null ? `Missing, taken as ${marks.fillText}` : "";
+      slider.element.title = value === null ? takenAs(marks) : "";
       box.show(value && shortened(value, dial.digits), "missing");
       box.input.disabled = fixed;
     },
@@ -137,7 +139,7 @@ export function categoryControl(dial: Dial, marks: Marks, actions: Actions): Con
     show(value) {
       const gap = value === null || marks.from === null ? ["missing"] : [];
       menu.update([...dial.options, ...gap], value ?? dial.options.length);
-      menu.select.title = value === null ? "" : dial.options[value]!;
+      menu.select.title = value === null ? takenAs(marks) : dial.options[value]!;
       menu.select.disabled = marks.locked;
       [...plot.children].forEach((cell, at) =>
         cell.classList.toggle("mistic-chosen", at === value),

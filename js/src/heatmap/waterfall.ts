@@ -3,6 +3,9 @@ import { type Child, clippedName, h } from "../shared/dom";
 import { formatNumber } from "../shared/format";
 import type { Table } from "./data";
 
+/** A level this near zero, as a share of the chart's width, would be written as 0.000242. */
+const UNSEEN = 1e-3;
+
 export function waterfall(table: Table, row: number, chosen: number | null): Child[] {
   const title = h(
     "div",
@@ -38,7 +41,12 @@ export function waterfall(table: Table, row: number, chosen: number | null): Chi
   const mark = (kind: string, level: number, style = "") =>
     h("i", { class: `mistic-heatmap-${kind}`, style: `left: ${at(level)}%; ${style}` });
   const total = (name: string, level: number) =>
-    line([name], formatNumber(level), true, mark("dot", level));
+    line(
+      [name],
+      formatNumber(Math.abs(level) < UNSEEN * range ? 0 : level),
+      true,
+      mark("dot", level),
+    );
 
   const lines = names.map((name, index) => {
     const [from, to] = [levels[index], levels[index + 1]];

@@ -70,7 +70,7 @@ class SolvedRow:
                 {
                     "from": dial.number(start),
                     "steps": list(map(dial.number, steps)),
-                    "change": " → ".join(map(dial.text, [start, *steps[-1:]])),
+                    "change": _change(dial, start, steps),
                     "fill": dial.number(dial.feature.fill),
                     "fillText": dial.text(dial.feature.fill),
                     "locked": dial.feature.name in self.locked,
@@ -126,3 +126,10 @@ class SolvedRow:
         bounds = {key: own for key, own in self.settings["bounds"].items() if aliases[key] != name}
         bound = join_bound(values, direction)
         return bounds if bound is None else bounds | {name: bound}
+
+
+def _change(dial: Dial, start: Any, steps: Any) -> str:
+    """Write a row's own value, and where the counterfactual takes it."""
+    if pd.isna(start):
+        return f"missing, taken as {dial.text(dial.feature.fill)}"
+    return " → ".join(map(dial.text, [start, *steps[-1:]]))
