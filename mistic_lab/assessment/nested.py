@@ -111,6 +111,7 @@ def assess(
     job, splits, origin, place = prepare(
         "assess", model, X, y, design, cv, positive, unit, n_jobs, random_state
     )
+    job.data.target.check_outer_folds(splits)
     prevalence = check_prevalence(prevalence, place)
     data, last = job.data, split_pipeline(model)[1]
     others = _rivals(job, compare, baseline)

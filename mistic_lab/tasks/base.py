@@ -106,6 +106,10 @@ class Target(ABC):
         """The parameters that `settled` chose, which every fold of an assessment must share."""
         return {}
 
+    def check_outer_folds(self, splits: Sequence[Split]) -> None:
+        """Refuse folds whose training rows cannot answer what their other rows are scored on."""
+        return
+
     def sides(self, weights: FloatArray | None) -> FloatArray | None:
         """Weigh each row as one that a threshold should clear, and as one that it should catch."""
         return None

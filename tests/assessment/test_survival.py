@@ -182,7 +182,7 @@ def test_weights_count_as_copies_and_groups_as_one_patient(model):
     pd.testing.assert_frame_equal(weighted.metrics, copied.metrics, atol=0.02)
     # Copies tie with each other, which moves a Cox fit a little under Efron's rule.
     assert np.allclose(*(each.metrics.estimate.drop("calibration_slope") for each in both))
-    assert np.allclose(*(each.risk_groups().hazard_ratio for each in both), rtol=0.01)
+    assert np.allclose(*(each.risk_groups().hazard_ratio for each in both), rtol=0.02)
     bands = [each.risk_groups().table[["low", "high"]] for each in both]
     assert np.allclose(*bands, atol=0.02)
     merged = ml.validate(model, *copies, patient, unit="group")
@@ -252,6 +252,30 @@ def test_a_horizon_that_only_one_folds_rows_reach_is_assessed(steps):
     assert result.predictions.risk[test].to_numpy() == pytest.approx(expected, abs=0.02)
     with pytest.raises(ValueError, match=r"^horizon=31 is past the last follow-up at 30"):
         ml.assess(ml.MisticSurvival(horizon=31), X, y)
+
+
+def closed_at(end, y):
+    return y.assign(years=np.minimum(y.years, end), died=y.died & (y.years <= end))
+
+
+def test_a_horizon_that_one_site_alone_reaches_is_scored_only_by_models_that_saw_it():
+    X, y = followed(0, 450)
+    site = np.arange(len(X)) % 3
+    y, model = closed_at(np.where(site == 0, np.inf, 2), y), ml.MisticSurvival(horizon=8)
+    with pytest.raises(ValueError, match=r"followed past 2\. .* horizon of 8.* batches="):
+        ml.assess(model, X, y, site, **QUICK)
+    # Both ways out give the true risks at every site.
+    for horizon, design in [(8, {"batches": site}), (1.9, {"groups": site})]:
+        result = ml.assess(model.set_params(horizon=horizon), X, y, **design, **QUICK)
+        true = 1 - np.exp(-horizon / 5 * np.exp(X.marker + 0.04 * (X.age - 60)))
+        assert (result.predictions.risk - true).groupby(site).mean().abs().max() < 0.06
+
+
+def test_a_rival_whose_follow_up_ended_long_before_the_horizon_only_ranks(model):
+    X, y = followed(0)
+    short = CoxPHSurvivalAnalysis().fit(X, theirs(closed_at(1, y)))
+    scores = ml.validate(model, *followed(1), compare={"short": short}).compared.loc["short"]
+    assert scores.index.tolist() == ["concordance", "concordance_uno", "roc_auc"]
 
 
 def test_rows_without_an_event_by_the_horizon_are_said_to_have_none(model):

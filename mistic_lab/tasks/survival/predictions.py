@@ -13,7 +13,7 @@ from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.predictions import Predictions, RivalTraining, finite
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.tasks.survival.horizon import AtHorizon
-from mistic_lab.tasks.survival.risks import risks_of
+from mistic_lab.tasks.survival.risks import ends_too_soon, risks_of
 from mistic_lab.tasks.threshold import boundary
 
 # Another library returns a whole curve for each row, which may step at every training row.
@@ -37,7 +37,7 @@ class SurvivalPredictions(Predictions):
         # This is how scikit-survival marks the models that predict times, where higher is better.
         if not getattr(last, "_predict_risk_score", True):
             scores = -scores
-        chances = _risks_by(last, X, wanted.horizon)
+        chances = _risks_by(last, X, y, wanted.horizon)
         margins = np.full(len(y), np.nan) if chances is None else chances - wanted.threshold
         return HeldOutSurvival.of(y, scores, margins, chances, wanted.horizon, wanted.threshold)
 
@@ -56,12 +56,14 @@ class SurvivalPredictions(Predictions):
         return replace(held, scores=held.predicted[:, None] - cut)
 
 
-def _risks_by(model: Any, X: Any, horizon: float) -> FloatArray | None:
+def _risks_by(model: Any, X: Any, y: AnyArray, horizon: float) -> FloatArray | None:
     if not hasattr(model, "predict_survival_function"):
         return None
     try:
-        model.predict_survival_function(X[:1])
+        times = model.predict_survival_function(X[:1])[0].x
     except ValueError:  # It was fitted without a baseline hazard, or under a loss that has none.
+        return None
+    if ends_too_soon(times[-1], horizon, y):
         return None
     survival = [
         np.append(1, curve.y)[np.searchsorted(curve.x, horizon, side="right")]

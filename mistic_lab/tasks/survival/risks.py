@@ -36,7 +36,10 @@ _LAST_EVENTS = 5
 
 
 class SharedHorizon(float):
-    """A horizon that the whole table reaches. It holds for a fold whose follow-up ends sooner."""
+    """A horizon that the whole table reaches. It holds for a fold whose follow-up ends sooner.
+
+    That fold's risks are as of its last follow-up, so they are not scored if it `ends_too_soon`.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,6 +261,12 @@ def check_times(name: str, given: Any, last: float) -> FloatArray:
             "Nobody was followed that long, so there is no answer. Is it in the unit of y?"
         )
     return times.astype(np.float64)
+
+
+def ends_too_soon(last: float, horizon: float, truth: AnyArray) -> bool:
+    """Whether risks as of ``last`` would miss more than these rows' last few events by then."""
+    missed = truth["event"] & (last < truth["time"]) & (truth["time"] <= horizon)
+    return bool(missed.sum() >= _LAST_EVENTS)
 
 
 def choose_horizon(given: Any, truth: AnyArray, weights: FloatArray) -> float:

@@ -40,6 +40,7 @@ from mistic_lab.tasks.survival.risks import (
     Risks,
     SharedHorizon,
     choose_horizon,
+    ends_too_soon,
     risks_of,
 )
 from mistic_lab.tasks.survival.targets import deviance_residuals, normal_scores
@@ -174,6 +175,16 @@ class TimesToEvent(Target):
     @property
     def settled_params(self) -> dict[str, Any]:
         return {"horizon": SharedHorizon(self.horizon)}
+
+    def check_outer_folds(self, splits: Sequence[Split]) -> None:
+        last = min(self.observed["time"][split.train].max() for split in splits)
+        if ends_too_soon(last, self.horizon, self.observed):
+            raise ValueError(
+                f"Only the rows of one outer fold, such as one site, were followed past {last:g}. "
+                f"A model that never saw them has no risk by the horizon of {self.horizon:g}. "
+                f"Assess a model whose horizon is before {last:g}, or use folds that each hold "
+                "some of those rows, as with sites given as batches= in place of groups=."
+            )
 
     def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
         holds = np.bincount(units, self.strata)[None] > 0
