@@ -1,12 +1,16 @@
 """A start for the exact solver where C is so large that its small steps would crawl."""
 
 import numpy as np
+from scipy.linalg.blas import dsymv
+from scipy.linalg.lapack import dposv
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.svm.smo import TARGET, Single
 
 # Each step solves a system of all rows, so it must be small and the steps few.
 MOST_ROWS, _MOST_STEPS = 1000, 8
+# Stands for the curvature of a line, and for the least step away from a corner.
+_TINY = 1e-12
 
 
 def pulls(dual: FloatArray, outputs: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -23,20 +27,28 @@ def newton(gram: Single, rows: IntArray, dual: FloatArray) -> FloatArray | None:
 
     Each step takes every row's loss for the parabola or the line that it is on.
     """
-    kernel = gram[np.ix_(rows, rows)].astype(np.float64)
+    kernel = gram.take(rows, axis=0).take(rows, axis=1).astype(np.float64)
+    system, ones = np.empty_like(kernel), np.ones(len(rows))
     dual = dual.reshape(len(dual), -1, len(rows))
-    # From the targets every row is on a parabola. From far off, a large C overshoots for good.
-    outputs = dual[TARGET, 0]
+    # Next to its target each row is on one parabola. From far off, a large C overshoots for good.
+    outputs = dual[TARGET, 0] * (1 - _TINY)
     _, values, bends = pulls(dual, outputs)
     for _ in range(_MOST_STEPS):
-        pull, bend = values.sum(axis=0), bends.sum(axis=0)
-        if not bend.any():
+        if not bends.any():
             return None
-        system = np.block([[bend[:, None] * kernel, bend[:, None]], [np.ones(len(rows)), 0]])
-        system[np.diag_indices(len(rows))] += 1
-        *coef, intercept = np.linalg.solve(system, np.append(pull + bend * outputs, 0))
-        outputs = kernel @ coef + intercept
+        slack = 1 / (bends.sum(axis=0) + _TINY)
+        system[:] = kernel
+        system.flat[:: len(rows) + 1] += slack
+        sides = np.array([outputs + slack * values.sum(axis=0), ones])
+        # Transposed, both are in LAPACK's order and need no copy.
+        _, solved, failed = dposv(system.T, sides.T, lower=True, overwrite_a=True)
+        if failed:
+            return None
+        intercept = solved[:, 0].sum() / solved[:, 1].sum()
+        coef = solved[:, 0] - intercept * solved[:, 1]
+        # From the same triangle, since single precision leaves the two a little apart.
+        outputs = dsymv(1.0, kernel.T, coef, lower=True) + intercept
         _, values, bends = pulls(dual, outputs)
-        if np.allclose(values.sum(axis=0), coef, rtol=0, atol=1e-7 * np.abs(coef).max()):
+        if np.abs(values.sum(axis=0) - coef).max() <= 1e-7 * np.abs(coef).max():
             return values.ravel()
     return None
