@@ -188,7 +188,7 @@ def _stepping(
         min_features=1 if least is None else check_count("min_features", least, 1, most),
         retune=params["grid"] is not None or not presets,
         paced=paced,
-        rough=presets and problem.offset_batches is None,
+        rough=presets,
     )
 
 

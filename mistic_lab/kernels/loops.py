@@ -8,6 +8,10 @@ SQUARED_GAP, ABSOLUTE_GAP, PRODUCT = range(3)
 
 _TILE = 1024
 _CHUNK = 128
+# A polynomial for 2 ** r between -1/2 and 1/2, as exact as single precision is. It is 1 at 0.
+_POWER_OF_TWO = np.array([1, 0.69314697, 0.24022242, 0.05550734, 0.00967151, 0.00132647], "f4")
+# Adding this rounds a float32 to a whole number, and leaves that number in its lowest bits.
+_ROUNDER = np.float32(1.5 * 2**23)
 
 
 @compiled
@@ -121,16 +125,14 @@ def linear_rbf(
 
     ``left`` and ``right`` are the rows' squared lengths. This is `decay` in single precision.
     """
-    one, rate, share = np.float32(1), np.float32(gamma * 1.4426950408889634), np.float32(weight)
+    rate, share = np.float32(gamma * 1.4426950408889634), np.float32(weight)
+    c = _POWER_OF_TWO
     for row in range(dots.shape[0]):
-        line = dots[row]
+        line, own = dots[row], -rate * left[row]
         for i in range(len(line)):
-            x = max(rate * (line[i] + line[i] - left[row] - right[i]), np.float32(-60))
-            twos = np.floor(x + np.float32(0.5))
-            r = (x - twos) * np.float32(0.6931471805599453)
-            series = np.float32(1 / 24) + r * (np.float32(1 / 120) + r * np.float32(1 / 720))
-            series = one + r * (
-                one + r * (np.float32(1 / 2) + r * (np.float32(1 / 6) + r * series))
-            )
-            power = np.int32(np.int32(np.int32(twos) + np.int32(127)) << 23).view(np.float32)
-            line[i] = share * line[i] + series * power
+            x = max((rate + rate) * line[i] + (own - rate * right[i]), np.float32(-60))
+            rounded = np.float32(x + _ROUNDER)
+            r = x - (rounded - _ROUNDER)
+            series = np.float32(c[0] + r * (c[1] + r * (c[2] + r * (c[3] + r * (c[4] + r * c[5])))))
+            twos = np.int32(rounded.view(np.int32) << 23)
+            line[i] = share * line[i] + np.int32(series.view(np.int32) + twos).view(np.float32)

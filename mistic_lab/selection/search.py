@@ -43,7 +43,7 @@ class Stepping:
         Whether steps go through a ladder of sizes instead: fine for small panels, however wide
         the table is.
     rough : bool
-        Whether `RoughTrainer` suits the problem: its kernel, on scaled columns, without batches.
+        Whether `RoughTrainer` suits the problem: its kernel, on scaled columns.
     medoids : callable or None
         Returns representative columns for a forward search, in place of the usual 20.
     """

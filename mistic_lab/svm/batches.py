@@ -26,9 +26,9 @@ def offset_variance(problem: Problem, num_columns: int) -> float:
 def add_offsets(gram: Single, rows: IntArray, batches: IntArray, variance: float) -> None:
     """Add the offsets' part to some ``rows`` of a kernel matrix."""
     for row in rows:
+        line, own = gram[row], batches[row]
         for other in range(len(batches)):
-            if batches[row] == batches[other]:
-                gram[row, other] += variance
+            line[other] += np.float32(variance if batches[other] == own else 0)
 
 
 def as_predicted(fit: Fit, problem: Problem) -> Fit:

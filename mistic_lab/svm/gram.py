@@ -55,8 +55,9 @@ class Grams:
         self._may_keep_shared = budget >= 3 * size  # A sum of kernels shares two matrices.
         self._per_wave = max(1, min(budget - 2 * size, _WAVE_BYTES) // size)
         self._thread = threading.local()
-        # Whether each thread can afford matrices of its own.
-        self.side_by_side = size <= _WAVE_BYTES <= budget // workers.count
+        # Whether each thread can afford matrices of its own, and whether those stay in the cache.
+        self.side_by_side = max(3 * size, _WAVE_BYTES) <= budget // workers.count
+        self.small = size <= _WAVE_BYTES
 
     def buffer(self) -> Single:
         """Return this thread's room for one matrix, flat. The next wave overwrites it."""
@@ -87,7 +88,7 @@ class Grams:
                     quick(position, part, gram)
 
         # A small quick matrix is done before another thread could start.
-        spread = map if quick and self.side_by_side else self._workers.map
+        spread = map if quick and self.small else self._workers.map
         for start in range(0, len(settings), count):
             wave = dict(zip(range(start, len(settings)), buffers[:count], strict=False))
             list(spread(partial(fill, wave), parts))

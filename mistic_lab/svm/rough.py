@@ -13,6 +13,7 @@ import numpy as np
 from mistic_lab.arrays import FloatArray, IntArray, compiled
 from mistic_lab.kernels import Params
 from mistic_lab.kernels.loops import linear_rbf
+from mistic_lab.svm.batches import add_offsets, offset_variance
 from mistic_lab.svm.descent import descend
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
@@ -23,6 +24,8 @@ _SCORING_TOLERANCE, _RANKING_TOLERANCE = 0.05, 0.1
 # More training rows are dealt into parts, whose machines are averaged. The parts grow with the
 # root of the rows, so that a larger table still shows fainter interactions.
 _ROWS_OF_ONE_PART = 400
+# A part keeps so many rows of a batch, on average, or it would have none to compare.
+_ROWS_OF_A_BATCH = 8
 # So many rows of a kernel matrix are still in the cache when their exponentials are taken.
 _BLOCK_ROWS = 128
 
@@ -32,8 +35,13 @@ class RoughTrainer:
 
     def __init__(self, problem: Problem, split: Split, grams: Grams, stop: Flag) -> None:
         self._problem, self._split, self._grams, self._stop = problem, split, grams, stop
-        count = math.ceil(math.sqrt(len(split.train) / _ROWS_OF_ONE_PART))
-        order = np.lexsort(problem.targets[:, split.train])
+        self._batches, self._variance = np.zeros(len(problem.X), np.intp), 0.0
+        if problem.offset_batches is not None:
+            self._batches, self._variance = problem.offset_batches, offset_variance(problem, 1)
+        batches = self._batches[split.train]
+        most = len(batches) // (_ROWS_OF_A_BATCH * len(np.unique(batches)))
+        count = min(math.ceil(math.sqrt(len(batches) / _ROWS_OF_ONE_PART)), max(1, most))
+        order = np.lexsort((*problem.targets[:, split.train], batches))
         self._places = [np.sort(order[first::count]) for first in range(count)]
         self._parts: dict[Params, list[tuple[IntArray, FloatArray]]] = {}
 
@@ -47,20 +55,24 @@ class RoughTrainer:
         # A part's rows stand for all, so each costs that much more.
         model = candidates[0].model
         parts = self._posed(Candidate({**model, "C": model["C"] * len(self._places)}).model)
-        answers = [
-            _held_out(
-                self._problem.X,
-                np.append(rows, self._split.test),
-                len(rows),
-                columns,
-                ends,
-                kernels,
-                duals,
-                self._grams.buffer(),
-                self._stop,
+        answers = []
+        for train, duals in parts:
+            rows = np.concatenate([train, self._split.test])
+            offsets = self._batches[rows], self._variance
+            answers.append(
+                _held_out(
+                    self._problem.X,
+                    rows,
+                    len(train),
+                    columns,
+                    ends,
+                    kernels,
+                    offsets,
+                    duals,
+                    self._grams.buffer(),
+                    self._stop,
+                )
             )
-            for rows, duals in parts
-        ]
         return np.asarray(sum(answers) / len(answers))
 
     def importance(
@@ -75,12 +87,19 @@ class RoughTrainer:
         for rows, duals in self._posed(candidate.model):
             cells, buffer = gathered(self._problem.X, rows, columns), self._grams.buffer()
             gram = _kernel(cells, len(cells), 0.0, gamma, buffer)
-            coef, outputs = _trained(gram, duals, self._stop)
+            coef = _trained(self._with_offsets(gram, rows), duals, self._stop)
+            outputs = coef @ gram
             if exact:
                 _add_losses(worth, cells, coef, outputs, owner, gamma, buffer)
             else:
                 _add_slopes(worth, cells, coef, outputs, gram, gamma)
         return worth / (2 * len(coef))
+
+    def _with_offsets(self, gram: Single, rows: IntArray) -> Single:
+        if self._variance:
+            gram = gram.copy()
+            add_offsets(gram, np.arange(len(rows)), self._batches[rows], self._variance)
+        return gram
 
     def _posed(self, model: Params) -> list[tuple[IntArray, FloatArray]]:
         """Return each part's rows, and its dual for each output."""
@@ -131,6 +150,7 @@ def _held_out(
     columns: IntArray,
     ends: IntArray,
     kernels: FloatArray,
+    offsets: tuple[IntArray, float],
     duals: FloatArray,
     buffer: Single,
     stop: Flag,
@@ -141,6 +161,8 @@ def _held_out(
     for step in range(len(kernels)):
         cells = gathered(X, rows, columns[ends[step] : ends[step + 1]])
         gram = _kernel(cells, count, kernels[step, 0], kernels[step, 1], buffer)
+        if offsets[1]:
+            add_offsets(gram, train, *offsets)
         for output in range(len(duals)):
             _, outputs, intercept, _ = descend(gram, train, duals[output], _SCORING_TOLERANCE, stop)
             for k in range(count, len(rows)):
@@ -148,21 +170,11 @@ def _held_out(
     return answers
 
 
-@compiled
-def _trained(gram: Single, duals: FloatArray, stop: Flag) -> tuple[Single, Single]:
-    """Return each machine's coefficients, and its outputs less the intercept."""
-    count = len(gram)
-    coef, outputs = (
-        np.empty((len(duals), count), np.float32),
-        np.empty((len(duals), count), np.float32),
-    )
-    for k in range(len(duals)):
-        values, own, _, _ = descend(gram, np.arange(count), duals[k], _RANKING_TOLERANCE, stop)
-        for i in range(count):
-            coef[k, i], outputs[k, i] = 0, own[i]
-            for v in range(i, len(values), count):
-                coef[k, i] += values[v]
-    return coef, outputs
+def _trained(gram: Single, duals: FloatArray, stop: Flag) -> Single:
+    """Return each machine's coefficients."""
+    rows = np.arange(len(gram))
+    values = np.array([descend(gram, rows, dual, _RANKING_TOLERANCE, stop)[0] for dual in duals])
+    return np.asarray(values.reshape(len(duals), -1, len(gram)).sum(axis=1), np.float32)
 
 
 @compiled

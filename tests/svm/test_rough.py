@@ -17,12 +17,15 @@ RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 5))
 SIGNAL = np.column_stack([X[:, 0] * X[:, 1] + X[:, 2], X[:, 3] - 1]) + RNG.normal(0, 0.5, (200, 2))
 SPLIT = Split(np.arange(199, 49, -1), np.arange(50))
+# The last column gives the batch away, and the batch shifts the target.
+BATCHES = np.digitize(X[:, 4], [-0.5, 0.5])
 KERNEL = get_kernel("linear+rbf")
 
 
-def trainers(task, weights=None):
-    targets = np.sign(SIGNAL) if task is CLASSIFICATION else SIGNAL[:, :1]
-    rows = Rows(X, np.arange(200), targets=targets, weights=weights)
+def trainers(task, weights=None, batches=None):
+    signal = SIGNAL if batches is None else SIGNAL + batches[:, None] - 1
+    targets = np.sign(signal) if task is CLASSIFICATION else signal[:, :1]
+    rows = Rows(X, np.arange(200), targets=targets, weights=weights, batches=batches)
     problem, workers = Problem(task, rows, KERNEL, {"rounding": 1.0}), Workers(Run(), None, 1)
     grams = Grams(KERNEL, 200, 2**30, workers)
     exact = Trainer(problem, [SPLIT.train], 1e-6, grams, workers)
@@ -30,9 +33,11 @@ def trainers(task, weights=None):
 
 
 @pytest.mark.parametrize("task", [CLASSIFICATION, REGRESSION])
-@pytest.mark.parametrize("weights", [None, RNG.uniform(0.2, 3, 200)])
-def test_held_out_outputs_are_the_exact_solvers_to_a_tenth(task, weights):
-    (quick, exact), panels = trainers(task, weights), [np.array([2]), np.array([3, 0, 1, 2])]
+@pytest.mark.parametrize(
+    "design", [{}, {"weights": RNG.uniform(0.2, 3, 200)}, {"batches": BATCHES}]
+)
+def test_held_out_outputs_are_the_exact_solvers_to_a_tenth(task, design):
+    (quick, exact), panels = trainers(task, **design), [np.array([2]), np.array([3, 0, 1, 2])]
     candidates = [Candidate({"C": 0.5}, {"weight": w, "gamma": 0.3}) for w in (0.5, 0.05)]
     answers = quick.held_out(panels, candidates)
     for found, columns, own in zip(answers, panels, candidates, strict=True):
@@ -42,8 +47,10 @@ def test_held_out_outputs_are_the_exact_solvers_to_a_tenth(task, weights):
 
 @pytest.mark.parametrize("task", [CLASSIFICATION, REGRESSION])
 @pytest.mark.parametrize("shrunk", [1.0, 1e-4], ids=["exact", "first order"])
-def test_importance_is_what_the_objective_loses_as_a_group_shrinks(task, shrunk):
-    (quick, exact), columns, owner = trainers(task), np.arange(5), np.array([4, 1, 1, 0, 2])
+@pytest.mark.parametrize("batches", [None, BATCHES])
+def test_importance_is_what_the_objective_loses_as_a_group_shrinks(task, shrunk, batches):
+    quick, exact = trainers(task, batches=batches)
+    columns, owner = np.arange(5), np.array([4, 1, 1, 0, 2])
     candidate = Candidate({"C": 0.35}, {"weight": 0.0, "gamma": 0.2})
     coef = exact.train([0], columns, [candidate])[0].fit(0).coef
 
