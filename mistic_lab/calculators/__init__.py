@@ -6,9 +6,8 @@ from pathlib import Path
 
 from mistic_lab.calculators.description import describe
 from mistic_lab.files import check_destination, replacing
-from mistic_lab.model.compact import rarely_varying
+from mistic_lab.model.disclosure import refuse_to_disclose
 from mistic_lab.model.fitted import Fitted
-from mistic_lab.tables.notices import listing
 
 # Modules with `content(description)`. Each is imported on first use, since openpyxl loads slowly.
 _WRITERS = {".html": "page", ".xlsx": "workbook", ".r": "r_script"}
@@ -30,11 +29,8 @@ def export(fitted: Fitted, path: str | PathLike[str], include_rows: bool) -> Pat
             "file would give away. Export the copy that compact() makes of the fitted model, "
             "which holds none, or pass include_rows=True if the readers may see those rows."
         )
-    if not include_rows and (names := rarely_varying(fitted)):
-        raise ValueError(
-            f"Only a few subjects differ in {listing(names)}, so its scale and range would give "
-            "their values away. Export the model's compact() copy, or pass include_rows=True."
-        )
+    if not include_rows:
+        refuse_to_disclose(fitted)
     content = import_module(f"{__name__}.{writer}").content(model)
     with replacing(destination) as file:
         file.write(content)

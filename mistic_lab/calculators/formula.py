@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mistic_lab.calculators.description import Description, describe
 from mistic_lab.expressions import Language
 from mistic_lab.model.compact.rounding import with_rounded_medians
+from mistic_lab.model.disclosure import refuse_to_disclose
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.tables.features import Feature, Numeric
 
@@ -13,13 +14,15 @@ _SPELLINGS = {"is_category": "({0} == {2})", "where": "({1} if {0} else {2})"}
 _DIGITS = 6
 
 
-def formula(fitted: Fitted) -> str:
+def formula(fitted: Fitted, include_rows: bool) -> str:
     """Return an equation for each machine, a term to a line, and then all else that it needs."""
     if not (kernel := fitted.predictor.machines[0].kernel).linear:
         raise ValueError(
             f"Only a linear model has a formula, and this one's kernel is {kernel.name!r}. "
             "Fit with kernel='linear', or use explain or export."
         )
+    if include_rows is not True:
+        refuse_to_disclose(fitted)
     model = describe(fitted)
     equations = [_equation(model, machine) for machine in range(len(model.intercepts))]
     comments = (f"\n# {' '.join(line.split())}" for line in _notes(model) if line)

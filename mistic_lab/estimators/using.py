@@ -229,12 +229,13 @@ class FittedEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         """What each call of `adapt` did, oldest first. Each has a description and a ``table``."""
         return list(self.fitted_.summary.adaptations)
 
-    def formula(self) -> str:
+    def formula(self, *, include_rows: bool = False) -> str:
         """Write out a model with ``kernel="linear"`` in the table's own units, to be printed.
 
         Comments after the equation give the threshold, each range, and what a blank counts as.
+        As in `export`, a formula that would give away a few rows' values needs ``include_rows``.
         """
-        return formula(self.fitted_)
+        return formula(self.fitted_, include_rows)
 
     def export(self, path: str | PathLike[str], *, include_rows: bool = False) -> FilePath:
         """Write exactly this model as a calculator that needs no Python, and return its path.

@@ -160,6 +160,7 @@ MODEL = (
         Field("held_out_quantiles", "Quantiles of each of two classes' out-of-fold log-odds."),
         Field("class_shares", "Each class's share of the training weight; empty without weights."),
         Field("adaptations", "An `adaptation` for each call of `adapt`, oldest first."),
+        Field("rarely_varying", "The panel's numbers in which under five subjects may differ."),
     ),
     Record(
         "adaptation",

@@ -15,6 +15,7 @@ from mistic_lab.calculators.formula import formula
 from mistic_lab.events import jsonable
 from mistic_lab.explain import IntegratedGradientsResult, explain
 from mistic_lab.model.compact.rounding import with_rounded_medians
+from mistic_lab.model.disclosure import rarely_varying
 from mistic_lab.model.trust import check
 from mistic_lab.reporting import methods, score_tables
 from mistic_lab.reporting.characteristics import characteristics
@@ -138,11 +139,13 @@ def _formula(topic: Topic) -> str:
     predictor, space = topic.spoken, topic.spoken.space
     if not predictor.machines[0].kernel.linear or len(space.owner) > _MOST_TERMS:
         return ""
+    if rarely_varying(topic.model.fitted_):
+        return ""
     features = tuple(
         with_rounded_medians(each) if isinstance(each, Numeric) else each for each in space.features
     )
     rounded = replace(predictor, space=replace(space, features=features))
-    return formula(replace(topic.model.fitted_, predictor=rounded))
+    return formula(replace(topic.model.fitted_, predictor=rounded), include_rows=True)
 
 
 def _curves(scores: Scores) -> Markup:

@@ -81,11 +81,6 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
     return Fitted(small, summary, fitted.evidence.copy)
 
 
-def rarely_varying(fitted: Fitted) -> list[Hashable]:
-    """Name the numbers that a compact copy would ignore, if the training table is at hand."""
-    return _Cells(fitted.predictor, fitted.training).ignored if fitted.training else []
-
-
 class _Cells:
     """The published features, and a sample of the training rows as those encode them.
 

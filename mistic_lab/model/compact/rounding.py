@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray
+from mistic_lab.model.disclosure import few_differ
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.region import Region
 from mistic_lab.svm.centres import LEAST_ROWS
@@ -82,9 +83,9 @@ def _shared_range(feature: Numeric, values: pd.Series) -> tuple[float, float]:
     """
     if feature.two_valued:  # Like a category's name, a yes or a no is nobody's measurement.
         return feature.low, feature.high
-    same = values == feature.typical
-    if values.index[~same].nunique() < LEAST_ROWS:
-        common = feature.typical if values.index[same].nunique() >= LEAST_ROWS else 0.0
+    if few_differ(feature, values):
+        shared = values.index[values == feature.typical].nunique() >= LEAST_ROWS
+        common = feature.typical if shared else 0.0
         return common, common
     # Ties can close the range. So many subjects differ that it opens a few steps further out.
     ranges = (_reached_by(values, depth) for depth in range(LEAST_ROWS, 0, -1))
