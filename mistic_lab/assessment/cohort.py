@@ -10,10 +10,10 @@ from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.checks import check_number
 from mistic_lab.estimators.batches import require_contrast
 from mistic_lab.rows import Rows
-from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.reading import Reading
 from mistic_lab.tasks import Task
 from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.wording import listing, quote
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,10 +32,11 @@ from mistic_lab.model.fitted import Training
 from mistic_lab.model.identity import recognise
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import Finding, announce, notify, quietly, quote
+from mistic_lab.tables.containers import as_frame
+from mistic_lab.tables.notices import Finding, announce, notify, quietly
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import positive_position
+from mistic_lab.wording import quote
 
 
 def validate(

@@ -8,7 +8,8 @@ import pandas as pd
 
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.identity import training_positions
-from mistic_lab.tables.frames import annotation, as_frame, locate
+from mistic_lab.tables.containers import annotation, as_frame
+from mistic_lab.tables.frames import locate
 from mistic_lab.tables.reading import Reading
 
 # The arguments of ``fit`` that have a value for each row, beside X and y.

@@ -25,7 +25,8 @@ from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.interface import MisticModel
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.svm.problem import Split
-from mistic_lab.tables.notices import as_html, notify
+from mistic_lab.tables.notices import notify
+from mistic_lab.wording import as_html
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -27,7 +27,7 @@ from mistic_lab.checks import check_count
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.events import Assessed
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.tables.notices import quote
+from mistic_lab.wording import quote
 
 
 def assess(

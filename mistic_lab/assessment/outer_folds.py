@@ -22,9 +22,10 @@ from mistic_lab.events import FoldCompleted
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
-from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import quietly, quote
+from mistic_lab.tables.containers import as_frame
+from mistic_lab.tables.notices import quietly
 from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.wording import quote
 
 # Columns that are no features for these reasons can give y away to a rival that gets them raw.
 _TELLTALE = ("identifier", "same as sample_weight")

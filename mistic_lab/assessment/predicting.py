@@ -7,8 +7,8 @@ from mistic_lab.explain.outputs import narrowed
 from mistic_lab.interface import as_ours
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.tables.notices import listing
 from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.wording import listing
 
 
 def predict_rows(

@@ -33,8 +33,8 @@ from mistic_lab.model.identity import recognise
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.runs import Run
 from mistic_lab.svm.problem import Split
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.design import column_of
-from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.notices import Finding, announce
 from mistic_lab.tables.reading import read_training
 from mistic_lab.tasks.threshold import check_threshold, positive_position

@@ -10,10 +10,10 @@ from scipy import stats
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.assessment.intervals import Bootstrap
-from mistic_lab.tables.notices import as_html, quote
 from mistic_lab.tasks.held_out import ratio
 from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
+from mistic_lab.wording import as_html, quote
 
 GROUPS = ("low risk", "high risk")
 

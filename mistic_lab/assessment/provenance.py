@@ -15,8 +15,8 @@ from mistic_lab.events import Event, shaping_runs
 from mistic_lab.interface import MisticModel
 from mistic_lab.kernels import get_kernel
 from mistic_lab.model.stamp import Stamp, other_threshold
-from mistic_lab.tables.notices import conjoined, listing
 from mistic_lab.tasks.held_out import EVEN_ODDS
+from mistic_lab.wording import conjoined, listing
 
 # The arguments whose names alone would not tell a reader what differs.
 _ARGUMENTS: dict[Hashable, str] = {

@@ -18,12 +18,12 @@ from mistic_lab.assessment.provenance import Frozen, Refitted, Source
 from mistic_lab.assessment.study_size import rows_needed
 from mistic_lab.checks import check_number
 from mistic_lab.interface import MisticModel
-from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tables.targets import as_column
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.tasks.survival.proportionality import proportional_hazards
+from mistic_lab.wording import listing, quote
 
 _MOST_SUBGROUPS = 50
 # Scores closer than this differ by rounding alone.

@@ -22,10 +22,10 @@ from mistic_lab.pipelines import split_pipeline
 from mistic_lab.rows import relative_weights
 from mistic_lab.svm.calibration import deal
 from mistic_lab.tables.frames import find_columns
-from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.predictions import RivalTraining
 from mistic_lab.tasks.quantiles import quantiles_by_side
+from mistic_lab.wording import listing, quote
 
 _NO_SELECTION = {"search": "none", "max_features": None, "min_features": None, "refine": False}
 _NO_NAMES = {"keep": None, "exclude": None, "feature_groups": None}

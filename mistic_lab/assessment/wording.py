@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mistic_lab.assessment.provenance import Frozen, Refitted
-from mistic_lab.tables.notices import as_html, count_of, quote
 from mistic_lab.tasks import task_named
+from mistic_lab.wording import as_html, count_of, quote
 
 if TYPE_CHECKING:
     from mistic_lab.assessment.result import Assessment

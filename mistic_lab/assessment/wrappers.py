@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel, as_ours
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.tables.notices import in_words
+from mistic_lab.wording import in_words
 
 # Where scikit-learn's wrappers keep the models that they predict with.
 _WRAPPED = ("calibrated_classifiers_", "best_estimator_", "estimator_", "estimator")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mistic_lab.expressions import Expression
-from mistic_lab.tables.cells import BLANK
+from mistic_lab.tables.categories import BLANK
 from mistic_lab.tables.features import Categorical, Feature
 from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.text_patterns import spelling

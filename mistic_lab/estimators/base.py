@@ -23,9 +23,9 @@ from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, find_step
 from mistic_lab.selection.search import open_search
 from mistic_lab.selection.substitutes import substitutes
-from mistic_lab.tables.notices import listing
 from mistic_lab.tasks import Task
 from mistic_lab.tasks.threshold import check_threshold, positive_position
+from mistic_lab.wording import listing
 
 
 class MisticEstimator(FittedEstimator):

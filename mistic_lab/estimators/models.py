@@ -17,9 +17,9 @@ from mistic_lab.estimators.state import State
 from mistic_lab.model import storage
 from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.counted_rows import scored_rows
 from mistic_lab.tables.design import column_of, read_weights
-from mistic_lab.tables.frames import as_frame
 from mistic_lab.tables.outcomes import as_outcomes
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, SURVIVAL, Task
 from mistic_lab.tasks.survival.concordance import Pairs

@@ -29,10 +29,11 @@ from mistic_lab.svm.batches import as_predicted, members_as_predicted
 from mistic_lab.svm.problem import Problem
 from mistic_lab.svm.workers import open_workers
 from mistic_lab.tables.frames import find_columns
-from mistic_lab.tables.notices import listing, notify
+from mistic_lab.tables.notices import notify
 from mistic_lab.tables.screening import screening_of
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.quantiles import held_out_quantiles
+from mistic_lab.wording import listing
 
 # Enough to show any feature that is worth a place in the panel.
 _MOST_TESTED_ROWS = 20_000

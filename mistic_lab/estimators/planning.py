@@ -34,9 +34,9 @@ from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.learning import learn_space
-from mistic_lab.tables.notices import in_words, quote
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.synthetic_outliers import with_synthetic_outliers
+from mistic_lab.wording import in_words, quote
 
 # A normal column is then straight to within 1%, and a wild value is still pulled in.
 _STRAIGHTER = 5.0

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from mistic_lab.estimators.splits import lists_rows
 from mistic_lab.model.portable import Unsaved, pack, unpack
-from mistic_lab.tables.notices import in_words
+from mistic_lab.wording import in_words
 
 _INCIDENTAL = ("n_jobs", "memory_limit", "random_state")
 

@@ -16,8 +16,8 @@ from mistic_lab import plugins
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.checks import accepts
 from mistic_lab.svm.scoring import Scorer, Trial
-from mistic_lab.tables.notices import in_words
 from mistic_lab.tasks import Target, Task
+from mistic_lab.wording import in_words
 
 
 def resolve_scoring(

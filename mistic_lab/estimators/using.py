@@ -32,9 +32,9 @@ from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.significance import significance
 from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel
-from mistic_lab.tables.frames import row_labels, same_kind
-from mistic_lab.tables.notices import as_html
+from mistic_lab.tables.containers import row_labels, same_kind
 from mistic_lab.tables.targets import require_same_order
+from mistic_lab.wording import as_html
 
 
 class FittedEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignore[misc]

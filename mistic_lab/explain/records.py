@@ -13,9 +13,9 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, FloatArray, read_only
 from mistic_lab.model.stamp import Stamp
 from mistic_lab.tables.features import Categorical
-from mistic_lab.tables.notices import as_html
 from mistic_lab.tables.outcomes import as_marks
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.wording import as_html
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,7 +16,7 @@ from nbconvert import HTMLExporter
 
 from mistic_lab.files import check_destination, replacing
 from mistic_lab.reporting.embedding import WIDGET_VIEW, view_loader
-from mistic_lab.tables.notices import listing
+from mistic_lab.wording import listing
 
 PLOTLY = "application/vnd.plotly.v1+json"
 # The key in an output's metadata that names the display which it belongs to.

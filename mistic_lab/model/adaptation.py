@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 
 import pandas as pd
 
-from mistic_lab.tables.notices import listing, quote
+from mistic_lab.wording import listing, quote
 
 
 @dataclass(frozen=True)

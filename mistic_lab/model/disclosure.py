@@ -11,7 +11,7 @@ from mistic_lab.model.rarity import people
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.notices import listing
+from mistic_lab.wording import listing
 
 
 def refuse_to_disclose(fitted: Fitted) -> None:

@@ -9,7 +9,8 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.reliance import reliance
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.notices import quietly, quote
+from mistic_lab.tables.notices import quietly
+from mistic_lab.wording import quote
 
 # A difference is sharp from this rise in the share of gaps, this many standard deviations of a
 # number, or this share of rows that would have to change their category.

@@ -10,8 +10,9 @@ from mistic_lab.model.cell_codes import cell_codes, coarse
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.machines import shared_support
 from mistic_lab.model.remeasured import remeasured
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.copies import find_copies
-from mistic_lab.tables.frames import as_frame, locate
+from mistic_lab.tables.frames import locate
 from mistic_lab.tables.notices import quietly
 from mistic_lab.tables.targets import label_codes
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.tables.notices import quote
+from mistic_lab.wording import quote
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,10 +12,11 @@ from mistic_lab.model.drift import more_gaps
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region, usual_range
 from mistic_lab.model.reliance import reliance
-from mistic_lab.tables.cells import BLANK
+from mistic_lab.tables.categories import BLANK
 from mistic_lab.tables.features import Categorical, Numeric
-from mistic_lab.tables.notices import is_quiet, listing, notify, quietly, quote
+from mistic_lab.tables.notices import is_quiet, notify, quietly
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.wording import listing, quote
 
 NO_VALUE, FAR, UNSEEN = "no panel value", "far outside the training data", "unseen category"
 MISSING = "missing what the model relies on"

@@ -11,10 +11,10 @@ from mistic_lab.checks import check_count
 from mistic_lab.plots.colours import points
 from mistic_lab.plots.layout import Layout
 from mistic_lab.plots.style import GUIDE, axes_or_new, list_height, plain, tidy
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views import assessment as curves
 from mistic_lab.views import palette
 from mistic_lab.views.labels import format_label, metric_name
+from mistic_lab.wording import count_of
 
 _SQUARE = (4.4, 4.2)
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}

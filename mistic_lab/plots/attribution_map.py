@@ -12,10 +12,10 @@ from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.plots.colours import colour_bar, colouring, overridden
 from mistic_lab.plots.layout import Layout, line_height
 from mistic_lab.plots.style import Options, axes_or_new, plain
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.attribution import order as attributions
 from mistic_lab.views.attribution.clustering import Clustering, cluster_rows
 from mistic_lab.views.labels import format_label, row_names, shorten_all
+from mistic_lab.wording import count_of
 
 # A figure has no more lines of pixels than this.
 _MOST_MARKED_ROWS = 1000

@@ -10,7 +10,6 @@ from mistic_lab.model.training_cells import training_cells
 from mistic_lab.reporting.listing import MOST_LISTED, Cell, Entry, Listing
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Feature, Numeric
-from mistic_lab.tables.notices import count_of
 from mistic_lab.tasks.readout import Readout
 from mistic_lab.views.assessment import bracket
 from mistic_lab.views.attribution.order import fill_text
@@ -18,6 +17,7 @@ from mistic_lab.views.labels import (
     format_label,
     format_number,
 )
+from mistic_lab.wording import count_of
 
 _MOST_CATEGORIES = 8
 _NEARLY = {"0%": "< 1%", "100%": "> 99%"}

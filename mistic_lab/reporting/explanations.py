@@ -10,8 +10,8 @@ from mistic_lab.checks import listed
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.explain.counterfactual.limits import DIRECTIONS
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.labels import format_label, format_value, joined
+from mistic_lab.wording import count_of
 
 
 def aim_in_words(predictor: Predictor, target: Any) -> str:

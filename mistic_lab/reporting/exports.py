@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from mistic_lab.files import replacing
-from mistic_lab.tables.notices import listing
+from mistic_lab.wording import listing
 
 # A line for each file that a report wrote: its name, and a digest that shows any later edit.
 _MANIFEST = ".mistic-exports"

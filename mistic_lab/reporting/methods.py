@@ -15,9 +15,9 @@ from mistic_lab.reporting.explanations import about_explanations
 from mistic_lab.reporting.preparation import about_preparation
 from mistic_lab.reporting.scores import Scores
 from mistic_lab.reporting.topic import Topic
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.labels import format_label, format_number, format_value, joined
 from mistic_lab.views.trace.curves import read_curves, shaping_events
+from mistic_lab.wording import count_of
 
 _PACKAGES = ("mistic-lab", "scikit-learn", "numpy", "scipy", "pandas", "numba")
 # By the name that a recipe gives. Any other, such as a plugin's, is quoted.

@@ -32,11 +32,11 @@ from mistic_lab.reporting.spreadsheets import csv_bytes
 from mistic_lab.reporting.subgroups import by_subgroup
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views import learning, performance
 from mistic_lab.views.attribution.heatmap import heatmap_payload
 from mistic_lab.views.counterfactual.path import path_payload
 from mistic_lab.views.labels import format_label
+from mistic_lab.wording import count_of
 
 COUNTERFACTUAL_ROWS = 200
 # A longer formula would bury the rest of the page.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.reporting.topic import Topic
 from mistic_lab.tables.features import Categorical, Numeric
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.labels import joined
+from mistic_lab.wording import count_of
 
 _MOST_NAMED = 12
 

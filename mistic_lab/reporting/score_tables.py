@@ -8,7 +8,6 @@ import pandas as pd
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.reporting.listing import Cell, Entry, Listing
 from mistic_lab.reporting.scores import Scores
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.assessment import score_texts
 from mistic_lab.views.labels import (
     format_label,
@@ -16,6 +15,7 @@ from mistic_lab.views.labels import (
     sentence_case,
 )
 from mistic_lab.views.prognosis import hazard_ratio_text
+from mistic_lab.wording import count_of
 
 _TITLES = {
     "roc_auc_ovr": "AUC, mean over classes",

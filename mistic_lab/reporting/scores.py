@@ -13,9 +13,9 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.model.fitted import Training
 from mistic_lab.reporting.overlap import Part, parts_of
 from mistic_lab.reporting.topic import Topic
-from mistic_lab.tables.notices import count_of
 from mistic_lab.tables.outcomes import as_table
 from mistic_lab.tasks import task_named
+from mistic_lab.wording import count_of
 
 
 @dataclass(frozen=True, eq=False)

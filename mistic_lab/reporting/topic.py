@@ -17,7 +17,7 @@ from mistic_lab.explain.outputs import narrowed
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.tables.frames import as_frame
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.outcomes import as_table
 from mistic_lab.tasks.threshold import positive_position
 from mistic_lab.views.attribution.heatmap import MAX_CELLS

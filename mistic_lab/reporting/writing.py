@@ -14,7 +14,8 @@ from mistic_lab.files import check_destination, replacing
 from mistic_lab.interface import MisticModel, as_ours
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.reporting.exports import write_exports
-from mistic_lab.tables.notices import quietly, quote
+from mistic_lab.tables.notices import quietly
+from mistic_lab.wording import quote
 
 
 def report(

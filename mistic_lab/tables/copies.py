@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import poisson
 
 from mistic_lab.arrays import FloatArray, IntArray, compiled, read_only
-from mistic_lab.tables.notices import Finding, quote
+from mistic_lab.tables.notices import Finding
+from mistic_lab.wording import quote
 
 # Up to so many groups are sites or batches. A copied row must not make one of two.
 FEW_GROUPS = 20

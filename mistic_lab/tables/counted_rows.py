@@ -8,9 +8,10 @@ import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.rows import Rows
-from mistic_lab.tables.cells import factorise, parse_numbers
+from mistic_lab.tables.categories import factorise
+from mistic_lab.tables.cells import parse_numbers
+from mistic_lab.tables.containers import annotation, as_frame
 from mistic_lab.tables.design import column_of, read_weights
-from mistic_lab.tables.frames import annotation, as_frame
 from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.outcomes import columns_of
 from mistic_lab.tables.table import Table

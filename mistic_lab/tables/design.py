@@ -8,7 +8,8 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.tables import cells
-from mistic_lab.tables.frames import annotation, find_columns
+from mistic_lab.tables.containers import annotation
+from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.targets import as_column, describe, refuse_rows
 
 # The column of each of groups, batches and sample_weight, or None.

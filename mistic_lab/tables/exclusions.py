@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.tables.cells import factorise
+from mistic_lab.tables.categories import factorise
 from mistic_lab.tables.design import Design
 from mistic_lab.tables.identifiers import identifiers
 from mistic_lab.tables.leaks import holders, leaks
-from mistic_lab.tables.notices import Finding, listing
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.outcome_leaks import follow_up_times, outcome_leaks
 from mistic_lab.tables.outline import ranks_of
 from mistic_lab.tables.table import Table
+from mistic_lab.wording import listing
 
 
 def suspect_columns(table: Table, design: Design, weights: FloatArray | None) -> dict[int, str]:

@@ -12,8 +12,9 @@ from scipy.stats import spearmanr
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.tables.copies import FEW_GROUPS
 from mistic_lab.tables.frames import find_columns
-from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.table import Table
+from mistic_lab.wording import listing, quote
 
 MEANINGS = ("typical", "low")
 # Gaps are hidden from training on a hint that they follow the target: this many standard errors

@@ -9,9 +9,10 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compile
 from mistic_lab.tables.cells import parse_column
 from mistic_lab.tables.frames import loose
 from mistic_lab.tables.identifiers import ENOUGH_ROWS, serial_numbers
-from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.text_patterns import SHORT_LIST
+from mistic_lab.wording import listing, quote
 
 GIVES_AWAY = "gives away the target"
 # A correlation that leaves room for rounding, and none for a measurement's own noise.

@@ -10,13 +10,13 @@ from mistic_lab.arrays import BoolArray, FloatArray, IntArray, sampled_positions
 from mistic_lab.rows import relative_weights
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.notices import quote
 from mistic_lab.tables.scaling import LARGEST, RARE, learn_scales
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.strays import Far
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import describe
 from mistic_lab.tables.text_patterns import SHORT_LIST
+from mistic_lab.wording import quote
 
 # So many rows fix a robust centre and scale to a hundredth of the scale.
 _ENOUGH_ROWS = 20_000

@@ -11,10 +11,11 @@ from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.tables import cells
 from mistic_lab.tables.identifiers import ENOUGH_ROWS
 from mistic_lab.tables.leaks import GIVES_AWAY
-from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.outcome_names import TIME_HINTS, may_say_marker, may_say_time, says_time
 from mistic_lab.tables.outcomes import columns_of, event_codes
 from mistic_lab.tables.table import Table
+from mistic_lab.wording import listing, quote
 
 # So many rows show whether a column rises with the time. Rounding may cost it a little.
 _ROWS_COMPARED, _SAME_ORDER = 500, 0.95

@@ -8,10 +8,12 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.tables import cells
-from mistic_lab.tables.frames import as_pandas, loose
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.categories import factorise, sorted_order
+from mistic_lab.tables.containers import as_pandas
+from mistic_lab.tables.frames import loose
 from mistic_lab.tables.outcome_names import may_say_time, says_censored, says_event
 from mistic_lab.tables.targets import MISSING, as_column, describe, refuse_rows
+from mistic_lab.wording import listing
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 # Each of 0 and 1 may be written in two ways in one column.
@@ -95,7 +97,7 @@ def _likeness_to_events(column: pd.Series) -> tuple[bool, bool, int, int]:
 
 def event_codes(column: pd.Series) -> FloatArray:
     """Return 0 and 1, and NaN for any other cell."""
-    codes, found = cells.factorise(column)
+    codes, found = factorise(column)
     spelled = pd.Series([_TRUTHS.get(loose(cell), cell) for cell in found], dtype=object)
     numbers = np.asarray(pd.to_numeric(spelled, errors="coerce"), float)
     return np.append(np.where(np.isin(numbers, (0, 1)), numbers, np.nan), np.nan)[codes]
@@ -121,12 +123,12 @@ def _read_times(column: pd.Series) -> FloatArray:
 
 
 def _read_events(column: pd.Series) -> BoolArray:
-    codes, found = cells.factorise(column)
+    codes, found = factorise(column)
     advice = "Give 1 where the event happened and 0 where it had not yet, or drop those rows."
     refuse_rows(f"The event in {describe('y', column)}", column, {MISSING: codes < 0}, advice)
     events = event_codes(column)
     if np.isnan(events).any():
-        found = [found[k] for k in cells.sorted_order(found)]
+        found = [found[k] for k in sorted_order(found)]
         if set(found) <= {1, 2}:
             advice = "If 2 is the event, as in R, pass the column == 2."
         elif len(found) > 2:

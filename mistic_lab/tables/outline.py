@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tables.cells import factorise, parse_column
+from mistic_lab.tables.categories import factorise
+from mistic_lab.tables.cells import parse_column
 
 
 class Outline(NamedTuple):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.rows import Rows
+from mistic_lab.tables.containers import annotation, as_frame
 from mistic_lab.tables.copies import copy_note, find_copies, with_copies
 from mistic_lab.tables.counted_rows import Note, training_rows
 from mistic_lab.tables.design import Design, column_names, column_of
@@ -20,10 +21,10 @@ from mistic_lab.tables.exclusions import (
     suspect_columns,
     unused_columns,
 )
-from mistic_lab.tables.frames import annotation, as_frame, find_columns, require_unique_columns
+from mistic_lab.tables.frames import find_columns, require_unique_columns
 from mistic_lab.tables.gaps import gap_findings, low_columns, read_gaps
 from mistic_lab.tables.identifiers import serial_numbers
-from mistic_lab.tables.notices import Finding, announce, count_of, listing, quote
+from mistic_lab.tables.notices import Finding, announce
 from mistic_lab.tables.outcomes import as_truth, columns_of
 from mistic_lab.tables.outline import outline_of, ranks_of
 from mistic_lab.tables.strays import Far, unexplained
@@ -35,6 +36,7 @@ from mistic_lab.tables.subjects import (
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.target_checks import quantity_findings
 from mistic_lab.tables.targets import holds_classes, read_groups
+from mistic_lab.wording import count_of, listing, quote
 
 _MOST_CATEGORIES = 256
 

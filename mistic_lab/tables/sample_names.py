@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from mistic_lab.tables.notices import quote
 from mistic_lab.tables.table import Table, read_table
+from mistic_lab.wording import quote
 
 # What may name the visit: all that follows the first number, or the last part.
 _ENDINGS = (r"(?<=\d)\D.*", r"[\W_][^\W_]*$")

@@ -12,11 +12,13 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.tables import scaling
-from mistic_lab.tables.cells import read_categories, read_measurements
+from mistic_lab.tables.categories import read_categories
+from mistic_lab.tables.cells import read_measurements
+from mistic_lab.tables.containers import TRANSPOSE, as_frame, as_row
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.frames import TRANSPOSE, as_frame, as_row, locate
-from mistic_lab.tables.notices import listing
+from mistic_lab.tables.frames import locate
 from mistic_lab.tables.table import Table
+from mistic_lab.wording import listing
 
 _TILE_ROWS = 512
 

@@ -8,14 +8,15 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tables import identifiers
-from mistic_lab.tables.cells import BLANK
+from mistic_lab.tables.categories import BLANK
+from mistic_lab.tables.containers import annotations
 from mistic_lab.tables.copies import FEW_GROUPS, IF_INDEPENDENT
-from mistic_lab.tables.frames import annotations
-from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.resemblance import subject_columns
 from mistic_lab.tables.sample_names import Stem, name_stems
 from mistic_lab.tables.table import Table, read_table
 from mistic_lab.tables.targets import read_groups
+from mistic_lab.wording import listing, quote
 
 _INDEX = "X.index"
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
 from mistic_lab.tables import cells
+from mistic_lab.tables.categories import BLANK
 from mistic_lab.tables.copies import distinct_rows
 from mistic_lab.tables.frames import require_unique_columns
 from mistic_lab.tables.notices import Finding
@@ -160,7 +161,7 @@ class Table:
             return self
         values = self.values.copy(order="F")
         values[:, list(ticks)] = np.isnan(values[:, list(ticks)])
-        categories = {**self.categories, **{k: (mark, cells.BLANK) for k, mark in ticks.items()}}
+        categories = {**self.categories, **{k: (mark, BLANK) for k, mark in ticks.items()}}
         return replace(self, values=values, categories=categories)
 
     def with_far_values(self, columns: IntArray) -> Self:

@@ -7,9 +7,10 @@ import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray
 from mistic_lab.tables.cells import parse_column
-from mistic_lab.tables.notices import Finding, in_digits, listing
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.strays import Far, are_real, far_in, looks_like_code
 from mistic_lab.tables.targets import describe
+from mistic_lab.wording import in_digits, listing
 
 # A target needs its logarithm if its top twentieth lies this many times as far from the median as
 # its bottom twentieth, as with a log-normal σ of 1.4, and the logarithm brings that under 3.

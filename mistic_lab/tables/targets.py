@@ -9,8 +9,10 @@ from sklearn.utils import column_or_1d
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.tables import cells
-from mistic_lab.tables.frames import TRANSPOSE, as_pandas
-from mistic_lab.tables.notices import announce, listing, quote
+from mistic_lab.tables.categories import factorise, spelling_twins
+from mistic_lab.tables.containers import TRANSPOSE, as_pandas
+from mistic_lab.tables.notices import announce
+from mistic_lab.wording import listing, quote
 
 MISSING = "missing (NaN or blank)"
 _MOST_FRACTIONAL_CLASSES = 10
@@ -92,10 +94,10 @@ def describe(argument: str, column: pd.Series) -> str:
 
 def read_codes(argument: str, column: pd.Series) -> tuple[IntArray, list[Hashable]]:
     """Number a column's values in order of first appearance, and refuse gaps."""
-    codes, found = cells.factorise(column)
+    codes, found = factorise(column)
     _refuse_gaps(argument, column, codes < 0)
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    if twins := cells.spelling_twins(describe(argument, column), column.name, found, declared):
+    if twins := spelling_twins(describe(argument, column), column.name, found, declared):
         announce(twins)
     return codes, found
 

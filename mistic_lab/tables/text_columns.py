@@ -8,9 +8,11 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.tables import cells, limits
-from mistic_lab.tables.notices import Finding, quote
+from mistic_lab.tables.categories import factorise, in_one_case, sorted_order, spelling_twins
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.strays import far_in
 from mistic_lab.tables.text_patterns import SHORT_LIST, are_dates, are_measurements
+from mistic_lab.wording import quote
 
 # So many of a column's distinct values show what kind it is.
 _EXAMINED = 2000
@@ -62,11 +64,11 @@ def _loses_digits(own: AnyArray, numbers: FloatArray) -> bool:
 
 
 def _as_categories(name: Hashable, own: AnyArray, declared: bool) -> Column:
-    codes, found = cells.factorise(own)
+    codes, found = factorise(own)
     if not declared:
-        codes, found = cells.in_one_case(codes, found)
-    fault = cells.spelling_twins(f"Column {quote(name)}", name, found, declared)
-    order = cells.sorted_order(found)
+        codes, found = in_one_case(codes, found)
+    fault = spelling_twins(f"Column {quote(name)}", name, found, declared)
+    order = sorted_order(found)
     return Column(
         np.append(np.argsort(order), np.nan)[codes], tuple(found[k] for k in order), fault
     )
@@ -83,10 +85,10 @@ def _with_limits(numbers: FloatArray, texts: BoolArray, beyond: FloatArray) -> C
 
 def _kind_of_text(own: AnyArray, numbers: FloatArray, texts: BoolArray) -> str:
     """Find "dates" and mistyped "measurements", which would otherwise pass for categories."""
-    codes, found = cells.factorise(own)
+    codes, found = factorise(own)
     filled = np.flatnonzero(texts | ~np.isnan(numbers))
     seen, first, counts = np.unique(codes[filled], return_index=True, return_counts=True)
-    some = cells.sorted_order([found[k] for k in seen])[:: len(seen) // _EXAMINED + 1]
+    some = sorted_order([found[k] for k in seen])[:: len(seen) // _EXAMINED + 1]
     values = [found[k] for k in seen[some]]
     if are_dates(values):
         return "dates"

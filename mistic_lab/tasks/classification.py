@@ -16,8 +16,7 @@ from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Calibration
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import ClassScore, Scorer
-from mistic_lab.tables.cells import sorted_order
-from mistic_lab.tables.notices import listing, quote
+from mistic_lab.tables.categories import sorted_order
 from mistic_lab.tables.targets import describe, read_labels
 from mistic_lab.tasks.base import (
     Machines,
@@ -34,6 +33,7 @@ from mistic_lab.tasks.predictions import ClassPredictions
 from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import LogOdds
 from mistic_lab.tasks.scorers import Margin, Separation
+from mistic_lab.wording import listing, quote
 
 # A rounded hinge alone aims at the risk itself, so it flattens what acts on the odds. The mean of
 # a narrow and a wide one follows the logistic loss: its risks differ from those by about 0.002.

@@ -17,7 +17,7 @@ from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import NoveltyScore, Scorer
 from mistic_lab.tables.frames import loose
-from mistic_lab.tables.notices import listing, notify, quote
+from mistic_lab.tables.notices import notify
 from mistic_lab.tables.targets import describe, read_codes
 from mistic_lab.tasks.base import Machines, Model, Target, units_holding
 from mistic_lab.tasks.classification import LabelTask
@@ -25,6 +25,7 @@ from mistic_lab.tasks.defaults import Defaults
 from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import Boundary
 from mistic_lab.tasks.scorers import Separation
+from mistic_lab.wording import listing, quote
 
 _NAMES: dict[Hashable, str] = {-1: "outlier", 1: "inlier"}
 

@@ -10,10 +10,10 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.svm.machine import Calibration, Machine
-from mistic_lab.tables.notices import listing
 from mistic_lab.tables.targets import describe, read_codes, read_quantity
 from mistic_lab.tasks import answer
 from mistic_lab.tasks.answer import Answer
+from mistic_lab.wording import listing
 
 
 class Goal(NamedTuple):

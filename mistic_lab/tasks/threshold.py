@@ -10,9 +10,9 @@ from scipy.special import logit, ndtr, ndtri
 
 from mistic_lab.arrays import AnyArray
 from mistic_lab.svm.machine import Calibration, Machine
-from mistic_lab.tables.notices import listing, quote
 from mistic_lab.tasks.base import Task
 from mistic_lab.tasks.quantiles import KNOTS
+from mistic_lab.wording import listing, quote
 
 # Outputs that differ by less are one value.
 _TIE = 1e-9

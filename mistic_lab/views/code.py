@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from mistic_lab.tables.notices import in_words
 from mistic_lab.views.labels import format_label
+from mistic_lab.wording import in_words
 
 _EARLIER = "_assessed"
 _WIDTH = 88

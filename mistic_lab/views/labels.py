@@ -9,7 +9,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from mistic_lab.tables.notices import conjoined
+from mistic_lab.wording import conjoined
 
 NAME_LIMIT = 28
 _LEVEL = re.compile(r"[;|]| > ")  # Parts the levels of a path.

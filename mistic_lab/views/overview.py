@@ -9,7 +9,6 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.events import Assessed
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.model.trust import doubts
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views import palette
 from mistic_lab.views.assessment import score_texts
 from mistic_lab.views.attribution.waterfall import waterfalls
@@ -25,6 +24,7 @@ from mistic_lab.views.labels import (
     shorten,
 )
 from mistic_lab.views.small_chart import Json
+from mistic_lab.wording import count_of
 
 # As many as can be taken in at a glance. The evidence view and the heatmap have the rest.
 _NAMED_FEATURES, _REASONS = 12, 5

@@ -14,10 +14,11 @@ from mistic_lab.model.adapting.features import training_spread
 from mistic_lab.model.drift import compare_with_training
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Categorical, Numeric
-from mistic_lab.tables.notices import count_of, quietly
+from mistic_lab.tables.notices import quietly
 from mistic_lab.views.chart import Axis
 from mistic_lab.views.labels import format_fixed, format_label, format_number, format_percent
 from mistic_lab.views.palette import BLUE, GREEN, GREY, NEGATIVE, POSITIVE
+from mistic_lab.wording import count_of
 
 MOST_FEATURES = 30
 TRAINING, NEW, ADAPTED = "Training", "These rows", "Adapted"

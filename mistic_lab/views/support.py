@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.chart import Axis, Chart, Dots, Key, Line
 from mistic_lab.views.labels import format_label, format_number, format_value, shorten
 from mistic_lab.views.palette import BLUE, GREY, category_colours
 from mistic_lab.views.scales import Scale
 from mistic_lab.views.support_points import DECISION, OBSERVED, PREDICTED, Points
+from mistic_lab.wording import count_of
 
 # An SVG scatter is sluggish past this. Brushing still reaches the rows that are left out.
 MOST_DOTS = 2500

@@ -12,9 +12,9 @@ from mistic_lab.assessment.inheriting import lacking
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.identity import recognise
-from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import count_of
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.widgets.fit_arguments import FitArguments, own_rows, relabelling
+from mistic_lab.wording import count_of
 
 Calls = Mapping[str, Callable[[], object]]
 

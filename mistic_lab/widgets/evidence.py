@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.evidence import evidence_figure
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.evidence import (
     MEASURES,
     arrange,
@@ -26,6 +25,7 @@ from mistic_lab.views.steering import Steering, substitute_lines
 from mistic_lab.widgets.background import Job, Runner
 from mistic_lab.widgets.base import Refusal, Widget, require_model
 from mistic_lab.widgets.fit_arguments import own_rows
+from mistic_lab.wording import count_of
 
 
 class EvidenceView(Widget):

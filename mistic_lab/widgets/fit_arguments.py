@@ -10,9 +10,9 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.assessment.inheriting import DESIGN, Design, inherited
 from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import MisticModel
-from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import count_of
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.outcomes import as_table, as_truth
+from mistic_lab.wording import count_of
 
 
 @dataclass(frozen=True, eq=False)

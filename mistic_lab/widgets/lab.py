@@ -15,8 +15,7 @@ from mistic_lab.events import Assessed, Event
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.stacking import stacked
 from mistic_lab.protocols import Panel
-from mistic_lab.tables.frames import annotation
-from mistic_lab.tables.notices import count_of
+from mistic_lab.tables.containers import annotation
 from mistic_lab.views.labels import sentence_case, shorten
 from mistic_lab.views.trace.scene import describe_model_panel
 from mistic_lab.widgets.base import Widget, checked_position, require_model
@@ -29,6 +28,7 @@ from mistic_lab.widgets.performance import PerformanceView
 from mistic_lab.widgets.session import Session
 from mistic_lab.widgets.session_code import SessionCode
 from mistic_lab.widgets.trace import SelectionTrace
+from mistic_lab.wording import count_of
 
 _RENEW = "To see that one, make a new Lab with it."
 

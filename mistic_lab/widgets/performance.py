@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.interface import MisticModel
 from mistic_lab.plots.performance import performance_figure
-from mistic_lab.tables.notices import quote
 from mistic_lab.tasks.held_out import EVEN_ODDS
 from mistic_lab.views import performance
 from mistic_lab.views.residuals import shown_entries
 from mistic_lab.widgets.base import Refusal, Widget, checked_position, require_model
+from mistic_lab.wording import quote
 
 _COUNTS, _GROUPS = ("hits", "misses", "alarms", "cleared"), ("low", "high")
 

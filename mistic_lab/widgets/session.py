@@ -14,12 +14,12 @@ from mistic_lab.assessment.result import Assessment
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.identity import recognise
-from mistic_lab.tables.frames import as_frame
-from mistic_lab.tables.notices import count_of
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.outcomes import as_marks, as_table, as_truth, columns_of
 from mistic_lab.tables.screening import Screening, screen
 from mistic_lab.views.labels import format_value, row_name, shorten
 from mistic_lab.widgets.fit_arguments import FitArguments, relabelling
+from mistic_lab.wording import count_of
 
 
 @dataclass(eq=False)

@@ -16,7 +16,7 @@ from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.scoring import Scorer, Trial
-from mistic_lab.tables.notices import in_words
+from mistic_lab.wording import in_words
 from mistic_lab.workbench import attributes, libsvm
 from mistic_lab.workbench.criteria import BuiltInScore, combined_rank
 from mistic_lab.workbench.cvset import cvSet

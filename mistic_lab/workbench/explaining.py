@@ -18,7 +18,7 @@ from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import per_row
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.selection.groups import union
-from mistic_lab.tables.frames import as_row
+from mistic_lab.tables.containers import as_row
 from mistic_lab.workbench.members import Members, Mode
 
 Names = Sequence[Hashable] | None

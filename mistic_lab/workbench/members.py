@@ -16,8 +16,8 @@ from mistic_lab.selection.perturbation import Perturber
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.machine import Machine
+from mistic_lab.tables.containers import as_row
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.frames import as_row
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks import Task
 from mistic_lab.workbench.cvset import cvSet

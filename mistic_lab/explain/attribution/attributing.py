@@ -28,8 +28,8 @@ from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.workers import single_threaded_blas
 from mistic_lab.tables.features import Categorical
-from mistic_lab.tables.notices import in_words
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.wording import in_words
 
 _EVIDENCE_ROWS = 128
 

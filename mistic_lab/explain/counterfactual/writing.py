@@ -9,8 +9,8 @@ from pandas.api.types import is_numeric_dtype
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.explain.counterfactual.variables import Variables
-from mistic_lab.tables.cells import BLANK
-from mistic_lab.tables.frames import as_frame, as_row
+from mistic_lab.tables.categories import BLANK
+from mistic_lab.tables.containers import as_frame, as_row
 from mistic_lab.tables.space import FeatureSpace
 
 

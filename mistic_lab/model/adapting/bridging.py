@@ -8,8 +8,8 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.model.adaptation import Move
 from mistic_lab.model.adapting.units import converted, on_axis
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.notices import quote
 from mistic_lab.tables.scaling import to_axis
+from mistic_lab.wording import quote
 
 NO_SPREAD = "hardly varies"
 # The slope is a median over all pairs of rows, which more rows than this hardly sharpen.

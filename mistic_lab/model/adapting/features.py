@@ -17,8 +17,9 @@ from mistic_lab.model.region import Region
 from mistic_lab.model.region_learning import decimal_places
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Feature, Numeric
-from mistic_lab.tables.notices import listing, notify, quote
+from mistic_lab.tables.notices import notify
 from mistic_lab.tables.strays import far_in
+from mistic_lab.wording import listing, quote
 
 FEW_VALUES, SAME_STEPS = "too few values", "same steps"
 _FEWEST_VALUES = 10

@@ -10,9 +10,10 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.rows import Rows, relative_weights
+from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.copies import distinct_rows
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.frames import as_frame, locate
+from mistic_lab.tables.frames import locate
 from mistic_lab.tables.reading import Reading
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.targets import require_same_order

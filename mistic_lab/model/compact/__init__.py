@@ -25,8 +25,8 @@ from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.workers import single_threaded_blas
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.notices import listing
 from mistic_lab.tasks.base import Machines
+from mistic_lab.wording import listing
 
 _MOST_ROWS = 50_000
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.tables.cells import factorise, sorted_order
+from mistic_lab.tables.categories import factorise, sorted_order
 from mistic_lab.tables.leaks import GIVES_AWAY
-from mistic_lab.tables.notices import Finding, listing, quietly
+from mistic_lab.tables.notices import Finding, quietly
 from mistic_lab.tables.outcomes import columns_of, read_outcomes
 from mistic_lab.tables.outline import outline_of
 from mistic_lab.tables.reading import Reading, read_training
@@ -18,6 +18,7 @@ from mistic_lab.tables.screening.columns import column_table
 from mistic_lab.tables.screening.confounders import confounders
 from mistic_lab.tables.screening.result import Screening
 from mistic_lab.tables.targets import holds_classes, read_labels, read_quantity
+from mistic_lab.wording import listing
 
 __all__ = ["Screening", "screen", "screening_of"]
 

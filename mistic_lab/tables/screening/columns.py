@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.tables.cells import BLANK, parse_column
+from mistic_lab.tables.categories import BLANK
+from mistic_lab.tables.cells import parse_column
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.learning import learn_space
-from mistic_lab.tables.notices import listing
 from mistic_lab.tables.reading import Reading
 from mistic_lab.tables.strays import looks_like_code, set_apart
 from mistic_lab.tables.text_patterns import SHORT_LIST
+from mistic_lab.wording import listing
 
 # From so many columns on, some pattern turns up in one of them by chance.
 _WIDE = 100

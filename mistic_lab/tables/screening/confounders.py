@@ -9,9 +9,10 @@ from scipy.special import fdtrc
 
 from mistic_lab.arrays import FloatArray, IntArray, sampled_positions
 from mistic_lab.tables.copies import FEW_GROUPS
-from mistic_lab.tables.notices import Finding, listing, quote
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.outline import Outline
 from mistic_lab.tables.table import Table
+from mistic_lab.wording import listing, quote
 
 # A column predicts the target, or shifts another, if it explains this share of its variance, and
 # chance is this unlikely to.

@@ -8,10 +8,11 @@ import pandas as pd
 from mistic_lab.arrays import IntArray
 from mistic_lab.tables.cells import parse_column
 from mistic_lab.tables.copies import FEW_GROUPS, twin_columns
-from mistic_lab.tables.notices import Finding, in_digits, listing, quote
+from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.reading import Reading
 from mistic_lab.tables.strays import Far
 from mistic_lab.tables.table import Table
+from mistic_lab.wording import in_digits, listing, quote
 
 # A mark of one set of rows is in at least the first share of them, and at most the second of all
 # others.

@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from mistic_lab.tables.notices import as_html
+from mistic_lab.wording import as_html
 
 _ROWS_SHOWN = 30
 

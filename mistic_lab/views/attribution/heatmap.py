@@ -9,7 +9,6 @@ from matplotlib.colors import to_hex
 from mistic_lab.arrays import IntArray
 from mistic_lab.explain import IntegratedGradientsResult
 from mistic_lab.model.trust import doubts
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views import palette
 from mistic_lab.views.attribution.clustering import cluster_rows
 from mistic_lab.views.attribution.order import (
@@ -30,6 +29,7 @@ from mistic_lab.views.labels import (
     shorten_all,
 )
 from mistic_lab.views.scales import Scale
+from mistic_lab.wording import count_of
 
 # Each cell costs the page eight bytes.
 MAX_CELLS = 10_000_000

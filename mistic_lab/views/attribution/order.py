@@ -11,9 +11,9 @@ from mistic_lab.checks import check_count
 from mistic_lab.explain.attribution.result import IntegratedGradientsResult, pair_scores
 from mistic_lab.explain.records import per_row
 from mistic_lab.tables.features import Feature
-from mistic_lab.tables.notices import count_of, listing
 from mistic_lab.views.labels import format_value
 from mistic_lab.views.scales import Scale
+from mistic_lab.wording import count_of, listing
 
 # Scoring pairs is quadratic, and a feature that barely matters has no interaction to show.
 MAX_PAIR_CANDIDATES = 200

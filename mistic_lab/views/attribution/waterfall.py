@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.attribution.order import largest_first
+from mistic_lab.wording import count_of
 
 # What a waterfall's first level is called, for each reference.
 STARTS = {

@@ -14,7 +14,7 @@ from mistic_lab.explain.counterfactual.ruler import Ruler
 from mistic_lab.model.dummies import is_yes_no
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import usual_range
-from mistic_lab.tables.cells import BLANK
+from mistic_lab.tables.categories import BLANK
 from mistic_lab.tables.features import Categorical, Feature
 from mistic_lab.views.labels import format_label, format_number
 

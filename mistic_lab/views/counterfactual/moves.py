@@ -7,9 +7,9 @@ import numpy as np
 from mistic_lab.arrays import FloatArray
 from mistic_lab.checks import check_position
 from mistic_lab.explain import BoundaryCounterfactualResult
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.attribution.order import largest_first
 from mistic_lab.views.labels import format_label, format_value, shorten
+from mistic_lab.wording import count_of
 
 
 @dataclass(frozen=True, eq=False)

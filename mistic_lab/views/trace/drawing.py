@@ -6,10 +6,10 @@ from itertools import cycle
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.chart import Axis, Chart, Dots, Key, Line
 from mistic_lab.views.palette import BLUE, GREEN, GREY, ORANGE, category_colours
 from mistic_lab.views.trace.curves import Curve, curve_names, path_name
+from mistic_lab.wording import count_of
 
 # Past this many, further rejected proposals only darken the cloud and slow the page.
 _MOST_REJECTED = 600

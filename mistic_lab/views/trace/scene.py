@@ -15,7 +15,6 @@ from mistic_lab.events import (
     StepCompleted,
 )
 from mistic_lab.model.fitted import Summary
-from mistic_lab.tables.notices import count_of
 from mistic_lab.views.chart import Chart
 from mistic_lab.views.labels import (
     format_fixed,
@@ -27,6 +26,7 @@ from mistic_lab.views.labels import (
 )
 from mistic_lab.views.trace.curves import Curve, Point, path_name
 from mistic_lab.views.trace.drawing import held_caption
+from mistic_lab.wording import count_of
 
 MAP_ROWS = 60
 # The room for a list of names: in a tooltip's panel, in its moves, and on the card.
