@@ -25,9 +25,10 @@ def export(fitted: Fitted, path: str | PathLike[str], include_rows: bool) -> Pat
     destination, model = check_destination(path), describe(fitted)
     if model.holds_rows and not include_rows:
         raise ValueError(
-            f"This model rests on {len(model.centres)} of its training rows, whose values the "
-            "file would give away. Export the copy that compact() makes of the fitted model, "
-            "which holds none, or pass include_rows=True if the readers may see those rows."
+            f"This model rests on {len(model.centres)} of its training rows, or on means of one "
+            "subject's rows, whose values the file would give away. Export the copy that compact() "
+            "makes of the fitted model, which holds none, or pass include_rows=True if the readers "
+            "may see those rows."
         )
     if not include_rows:
         refuse_to_disclose(fitted)

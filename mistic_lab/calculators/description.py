@@ -8,6 +8,7 @@ import numpy as np
 from mistic_lab.arrays import FloatArray
 from mistic_lab.calculators.entries import Entry, entry_of
 from mistic_lab.expressions import ROW, Expression, total
+from mistic_lab.model.disclosure import rests_on_subjects
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.machines import shared_support
 from mistic_lab.model.predictor import Predictor
@@ -28,6 +29,8 @@ class Description:
         The similarity of the `ROW` to one of the ``centres``; None for a linear model.
     intercepts, slopes, coefficients : ndarray
         A row for each machine. A kernel's linear part is folded into the slopes.
+    holds_rows : bool
+        Whether the ``centres`` give away training rows.
     facts : dict
         What every calculator states about the model, by heading.
     predictor : Predictor
@@ -41,16 +44,12 @@ class Description:
     slopes: FloatArray
     coefficients: FloatArray
     answer: Answer
+    holds_rows: bool
     facts: dict[str, str]
     predictor: Predictor
 
     trend = Expression("intercept") + total(Expression("slopes") * ROW)
     curve = total(Expression("coefficients") * Expression("similarities"))
-
-    @property
-    def holds_rows(self) -> bool:
-        """Whether the centres are training rows."""
-        return self.kernel is not None and not self.predictor.has_centres
 
     @property
     def score(self) -> Expression:
@@ -70,6 +69,7 @@ def describe(fitted: Fitted) -> Description:
     if not curved:
         centres, coefficients = centres[:0], coefficients[:, :0]
     answer = predictor.readout.answer(machines[0].calibration, summary.recipe.class_names)
+    holds_rows = bool(curved) and rests_on_subjects(fitted)
     return Description(
         entries=[entry_of(feature) for feature in predictor.space.features],
         kernel=sum(curved[1:], curved[0]) if curved else None,
@@ -78,7 +78,8 @@ def describe(fitted: Fitted) -> Description:
         slopes=slopes,
         coefficients=coefficients,
         answer=answer,
-        facts=_facts(fitted, answer, bool(curved)),
+        holds_rows=holds_rows,
+        facts=_facts(fitted, answer, holds_rows),
         predictor=predictor,
     )
 
@@ -102,7 +103,7 @@ def _in_panel_order(fitted: Fitted) -> Predictor:
     )
 
 
-def _facts(fitted: Fitted, answer: Answer, curved: bool) -> dict[str, str]:
+def _facts(fitted: Fitted, answer: Answer, holds_rows: bool) -> dict[str, str]:
     predictor, summary = fitted.predictor, fitted.summary
     model = (
         f"A support vector machine with the {predictor.machines[0].kernel.name} kernel, "
@@ -114,7 +115,7 @@ def _facts(fitted: Fitted, answer: Answer, curved: bool) -> dict[str, str]:
             " Its ranges leave out the few most extreme training values."
         )
     privacy = "This file holds no training row."
-    if curved and not predictor.has_centres:
+    if holds_rows:
         privacy = "This file holds the values of training rows. Share it as you would those data."
     adapted = " ".join(each.description for each in summary.adaptations)
     facts = {

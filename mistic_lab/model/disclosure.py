@@ -1,17 +1,46 @@
-"""Which of a panel's numbers would give a few subjects' values away by their scale and range."""
+"""What of a model would give single subjects' values away, and how a saved file remembers it."""
 
+import math
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.model.fitted import Fitted
+from mistic_lab.model.fitted import Fitted, Recipe, Summary
 from mistic_lab.model.rarity import people
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.features import Numeric
 from mistic_lab.wording import listing
+
+
+def summary_to_save(fitted: Fitted) -> Summary:
+    """Add to a summary what only the training table can tell."""
+    return replace(
+        fitted.summary, rarely_varying=rarely_varying(fitted), most_repeats=_most_repeats(fitted)
+    )
+
+
+def rests_on_subjects(fitted: Fitted) -> bool:
+    """Whether the machines' points are training rows, or centres that one subject can fill."""
+    if fitted.summary.deviation is not None:
+        return False
+    return not fitted.predictor.has_centres or _most_repeats(fitted) >= LEAST_ROWS
+
+
+def _most_repeats(fitted: Fitted) -> int:
+    """Return the most rows that one subject has, or else the least that this can be."""
+    if fitted.training is not None:
+        return int(np.unique(people(fitted.training.rows), return_counts=True)[1].max())
+    recipe = fitted.summary.recipe
+    return fitted.summary.most_repeats or math.ceil(recipe.rows / _subjects(recipe))
+
+
+def _subjects(recipe: Recipe) -> int:
+    """Count the subjects. As in `people`, a few groups are sites."""
+    return recipe.groups if recipe.groups and recipe.groups >= 2 * LEAST_ROWS else recipe.rows
 
 
 def refuse_to_disclose(fitted: Fitted) -> None:
@@ -66,8 +95,7 @@ def _spread(fitted: Fitted, at: int) -> tuple[FloatArray, FloatArray]:
     """Return what a file holds of a number's encoded values, and how many subjects have each."""
     predictor, recipe = fitted.predictor, fitted.summary.recipe
     column, marginals = predictor.space.starts[at], predictor.marginals
-    # As in `people`, a few groups are sites.
-    count = recipe.groups if recipe.groups and recipe.groups >= 2 * LEAST_ROWS else recipe.rows
+    count = _subjects(recipe)
     if marginals is None:  # Format 1 has none, but it holds its support vectors.
         points = predictor.machines[0].support[:, column]
         return points, np.full(len(points), count / recipe.rows)

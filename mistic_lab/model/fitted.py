@@ -88,7 +88,7 @@ class Summary:
     ``deviation`` is how far a compact model strays from its original; others have None.
     ``held_out_quantiles`` sums up the out-of-fold log-odds of each of two classes.
     ``class_shares`` are those of weighted training rows, and empty without weights.
-    ``rarely_varying`` is what `disclosure.rarely_varying` found when the model was saved.
+    ``rarely_varying`` and ``most_repeats`` are set in a saved file, by `summary_to_save`.
     """
 
     panel: tuple[Hashable, ...]
@@ -101,6 +101,7 @@ class Summary:
     class_shares: tuple[float, ...] = ()
     adaptations: tuple[Adaptation, ...] = ()
     rarely_varying: tuple[Hashable, ...] | None = field(default=None, compare=False)
+    most_repeats: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -161,6 +161,7 @@ MODEL = (
         Field("class_shares", "Each class's share of the training weight; empty without weights."),
         Field("adaptations", "An `adaptation` for each call of `adapt`, oldest first."),
         Field("rarely_varying", "The panel's numbers in which under five subjects may differ."),
+        Field("most_repeats", "The most training rows that one subject is known to have."),
     ),
     Record(
         "adaptation",

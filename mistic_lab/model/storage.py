@@ -18,7 +18,7 @@ from mistic_lab.events import Event, RunFinished, by_run
 from mistic_lab.files import replacing
 from mistic_lab.kernels import Kernel
 from mistic_lab.model import records, version1, version2
-from mistic_lab.model.disclosure import rarely_varying
+from mistic_lab.model.disclosure import summary_to_save
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.model.portable import pack, unpack
 from mistic_lab.model.predictor import Predictor
@@ -44,7 +44,6 @@ def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequenc
     """Write a model and its packed ``params``. Whatever goes wrong, ``path`` is whole."""
     entries: dict[str, bytes] = {}
     predictor = state.predictor
-    summary = replace(state.summary, rarely_varying=rarely_varying(state))
     kernel = _registered_name(predictor.machines[0].kernel)
     # Without a region, as from a version-1 file, the rows still say where counterfactuals may lie.
     if predictor.machines[0].kernel.linear and predictor.region is not None:
@@ -59,7 +58,7 @@ def write(path: AnyPath, state: Fitted, params: dict[str, Any], history: Sequenc
         "written_by": version("mistic-lab"),
         "kernel": kernel,
         "predictor": records.packed(predictor, kernel, entries),
-        "summary": records.packed(summary, kernel, entries),
+        "summary": records.packed(summary_to_save(state), kernel, entries),
         "evidence": pack(state.evidence),
         "parameters": {**params, "kernel": kernel},
         "history": records.packed(finished, kernel, entries),

@@ -56,13 +56,13 @@ def test_it_stays_if_asked_for_or_yes_or_no_or_the_mark_of_a_small_class():
 
 
 def reopened(model, path, forget=False):
-    """Save and load. With ``forget``, the file is as those that did not name rare numbers."""
+    """Save and load. With ``forget``, the file is as those that said nothing of subjects."""
     model.save(path)
     with zipfile.ZipFile(path) as archive:
         entries = {name: archive.read(name) for name in archive.namelist()}
     manifest = json.loads(entries["manifest.json"])
     if forget:
-        del manifest["summary"]["rarely_varying"]
+        del manifest["summary"]["rarely_varying"], manifest["summary"]["most_repeats"]
     entries["manifest.json"] = json.dumps(manifest).encode()
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in (entries | {"sha256": storage.checksum(entries)}).items():
@@ -106,3 +106,19 @@ def test_older_files_of_ordinary_and_of_sparse_numbers_are_not_refused(tmp_path)
     model = ml.MisticClassifier(kernel="linear", keep=["sparse"]).fit(X, y)
     older = [reopened(model, tmp_path / "m", forget=True), *map(ml.load, OLD_FILES)]
     assert not any(rarely_varying(each.fitted_) for each in older)
+
+
+@pytest.mark.filterwarnings("ignore::mistic_lab.TableWarning")
+@pytest.mark.parametrize("grouped", [False, True], ids=["copies", "visits"])
+def test_a_large_tables_centres_are_not_exported_if_they_are_single_subjects(grouped, tmp_path):
+    X, y, _ = study(510)
+    visits, path = X.index.repeat(8), tmp_path / "panel.R"
+    model = ml.MisticClassifier(search="none", grid={"C": 1, "gamma": 0.5}, kernel="rbf")
+    model.fit(X.loc[visits].to_numpy(), y[visits].to_numpy(), visits if grouped else None)
+    centres, patients = model.predictor_.machines[0].support, model.predictor_.encode(X.to_numpy())
+    assert np.isclose(centres[:, None], patients, atol=1e-5).all(axis=2).any()
+    for each in (model, reopened(model, tmp_path / "m", forget=grouped)):
+        with pytest.raises(ValueError, match=r"one subject's rows.*compact"):
+            each.export(path)
+        assert "holds the values of training" in each.export(path, include_rows=True).read_text()
+    assert "holds no training row" in model.compact().export(path).read_text()
