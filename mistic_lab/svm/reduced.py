@@ -34,7 +34,7 @@ _LANES = 16
 _BLOCK_CELLS = 1 << 18
 # The curvature is taken from a sample: so many rows for each centre, or this share of all. That
 # changes how the steps near the minimum, and not where it is.
-_CURVATURE_ROWS, _CURVATURE_SHARE = 20, 0.04
+_CURVATURE_ROWS, _CURVATURE_SHARE = 10, 0.04
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks, compiled
+from mistic_lab.tables.asinh import asinh
 
 # The knees tried, as shares of the median positive value, and the skew that one must remove.
 _KNEES, _SKEW_GAIN = (1.0, 0.1), 0.25
@@ -37,8 +38,8 @@ def to_axis(values: ArrayLike, knee: ArrayLike) -> FloatArray:
     if not bent.any():
         return values
     if bent.all():
-        return np.asarray(np.arcsinh(values / np.asarray(knee)))
-    return np.where(bent, np.arcsinh(values / np.where(bent, knee, 1)), values)
+        return asinh(values / np.asarray(knee))
+    return np.where(bent, asinh(values / np.where(bent, knee, 1)), values)
 
 
 def from_axis(places: ArrayLike, knee: ArrayLike) -> FloatArray:
@@ -101,7 +102,7 @@ def learn_scales(
         straight = np.minimum(-ordered[skewed, 0], np.fmax.reduce(ordered[skewed], axis=1))
         for share in _KNEES if bend else ():
             tried = np.maximum(share * positive_median[skewed], straight)
-            bent = _moments(np.arcsinh(ordered[skewed] / tried[:, None]))
+            bent = _moments(asinh(ordered[skewed] / tried[:, None]))
             better = bent[2] < least[skewed]
             won = skewed[better]
             knee[won], least[won], moments[:, won] = tried[better], bent[2, better], bent[:, better]

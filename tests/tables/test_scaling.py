@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from mistic_lab import MisticClassifier, MisticNoveltyDetector, MisticRegressor, screen
+from mistic_lab.tables.asinh import asinh
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.table import read_table
 from tests.estimators.samples import plain
@@ -136,3 +137,11 @@ def test_z_scores_that_are_skewed_by_chance_keep_their_shape():
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     _, encoded = learned(X)
     assert min(np.corrcoef(*pair)[0, 1] for pair in zip(X.T, encoded.T, strict=True)) > 0.95
+
+
+def test_asinh_is_numpys_at_every_magnitude():
+    rng = np.random.default_rng(0)
+    ends = [0, np.inf, np.nan, 1e9, np.finfo(float).max]
+    values = np.concatenate([rng.normal(0, 3, 5000), 10 ** rng.uniform(-300, 308, 5000), ends])
+    for signed in (values, -values):
+        np.testing.assert_allclose(asinh(signed), np.arcsinh(signed), rtol=1e-15, atol=0)

@@ -21,7 +21,7 @@ from mistic_lab.svm.workers import Workers
 CENTRES = 500
 _ROWS_A_CENTRE = 30
 # What the default grid's values are multiplied by, for as long as that gains enough.
-_MOVES = {"gamma": 3.0, "C": 8.0}
+_MOVES = {"gamma": (1 / 3, 3.0), "C": (8.0, 1 / 8)}
 _MOST_MOVES = 4
 
 
@@ -105,16 +105,24 @@ class PanelTrainer:
             for candidate in (each for each in grid if each != usual):
                 best = self.better(best, self.attempt(candidate, best))
             return best
-        moves = [name for name in _MOVES if usual.parameters.get(name)]
-        for name in ["C", *moves]:
-            for factor in (_MOVES[name], 1 / _MOVES[name])[:: 1 if name == "C" else -1]:
-                start = best
-                for _ in range(_MOST_MOVES):
-                    rival = self.attempt(_scaled(best.candidate, name, factor), best)
-                    if (best := self.better(best, rival)) is not rival:
-                        break
-                if best is not start:
+        tried = {usual}
+        for name in ["C", *(name for name in _MOVES if usual.parameters.get(name))]:
+            best = self._climbed(best, name, tried)
+        return best
+
+    def _climbed(self, start: Tuned, name: str, tried: set[Candidate]) -> Tuned:
+        """Move one parameter in the first direction that gains, for as long as it does."""
+        best = start
+        for factor in _MOVES[name]:
+            for _ in range(_MOST_MOVES):
+                if (candidate := _scaled(best.candidate, name, factor)) in tried:
                     break
+                tried.add(candidate)
+                rival = self.attempt(candidate, best)
+                if (best := self.better(best, rival)) is not rival:
+                    break
+            if best is not start:
+                break
         return best
 
     def attempt(self, candidate: Candidate, near: Tuned | None = None) -> Tuned:
