@@ -19,12 +19,12 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import as_ours
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.rows import relative_weights
 from mistic_lab.svm.calibration import deal
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.predictions import RivalTraining
 from mistic_lab.tasks.quantiles import quantiles_by_side
+from mistic_lab.weights import relative_weights
 from mistic_lab.wording import listing, quote
 
 _NO_SELECTION = {"search": "none", "max_features": None, "min_features": None, "refine": False}

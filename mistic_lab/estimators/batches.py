@@ -8,11 +8,12 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
-from mistic_lab.rows import Rows, set_means
+from mistic_lab.rows import Rows
 from mistic_lab.tables.copies import joined
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.table import Table
 from mistic_lab.tasks import Target
+from mistic_lab.weights import set_means
 
 # Five folds of a smaller batch would hold one row each, and nothing to compare it with.
 _DIVISIBLE_ROWS = 10

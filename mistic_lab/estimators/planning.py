@@ -21,7 +21,6 @@ from mistic_lab.estimators.sklearn_scoring import resolve_scoring
 from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import get_kernel
 from mistic_lab.presenting import recipe_of
-from mistic_lab.rows import effective_rows
 from mistic_lab.selection.annealing.loop import Schedule
 from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
@@ -36,6 +35,7 @@ from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.synthetic_outliers import with_synthetic_outliers
+from mistic_lab.weights import effective_rows
 from mistic_lab.wording import in_words, quote
 
 # A normal column is then straight to within 1%, and a wild value is still pulled in.

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.rows import places_at, relative_weights
 from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace
+from mistic_lab.weights import places_at, relative_weights
 
 _SLICES = 32
 _SMALLEST_SLICE = 5

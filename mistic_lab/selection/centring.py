@@ -3,8 +3,8 @@
 import numpy as np
 
 from mistic_lab.arrays import AnyArray, IntArray
-from mistic_lab.rows import set_means
 from mistic_lab.svm.problem import Problem
+from mistic_lab.weights import set_means
 
 # Where subjects' means hold less than this share of the target's variance, rows come in pairs.
 _PAIRED_BELOW = 0.5

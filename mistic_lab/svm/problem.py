@@ -13,7 +13,8 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.events import FrozenDict
 from mistic_lab.kernels import Kernel, Params
-from mistic_lab.rows import Rows, relative_weights
+from mistic_lab.rows import Rows
+from mistic_lab.weights import relative_weights
 
 _DEFAULTS = {
     "C": 1.0,

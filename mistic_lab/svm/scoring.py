@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, compiled
-from mistic_lab.rows import relative_weights
 from mistic_lab.svm.fit import Fit, mean_of_known
 from mistic_lab.svm.problem import Problem
+from mistic_lab.weights import relative_weights
 
 Scored = dict[str, FloatArray]
 

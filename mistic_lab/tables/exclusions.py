@@ -7,6 +7,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.tables.categories import factorise
+from mistic_lab.tables.cells import parse_column
 from mistic_lab.tables.design import Design
 from mistic_lab.tables.identifiers import identifiers
 from mistic_lab.tables.leaks import holders, leaks
@@ -24,11 +25,11 @@ def suspect_columns(table: Table, design: Design, weights: FloatArray | None) ->
     reasons = {k: "identifier" for k, by_name in found.items() if by_name or k not in table.faults}
     for argument in ("batches", "groups"):
         if (column := design[argument]) is not None:
-            codes = factorise(column)[0]
-            reasons |= dict.fromkeys(holders(table, column, codes), f"same as {argument}")
+            same = holders(table, parse_column(column), factorise(column)[0])
+            reasons |= dict.fromkeys(same, f"same as {argument}")
     if (column := design["sample_weight"]) is not None and weights is not None:
         # Weights often follow the class, by design.
-        same = holders(table, column, pd.factorize(weights)[0])
+        same = holders(table, parse_column(column), pd.factorize(weights)[0])
         reasons |= {k: "same as sample_weight" for k in same if table.numeric[k]}
     return reasons
 

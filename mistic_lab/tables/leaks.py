@@ -41,13 +41,12 @@ def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator
             yield position
 
 
-def holders(table: Table, column: pd.Series, codes: IntArray) -> list[int]:
-    """Return the columns that hold the numbers of ``column``, or sort rows as its ``codes`` do."""
-    values, count = table.values, codes.max() + 1
-    numbers = parse_column(column)[:, None]
+def holders(table: Table, numbers: FloatArray, codes: IntArray) -> list[int]:
+    """Return the columns that hold these ``numbers``, or sort rows as these ``codes`` do."""
+    values, count, numbers = table.values, codes.max() + 1, numbers[:, None]
     alike = np.flatnonzero((values[:ENOUGH_ROWS] == numbers[:ENOUGH_ROWS]).all(axis=0))
     equal = alike[(values[:, alike] == numbers).all(axis=0)].tolist()
-    return [k for k in equal if k not in table.categories] + [
+    return [k for k in equal if table.numeric[k]] + [
         k
         for k, own in table.categories.items()
         if len(own) == count and np.array_equal(pd.factorize(values[:, k])[0], codes)
@@ -59,7 +58,8 @@ def leaks(
 ) -> Iterator[Finding]:
     """Refuse a copy of the target or a number that tracks it; point out what gives it away."""
     names, enough, known = table.names, len(y) > ENOUGH_ROWS, set(exempt)
-    for k in holders(table, y, codes):
+    quantity = parse_column(y)
+    for k in holders(table, quantity, codes):
         spelled_alike = table.numeric[k] or _has_labels(table.categories[k], y, codes)
         if k not in known and spelled_alike and (enough or names[k] == y.name):
             known.add(k)
@@ -70,7 +70,6 @@ def leaks(
             yield Finding("error", GIVES_AWAY, (names[k],), message)
     if not enough:
         return
-    quantity = parse_column(y)
     # A column in line with two classes has two values, and so decides them.
     line = quantity.copy() if codes.max() > 1 and np.isfinite(quantity).all() else np.empty(0)
     most = min(SHORT_LIST, len(y) - ENOUGH_ROWS)

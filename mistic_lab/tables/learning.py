@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, sampled_positions
-from mistic_lab.rows import relative_weights
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.scaling import LARGEST, RARE, learn_scales
@@ -16,6 +15,7 @@ from mistic_lab.tables.strays import Far
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.targets import describe
 from mistic_lab.tables.text_patterns import SHORT_LIST
+from mistic_lab.weights import relative_weights
 from mistic_lab.wording import quote
 
 # So many rows fix a robust centre and scale to a hundredth of the scale.

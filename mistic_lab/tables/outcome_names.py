@@ -35,7 +35,8 @@ def says_time(name: object) -> bool:
 
 def may_say_time(name: object) -> bool:
     """Whether it could be one, like "days" or "OS"."""
-    return says_time(name) or bool(_MAY_SAY_FOLLOW_UP.fullmatch(_words(name)))
+    words = _words(name)
+    return bool(_MAY_SAY_FOLLOW_UP.fullmatch(words) or _SAYS_FOLLOW_UP.fullmatch(words))
 
 
 def may_say_marker(name: object) -> bool:

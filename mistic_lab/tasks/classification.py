@@ -10,7 +10,6 @@ from sklearn.svm import SVC
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
-from mistic_lab.rows import relative_weights
 from mistic_lab.svm.calibration import fit_sigmoid_by_fold, fit_temperature
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Calibration
@@ -33,6 +32,7 @@ from mistic_lab.tasks.predictions import ClassPredictions
 from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import LogOdds
 from mistic_lab.tasks.scorers import Margin, Separation
+from mistic_lab.weights import relative_weights
 from mistic_lab.wording import listing, quote
 
 # A rounded hinge alone aims at the risk itself, so it flattens what acts on the odds. The mean of

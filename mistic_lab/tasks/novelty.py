@@ -11,7 +11,6 @@ from sklearn.svm import OneClassSVM
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Kernel, Params
-from mistic_lab.rows import effective_rows, relative_weights, weighted_quantiles
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
@@ -25,6 +24,7 @@ from mistic_lab.tasks.defaults import Defaults
 from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import Boundary
 from mistic_lab.tasks.scorers import Separation
+from mistic_lab.weights import effective_rows, relative_weights, weighted_quantiles
 from mistic_lab.wording import listing, quote
 
 _NAMES: dict[Hashable, str] = {-1: "outlier", 1: "inlier"}

@@ -12,11 +12,11 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.rows import relative_weights
 from mistic_lab.tasks.base import Model
 from mistic_lab.tasks.class_statistics import TINY
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import boundary
+from mistic_lab.weights import relative_weights
 
 # Of two classes, the first one's score is the negative of the second's.
 _BOTH_SIDES = np.array([-1, 1])

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.rows import Rows, effective_rows, weighted_quantiles
+from mistic_lab.rows import Rows
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tasks.base import Machines, Target, validation_rows
+from mistic_lab.weights import effective_rows, weighted_quantiles
 
 # Quantiles are kept at these normal scores, which are dense in the tails, where targets lie.
 KNOTS = np.linspace(-4, 4, 161)

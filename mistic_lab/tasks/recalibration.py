@@ -11,11 +11,12 @@ from scipy.optimize import brentq, minimize
 from scipy.special import log_softmax, softmax
 
 from mistic_lab.arrays import AnyArray, FloatArray
-from mistic_lab.rows import Rows, relative_weights
+from mistic_lab.rows import Rows
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tasks.base import Machines
 from mistic_lab.tasks.quantiles import quantiles_by_side
 from mistic_lab.tasks.survival.risks import Risks
+from mistic_lab.weights import relative_weights
 from mistic_lab.wording import listing, quote
 
 # Before any label is seen, the slope is taken to be 1 give or take this. It steadies a small site.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.rows import effective_rows
 from mistic_lab.tasks.held_out import HeldOut
+from mistic_lab.weights import effective_rows
 
 Span = tuple[float, float]
 # Weighted shares of all or of nothing miss 1 and 0 by up to this.

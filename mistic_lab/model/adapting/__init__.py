@@ -21,7 +21,7 @@ from mistic_lab.model.adapting.site_rows import (
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.identity import recognise
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.rows import Rows, relative_weights
+from mistic_lab.rows import Rows
 from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import locate
@@ -29,6 +29,7 @@ from mistic_lab.tables.notices import notify, quietly
 from mistic_lab.tables.reading import Reading
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.recalibration import Baseline, Update
+from mistic_lab.weights import relative_weights
 from mistic_lab.wording import listing
 
 # So many made-up rows give the training population's mean output to 2% of its spread.

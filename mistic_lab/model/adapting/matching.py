@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import brentq, least_squares
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.rows import places_at
 from mistic_lab.tables.features import Numeric
+from mistic_lab.weights import places_at
 
 # The share of each tail that is pulled in, so that a mistyped value sets no unit.
 _TAIL = 0.06

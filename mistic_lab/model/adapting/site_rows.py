@@ -9,7 +9,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.rows import Rows, relative_weights
+from mistic_lab.rows import Rows
 from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.copies import distinct_rows
 from mistic_lab.tables.features import Numeric
@@ -18,6 +18,7 @@ from mistic_lab.tables.reading import Reading
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.targets import require_same_order
 from mistic_lab.tasks.recalibration import FEWEST_ROWS
+from mistic_lab.weights import relative_weights
 
 
 def merged_copies(read: Reading, read_truth: Callable[[Any], AnyArray]) -> Rows[Any]:

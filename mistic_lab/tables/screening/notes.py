@@ -112,7 +112,7 @@ def marks(
                 )
                 found.setdefault(k, f"is {value} in {shares}")
         ranges = [(np.fmin.reduce(own), np.fmax.reduce(own)) for own in (inside, outside)]
-        measured = np.minimum(*((~np.isnan(own)).sum(axis=0) for own in (inside, outside)))
+        measured = np.minimum((~np.isnan(inside)).sum(axis=0), (~np.isnan(outside)).sum(axis=0))
         # Among many columns and few rows, some are apart by chance.
         unlikely = numeric & (measured > np.log2(len(used) + 1) + _ENOUGH_ROWS)
         for side, (upper, lower) in {"higher": ranges, "lower": ranges[::-1]}.items():

@@ -7,7 +7,6 @@ import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, blocks
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.rows import relative_weights, weighted_quantiles
 from mistic_lab.tasks.base import Model
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.predictions import Predictions, RivalTraining, finite
@@ -15,6 +14,7 @@ from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.tasks.survival.horizon import AtHorizon
 from mistic_lab.tasks.survival.risks import ends_too_soon, risks_of
 from mistic_lab.tasks.threshold import boundary
+from mistic_lab.weights import relative_weights, weighted_quantiles
 
 # Another library returns a whole curve for each row, which may step at every training row.
 _CURVES_AT_ONCE = 256

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mistic_lab.arrays import FloatArray
-from mistic_lab.rows import Rows, relative_weights, weighted_quantiles
+from mistic_lab.rows import Rows
 from mistic_lab.tasks.quantiles import quantiles_by_side
 from mistic_lab.tasks.recalibration import (
     LEAST_SLOPE,
@@ -18,6 +18,7 @@ from mistic_lab.tasks.recalibration import (
 from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.follow_up import FollowUp
 from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks
+from mistic_lab.weights import relative_weights, weighted_quantiles
 
 # Fewer events leave the baseline hazard uncertain by over half its size.
 _FEWEST_EVENTS = 5

@@ -11,7 +11,6 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.expressions import SCORE, exp, where
-from mistic_lab.rows import places_at
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.notices import notify
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
@@ -20,6 +19,7 @@ from mistic_lab.tasks.base import Model
 from mistic_lab.tasks.readout import Goal, Readout, SurvivalCurves, typed_chance
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
 from mistic_lab.tasks.threshold import boundary
+from mistic_lab.weights import places_at
 from mistic_lab.wording import listing, quote
 
 # Beyond this a log relative hazard changes no chance, and its exponential could overflow.

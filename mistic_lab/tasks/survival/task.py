@@ -12,7 +12,6 @@ from sklearn.svm import SVR
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
-from mistic_lab.rows import relative_weights
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scoring import RegressionScore, Scored, Scorer, Trial
@@ -44,6 +43,7 @@ from mistic_lab.tasks.survival.risks import (
     risks_of,
 )
 from mistic_lab.tasks.survival.targets import deviance_residuals, normal_scores
+from mistic_lab.weights import relative_weights
 
 # One for each of the usual folds. With fewer, nothing could be validated or calibrated.
 _FEWEST_EVENTS = 5
