@@ -8,19 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mistic_lab.arrays import sampled_positions
 from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region_learning import learn_region
-from mistic_lab.selection.outcome import Selection, group_evidence
+from mistic_lab.selection.evidence import group_evidence, group_ranking
+from mistic_lab.selection.groups import Groups
+from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import consensus
 from mistic_lab.selection.significance import p_values
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.problem import Problem
+from mistic_lab.tables.space import FeatureSpace
 
 # So many rows give the ratio of two outputs' spreads closely enough for a table.
 _SPREAD_ROWS = 500
+# And so many give the quantiles of a population.
+_POPULATION_ROWS = 100_000
 
 
 def recipe_of(study: Study, **settings: Any) -> Recipe:
@@ -62,13 +68,14 @@ def fitted_from(
         recipe=recipe,
         class_shares=_class_shares(predictor, training),
     )
-    seen = training.encoded[:, space.columns_of(predictor.space)]
     ordinary = np.flatnonzero(predictor.task.ordinary(training.observed))
-    population = training.rows.with_cells(seen).take(ordinary)
+    seen = training.rows.with_cells(training.encoded[:, space.columns_of(predictor.space)])
+    population = seen.take(ordinary[sampled_positions(len(ordinary), _POPULATION_ROWS)])
     marginals = Marginals.learn(predictor.space, population.cells, population.weights)
     predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
     table = partial(_feature_table, selection, predictor, training, summary, tested)
-    return Fitted(predictor, summary, table, training)
+    ranking = partial(_ranking, selection, space, summary)
+    return Fitted(predictor, summary, table, training, find_ranking=ranking)
 
 
 def _class_shares(predictor: Predictor, training: Training) -> tuple[float, ...]:
@@ -78,6 +85,10 @@ def _class_shares(predictor: Predictor, training: Training) -> tuple[float, ...]
     return tuple(float(np.average(rows, weights=weights)) for rows in classes)
 
 
+def _ranking(selection: Selection, space: FeatureSpace, summary: Summary) -> pd.DataFrame:
+    return _by_feature(group_ranking(selection), selection.study.groups, space, summary)
+
+
 def _feature_table(
     selection: Selection,
     predictor: Predictor,
@@ -85,26 +96,34 @@ def _feature_table(
     summary: Summary,
     tested: Callable[[], Problem] | None,
 ) -> pd.DataFrame:
-    space, groups = training.space, selection.study.groups
-    group_of, ignored = groups.owner[space.starts], list(summary.ignored)
     table = group_evidence(selection)
     if tested is not None:
         order = table.query("selected").sort_values("rank").index.to_numpy()
         table["p_value"] = pd.Series(p_values(selection, tested(), order), order)
-    table = table.iloc[group_of]
-    table = table.set_axis(pd.Index(space.names, tupleize_cols=False))
-    read = space.columns_of(predictor.space)
+    read = training.space.columns_of(predictor.space)
     # Contributions are in the engine's units, and the outputs' spread leads to the user's.
     X = selection.study.problem.X
     some = slice(None, None, len(X) // _SPREAD_ROWS + 1)
     raw = selection.unified.decision[:, some].std(axis=1).sum()
     shown = predictor.decision(X[some][:, read]).std(axis=0).sum()
     table["contribution"] *= shown / raw if raw > 1e-12 else 1.0
-    table["mean_abs_attribution"] = mean_abs_attribution(predictor, training.encoded[:, read])
+    attributions = mean_abs_attribution(predictor, training.encoded[:, read])
+    groups, space = selection.study.groups, training.space
+    return _by_feature(table, groups, space, summary, mean_abs_attribution=attributions)
+
+
+def _by_feature(
+    table: pd.DataFrame, groups: Groups, space: FeatureSpace, summary: Summary, **more: pd.Series
+) -> pd.DataFrame:
+    """Give each feature its group's row and ``more`` of its own, best first. Ignored ones end."""
+    group_of, ignored = groups.owner[space.starts], list(summary.ignored)
+    table = table.iloc[group_of].set_axis(pd.Index(space.names, tupleize_cols=False))
+    table = table.assign(**more)
     if len(groups) < len(table):
         table["group"] = groups.label(group_of)
     if ignored:
-        never = 0 * table["selection_frequency"].iloc[0]  # Or NaN, like the others.
-        blank = {"selected": False, "rank": len(groups) + 1, "selection_frequency": never}
+        blank: dict[str, Any] = {"selected": False, "rank": len(groups) + 1}
+        if "selection_frequency" in table.dropna(axis=1):
+            blank["selection_frequency"] = 0.0
         table = pd.concat([table, pd.DataFrame(blank, pd.Index(ignored, tupleize_cols=False))])
     return table.sort_values("rank", kind="stable").rename_axis("feature")

@@ -11,6 +11,7 @@ from mistic_lab.arrays import between_blocks
 from mistic_lab.checks import check_count
 from mistic_lab.estimators.chance import chance_scores
 from mistic_lab.estimators.dataset import read_dataset
+from mistic_lab.estimators.final_model import final_model
 from mistic_lab.estimators.plan import Plan
 from mistic_lab.estimators.planning import make_plan
 from mistic_lab.estimators.settings import settled_params, usable_params
@@ -187,7 +188,8 @@ class MisticEstimator(FittedEstimator):
     def _state_of(
         self, searched: Searched, selection: Selection, run: Run, edited: str = ""
     ) -> State:
-        fitted = searched.plan.present(selection, run)
+        with between_blocks(run.check):
+            fitted = final_model(searched.plan, selection, run)
         positive, rule = self._aims(searched.plan)
         fitted = replace(fitted, predictor=replace(fitted.predictor, positive=positive))
         columns = searched.plan.data.design_columns

@@ -1,5 +1,6 @@
 """Everything that was passed to ``fit``, read for one task."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -130,9 +131,11 @@ def read_dataset(
 
 def _watches_constants(params: dict[str, Any], data: Dataset) -> bool:
     """Whether a model is to find far rows by all the columns. A search would favour constants."""
-    search = params["search"]
-    everything = search in (None, "none") or (search == "auto" and not data.target.labelled)
-    return data.task.trusts_far_rows and everything and params["max_features"] is None
+    if not data.task.trusts_far_rows or params["max_features"] is not None:
+        return False
+    if params["search"] == "auto":
+        return data.task.searches(data.target.labelled, False, math.inf) == ("none",)
+    return params["search"] in (None, "none")
 
 
 def _require_room(rows: int, columns: int, limit: float | None) -> None:

@@ -1,18 +1,15 @@
-"""What a fit will do, and how its results read in the user's terms."""
+"""What a fit will do: its routes, and the feature groups that they move."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mistic_lab.arrays import IntArray
-from mistic_lab.estimators.batches import differing_by_batch
 from mistic_lab.estimators.dataset import Dataset
-from mistic_lab.model.fitted import Fitted, Recipe, Training
-from mistic_lab.model.predictor import Predictor
-from mistic_lab.presenting import fitted_from
+from mistic_lab.model.fitted import Recipe
 from mistic_lab.runs import Run
 from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.loop import Schedule
@@ -23,20 +20,11 @@ from mistic_lab.selection.path import Path, SizeRule, choose
 from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.search import Search, Stepping, Strategy, open_search
 from mistic_lab.selection.study import Study
-from mistic_lab.selection.tall.training import Tall, train
+from mistic_lab.selection.tall.training import Tall
 from mistic_lab.selection.tall.widening import widened
-from mistic_lab.svm.batches import as_predicted, members_as_predicted
-from mistic_lab.svm.problem import Problem
-from mistic_lab.svm.workers import open_workers
 from mistic_lab.tables.frames import find_columns
-from mistic_lab.tables.notices import notify
-from mistic_lab.tables.screening import screening_of
 from mistic_lab.tables.space import FeatureSpace
-from mistic_lab.tasks.quantiles import held_out_quantiles
 from mistic_lab.wording import listing
-
-# Enough to show any feature that is worth a place in the panel.
-_MOST_TESTED_ROWS = 20_000
 
 
 class Route(NamedTuple):
@@ -108,70 +96,6 @@ class Plan:
             rest = path.rankings[0][~np.isin(path.rankings[0], panel)]
             paths[k] = replace(path, rankings=(np.append(panel, rest),))
         return outcome.resize(search, paths[place].rankings, paths[place], self.groups.size(panel))
-
-    def present(self, selection: Selection, run: Run) -> Fitted:
-        """Turn a finished selection into the model that a user sees."""
-        data, study, columns = self.data, selection.study, np.sort(selection.unified.columns)
-        tuned, fits = selection.ensemble, [selection.unified, *selection.shared.members]
-        if self.tall:
-            study = self.tall.study
-            with open_workers(run, study.n_jobs) as workers:
-                tuned, fits = train(self.tall, selection, workers)
-        tuned = members_as_predicted(tuned, study.problem)
-        fits = [as_predicted(fit, study.problem) for fit in fits]
-        finished = data.target.finish(study.problem, study.splits, tuned, [*fits, *tuned.members])
-        quantiles = held_out_quantiles(
-            data.target, study.problem, study.splits, finished[len(fits) :], finished[0]
-        )
-        final, *members = (
-            tuple(
-                replace(each.within(columns), rows=data.rows.positions[each.rows])
-                for each in machines
-            )
-            for machines in finished[: len(fits)]
-        )
-        panel = self.space.subset(np.unique(self.space.owner[columns]))
-        risks = data.target.risks(study.problem, study.splits, tuned, fits[0])
-        predictor = Predictor(
-            data.task, panel, final, data.target.classes, tuple(members), risks=risks
-        )
-        encoded = study.problem.X[: len(data.rows)]
-        if any(feature.gap_share for feature in self.space.features):
-            # The engine saw some gaps hidden. Views show the rows as `predict` reads them.
-            encoded = self.space.encode_training(data.table)
-        training = Training(
-            rows=data.rows.with_cells(data.table.frame, truth=data.target.observed),
-            index=data.index,
-            space=self.space,
-            encoded=encoded,
-            screen=partial(screening_of, data, self.recipe.scaling, data.task.has_classes),
-            independent=data.independent,
-        )
-        names = data.table.names
-        ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}
-        recipe = replace(self.recipe, path=selection.path.name if selection.path else "")
-        # A detector learns from one class, so there is no target to shuffle.
-        tested = self._tested_rows if study.problem.learnable.all() else None
-        fitted = fitted_from(selection, predictor, training, recipe, ignored, tested)
-        summary = replace(
-            fitted.summary,
-            parameters={**fits[0].candidate.model, **final[0].params},
-            held_out_quantiles=quantiles,
-        )
-        encoded = training.encoded[:, columns]
-        if shifted := differing_by_batch(data.rows, data.target, panel, encoded):
-            notify(
-                f"The values of {listing(shifted)} differ by batch. The panel was chosen within "
-                "batches and gained nothing from that, but its predictions will differ by batch "
-                "too. For rows of a new batch, use model.adapt."
-            )
-        run.check()
-        return replace(fitted, summary=summary)
-
-    def _tested_rows(self) -> Problem:
-        if self.tall is None:
-            return self.routes[0].study.problem
-        return self.tall.study.problem.take(np.sort(self.tall.rows[:_MOST_TESTED_ROWS]))
 
     @cached_property
     def _group_of(self) -> IntArray:

@@ -158,11 +158,17 @@ class Fitted:
     find_evidence: Callable[[], pd.DataFrame]
     training: Training | None = None
     adapted_on: tuple[Training, ...] = ()
+    find_ranking: Callable[[], pd.DataFrame] | None = None
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """The feature table. It is made on first use: `assess` and grid searches never ask."""
         return self.find_evidence()
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """The feature table's ``selected``, ``rank`` and ``group``, which cost next to nothing."""
+        return (self.find_ranking or self.find_evidence)()
 
     @cached_property
     def screening(self) -> Screening | None:

@@ -29,8 +29,10 @@ def chance_frequency(
     chosen = np.zeros((_SHUFFLES, len(groups)))
     for train, _ in splits:
         path = RidgePath(problem, groups, train)
+        # The path's columns are scaled by the roots of the weights, so its targets must be.
+        roots = np.sqrt(problem.rows.with_cells(None).take(train).weights_within_strata())
         for counts, shuffled in zip(chosen, targets, strict=True):
-            order, _ = path.grow(keep, size, size, shuffled[:, train])
+            order, _ = path.grow(keep, size, size, shuffled[:, train] * roots)
             counts[groups.leading(order, size)] += 1
     chosen[:, keep] = 0
     return float(np.sort(chosen.max(axis=1))[-_PLACE] / len(splits))

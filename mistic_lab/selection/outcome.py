@@ -1,25 +1,20 @@
-"""From tuned members to a finished selection, with its one final model and its evidence."""
+"""From tuned members to a finished selection, with its one final model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.events import KneeChosen
-from mistic_lab.runs import Run
-from mistic_lab.selection.chance import chance_frequency
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.path import Path, Step, consensus
 from mistic_lab.selection.per_fold import held_out
-from mistic_lab.selection.perturbation import Perturber
 from mistic_lab.selection.search import Search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import FixedGrid
-from mistic_lab.svm.workers import open_workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,45 +145,3 @@ def _announced(search: Search, selection: Selection) -> Selection:
     if not search.silent:
         search.run.emit(event)
     return selection
-
-
-_MOST_ROWS = 2000
-
-
-def group_evidence(selection: Selection) -> pd.DataFrame:
-    """Return a row for each group, in group order.
-
-    ``importance`` and ``contribution`` describe the unified model, so they are NaN outside its
-    panel. ``contribution`` is the standard deviation of the change in the decision value.
-    """
-    study, panel, problem = selection.study, selection.panel, selection.study.problem
-    count = len(study.groups)
-    order = consensus(selection.rankings)
-    order = order[np.argsort(~np.isin(order, panel), kind="stable")]
-    members = (selection.searched or selection.ensemble).members
-    panels = [study.groups.panel(member.columns) for member in members]
-    # Members that shared one search agree by construction, which is no evidence.
-    searches = len(panels) if study.per_fold or study.separate_features else np.nan
-
-    size = study.groups.size(panel)
-    by_chance = np.nan
-    if not np.isnan(searches):
-        by_chance = chance_frequency(problem, study.groups, study.splits, study.keep, size)
-
-    rows = np.flatnonzero(problem.learnable)
-    rows = rows[:: len(rows) // _MOST_ROWS + 1]
-    perturber = Perturber(study, [selection.unified], panel, adding=False)
-    importance, contribution = np.full((2, count), np.nan)
-    with open_workers(Run(), study.n_jobs) as workers:
-        importance[panel] = perturber.importance(workers)
-        contribution[panel] = perturber.contributions(problem.X[rows]).std(axis=2).mean(axis=1)
-    return pd.DataFrame(
-        {
-            "selected": np.isin(np.arange(count), panel),
-            "rank": np.argsort(order) + 1,
-            "selection_frequency": np.bincount(np.concatenate(panels), minlength=count) / searches,
-            "chance_frequency": by_chance,
-            "importance": importance,
-            "contribution": contribution,
-        }
-    )

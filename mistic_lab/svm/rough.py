@@ -19,8 +19,8 @@ from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
 from mistic_lab.svm.smo import Flag, Single
 
-# The largest move of a last sweep, in the outputs' units. Their errors are about a tenth of it.
-_TOLERANCE = 0.1
+# In the units of the outputs. Tighter ones gave the same scores and rankings.
+_SCORING_TOLERANCE, _RANKING_TOLERANCE = 0.05, 0.1
 # More training rows are dealt into parts, whose machines are averaged. The parts grow with the
 # root of the rows, so that a larger table still shows fainter interactions.
 _ROWS_OF_ONE_PART = 400
@@ -164,7 +164,7 @@ def _held_out(
         if offsets[1]:
             add_offsets(gram, train, *offsets)
         for output in range(len(duals)):
-            _, outputs, intercept, _ = descend(gram, train, duals[output], _TOLERANCE, stop)
+            _, outputs, intercept, _ = descend(gram, train, duals[output], _SCORING_TOLERANCE, stop)
             for k in range(count, len(rows)):
                 answers[step, output, k - count] = outputs[k] + intercept
     return answers
@@ -173,7 +173,7 @@ def _held_out(
 def _trained(gram: Single, duals: FloatArray, stop: Flag) -> Single:
     """Return each machine's coefficients."""
     rows = np.arange(len(gram))
-    values = np.array([descend(gram, rows, dual, _TOLERANCE, stop)[0] for dual in duals])
+    values = np.array([descend(gram, rows, dual, _RANKING_TOLERANCE, stop)[0] for dual in duals])
     return np.asarray(values.reshape(len(duals), -1, len(gram)).sum(axis=1), np.float32)
 
 

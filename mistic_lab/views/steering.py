@@ -41,7 +41,7 @@ class Steering:
     def of(cls, model: MisticModel) -> Self:
         fitted = model.fitted_
         recipe, ignored = fitted.summary.recipe, fitted.summary.ignored
-        groups = group_names(fitted.evidence)
+        groups = group_names(fitted.ranking)
         joined, left = _swaps(model.history_)
         return cls(
             keep=recipe.keep,

@@ -243,7 +243,7 @@ class SelectionTrace(Widget):
     def _map_names(self) -> dict[Hashable, str]:
         """Return the row of the membership map that stands for each feature, best first."""
         fitted = self._fitted
-        return {} if fitted is None else group_names(fitted.evidence)
+        return {} if fitted is None else group_names(fitted.ranking)
 
     def _metric_of(self, focus: Curve) -> str:
         return self.metric if self.metric in focus.metrics else "score"

@@ -177,3 +177,13 @@ def test_an_interaction_is_found_where_the_rows_are_dealt_into_parts():
     X = rng.normal(size=(900, 60))
     y = X[:, 7] * X[:, 40] + rng.normal(0, 0.7, 900) > 0
     assert set(ml.MisticClassifier(random_state=0).fit(X, y).selected_features_) == {"x7", "x40"}
+
+
+def test_the_quick_ranking_is_that_of_the_feature_table():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(80, 6)), columns=list("abcdef")).assign(flat=1.0)
+    model = ml.MisticClassifier(feature_groups={"pair": ["b", "e"]}).fit(X, X["e"] + X["c"] > 0)
+    ranking = model.fitted_.ranking
+    assert "evidence" not in vars(model.fitted_)
+    pd.testing.assert_frame_equal(ranking, model.feature_table_[["selected", "rank", "group"]])
+    assert list(ranking.index[-1:]) == ["flat"]

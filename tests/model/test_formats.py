@@ -32,7 +32,8 @@ def test_the_schema_has_every_event_and_every_part_of_a_fitted_model():
     assert len({record.name for record in schema.RECORDS}) == len(schema.RECORDS)
     parts = {field.name for field in fields(Fitted)}
     rows = {"training", "adapted_on"}  # A file holds no table.
-    assert parts - rows == {"predictor", "summary", "find_evidence"}, "Save the new part."
+    derived = {"find_ranking"}  # A file's feature table has the ranking.
+    assert parts - rows - derived == {"predictor", "summary", "find_evidence"}, "Save the new part."
 
 
 def test_the_manual_has_the_schema():
