@@ -163,7 +163,9 @@ def test_fitted_rivals_are_read_at_our_horizon(model):
 def test_noise_assesses_at_a_half_and_its_groups_do_not_separate():
     model = ml.MisticSurvival(max_features=3)
     results = [ml.assess(model, *followed(seed, 120, effect=0), **QUICK) for seed in range(12)]
-    assert np.mean([r.metrics.estimate["concordance"] for r in results]) == pytest.approx(0.5, 0.05)
+    concordance = np.mean([result.metrics.estimate["concordance"] for result in results])
+    # One table's varies by 0.05, so this is three standard errors of the mean of twelve.
+    assert concordance == pytest.approx(0.5, abs=0.042)
     ratios = pd.DataFrame([result.risk_groups().hazard_ratio for result in results])
     # Honest p-values put more than three of twelve below 0.05 once in 400 tries.
     assert (ratios.p_value < 0.05).sum() <= 3
