@@ -68,14 +68,18 @@ def fitted_from(
         recipe=recipe,
         class_shares=_class_shares(predictor, training),
     )
-    ordinary = np.flatnonzero(predictor.task.ordinary(training.observed))
-    seen = training.rows.with_cells(training.encoded[:, space.columns_of(predictor.space)])
-    population = seen.take(ordinary[sampled_positions(len(ordinary), _POPULATION_ROWS)])
-    marginals = Marginals.learn(predictor.space, population.cells, population.weights)
-    predictor = replace(predictor, region=learn_region(predictor, training), marginals=marginals)
     table = partial(_feature_table, selection, predictor, training, summary, tested)
     ranking = partial(_ranking, selection, space, summary)
     return Fitted(predictor, summary, table, training, find_ranking=ranking)
+
+
+def with_population(predictor: Predictor, training: Training) -> Predictor:
+    """Add the summaries of the training rows that explanations and checks need."""
+    ordinary = np.flatnonzero(predictor.task.ordinary(training.observed))
+    seen = training.rows.with_cells(training.encoded[:, training.space.columns_of(predictor.space)])
+    population = seen.take(ordinary[sampled_positions(len(ordinary), _POPULATION_ROWS)])
+    marginals = Marginals.learn(predictor.space, population.cells, population.weights)
+    return replace(predictor, region=learn_region(predictor, training), marginals=marginals)
 
 
 def _class_shares(predictor: Predictor, training: Training) -> tuple[float, ...]:

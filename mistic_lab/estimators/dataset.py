@@ -32,11 +32,13 @@ class Dataset(Reading):
     """A table as it was read, with the target as a task learns it.
 
     ``needs_support`` says that a search is to pass over measurements that are nearly constant.
+    A model of an ``outer_fold`` will only predict, so it needs no summary of its rows.
     """
 
     task: Task
     target: Target
     needs_support: bool = False
+    outer_fold: bool = False
 
     @cached_property
     def left_out(self) -> dict[int, str]:
@@ -50,7 +52,8 @@ class Dataset(Reading):
         """Return some rows, for ``fit`` to take as X. Every column keeps its reading."""
         some = replace(self._as_predicted().take(rows), positions=np.arange(len(rows)))
         target = self.task.read_target(some.truth, len(some))
-        return replace(self, index=some.cells.frame.index, rows=some, target=target)
+        index = some.cells.frame.index
+        return replace(self, index=index, rows=some, target=target, outer_fold=True)
 
     def shuffled(self, rng: np.random.Generator) -> Self:
         """Return the rows, each with the truth of another, so that it means nothing."""

@@ -10,7 +10,7 @@ from mistic_lab.estimators.batches import differing_by_batch
 from mistic_lab.estimators.plan import Plan
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.presenting import fitted_from
+from mistic_lab.presenting import fitted_from, with_population
 from mistic_lab.runs import Run
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.study import Study
@@ -45,6 +45,8 @@ def final_model(plan: Plan, selection: Selection, run: Run) -> Fitted:
     run.check()
 
     training, names = _training(plan, problem.X), data.table.names
+    if not data.outer_fold:
+        predictor = with_population(predictor, training)
     ignored = {names[position]: reason for position, reason in sorted(data.left_out.items())}
     recipe = replace(plan.recipe, path=selection.path.name if selection.path else "")
     # A detector learns from one class, so there is no target to shuffle.

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logsumexp, xlogy
 
 from mistic_lab.arrays import FloatArray
+from mistic_lab.model.machines import JointOutputs
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tasks.survival.risks import Risks
@@ -40,7 +41,11 @@ class Output:
         """Return the output at each row."""
         if self.is_decision:
             return self.machine.decision(X)
-        return self.link(np.column_stack([machine.decision(X) for machine in self.machines]))[0]
+        return self.link(self._decisions(X))[0]
+
+    @cached_property
+    def _decisions(self) -> JointOutputs:
+        return JointOutputs(self.machines)
 
     def with_gradient(self, X: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return the output at each row, and its gradient, shaped like ``X``."""

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray, blocks
+from mistic_lab.arrays import FloatArray
 from mistic_lab.svm.machine import Machine
-
-_CELLS_AT_ONCE = 1 << 18
 
 
 def shared_support(machines: Sequence[Machine]) -> tuple[FloatArray, FloatArray]:
@@ -23,12 +21,16 @@ def shared_support(machines: Sequence[Machine]) -> tuple[FloatArray, FloatArray]
     return centres, coefficients
 
 
-def outputs_of(machines: Sequence[Machine], rows: FloatArray) -> FloatArray:
-    """Return a model's outputs as (rows, machines), from one kernel matrix for all of them."""
-    first, (vectors, coef) = machines[0], shared_support(machines)
-    outputs = np.tile([float(machine.intercept) for machine in machines], (len(rows), 1))
-    for weight, kernel, params in first.kernel.parts(first.params):
-        for some in blocks(len(rows), len(vectors), _CELLS_AT_ONCE):
-            values = kernel.values(rows[some][:, first.columns], vectors, **params)
-            outputs[some] += values @ (weight * coef.T)
-    return outputs
+class JointOutputs:
+    """Gives a model's outputs as (rows, machines), from one kernel matrix for all of them."""
+
+    def __init__(self, machines: Sequence[Machine]) -> None:
+        self._first = first = machines[0]
+        self._intercepts = np.array([machine.intercept for machine in machines])
+        self._vectors, self._coef = first.support, first.coef[None]
+        if len(machines) > 1:
+            self._vectors, self._coef = shared_support(machines)
+
+    def __call__(self, rows: FloatArray) -> FloatArray:
+        sums = self._first.kernel_sums(rows, self._vectors, self._coef.T)
+        return np.asarray(sums + self._intercepts)

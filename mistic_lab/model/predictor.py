@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
+from mistic_lab.model.machines import JointOutputs
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.region import Region
 from mistic_lab.model.stamp import Stamp
@@ -132,7 +133,11 @@ class Predictor:
 
     def decision(self, encoded: FloatArray) -> FloatArray:
         """Return the outputs, with shape (rows, machines)."""
-        return np.column_stack([machine.decision(encoded) for machine in self.machines])
+        return self._outputs(encoded)
+
+    @cached_property
+    def _outputs(self) -> JointOutputs:
+        return JointOutputs(self.machines)
 
     def labels(self, decision: FloatArray) -> AnyArray:
         """Turn outputs into predictions."""

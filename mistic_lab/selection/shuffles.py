@@ -54,10 +54,10 @@ class Shuffles:
         self._rows = _shuffled_within(subjects * (batches.max() + 1) + batches, rng, count)
         self._whole = _shuffled_within(batches[first], rng, count)
 
-    def of(self, values: FloatArray) -> FloatArray:
-        """Return the shuffled values, with shape (shuffles, rows)."""
+    def of(self, values: AnyArray, part: slice = slice(None)) -> AnyArray:
+        """Return the values under a ``part`` of the shuffles, with shape (shuffles, rows)."""
         if (subjects := self._subjects) is None:
-            return values[self._rows]
+            return values.take(self._rows[part])
         sizes = np.bincount(subjects)
         means = np.bincount(subjects, values) / sizes
         rest = values - means[subjects]
@@ -65,5 +65,5 @@ class Shuffles:
         within = rest @ rest / max(len(values) - len(sizes), 1)
         between = max(means.var() - within * np.mean(1 / sizes), 0)
         spread = np.sqrt(between + within / sizes) + 1e-300
-        moved = (means / spread)[self._whole] * spread
-        return np.asarray(moved[:, subjects] + rest[self._rows])
+        moved = (means / spread)[self._whole[part]] * spread
+        return np.asarray(moved[:, subjects] + rest[self._rows[part]], values.dtype)

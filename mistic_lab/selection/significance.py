@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, blocks
-from mistic_lab.model.machines import outputs_of
+from mistic_lab.model.machines import JointOutputs
 from mistic_lab.model.significance import LEVEL
 from mistic_lab.selection.centring import centred
 from mistic_lab.selection.groups import Groups
@@ -66,16 +66,16 @@ class _Residuals:
 
     def p_values(self) -> FloatArray:
         """Return how often the best group of a shuffled target gains as much as each group."""
-        roots = np.sqrt(self._weights)
-        plain = self._targets / roots
-        shuffled = np.array([self._shuffles.of(each) * roots for each in plain], np.float32)
-        shuffled -= shuffled @ self._basis @ self._basis.T
+        roots = np.sqrt(self._weights).astype(np.float32)
         # Shuffling parts a residual from its weight, though large ones may go together.
         together = np.average(self._weights, weights=(self._targets**2).sum(axis=0) + 1e-30)
         apart = np.average(self._weights, weights=self._weights)
         own = self._gains(self._targets[:, None], 1.0)[0]
-        parts = blocks(_SHUFFLES, len(self._whole), _BLOCK_CELLS)
-        best = [self._gains(shuffled[:, part], together / apart).max(axis=1) for part in parts]
+        best = []
+        for part in blocks(_SHUFFLES, len(self._whole) + self._targets.size, _BLOCK_CELLS):
+            shuffled = np.array([self._shuffles.of(each, part) for each in self._targets / roots])
+            shuffled *= roots
+            best.append(self._gains(shuffled, together / apart).max(axis=1))
         beaten = np.sort(np.concatenate(best)).searchsorted(own - 1e-6)
         return np.asarray((1 + _SHUFFLES - beaten) / (1 + _SHUFFLES))
 
@@ -87,7 +87,11 @@ class _Residuals:
         """Return how well each group explains (outputs, shuffles, rows), in normal scores."""
         left, groups = self._left(), self._groups
         squares = sum((each @ self._X) ** 2 for each in targets) / np.where(left, left, np.inf)
-        squares *= factor * len(self._X) / ((targets**2).sum(axis=(0, 2))[:, None] + 1e-30)
+        # The columns have no part in what was allowed for, so only the targets' size must lose it.
+        size = np.einsum("ksr,ksr->s", targets, targets) - ((targets @ self._basis) ** 2).sum(
+            (0, 2)
+        )
+        squares *= factor * len(self._X) / np.maximum(size, 1e-30)[:, None]
         if len(groups) == len(left):
             return np.asarray(squares[:, np.argsort(groups.owner)])
         widths, order = np.bincount(groups.owner), np.argsort(groups.owner, kind="stable")
@@ -117,7 +121,7 @@ def _acts_by_curve(selection: Selection, order: IntArray) -> BoolArray:
         inside = study.groups.owner[columns] == order[:, None, None]
         without = np.where(inside, X.mean(axis=0), X).reshape(-1, len(columns))
         machines = [machine.within(columns) for machine in member.machines(problem)]
-        outputs = outputs_of(machines, np.vstack([X, without])).reshape(-1, len(X), len(machines))
+        outputs = JointOutputs(machines)(np.vstack([X, without])).reshape(-1, len(X), len(machines))
         effects[:, :, test] = (outputs[0] - outputs[1:]).swapaxes(1, 2)
     X, targets = centred(problem, np.arange(len(problem.X)), selection.unified.columns)
     straight = orth(np.column_stack([X, np.ones(len(X))]), rcond=1e-5)

@@ -9,6 +9,8 @@ from scipy.special import expit
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, blocks
 from mistic_lab.kernels import Kernel, Params
 
+_CELLS_AT_ONCE = 1 << 18
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -58,15 +60,19 @@ class Machine:
 
     def decision(self, X: FloatArray) -> FloatArray:
         """Return f at each row."""
-        out = np.full(len(X), float(self.intercept))
+        return self.kernel_sums(X, self.support, self.coef) + self.intercept
+
+    def kernel_sums(self, X: FloatArray, vectors: FloatArray, coef: FloatArray) -> FloatArray:
+        """Return each row's sum of ``coef`` times this kernel, for each column of ``coef``."""
+        sums = np.zeros((len(X), *coef.shape[1:]))
         for weight, kernel, own in self.kernel.parts(self.params):
-            coef = weight * self.coef
+            weighted = weight * coef
             if kernel.linear:
-                out += X[:, self.columns] @ (coef @ self.support)
+                sums += X[:, self.columns] @ (vectors.T @ weighted)
                 continue
-            for rows in blocks(len(X), len(coef), 1 << 18):
-                out[rows] += kernel.values(X[rows][:, self.columns], self.support, **own) @ coef
-        return out
+            for rows in blocks(len(X), len(vectors), _CELLS_AT_ONCE):
+                sums[rows] += kernel.values(X[rows][:, self.columns], vectors, **own) @ weighted
+        return sums
 
     def gradient(self, X: FloatArray) -> FloatArray:
         """Return df/dx at each row, with a column for each of ``columns``."""

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from mistic_lab.model.fitted import Fitted, Training
-from mistic_lab.presenting import fitted_from, recipe_of
+from mistic_lab.presenting import fitted_from, recipe_of, with_population
 from mistic_lab.rows import Rows
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path
@@ -54,7 +54,8 @@ class Model:
         training = Training(rows, table.index, space, cv.X)
         scoring = name_of(self.snapshot.settings["score_method"])
         recipe = recipe_of(self.selection.study, scaling="none", scoring=scoring, **self.recipe)
-        return fitted_from(self.selection, self.members.predictor, training, recipe)
+        predictor = with_population(self.members.predictor, training)
+        return fitted_from(self.selection, predictor, training, recipe)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from mistic_lab.model.compact.rounding import (
     rounded_region,
 )
 from mistic_lab.model.fitted import Fitted, Training
-from mistic_lab.model.machines import outputs_of
+from mistic_lab.model.machines import JointOutputs
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.rarity import people
 from mistic_lab.model.training_cells import training_cells
@@ -44,7 +44,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
     if len(training.table) < 2 * LEAST_ROWS:
         raise ValueError(f"compact needs {2 * LEAST_ROWS} training rows or more, to hide each one.")
     cells = _Cells(original, training)
-    wanted = shown(original, outputs_of(original.machines, original.space.encode(cells.sample)))
+    wanted = shown(original, original.decision(original.space.encode(cells.sample)))
     allowed = tolerance * (1.0 if original.has_chances else float(wanted.std()))
     machines, deviation = _machines(original, cells, allowed)
 
@@ -63,7 +63,7 @@ def compact(fitted: Fitted, tolerance: float) -> Fitted:
         marginals=marginals,
         risks=None if original.risks is None else original.risks.published(),
     )
-    found = shown(small, outputs_of(machines, space.encode(cells.sample)))
+    found = shown(small, JointOutputs(machines)(space.encode(cells.sample)))
     deviation = max(deviation, float(np.abs(found - wanted).max()))
     if deviation > allowed:
         cause = "The original follows single rows or subjects, which the copy must hide."
@@ -138,7 +138,7 @@ def _machines(original: Predictor, cells: _Cells, allowed: float) -> tuple[Machi
         return tuple(_folded(machine, cells) for machine in original.machines), 0.0
 
     def teacher(rows: FloatArray) -> FloatArray:
-        return outputs_of(original.machines, cells.stretch * rows + cells.shift)
+        return original.decision(cells.stretch * rows + cells.shift)
 
     copy = replace(original, space=cells.space)
     machines, deviation = imitate(copy, teacher, cells.rows, cells.subjects, allowed)

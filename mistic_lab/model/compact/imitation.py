@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.compact.centres import Blends, Regression
-from mistic_lab.model.machines import outputs_of
+from mistic_lab.model.machines import JointOutputs
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tasks.base import Machines
@@ -125,7 +125,7 @@ class _Imitator:
             replace(machine.over(centres, own.copy(), sizes), intercept=intercept)
             for machine, own, intercept in each
         )
-        found = shown(self._copy, outputs_of(machines, self._checks))
+        found = shown(self._copy, JointOutputs(machines)(self._checks))
         return machines, float(np.abs(found - self._wanted).max())
 
     def _made_up_count(self, centres: int) -> int:
