@@ -70,10 +70,12 @@ def leaks(
             yield Finding("error", GIVES_AWAY, (names[k],), message)
     if not enough:
         return
+    by_column = read_only(table.values.T)
+    telling = _few_values_decide(by_column, codes, min(SHORT_LIST, len(y) - ENOUGH_ROWS))
     # A column in line with two classes has two values, and so decides them.
-    line = quantity.copy() if codes.max() > 1 and np.isfinite(quantity).all() else np.empty(0)
-    most = min(SHORT_LIST, len(y) - ENOUGH_ROWS)
-    telling = _recodings(read_only(table.values.T), codes, most, line)
+    if codes.max() > 1 and np.isfinite(quantity).all():
+        centred = quantity - quantity.mean()
+        telling |= _in_line(by_column, centred / np.linalg.norm(centred))
     for k in [*table.categories, *([names.index(y.name)] if y.name in names else [])]:
         telling[k] = _decides(table.values[:, k], codes)
     for k in _tracking_numbers(table, codes if classes else quantity, classes):
@@ -107,14 +109,15 @@ def _decides(column: FloatArray, codes: IntArray) -> bool:
 
 
 @compiled
-def _recodings(columns: FloatArray, codes: IntArray, most: int, quantity: FloatArray) -> BoolArray:
-    """Mark columns of at most ``most`` values that decide the code, or in line with a quantity."""
-    verdict, count = np.zeros(len(columns), np.bool_), len(quantity)
+def _few_values_decide(columns: FloatArray, codes: IntArray, most: int) -> BoolArray:
+    """Mark the columns in which at most ``most`` values decide the code. Each gap is a value.
+
+    Most columns of numbers show within a few rows that they do not, so this need not hash them.
+    """
+    verdict = np.empty(len(columns), np.bool_)
     seen, code_of = np.empty(most + 1), np.empty(most + 1, np.intp)
-    centred = quantity - quantity.sum() / max(count, 1)
-    spread = (centred * centred).sum()
     for k in range(len(columns)):
-        column, known, decides = columns[k], 0, True
+        column, known, verdict[k] = columns[k], 0, True
         for row in range(len(column)):
             place = 0
             while place < known and seen[place] != column[row]:
@@ -123,14 +126,22 @@ def _recodings(columns: FloatArray, codes: IntArray, most: int, quantity: FloatA
                 seen[place], code_of[place] = column[row], codes[row]
                 known += 1
             if known > most or code_of[place] != codes[row]:
-                decides = False
+                verdict[k] = False
                 break
-        total, squares, products = 0.0, 0.0, 0.0
-        for row in range(count):
-            step = column[row] - column[0]
+    return verdict
+
+
+@compiled
+def _in_line(columns: FloatArray, quantity: FloatArray) -> BoolArray:
+    """Mark the columns that are a centred ``quantity`` of length 1, in other units."""
+    verdict = np.empty(len(columns), np.bool_)
+    for k in range(len(columns)):
+        total, squares, product = 0.0, 0.0, 0.0
+        for row in range(len(quantity)):
+            step = columns[k, row] - columns[k, 0]
             total += step
             squares += step * step
-            products += step * centred[row]
-        own = squares - total * total / max(count, 1)
-        verdict[k] = decides or products**2 > _SAME_QUANTITY**2 * own * spread > 0
+            product += step * quantity[row]
+        spread = squares - total * total / len(quantity)
+        verdict[k] = product * product > _SAME_QUANTITY * _SAME_QUANTITY * spread > 0
     return verdict

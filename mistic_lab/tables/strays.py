@@ -204,19 +204,22 @@ def _ordinary_ends(ordered: FloatArray) -> FloatArray:
 @compiled
 def _last_ordinary(values: FloatArray, counts: IntArray) -> float:
     """Walk out from the middle of distinct values, which rise."""
-    size = len(values)
-    for last in range(max((size - 1) // 2, 1), size - 1):
+    size, rows, commonest = len(values), 0, 0
+    for count in counts:
+        rows, commonest = rows + count, max(commonest, count)
+    passed = 0
+    for last in range(size - 1):
+        passed += counts[last]
+        if last < max((size - 1) // 2, 1) or 2 * passed <= rows:
+            continue
         first = min(size // 4, last - 1)
         origin, beyond = values[first], values[last + 1]
         reach = abs(values[last] - origin)
         if abs(beyond - values[last]) <= _FAR * reach:
             continue
-        rows = counts.sum()
-        if 2 * counts[last + 1 :].sum() >= rows:
-            continue
         shared = counts[last + 1] >= _SEVERAL and beyond == math.floor(beyond)
         # In a column that is mostly one value, such as 0, the others have no range to be far from.
-        sparse = 2 * counts.max() > rows and not shared
+        sparse = 2 * commonest > rows and not shared
         tail = min(_TAIL_VALUES, (last - first) // 2)
         steps, base = _USUAL_STEP, abs(values[last - tail] - origin)
         for value in values[last - tail + 1 : last + 1]:
