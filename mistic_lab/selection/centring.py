@@ -4,6 +4,7 @@ import numpy as np
 
 from mistic_lab.arrays import AnyArray, IntArray
 from mistic_lab.svm.problem import Problem
+from mistic_lab.svm.rough import gathered
 from mistic_lab.weights import set_means
 
 # Where subjects' means hold less than this share of the target's variance, rows come in pairs.
@@ -15,7 +16,7 @@ def centred(problem: Problem, rows: IntArray, columns: IntArray) -> tuple[AnyArr
 
     Each batch is centred by itself, and each row is scaled by the root of its weight.
     """
-    X, targets = problem.X[rows].astype(np.float32).take(columns, axis=1), problem.targets[:, rows]
+    X, targets = gathered(problem.X, rows, columns), problem.targets[:, rows]
     weights, plain = np.ones(len(rows)), problem.rows.weights is None and problem.batches is None
     if plain:
         X -= X.mean(axis=0)

@@ -170,11 +170,17 @@ def _held_out(
     return answers
 
 
+@compiled
 def _trained(gram: Single, duals: FloatArray, stop: Flag) -> Single:
     """Return each machine's coefficients."""
-    rows = np.arange(len(gram))
-    values = np.array([descend(gram, rows, dual, _RANKING_TOLERANCE, stop)[0] for dual in duals])
-    return np.asarray(values.reshape(len(duals), -1, len(gram)).sum(axis=1), np.float32)
+    count = len(gram)
+    coef = np.zeros((len(duals), count), np.float32)
+    for k in range(len(duals)):
+        values = descend(gram, np.arange(count), duals[k], _RANKING_TOLERANCE, stop)[0]
+        for i in range(count):
+            for v in range(i, len(values), count):
+                coef[k, i] += values[v]
+    return coef
 
 
 @compiled

@@ -15,7 +15,7 @@ from mistic_lab.tables import limits, scaling
 _EXACT_DIGITS = 11
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Numeric:
     """A number, which a kernel sees through a rising map: `to_kernel`, undone by `from_kernel`.
 
