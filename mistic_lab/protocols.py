@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from mistic_lab.explain import Explainer, Output
 from mistic_lab.kernels import KernelPlugin
 from mistic_lab.selection.needs import Needs
-from mistic_lab.selection.rankers import Probe, Ranker
+from mistic_lab.selection.probe import Probe
+from mistic_lab.selection.rankers import Ranker
 from mistic_lab.selection.search import Search, Strategy
 from mistic_lab.svm.fit import Ensemble
 from mistic_lab.svm.scoring import Scorer, Trial

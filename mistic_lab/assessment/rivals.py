@@ -19,7 +19,7 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.interface import as_ours
 from mistic_lab.model.fitted import Fitted
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.svm.calibration import deal
+from mistic_lab.svm.folds import deal
 from mistic_lab.tables.frames import find_columns
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.predictions import RivalTraining

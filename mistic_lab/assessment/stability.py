@@ -11,8 +11,8 @@ from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.kernels import get_kernel
 from mistic_lab.rows import Rows
 from mistic_lab.selection.chance import chance_frequency
+from mistic_lab.selection.correlations import unit_columns
 from mistic_lab.selection.groups import Groups
-from mistic_lab.selection.medoids import unit_columns
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.space import FeatureSpace

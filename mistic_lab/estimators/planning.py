@@ -6,14 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pandas.api.types import is_list_like
 from sklearn.utils import check_random_state
 
 from mistic_lab import plugins
-from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.checks import check_count, check_number
 from mistic_lab.estimators import defaults
 from mistic_lab.estimators.dataset import Dataset
+from mistic_lab.estimators.feature_groups import in_own_order, read_choices
 from mistic_lab.estimators.grids import CompletedGrid
 from mistic_lab.estimators.plan import Plan, Route
 from mistic_lab.estimators.settings import settings_in_words
@@ -22,7 +21,6 @@ from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import get_kernel
 from mistic_lab.presenting import recipe_of
 from mistic_lab.selection.annealing.loop import Schedule
-from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
 from mistic_lab.selection.needs import needs_of
 from mistic_lab.selection.path import SizeRule
@@ -31,12 +29,11 @@ from mistic_lab.selection.study import Study
 from mistic_lab.selection.tall.sampling import independent_cases, sample, within
 from mistic_lab.selection.tall.training import Tall
 from mistic_lab.svm.problem import Problem, Split
-from mistic_lab.tables.frames import find_columns
 from mistic_lab.tables.learning import learn_space
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tasks.synthetic_outliers import with_synthetic_outliers
 from mistic_lab.weights import effective_rows
-from mistic_lab.wording import in_words, quote
+from mistic_lab.wording import in_words
 
 # A normal column is then straight to within 1%, and a wild value is still pulled in.
 _STRAIGHTER = 5.0
@@ -63,7 +60,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         data.rows.weights,
         data.strays,
     )
-    groups, keep, limit = _choices(params, data, space)
+    groups, keep, limit = read_choices(params, data, space)
     rows = len(data.rows)
     weights = replace(data.rows, strata=target.strata).weights_within_strata()
     cases = target.cases * (effective_rows(weights) / rows)
@@ -72,7 +69,7 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     )
     splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
     problem, splits = _problem(params, data, space, splits, seed)
-    groups = _in_own_order(groups, problem.X)
+    groups = in_own_order(groups, problem.X)
     if defaults.has_presets(shape, problem.kernel):
         shape = defaults.with_noise(shape, problem, groups)
     if shape.clean and task.defaults.clean_presets:
@@ -192,25 +189,6 @@ def _stepping(
     )
 
 
-def _in_own_order(groups: Groups, X: FloatArray) -> Groups:
-    """Order the groups by their values, so that the table's order decides no tie or rounding."""
-    marks = np.bincount(groups.owner, np.sin(np.arange(len(X))) @ X).round(6)
-    return replace(groups, precedence=np.argsort(np.lexsort((np.array(groups.names), marks))))
-
-
-def _choices(
-    params: dict[str, Any], data: Dataset, space: FeatureSpace
-) -> tuple[Groups, IntArray, int | None]:
-    """Return what a search moves, what it must keep, and the largest panel allowed."""
-    groups = _feature_groups(params["feature_groups"], data, space)
-    group_of = groups.owner[space.starts]
-    keep = np.unique(group_of[np.searchsorted(space.positions, data.keep)])
-    if (limit := params["max_features"]) is not None:
-        check_count("max_features", limit, groups.size(keep) or 1, len(data.table.names))
-        limit = min(int(limit), len(space.features))
-    return groups, keep, limit
-
-
 def _problem(
     params: dict[str, Any], data: Dataset, space: FeatureSpace, splits: list[Split], seed: int
 ) -> tuple[Problem, list[Split]]:
@@ -249,30 +227,3 @@ def _refinement(refine: Any, seed: int) -> Schedule | None:
         return replace(defaults.REFINEMENT, seed=seed) if refine else None
     count = check_count("refine", refine, 0)
     return replace(defaults.REFINEMENT, seed=seed, n_iterations=count, patience=None)
-
-
-def _feature_groups(given: Any, data: Dataset, space: FeatureSpace) -> Groups:
-    """Make one group of each listed set of columns, and one of every other feature."""
-    names = data.table.names
-    leader, titles = np.arange(len(names)), [str(name) for name in names]
-    listed = [] if given is None else given
-    if not is_list_like(listed) or not (
-        isinstance(listed, Mapping) or all(map(is_list_like, listed))
-    ):
-        raise ValueError(
-            "feature_groups must map names to lists of columns, or be a list of such lists; "
-            f"got {quote(given)}."
-        )
-    pairs = listed.items() if isinstance(listed, Mapping) else ((None, own) for own in listed)
-    taken: set[int] = set()
-    for title, columns in pairs:
-        positions = find_columns("feature_groups", columns, data.table.names)
-        if twice := taken.intersection(positions):
-            raise ValueError(f"feature_groups lists {quote(names[min(twice)])} in two groups.")
-        if not positions:
-            raise ValueError("feature_groups has a group without columns.")
-        taken.update(positions)
-        first = leader[positions] = min(positions)
-        titles[first] = " + ".join(titles[k] for k in positions) if title is None else str(title)
-    leaders, group_of = np.unique(leader[space.positions], return_inverse=True)
-    return Groups(group_of[space.owner], tuple(titles[k] for k in leaders), np.bincount(group_of))

@@ -11,6 +11,7 @@ from sklearn.model_selection import PredefinedSplit
 from mistic_lab.arrays import AnyArray, BoolArray, IntArray
 from mistic_lab.checks import check_count
 from mistic_lab.estimators.dataset import Dataset
+from mistic_lab.svm.folds import dealt
 from mistic_lab.svm.problem import Split
 
 _DEALS = 20
@@ -125,8 +126,7 @@ def _deal(
     kind in ``holds``. One unit a fold always has.
     """
     for attempt in itertools.count():
-        order = np.lexsort((rng.permutation(len(strata)), strata))
-        fold = np.argsort(order) % (folds + attempt // _DEALS)
+        fold = dealt((rng.permutation(len(strata)), strata), folds + attempt // _DEALS)
         if all(own.sum() - np.bincount(fold[own]).max() >= least for own in holds):
             break
     return fold

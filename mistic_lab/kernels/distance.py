@@ -90,16 +90,13 @@ class Rbf(DistanceKernel):
     def stretch_slopes(self, Y: FloatArray, coef: FloatArray, params: Params) -> FloatArray:
         if len(Y) > _MOST_FOR_ONE_MATRIX:
             return super().stretch_slopes(Y, coef, params)
-        # The sum of w_ij (y_i - y_j)^2 is a quadratic form in the Laplacian of the weights w.
         rows = np.subtract(Y, Y[:1], out=np.empty(Y.shape, np.float32), casting="same_kind")
-        weights, own = rows @ rows.T, coef.astype(np.float32)
-        squares = weights.diagonal().copy()
-        loops.linear_rbf(weights, squares, squares, params["gamma"], 0.0)
-        weights *= own[:, None] * own
-        np.fill_diagonal(weights, 0)
-        np.fill_diagonal(weights, -weights.sum(axis=1))
-        form = np.einsum("ij,ij->j", weights @ rows, rows)
-        return np.asarray(2 * params["gamma"] * form, np.float64)
+        gram, own, gamma = rows @ rows.T, coef[None].astype(np.float32), float(params["gamma"])
+        squares, slopes = gram.diagonal().copy(), np.zeros(Y.shape[1])
+        loops.linear_rbf(gram, squares, squares, gamma, 0.0)
+        np.fill_diagonal(gram, 0)  # It adds nothing, but would drown the rest in rounding.
+        loops.add_rbf_slopes(slopes, rows, own, own @ gram, gram, gamma)
+        return slopes
 
     def path_integrals(
         self, starts: FloatArray, X: FloatArray, Y: FloatArray, coef: FloatArray, /, **params: Any

@@ -136,3 +136,27 @@ def linear_rbf(
             series = np.float32(c[0] + r * (c[1] + r * (c[2] + r * (c[3] + r * (c[4] + r * c[5])))))
             twos = np.int32(rounded.view(np.int32) << 23)
             line[i] = share * line[i] + np.int32(series.view(np.int32) + twos).view(np.float32)
+
+
+@compiled
+def add_rbf_slopes(
+    worth: FloatArray,
+    cells: AnyArray,
+    coef: AnyArray,
+    outputs: AnyArray,
+    gram: AnyArray,
+    gamma: float,
+) -> None:
+    """Add each column's slope: -gamma times the sum of a_i a_k K_ik (x_i - x_k)^2.
+
+    Each row of ``coef`` is a machine, and ``outputs`` is ``coef @ gram``. All are float32.
+    """
+    weighted, mixed = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.float32)
+    for k in range(len(coef)):
+        for i in range(len(cells)):
+            for j in range(len(worth)):
+                weighted[i, j] = coef[k, i] * cells[i, j]
+        np.dot(gram, weighted, mixed)
+        for i in range(len(cells)):
+            for j in range(len(worth)):
+                worth[j] += 2 * gamma * weighted[i, j] * (mixed[i, j] - outputs[k, i] * cells[i, j])

@@ -7,11 +7,13 @@ import numpy as np
 
 from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
+from mistic_lab.selection.correlations import association
 from mistic_lab.selection.groups import union
-from mistic_lab.selection.medoids import association, feature_medoids
+from mistic_lab.selection.medoids import feature_medoids
 from mistic_lab.selection.needs import Needs
 from mistic_lab.selection.search import Search
-from mistic_lab.svm.fit import Ensemble, first_best
+from mistic_lab.svm.comparing import first_best
+from mistic_lab.svm.fit import Ensemble
 
 _MEDOID_SEEDS = 20
 _ASSOCIATED_SEEDS = 5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.svm.fit import errors, first_best
+from mistic_lab.svm.comparing import errors, first_best
 
 # Added to the error, so that a nearly solved table buys no features with a row or two.
 _FLOOR = 0.015

@@ -1,16 +1,10 @@
-"""Columns that stand for the rest, and columns that follow the target."""
+"""Columns that stand for the rest."""
 
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.preprocessing import normalize
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
-
-
-def unit_columns(X: FloatArray) -> FloatArray:
-    """Return each column centred and scaled to length 1, as a row. A constant one becomes 0."""
-    centred = np.where(np.ptp(X, axis=0) > 0, X - X.mean(axis=0), 0).T
-    return np.ascontiguousarray(normalize(centred))
+from mistic_lab.selection.correlations import unit_columns
 
 
 def _most_central(points: FloatArray) -> int:
@@ -46,9 +40,3 @@ def feature_medoids(X: FloatArray, count: int) -> IntArray:
         if medoids == previous:
             break
     return np.sort(medoids)
-
-
-def association(X: FloatArray, targets: FloatArray) -> FloatArray:
-    """Return each column's strongest absolute correlation with a row of ``targets``."""
-    strongest: FloatArray = np.abs(unit_columns(X) @ unit_columns(targets.T).T).max(axis=1)
-    return strongest

@@ -9,7 +9,7 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.events import StepCompleted
 from mistic_lab.selection.step_scores import StepScores
 from mistic_lab.selection.study import Study
-from mistic_lab.svm.fit import first_unless_beaten
+from mistic_lab.svm.comparing import first_unless_beaten
 
 # The width, in log size, over which paths are compared.
 _NEIGHBOURHOOD = 0.4

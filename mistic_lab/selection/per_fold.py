@@ -11,8 +11,8 @@ from mistic_lab.arrays import IntArray
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.needs import Needs, joint_needs
 from mistic_lab.selection.search import Search, Strategy
-from mistic_lab.svm.calibration import folds_within
 from mistic_lab.svm.fit import Ensemble
+from mistic_lab.svm.folds import folds_within
 from mistic_lab.svm.problem import Candidate, Split
 
 _INNER_FOLDS = 3

@@ -1,33 +1,18 @@
 """Rankers: how useful each group is to one member."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mistic_lab import plugins
-from mistic_lab.arrays import FloatArray, IntArray, compiled
-from mistic_lab.selection.needs import Needs
-from mistic_lab.selection.perturbation import Measures, Perturber, first_order_importance
-from mistic_lab.selection.study import Study
-from mistic_lab.svm.fit import Fit
-from mistic_lab.svm.problem import Candidate
-from mistic_lab.svm.rough import RoughTrainer, gathered
+from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.selection.perturbation import Perturber
+from mistic_lab.selection.probe import Probe
+from mistic_lab.selection.soft_margin import SoftMarginRanker
 from mistic_lab.svm.scoring import Trial, evaluate
-from mistic_lab.svm.smo import Single
-from mistic_lab.svm.training import Trainer
-from mistic_lab.svm.workers import Workers
-
-ROW_SETS = ("train", "test", "sample")
-# In a larger panel no one column moves the kernel far, so a first-order importance will do.
-_EXACT_UP_TO = 5
-# In a panel of up to so many groups, a column is a copy if a better one leaves it less than this
-# share of its variance. Above a correlation of 0.84, two measurements add little to one.
-_COPIES_UP_TO, _COPY_LEAVES = 30, 0.3
-# The C of the machine that ranks. Few rows need a softer margin still, in step with their number.
-_SOFT_COST, _ROWS_A_COST = 0.35, 300
 
 
 def rank_items(score: ArrayLike, descending: bool = False) -> IntArray:
@@ -44,96 +29,6 @@ def rank_items(score: ArrayLike, descending: bool = False) -> IntArray:
     return np.argsort(np.argsort(-values if descending else values, kind="stable"))
 
 
-def check_row_set(name: str) -> None:
-    if name not in ROW_SETS:
-        raise ValueError(f"set_for_rank must be one of {ROW_SETS}, not {name!r}.")
-
-
-@dataclass(frozen=True, eq=False)
-class Probe:
-    """One member at one step, as a ranker sees it.
-
-    Attributes
-    ----------
-    study : Study
-        Has the table (``problem.X``, ``problem.targets``), the ``splits`` and the ``groups``.
-    fits : sequence of Fit
-    panel : ndarray of int
-        The groups that this member's machine reads.
-    team : tuple of int
-        The members that share this one's panel, and are ranked with it.
-    member : int
-        The position in ``fits`` and ``study.splits`` of the member to rank for.
-    adding : bool
-        Whether the groups to rank are outside the panel.
-    row_set : {"train", "test", "sample"}
-        Where contributions are measured.
-    """
-
-    study: Study
-    fits: Sequence[Fit]
-    panel: IntArray
-    team: tuple[int, ...]
-    member: int
-    adding: bool
-    row_set: str
-    workers: Workers = field(repr=False)
-    trainer: Trainer | None = field(default=None, repr=False)
-    rough: Sequence[RoughTrainer] = field(default=(), repr=False)
-    # Shared by the probes of a team, because one pass measures all members that are alike.
-    measured: dict[object, Measures] = field(default_factory=dict, repr=False)
-    retrained: dict[Candidate, "Probe"] = field(default_factory=dict, repr=False)
-
-    @property
-    def groups(self) -> IntArray:
-        """The groups to rank, in the order that the ranker must answer in."""
-        return self.study.groups.outside(self.panel) if self.adding else self.panel
-
-    def with_parameters(self, candidate: Candidate) -> "Probe":
-        """Return this probe with its team trained again, on the same panel, with ``candidate``."""
-        if all(self.fits[member].candidate == candidate for member in self.team):
-            return self
-        if candidate not in self.retrained:
-            assert self.trainer is not None
-            fits = list(self.fits)
-            grids = self.trainer.train(self.team, fits[self.member].columns, [candidate])
-            for member, grid in zip(self.team, grids, strict=True):
-                fits[member] = grid.fit(0)
-            self.retrained[candidate] = replace(self, fits=fits, measured={}, retrained={})
-        return replace(self.retrained[candidate], member=self.member)
-
-    def importance(self) -> FloatArray:
-        """Return each group's effect on the frozen dual objective."""
-        return self._measure(None).importance
-
-    def measures(self, num_samples: int = 100, seed: int | None = 0) -> Measures:
-        """Return importance and contribution. The arguments shape the ``"sample"`` rows."""
-        check_row_set(self.row_set)
-        return self._measure((num_samples, seed))
-
-    def _measure(self, sampling: tuple[int, int | None] | None) -> Measures:
-        if (self.member, sampling) in self.measured:
-            return self.measured[self.member, sampling]
-        own, problem = self.fits[self.member], self.study.problem
-        alike = [k for k in self.team if self.fits[k].candidate.kernel == own.candidate.kernel]
-        table, watched = problem.X, np.zeros((len(alike), len(problem.X)), dtype=bool)
-        usable = problem.learnable
-        if sampling and self.row_set == "sample":
-            source = table[self.study.development[usable[self.study.development]]]
-            shape = sampling[0], table.shape[1]
-            drawn = np.random.default_rng(sampling[1]).normal(source.mean(0), source.std(0), shape)
-            table = np.vstack([table, drawn])
-            watched = np.pad(watched, ((0, 0), (0, len(drawn))), constant_values=True)
-        elif sampling:
-            for position, member in enumerate(alike):
-                watched[position, getattr(self.study.splits[member], self.row_set)] = True
-            watched &= usable
-        perturber = Perturber(self.study, [self.fits[k] for k in alike], self.groups, self.adding)
-        results = perturber.measure(table, watched, self.workers)
-        self.measured.update({(k, sampling): one for k, one in zip(alike, results, strict=True)})
-        return self.measured[self.member, sampling]
-
-
 class Ranker(Protocol):
     """Orders groups for one member."""
 
@@ -147,75 +42,6 @@ class ImportanceRanker:
 
     def __call__(self, probe: Probe, /) -> FloatArray:
         return probe.importance()
-
-
-def soft_margin_machine(study: Study, size: int, start: Candidate) -> Candidate:
-    """Return the machine to rank by. It takes from ``start`` what it does not set itself."""
-    kernel = {**start.kernel, **study.problem.kernel.grid(size)[-1]}
-    cost = study.problem.task.ranking_cost * min(_SOFT_COST, len(study.problem.X) / _ROWS_A_COST)
-    cost /= study.problem.kernel.magnitude(size)
-    # Without balance, so soft a margin would give up on a rare class. No risk is wanted of it,
-    # and the plain hinge ranked a little better on real tables.
-    model = {**start.model, "C": cost, "class_weight": "balanced", "rounding": 0.0}
-    return Candidate(model, kernel)
-
-
-@Needs(scores=False, one_thread=False, machine=soft_margin_machine)
-@dataclass(frozen=True)
-class SoftMarginRanker:
-    """Signed importance in a soft-margin machine with the narrowest kernel of the usual grid.
-
-    The tuned machine is a poor guide. Among many noise columns tuning favours a nearly linear
-    kernel, which is blind to interactions, or a hard margin, which a few rows decide. The columns
-    must be standardised. In a large panel no one column moves the kernel far, so there the
-    importance is taken to first order.
-    """
-
-    def __call__(self, probe: Probe, /) -> FloatArray:
-        study, groups = probe.study, probe.study.groups
-        size, columns = groups.size(probe.panel), groups.columns(probe.panel)
-        machine = soft_margin_machine(study, size, study.grid(size)[0])
-        if probe.adding:
-            return probe.with_parameters(machine).importance()
-        places, exact = probe.panel.searchsorted(groups.owner[columns]), size <= _EXACT_UP_TO
-        if probe.rough:
-            by_column = probe.rough[probe.member].importance(columns, places, machine, exact)
-            worth = np.bincount(places, by_column) / groups.divisors[probe.panel]
-        elif exact:
-            worth = probe.with_parameters(machine).importance()
-        else:
-            soft = probe.with_parameters(machine).fits[probe.member]
-            worth = first_order_importance(study, soft)[probe.panel]
-        if len(worth) > _COPIES_UP_TO:
-            return worth
-        cells = gathered(study.problem.X, study.splits[probe.member].train, columns)
-        return _less_for_copies(np.ascontiguousarray(worth), places, cells)
-
-
-@compiled
-def _less_for_copies(worth: FloatArray, places: IntArray, cells: Single) -> FloatArray:
-    """Discount a group that repeats a better one: with frozen coefficients, both look needed.
-
-    ``places`` has each column's group. A group goes by its most original column.
-    """
-    levels, products = np.zeros(len(places)), np.empty((len(places), len(places)), np.float32)
-    for row in range(len(cells)):
-        for i in range(len(places)):
-            levels[i] += cells[row, i] / np.sqrt(len(cells))
-    np.dot(cells.T, cells, products)
-    least, result = worth[0], np.empty(len(worth))
-    for k in range(len(worth)):
-        least, result[k] = min(least, worth[k]), -np.inf
-    for i in range(len(places)):
-        own, share, variance = worth[places[i]], 1.0, products[i, i] - levels[i] ** 2
-        for j in range(len(places)):
-            other = worth[places[j]]
-            if places[j] != places[i] and (other > own or (other == own and j < i)):
-                scale = variance * (products[j, j] - levels[j] ** 2) + 1e-12
-                left = 1 - (products[i, j] - levels[i] * levels[j]) ** 2 / scale
-                share = min(share, left / _COPY_LEAVES)
-        result[places[i]] = max(result[places[i]], least + (own - least) * share * share)
-    return result
 
 
 @dataclass(frozen=True)

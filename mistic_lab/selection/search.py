@@ -13,7 +13,8 @@ from mistic_lab.arrays import IntArray, read_only
 from mistic_lab.checks import check_count
 from mistic_lab.events import CandidatesScored
 from mistic_lab.runs import Run
-from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker, best_first, check_row_set
+from mistic_lab.selection.probe import Probe, check_row_set
+from mistic_lab.selection.rankers import DEFAULT_RANKER, Ranker, best_first
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.gram import Grams, memory_budget

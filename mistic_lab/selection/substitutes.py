@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mistic_lab.selection.medoids import unit_columns
+from mistic_lab.selection.correlations import unit_columns
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.problem import FixedGrid

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit, log_softmax, logit
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from mistic_lab.svm.problem import Problem, Split
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 
 # In units of the values' spread. A negative slope would turn a weak machine upside down.
 _LEAST_SLOPE = 0.01
@@ -94,28 +93,6 @@ def _softened(positive: BoolArray, weights: FloatArray, doubt: float) -> FloatAr
     return np.asarray(
         np.where(positive, 1 - doubt / (above + 2 * doubt), doubt / (below + 2 * doubt))
     )
-
-
-def deal(subjects: AnyArray, targets: AnyArray, count: int) -> IntArray:
-    """Return each row's fold. Subjects are dealt like cards, in the order of their targets."""
-    _, first, subject_of_row = np.unique(subjects, return_index=True, return_inverse=True)
-    return np.asarray(np.argsort(np.lexsort(targets[:, first])) % count)[subject_of_row]
-
-
-def folds_within(problem: Problem, train: IntArray, count: int) -> list[Split]:
-    """Deal ``train`` into folds by target, keeping each subject's rows together.
-
-    There are none if too few rows differ to train and validate on.
-    """
-    subjects = train if problem.rows.subjects is None else problem.rows.subjects[train]
-    fold_of_row = deal(subjects, problem.targets[:, train], count)
-
-    def varied(rows: IntArray) -> bool:
-        return bool(len(rows) and np.ptp(problem.targets[:, rows], axis=1).all())
-
-    folds = [Split(train[fold_of_row != k], train[fold_of_row == k]) for k in range(count)]
-    folds = [fold for fold in folds if len(fold.test) and varied(fold.train)]
-    return folds if folds and varied(np.hstack([fold.test for fold in folds])) else []
 
 
 def best_f1_cutoff(decisions: FloatArray, positive: BoolArray) -> float:

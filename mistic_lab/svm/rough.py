@@ -12,9 +12,10 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray, IntArray, compiled
 from mistic_lab.kernels import Params
-from mistic_lab.kernels.loops import linear_rbf
+from mistic_lab.kernels.loops import add_rbf_slopes, linear_rbf
 from mistic_lab.svm.batches import add_offsets, offset_variance
 from mistic_lab.svm.descent import descend
+from mistic_lab.svm.folds import dealt
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
 from mistic_lab.svm.smo import Flag, Single
@@ -41,8 +42,8 @@ class RoughTrainer:
         batches = self._batches[split.train]
         most = len(batches) // (_ROWS_OF_A_BATCH * len(np.unique(batches)))
         count = min(math.ceil(math.sqrt(len(batches) / _ROWS_OF_ONE_PART)), max(1, most))
-        order = np.lexsort((*problem.targets[:, split.train], batches))
-        self._places = [np.sort(order[first::count]) for first in range(count)]
+        part_of = dealt((*problem.targets[:, split.train], batches), count)
+        self._places = [np.flatnonzero(part_of == part) for part in range(count)]
         self._parts: dict[Params, list[tuple[IntArray, FloatArray]]] = {}
 
     def held_out(self, panels: Sequence[IntArray], candidates: Sequence[Candidate]) -> FloatArray:
@@ -92,7 +93,7 @@ class RoughTrainer:
             if exact:
                 _add_losses(worth, cells, coef, outputs, owner, gamma, buffer)
             else:
-                _add_slopes(worth, cells, coef, outputs, gram, gamma)
+                add_rbf_slopes(worth, cells, coef, outputs, gram, gamma)
         return worth / (2 * len(coef))
 
     def _with_offsets(self, gram: Single, rows: IntArray) -> Single:
@@ -181,22 +182,6 @@ def _trained(gram: Single, duals: FloatArray, stop: Flag) -> Single:
             for v in range(i, len(values), count):
                 coef[k, i] += values[v]
     return coef
-
-
-@compiled
-def _add_slopes(
-    worth: FloatArray, cells: Single, coef: Single, outputs: Single, gram: Single, gamma: float
-) -> None:
-    """Add each column's slope: -gamma times the sum of a_i a_k K_ik (x_i - x_k)^2."""
-    weighted, mixed = np.empty(cells.shape, np.float32), np.empty(cells.shape, np.float32)
-    for k in range(len(coef)):
-        for i in range(len(cells)):
-            for j in range(len(worth)):
-                weighted[i, j] = coef[k, i] * cells[i, j]
-        np.dot(gram, weighted, mixed)
-        for i in range(len(cells)):
-            for j in range(len(worth)):
-                worth[j] += 2 * gamma * weighted[i, j] * (mixed[i, j] - outputs[k, i] * cells[i, j])
 
 
 @compiled

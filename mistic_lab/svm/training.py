@@ -9,9 +9,10 @@ from scipy.special import expit
 
 from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.svm.batches import add_offsets, offset_variance
-from mistic_lab.svm.calibration import fit_sigmoids, folds_within
+from mistic_lab.svm.calibration import fit_sigmoids
 from mistic_lab.svm.dual import Chain, Solutions
 from mistic_lab.svm.fit import Fit
+from mistic_lab.svm.folds import folds_within
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.machine import Calibration
 from mistic_lab.svm.problem import Candidate, Problem, Split

@@ -10,8 +10,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.svm.comparing import first_best, first_unless_beaten, mean_of_known
 from mistic_lab.svm.dual import SEARCH_TOLERANCE
-from mistic_lab.svm.fit import Ensemble, Fit, first_best, first_unless_beaten, mean_of_known
+from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.gram import Grams
 from mistic_lab.svm.problem import Candidate, Problem, Split
 from mistic_lab.svm.scoring import Scorer, Trial, evaluate_members, score_fit

@@ -14,7 +14,8 @@ from mistic_lab.svm.calibration import fit_sigmoid_by_fold, fit_temperature
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.machine import Calibration
 from mistic_lab.svm.problem import Dual, Problem, Split
-from mistic_lab.svm.scoring import ClassScore, Scorer
+from mistic_lab.svm.scores import ClassScore
+from mistic_lab.svm.scoring import Scorer
 from mistic_lab.tables.categories import sorted_order
 from mistic_lab.tables.targets import describe, read_labels
 from mistic_lab.tasks.base import (

@@ -14,7 +14,8 @@ from mistic_lab.kernels import Kernel, Params
 from mistic_lab.svm.fit import Ensemble, Fit, out_of_fold
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Dual, Problem, Split
-from mistic_lab.svm.scoring import NoveltyScore, Scorer
+from mistic_lab.svm.scores import NoveltyScore
+from mistic_lab.svm.scoring import Scorer
 from mistic_lab.tables.frames import loose
 from mistic_lab.tables.notices import notify
 from mistic_lab.tables.targets import describe, read_codes

@@ -11,7 +11,8 @@ from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
-from mistic_lab.svm.scoring import RegressionScore, Scorer
+from mistic_lab.svm.scores import RegressionScore
+from mistic_lab.svm.scoring import Scorer
 from mistic_lab.tables.learning import scale_quantity
 from mistic_lab.tables.target_checks import without_strays
 from mistic_lab.tables.targets import read_quantity

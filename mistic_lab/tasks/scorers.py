@@ -7,7 +7,8 @@ from scipy.special import ndtr
 
 from mistic_lab import plugins
 from mistic_lab.arrays import BoolArray, FloatArray
-from mistic_lab.svm.scoring import Scored, Trial, auc, over_outputs
+from mistic_lab.svm.scores import auc, over_outputs
+from mistic_lab.svm.scoring import Scored, Trial
 from mistic_lab.weights import relative_weights
 
 # Enough to break ties at an AUC of 1, and too little to outweigh the AUC itself.

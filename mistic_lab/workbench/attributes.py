@@ -13,7 +13,8 @@ from mistic_lab.selection.groups import union
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, consensus
 from mistic_lab.selection.study import Study
-from mistic_lab.svm.fit import Fit, mean_of_known
+from mistic_lab.svm.comparing import mean_of_known
+from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.problem import Candidate
 from mistic_lab.workbench.utility import dotdict, paramSet
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from mistic_lab import plugins
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import accepts
-from mistic_lab.selection.rankers import DEFAULT_RANKER, Probe, Ranker
+from mistic_lab.selection.probe import Probe
+from mistic_lab.selection.rankers import DEFAULT_RANKER, Ranker
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.fit import Fit
 from mistic_lab.svm.scoring import Scorer, Trial

@@ -7,8 +7,10 @@ from typing import ClassVar
 from mistic_lab.arrays import IntArray
 from mistic_lab.checks import check_count, check_seed, check_share
 from mistic_lab.runs import Run
-from mistic_lab.selection.rankers import BlendRanker, Probe
-from mistic_lab.svm.scoring import ClassScore, NoveltyScore, RegressionScore, Scorer, score_fit
+from mistic_lab.selection.probe import Probe
+from mistic_lab.selection.rankers import BlendRanker
+from mistic_lab.svm.scores import ClassScore, NoveltyScore, RegressionScore
+from mistic_lab.svm.scoring import Scorer, score_fit
 from mistic_lab.svm.workers import open_workers
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, Task
 from mistic_lab.workbench.reader import Reader

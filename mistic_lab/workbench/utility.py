@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 
 from mistic_lab.arrays import FloatArray, IntArray, blocks
 from mistic_lab.kernels import KernelPlugin, get_kernel
-from mistic_lab.svm.fit import mean_of_known
+from mistic_lab.svm.comparing import mean_of_known
 from mistic_lab.workbench.inputs import as_matrix
 
 

@@ -14,7 +14,7 @@ from mistic_lab.rows import Rows
 from mistic_lab.runs import Run
 from mistic_lab.svm.dual import Chain
 from mistic_lab.svm.problem import Problem
-from mistic_lab.svm.scoring import auc, f1
+from mistic_lab.svm.scores import auc, f1
 from mistic_lab.tasks import CLASSIFICATION
 
 

@@ -17,7 +17,7 @@ from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.search import Stepping, open_search
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.problem import Candidate, FixedGrid, Problem, Split
-from mistic_lab.svm.scoring import ClassScore
+from mistic_lab.svm.scores import ClassScore
 from mistic_lab.tasks import CLASSIFICATION
 
 OWNER = np.array([0, 1, 1, 2, 3, 3, 3, 4])

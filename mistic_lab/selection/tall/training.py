@@ -12,7 +12,8 @@ from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.study import Study
 from mistic_lab.svm.calibration import fit_sigmoids
 from mistic_lab.svm.centres import cluster
-from mistic_lab.svm.fit import Ensemble, Fit, first_unless_beaten
+from mistic_lab.svm.comparing import first_unless_beaten
+from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Candidate, Split
 from mistic_lab.svm.reduced import Basis, Hinges, ReducedFit
 from mistic_lab.svm.scoring import Trial, evaluate

@@ -14,7 +14,8 @@ from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
 from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
-from mistic_lab.svm.scoring import RegressionScore, Scored, Scorer, Trial
+from mistic_lab.svm.scores import RegressionScore
+from mistic_lab.svm.scoring import Scored, Scorer, Trial
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
 from mistic_lab.tasks.base import (
     Machines,
