@@ -17,7 +17,8 @@ def chance_scores(plan: Plan, shuffles: int, run: Run) -> pd.DataFrame:
         run.progress(done, shuffles, "shuffles")
         paths: list[Path] = []
         with quietly():
-            make_plan(plan.params, plan.data.shuffled(rng)).select(run.unheard(), paths)
-        steps += [step.event for path in paths for step in path.steps]
+            shuffled = make_plan(plan.params, plan.data.shuffled(rng))
+            with shuffled.followed(run.unheard(), paths):
+                steps += [step.event for path in paths for step in path.steps]
     scores = pd.Series([step.score for step in steps], [step.num_features for step in steps])
     return scores.groupby(level=0).agg(low="min", high="max").rename_axis("num_features")

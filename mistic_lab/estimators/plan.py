@@ -1,6 +1,7 @@
 """What a fit will do: its routes, and the feature groups that they move."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -54,8 +55,9 @@ class Plan:
     def groups(self) -> Groups:
         return self.routes[0].study.groups
 
-    def select(self, run: Run, paths: list[Path]) -> Selection:
-        """Follow each route, and choose a panel. ``paths`` gets their steps, even after a stop."""
+    @contextmanager
+    def followed(self, run: Run, paths: list[Path]) -> Iterator[list[Search]]:
+        """Follow each route, and lend its search. ``paths`` gets the steps, even after a stop."""
         with open_search(self.routes[0].study, run, self.options) as first:
             searches = [first.beside(route.study, silent=False) for route in self.routes]
             for route, search in zip(self.routes, searches, strict=True):
@@ -65,6 +67,11 @@ class Plan:
                     recorder.record()
                 finally:
                     paths.append(recorder.path())
+            yield searches
+
+    def select(self, run: Run, paths: list[Path]) -> Selection:
+        """Follow the routes, and choose a panel."""
+        with self.followed(run, paths) as searches:
             least = self.options.min_features
             if least > 1 and not any(step.event.eligible for p in paths for step in p.steps):
                 # The steps passed over the allowed sizes, so the ranking supplies one.
