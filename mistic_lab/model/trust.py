@@ -190,5 +190,6 @@ def _warn_of(found: Mapping[int, str], labels: pd.Index) -> None:
     if rows:
         notify(
             f"Do not trust the prediction for row(s) {listing(labels[rows])}. "
-            f"Row {listing(labels[rows[:1]])}: {found[rows[0]]}. check(X) gives each row's reason."
+            f'Row {listing(labels[rows[:1]])} is marked "{found[rows[0]]}". '
+            "check(X) gives each row's reason."
         )

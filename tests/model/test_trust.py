@@ -123,7 +123,7 @@ def test_a_column_that_a_site_lacks_or_measures_otherwise_is_named(model, tmp_pa
 
 
 def test_predict_names_the_rows(model):
-    with pytest.warns(TableWarning, match="'b', 'c', 'd', 'g'. Row 'b': no panel value"):
+    with pytest.warns(TableWarning, match="'b', 'c', 'd', 'g'. Row 'b' is marked \"no panel value"):
         model.predict(ODD.drop("e"))
 
 
