@@ -1,6 +1,7 @@
 """Yes/no columns, and the families of them that spell one category."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable
 
 import numpy as np
@@ -13,6 +14,8 @@ _WIDEST_FAMILY = 60
 _ENOUGH_ROWS = 20_000
 # Unrelated columns would be "yes" together in this many rows, so that none is no luck.
 _CHANCE_PAIRS = 5
+# Rows with no dummy on are a dropped category, not gaps, if as common as this or as another one.
+_REFERENCE_SHARE = 0.05
 
 
 def is_yes_no(feature: Feature) -> bool:
@@ -22,7 +25,10 @@ def is_yes_no(feature: Feature) -> bool:
 
 
 def dummy_families(training: Training, chosen: BoolArray) -> tuple[tuple[Hashable, ...], ...]:
-    """Find the families of yes/no columns that have a member in the panel."""
+    """Find the families of yes/no columns that have a member in the panel.
+
+    None stands for a reference category, which has no column.
+    """
     space = training.space
     flags = np.flatnonzero([is_yes_no(item) for item in space.features])
     cells = training.encoded[:, [space.spans[at].stop - 1 for at in flags]]
@@ -37,8 +43,10 @@ def dummy_families(training: Training, chosen: BoolArray) -> tuple[tuple[Hashabl
         family = _by_place(on, counts, at) if free[at] and family is None else family
         if family is not None and free[family].all():
             free[family] = False
-            ranked = family[np.argsort(-counts[family], kind="stable")]
-            families.append(tuple(space.names[position] for position in flags[ranked]))
+            rows = Counter({space.names[flags[member]]: counts[member] for member in family})
+            if (rest := len(on) - rows.total()) >= min(_REFERENCE_SHARE * len(on), *rows.values()):
+                rows[None] = rest
+            families.append(tuple(name for name, _ in rows.most_common()))
     return tuple(families)
 
 

@@ -60,7 +60,7 @@ class Region:
         By feature, for those with a code or a stray value: round ends of the others' range.
     dummies : tuple of tuple
         Sets of yes/no columns that spell one category, commonest first. Some may lie outside
-        the panel.
+        the panel, and None is the reference category, in which all are off.
     """
 
     centre: FloatArray

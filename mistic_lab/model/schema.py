@@ -140,7 +140,7 @@ MODEL = (
         Field("levels", "By feature, its values, if it has only a few."),
         Field("codes", "By feature, a common value that lies apart from the others."),
         Field("cores", "By feature, the range of its values without codes and strays."),
-        Field("dummies", "The sets of yes/no columns that spell one category."),
+        Field("dummies", "The sets of yes/no columns that spell one category; null is all off."),
     ),
     Record(
         "marginals",

@@ -18,7 +18,7 @@ class Variable:
     """Encoded ``columns`` that take a row of ``options`` or, without any, a value within ``ends``.
 
     ``features`` are the positions of the features that it sets. ``siblings`` name the rest of a
-    family of dummy columns, which lie outside the panel.
+    family of dummy columns, which lie outside the panel; None is its reference category.
     """
 
     features: list[int]
@@ -90,7 +90,7 @@ def _one_of(limits: Sequence[Limit], partial: bool) -> FloatArray:
         values = [off_and_on(limit)[state] for state in own]
         allowed &= [value in limit.choices or not limit.binding for value in values]
         parts.append(limit.encode(values))
-    # A row without any is a gap, or a dropped first category: only bounds can ask for that.
+    # In a whole family, a row without any is a gap: only bounds can ask for that.
     allowed[-1] &= partial or not allowed[:-1].any()
     if not allowed.any():
         names = [limit.feature.name for limit in limits]

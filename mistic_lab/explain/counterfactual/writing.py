@@ -32,7 +32,7 @@ def written(
         rows = changed[:, at]
         write(places[at], rows, variables.limits[at].cells(points[rows, space.spans[at]]))
     for variable in variables:
-        present = [name for name in variable.siblings if name in frame.columns]
+        present = [name for name in variable.siblings if name is None or name in frame.columns]
         if present and (rows := np.asarray(changed[:, variable.features].any(axis=1))).any():
             inside = [
                 variables.limits[at].cells(points[rows, space.spans[at]])
@@ -40,7 +40,8 @@ def written(
             ]
             vacant = ~np.array(inside, dtype=bool).any(axis=0)
             for rank, name in enumerate(present):
-                write(frame.columns.get_loc(name), rows, np.asarray(vacant & (rank == 0)))
+                if name is not None:
+                    write(frame.columns.get_loc(name), rows, np.asarray(vacant & (rank == 0)))
     return table
 
 

@@ -218,3 +218,26 @@ def test_no_answer_lies_between_a_common_code_and_the_real_values():
         changes = model.counterfactuals(X[:200], immutable="age", plausible=plausible).changes()
         assert len(changes) > 30
         assert changes.counterfactual.min() >= X.chol[100:].min() - 10
+
+
+@pytest.mark.parametrize("dtype", [bool, int])
+@pytest.mark.parametrize("options", [{"search": "none"}, {"keep": "pain_b", "max_features": 2}])
+def test_a_dropped_first_category_can_be_the_answer(dtype, options, tmp_path):
+    rng = np.random.default_rng(0)
+    pain = pd.Series(rng.choice(list("abcd"), 300, p=[0.4, 0.2, 0.2, 0.2]))
+    X = pd.get_dummies(pain, prefix="pain", drop_first=True, dtype=dtype)
+    X["x"] = rng.normal(size=300)
+    ml.MisticClassifier(**options).fit(X, pain != "a").save(tmp_path / "model.mistic")
+    model = ml.load(tmp_path / "model.mistic").set_threshold(0.7)
+    result = model.counterfactuals(X[(pain == "b") & (X.x.abs() < 1)], immutable="x")
+    assert result.found.all()
+    assert not result.to_frame().filter(like="pain").any(axis=None)
+
+
+def test_a_few_rows_without_any_dummy_are_gaps_and_no_answer():
+    rng = np.random.default_rng(0)
+    pain = pd.Series(rng.choice(list("abc"), 300)).mask(np.arange(300) < 9)
+    X = pd.get_dummies(pain, prefix="pain").assign(x=rng.normal(size=300))
+    model = ml.MisticClassifier(search="none").fit(X, pain.isin(["a", "b"]))
+    frame = model.counterfactuals(X[pain == "a"], immutable="x", plausible=False).to_frame()
+    assert frame.pain_c.all()
