@@ -36,7 +36,7 @@ from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.notices import Finding, announce, notify, quietly
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import positive_position
-from mistic_lab.wording import quote
+from mistic_lab.wording import count_of, quote
 
 
 def validate(
@@ -103,6 +103,7 @@ def validate(
     X, observed = read.table.as_given, ours.read_truth(read.rows.truth)
     cohort = Cohort.of(read, unit).checked(predictor.task, observed)
     held_out = cohort.in_units(predict_any(model, X, observed, predictor))
+    _warn_if_undefined(*predictor.task.metrics.score(held_out), read.weightless)
     if drift := drift_warning(predictor, as_read):
         notify(drift)
     seed = draw_seed(random_state)
@@ -124,6 +125,18 @@ def validate(
         _seed=seed,
         _model=Source(ours if ours is split_pipeline(model)[1] else None, arguments),
     )
+
+
+def _warn_if_undefined(metric: str, score: float, weightless: int) -> None:
+    """Such rows are not refused, since controls alone still show the specificity."""
+    if np.isnan(score):
+        rows = "these rows"
+        if weightless:
+            rows += f", without {count_of(weightless, 'row')} whose sample_weight is 0,"
+        notify(
+            f"{metric} is NaN, because {rows} have no different outcomes to compare, as with one "
+            "class or no event. Only the metrics that need none are given."
+        )
 
 
 def _origin(model: Any, X: Any, groups: AnyArray | None, drift: str) -> Frozen:

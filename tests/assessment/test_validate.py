@@ -186,3 +186,13 @@ def test_rivals_take_an_array_where_the_model_had_a_frame_and_the_reverse():
 def test_a_threshold_for_the_other_class_is_another_recipe(model):
     found = ml.assess(model, *clinic(), positive="healthy", cv=2, baseline=False)
     assert "positive" in found.mismatch(model)
+
+
+def test_a_cohort_of_one_class_is_warned_of_even_if_weights_made_it(model):
+    well = np.asarray(y != "disease")
+    with pytest.warns(ml.TableWarning, match="roc_auc is NaN, because these rows have"):
+        alone = ml.validate(model, X[well], y[well]).metrics.estimate
+    with pytest.warns(ml.TableWarning, match=f"{sum(~well)} rows whose sample_weight is 0"):
+        weighted = ml.validate(model, X, y, sample_weight=1.0 * well).metrics.estimate
+    pd.testing.assert_series_equal(alone, weighted)
+    assert alone["specificity"] == pytest.approx(np.mean(model.predict(X[well]) != "disease"))
