@@ -41,6 +41,9 @@ _LARGEST_SUBJECT, _FEWEST_REPEATS = 0.2, 8
 # Numbers look like visits if this share of the rows has a twin, and none this many times the mean.
 # Fractions are less likely to be names, and must be more even.
 _REPEATED, _UNEVEN, _UNEVEN_FRACTIONS = 0.8, 5.0, 3.0
+# Readings rise above an assay's floors if so many of so many highest values occur once, and lie
+# this many times as far apart as the repeated ones. Subjects are numbered in steps up to this.
+_READINGS, _HIGHEST, _SPARSER, _IN_TURN = 2, 5, 10.0, 2
 # Limits on the work: the rows that are looked at, the columns that rows are compared in, and the
 # columns that get the whole test, of which about `_FALSE_LEADS` are there by chance.
 _ROWS, _TRAITS, _LEADS, _FALSE_LEADS = 10_000, 32, 12, 2
@@ -113,7 +116,8 @@ def _strength(
     repeats, whole = sizes[sizes > 1] - 1, np.array_equal(values, np.floor(values))
     if len(sizes) <= SHORT_LIST or len(repeats) < _FEWEST_REPEATS:
         return 0.0
-    # An assay's floor differs by plate, so a few of its values repeat often and the rest never.
+    if ordered and _repeats_are_floors(values, sizes, whole):
+        return 0.0
     like_visits = (repeats + 1).sum() >= _REPEATED * sizes.sum()
     like_visits &= sizes.max() <= (_UNEVEN if whole else _UNEVEN_FRACTIONS) * sizes.mean()
     if sizes.max() > _LARGEST_SUBJECT * len(column) or not (whole or like_visits):
@@ -148,6 +152,16 @@ def _strength(
     count = max(len(columns.chance), 1)
     left = target.within[:, 0] + columns.within.sum(axis=1) / count
     return float(repeats @ (1 - left / (chance + columns.chance.sum() / count)))
+
+
+def _repeats_are_floors(values: FloatArray, sizes: IntArray, whole: bool) -> bool:
+    """Whether the repeated values huddle below scattered single ones.
+
+    An assay's floor differs a little by plate, and a plate's rows are as alike as a subject's.
+    """
+    step = np.median(np.diff(values[sizes > 1]))
+    readings = (sizes[1:] == 1) & (np.diff(values) > _SPARSER * step)
+    return bool(readings[-_HIGHEST:].sum() >= _READINGS and not (whole and step <= _IN_TURN))
 
 
 def _are_alike(columns: Differences) -> bool:

@@ -126,6 +126,24 @@ def test_an_assays_floor_on_each_plate_is_no_subject():
     assert read(X, (plate % 2 == 0) ^ (rng.random(480) < 0.05)).rows.groups is None
 
 
+@pytest.mark.parametrize("rows", [100, 150, 200, 300])
+@pytest.mark.parametrize("unit", [lambda pg: pg, lambda pg: (1000 * pg).round()], ids=["pg", "fg"])
+def test_floors_are_no_subjects_in_a_study_with_few_rows_a_plate(rows, unit):
+    rng = np.random.default_rng(rows)
+    plate, detected = rng.integers(14, size=rows), rng.random(rows) < 0.06
+    floors = rng.uniform(15, 17, 14)[plate]
+    X = noise(rows)[0].assign(tgf=unit(floors + detected * rng.lognormal(3, 1, rows)))
+    age = 30 + 30 * (plate % 2) + rng.normal(0, 5, rows)
+    assert read(X, age).rows.groups is None and read(X, age > 45).rows.groups is None
+
+
+@pytest.mark.parametrize("extra", [[900, 950, 999], range(1001, 1011)])
+def test_subjects_are_found_beside_single_visits_with_far_higher_numbers(extra):
+    (X, y, ids), (more, labels) = study(1), noise(len(extra), 50)
+    X, ids = pd.concat([X, more[X.columns]], ignore_index=True), np.r_[ids, extra]
+    assert_groups_are(read(X.assign(who=ids), np.r_[y, labels]), ids)
+
+
 def test_the_index_of_stacked_tables_marks_no_subject_and_a_named_one_can_be_the_groups():
     (one, y), (other, _) = noise(), noise(seed=1)
     assert read(pd.concat([one, other]), np.r_[y, np.sort(y)]).rows.groups is None
