@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, compiled, read_only
 from mistic_lab.tables.cells import parse_column
@@ -22,6 +23,11 @@ _SAME_QUANTITY = 0.99999
 _CLASS_CHANGES, _QUANTITY_CHANGES = 0.3, 0.02
 # So many of the target's labels show whether a column spells them alike.
 _LABELS_COMPARED = 50
+# So many pairs of rows show whether a column changes within classes: at this share of its changes
+# between them, it does.
+_PAIRS_COMPARED, _CHANGES_WITHIN = 200, 0.2
+# A class decides a column despite this share of typing errors, if chance does so in few tables.
+_MISTYPED, _BY_CHANCE = 0.02, 1e-3
 
 
 def _tracking_numbers(table: Table, target: AnyArray, classes: bool) -> Iterator[int]:
@@ -93,6 +99,37 @@ def leaks(
             "subjects, pass it as groups=."
         )
         yield Finding("warning", GIVES_AWAY, columns, message)
+    if classes and codes.max() > 1:
+        parts = (k for k in _decided_by_class(table, codes) if k not in known and not telling[k])
+        if columns := tuple(names[k] for k in parts):
+            message = (
+                f"Each class has a single value of {listing(columns)}, which gives part of the "
+                "target away. Drop a column that defines the classes, or was derived from them; "
+                "list a real measurement in keep=."
+            )
+            yield Finding("warning", GIVES_AWAY, columns, message)
+
+
+def _decided_by_class(table: Table, codes: IntArray) -> Iterator[int]:
+    """Yield the columns that have one value in each class, as the factors of a design do."""
+    order = np.argsort(codes, kind="stable")
+    places = np.flatnonzero(np.diff(codes[order]) == 0)
+    places = places[:: 1 + len(places) // _PAIRS_COMPARED]
+    one, classmate = table.values[order[places]], table.values[order[places + 1]]
+    stranger = np.random.default_rng(0).permutation(classmate)
+    # A gap differs from nothing.
+    within, between = ((np.abs(one - other) > 0).sum(axis=0) for other in (classmate, stranger))
+    for position in np.flatnonzero(within < _CHANGES_WITHIN * between).tolist():
+        levels = pd.factorize(table.values[:, position])[0]
+        known = levels >= 0
+        sizes, pairs = np.bincount(levels[known]), pd.crosstab(codes[known], levels[known])
+        exceptions = sizes.sum() - pairs.max(axis=1).sum()
+        # The logarithms of how many orders its cells have, and how many of those suit the classes.
+        orders = gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum()
+        suiting = len(pairs) * np.log(len(sizes))
+        unlikely = suiting - orders < np.log(_BY_CHANCE / len(table.names))
+        if unlikely and exceptions <= _MISTYPED * (sizes.sum() - sizes.max()):
+            yield position
 
 
 def _has_labels(categories: Iterable[Hashable], y: pd.Series, codes: IntArray) -> bool:

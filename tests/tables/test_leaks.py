@@ -257,3 +257,29 @@ def test_a_whole_numbered_marker_with_a_cut_off_is_no_subject():
 def test_screening_names_equal_columns():
     X, y = noise()
     assert ml.screen(X.assign(again=X.f2), y).findings["columns"].tolist() == [("f2", "again")]
+
+
+def factorial(rows):
+    """Noise, the two factors of a design, and the four classes that they define."""
+    genotype, treated = np.divmod(np.random.default_rng(0).permutation(rows) % 4, 2)
+    X = noise(rows)[0].assign(genotype=np.array(["wild", "mutant"])[genotype], dose=2.5 * treated)
+    return X, X["genotype"] + X["dose"].astype(str)
+
+
+@pytest.mark.parametrize("rows", [32, 200, 5000])
+def test_the_factors_that_define_the_classes_are_pointed_out(rows):
+    X, y = factorial(rows)
+    X.loc[:2, "dose"] = np.nan
+    X.loc[X.index < rows // 200, "genotype"] = X["genotype"].map({"wild": "mutant"}).fillna("wild")
+    with pytest.warns(ml.TableWarning, match="single value of 'genotype'.*'dose'"):
+        read_training(X, y)
+    found = ml.screen(X, y).findings.query("kind == 'gives away the target'")
+    assert found["columns"].tolist() == [("genotype", "dose")]
+    assert not read_training(X, y, keep=["dose"], exclude=["genotype"]).findings
+
+
+def test_a_good_marker_and_sparse_counts_define_no_class():
+    rng, y = np.random.default_rng(0), np.repeat(list("abcd"), [30, 26, 2, 2])
+    X = pd.DataFrame(rng.poisson(rng.uniform(0.01, 0.1, 5000), (60, 5000))).add_prefix("otu")
+    X["rare"], X["marker"] = y == "d", (y == "a") ^ (np.arange(60) % 20 == 0)
+    assert not read_training(X, y).findings
