@@ -23,6 +23,8 @@ class Description:
 
     Attributes
     ----------
+    title : str
+        What the result is called: the user's words, or else the answer's own.
     entries : list of Entry
         The panel, best first. Their encoded columns, end to end, are the `ROW`.
     kernel : Expression or None
@@ -37,6 +39,7 @@ class Description:
         The same model, with its features in the order of ``entries``.
     """
 
+    title: str
     entries: list[Entry]
     kernel: Expression | None
     centres: FloatArray
@@ -57,7 +60,7 @@ class Description:
         return self.trend if self.kernel is None else self.trend + self.curve
 
 
-def describe(fitted: Fitted) -> Description:
+def describe(fitted: Fitted, title: str = "") -> Description:
     """Describe exactly this model. A kernel that has no expression is refused."""
     predictor, summary = _in_panel_order(fitted), fitted.summary
     machines = predictor.machines
@@ -71,6 +74,7 @@ def describe(fitted: Fitted) -> Description:
     answer = predictor.readout.answer(machines[0].calibration, summary.recipe.class_names)
     holds_rows = bool(curved) and rests_on_subjects(fitted)
     return Description(
+        title=title or answer.title,
         entries=[entry_of(feature) for feature in predictor.space.features],
         kernel=sum(curved[1:], curved[0]) if curved else None,
         centres=centres,
@@ -79,7 +83,7 @@ def describe(fitted: Fitted) -> Description:
         coefficients=coefficients,
         answer=answer,
         holds_rows=holds_rows,
-        facts=_facts(fitted, answer, holds_rows),
+        facts=_facts(fitted, title, answer, holds_rows),
         predictor=predictor,
     )
 
@@ -103,7 +107,7 @@ def _in_panel_order(fitted: Fitted) -> Predictor:
     )
 
 
-def _facts(fitted: Fitted, answer: Answer, holds_rows: bool) -> dict[str, str]:
+def _facts(fitted: Fitted, title: str, answer: Answer, holds_rows: bool) -> dict[str, str]:
     predictor, summary = fitted.predictor, fitted.summary
     model = (
         f"A support vector machine with the {predictor.machines[0].kernel.name} kernel, "
@@ -119,6 +123,7 @@ def _facts(fitted: Fitted, answer: Answer, holds_rows: bool) -> dict[str, str]:
         privacy = "This file holds the values of training rows. Share it as you would those data."
     adapted = " ".join(each.description for each in summary.adaptations)
     facts = {
+        "Title": title,
         "Result": f"{answer.title}.",
         "Threshold": answer.rule,
         "Model": model,

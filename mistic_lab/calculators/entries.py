@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mistic_lab.expressions import Expression
 from mistic_lab.tables.categories import BLANK
-from mistic_lab.tables.features import Categorical, Feature
+from mistic_lab.tables.features import Categorical, Feature, Numeric
 from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.text_patterns import spelling
 
@@ -43,13 +43,16 @@ class Entry:
         Its encoded columns, in terms of `VALUE`.
     blank : float or None
         The `VALUE` of a blank cell, where a blank means something.
+    blank_means : str
+        The same in words; nothing where a blank gives no result.
     codes : tuple of float
         Numbers, such as -9999, that are read as blanks.
     """
 
     name: str
     encoded: list[Expression]
-    blank: float | None
+    blank: float | None = None
+    blank_means: str = ""
     span: tuple[float, float] | None = None
     codes: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
@@ -63,33 +66,41 @@ class Entry:
         return "{:.12g} to {:.12g}".format(*self.span)
 
     @property
-    def blank_means(self) -> str:
-        """What a blank stands for, in words; nothing where it gives no result."""
-        if self.blank is None:
-            return ""
-        if self.span is None:
-            return "a blank counts as no"
-        return f"a blank counts as below the detection limit ({self.blank:.6g})"
-
-    @property
     def hint(self) -> str:
         """All that a person needs to know to fill it in."""
         return f"{self.allowed}; {self.blank_means}" if self.blank_means else self.allowed
 
 
 def entry_of(feature: Feature) -> Entry:
-    name, encoded = str(feature.name), feature.expressions()
+    entry = Entry(str(feature.name), feature.expressions())
     if isinstance(feature, Categorical):
-        categories = feature.categories
-        blank = categories.index(BLANK) + 1 if BLANK in categories else None
-        labels = tuple(map(spelling, categories))
-        return Entry(name, encoded, blank, categories=labels, spellings=_ways(categories))
+        if BLANK in feature.categories:
+            blank = feature.categories.index(BLANK) + 1
+            entry = replace(entry, blank=blank, blank_means="a blank counts as no")
+        return _as_choice(entry, feature.categories)
+    if feature.gaps == "low":
+        means = f"a blank counts as below the detection limit ({feature.fill:.6g})"
+        entry = replace(entry, blank=feature.fill, blank_means=means)
+    entry = replace(entry, codes=feature.codes)
+    if feature.two_valued:
+        return _as_one_of_two(entry, feature)
     span = feature.low, feature.high
     if feature.low < feature.high:
         span = rounded_outward(*span, _RANGE_STEP * (feature.high - feature.low))
-    return Entry(
-        name, encoded, feature.fill if feature.gaps == "low" else None, span, feature.codes
-    )
+    return replace(entry, span=span)
+
+
+def _as_choice(entry: Entry, categories: tuple[Hashable, ...]) -> Entry:
+    return replace(entry, categories=tuple(map(spelling, categories)), spellings=_ways(categories))
+
+
+def _as_one_of_two(entry: Entry, feature: Numeric) -> Entry:
+    """Offer a yes/no number as a choice, whose `VALUE` is then its position: 1 or 2."""
+    shift = 1 - feature.low
+    encoded = replace(feature, origin=feature.origin + shift).expressions()
+    blank = None if entry.blank is None else entry.blank + shift
+    both = int(feature.low), int(feature.high)
+    return _as_choice(replace(entry, encoded=encoded, blank=blank), both)
 
 
 def _ways(categories: tuple[Hashable, ...]) -> tuple[Spelling, ...]:

@@ -36,7 +36,7 @@ def _equation(model: Description, machine: int) -> str:
     lines = [f"{answer.scales[machine]} = {intercept:.{_DIGITS}g}"]
     for entry, feature, span in zip(model.entries, space.features, space.spans, strict=True):
         language = Language(_SPELLINGS, _digits(feature))
-        for slope, column in zip(slopes[span].tolist(), entry.encoded, strict=True):
+        for slope, column in zip(slopes[span].tolist(), feature.expressions(), strict=True):
             term = language.write(abs(slope) * column, value=entry.name)
             lines.append(f"{'-' if slope < 0 else '+'} {term}")
     return "\n    ".join(lines)

@@ -58,7 +58,7 @@ class _Calculation:
         columns = [
             f"{entry.name}: {category}" if category else entry.name
             for entry in entries
-            for category in entry.categories or [""]
+            for category in (entry.categories if len(entry.encoded) > 1 else [""])
         ]
         centres = [f"centre {k + 1}" for k in range(len(model.centres))]
         self.headings = [model.answer.column, "call", "note"]
@@ -194,6 +194,7 @@ class _Calculation:
         entries = self.model.entries
         self.samples.as_form(len(entries), "0.000" if self.model.answer.chance else "General")
         self.samples.make_room(len(entries) + 1, ["call", *self.model.answer.calls])
+        self.samples.prompt(len(entries), self.model.title, None)
         for position, entry in enumerate(entries):
             self.samples.make_room(position, [entry.name, *entry.categories])
             # Excel enters a choice as if it were typed, so none may look like a formula.

@@ -54,7 +54,8 @@ class FittedEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         -------
         DataFrame
             By feature, best first: ``p_value``, and ``beyond_chance``, whether that is 0.05 or
-            less. A feature that was not tested has no p-value, and its ``note`` says why.
+            less. A feature that was not tested has not failed: it has no p-value, and its
+            ``note`` says why.
         """
         if (table := significance(self.fitted_)) is None:
             raise ValueError(
@@ -237,7 +238,9 @@ class FittedEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         """
         return formula(self.fitted_, include_rows)
 
-    def export(self, path: str | PathLike[str], *, include_rows: bool = False) -> FilePath:
+    def export(
+        self, path: str | PathLike[str], *, title: str | None = None, include_rows: bool = False
+    ) -> FilePath:
         """Write exactly this model as a calculator that needs no Python, and return its path.
 
         Parameters
@@ -245,11 +248,14 @@ class FittedEstimator(MisticModel, SelectorMixin, BaseEstimator):  # type: ignor
         path : str or path
             Its suffix says what to write: ".html" for an offline page, ".xlsx" for a workbook of
             live formulas, or ".R" for the function ``predict_panel(data)`` in base R.
+        title : str, optional
+            What the result is called, such as "Risk of death within five years". The model knows
+            neither what your outcome is nor its unit.
         include_rows : bool
             Whether the file may hold training rows. If not, a model that rests on them is
             refused: export its `compact` copy.
         """
-        return export(self.fitted_, path, include_rows)
+        return export(self.fitted_, path, include_rows, title)
 
     @property
     def deviation_(self) -> float | None:

@@ -113,7 +113,7 @@ def side_of_zero(labels: tuple[str, ...]) -> Answer:
 def quantity() -> Answer:
     return Answer(
         column="prediction",
-        title="Predicted value",
+        title="Predicted outcome, in the study's own unit",
         result=SCORE,
         rule="There is no threshold, and so no call: the result is a quantity.",
         scales=("prediction",),

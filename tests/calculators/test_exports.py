@@ -170,6 +170,56 @@ def test_a_blank_below_the_limit_is_a_value_but_a_code_and_an_empty_row_are_not(
     assert first.prediction[1:].isna().all() and second.prediction.notna().tolist() == [0, 1, 0]
 
 
+@pytest.mark.parametrize("suffix", PROGRAMS)
+def test_a_yes_or_no_number_is_a_choice_and_nothing_else_gets_a_result(suffix, run):
+    rows = X[["age"]].assign(chf=1 * X.smoker, sex=np.resize([1, 2], len(X)))
+    rows["band"] = np.resize([1, 1, 2, 2, np.nan], len(X))
+    model = ml.MisticRegressor(gaps={"band": "low"}, **QUICK).fit(rows, SEVERITY)
+    new = rows[:10].astype("Int64").astype(object)
+    new.loc[8, "chf"], new.loc[9, "sex"] = 0.5, 0
+    [table] = run([model], suffix, new)
+    np.testing.assert_allclose(table.prediction[:8], model.predict(rows[:8]), atol=1e-9)
+    assert table.prediction[8:].isna().all()
+    fault = "is blank" if suffix == ".html" else "is not one of its categories"
+    assert table.note.tolist() == [""] * 8 + [f"chf {fault}", f"sex {fault}"]
+
+
+def test_a_count_that_seldom_passes_one_stays_a_number_in_a_compact_copy(tmp_path):
+    rows = X[["age"]].assign(falls=np.where(X.index < 2, 3, X.smoker))
+    small = ml.MisticRegressor(kernel="linear", **QUICK).fit(rows, SEVERITY).compact()
+    [table] = in_r([small.export(tmp_path / "panel.R")], rows)
+    np.testing.assert_allclose(table.prediction, small.predict(rows), atol=1e-9)
+
+
+def test_a_title_names_the_result_in_every_file_and_stays_text(screening, tmp_path):
+    title, small = '=1+1 <b>death</b>\nstop("run")', screening.compact()
+    page, book, script = (
+        small.export(tmp_path / f"panel{suffix}", title=title)
+        for suffix in (".html", ".xlsx", ".R")
+    )
+    assert "<h1>=1+1 &lt;b&gt;death" in text_of(page) and "<b>" not in text_of(page)
+    cell = openpyxl.load_workbook(book)["About"]["B2"]
+    assert (cell.value, cell.data_type) == (title, "s")
+    assert '# Title: =1+1 <b>death</b> stop("run")' in text_of(script)
+    assert in_r([script], NEW)[0].probability.notna().all()
+    with pytest.raises(TypeError, match="title must be text"):
+        small.export(page, title=5)
+
+
+def test_without_a_title_a_horizon_cannot_be_read_as_a_year(cases, tmp_path):
+    [prognosis] = [model for model, column, *_ in cases if column == "risk"]
+    text = text_of(prognosis.export(tmp_path / "panel.R", include_rows=True))
+    assert "within 0.5 of the study's units of time" in text and "by 0.5" not in text
+
+
+def test_export_warns_of_a_feature_whose_blanks_will_turn_many_rows_away(tmp_path):
+    rows = X.assign(pain=X.pain.mask(X.index < 16), age=X.age.mask(X.index == 20))
+    rows["crp"] = rows.pop("C-reactive protein").mask(lambda crp: crp < 0.5)
+    model = ml.MisticClassifier(kernel="linear", gaps={"crp": "low"}, **QUICK).fit(rows, SICK)
+    with pytest.warns(ml.TableWarning, match=r"rows, 'pain' was blank in 40%\. .*exclude="):
+        model.compact().export(tmp_path / "panel.R")
+
+
 def test_r_reads_what_read_csv_makes_of_headings_factors_and_a_lone_f(tmp_path):
     rows = X.assign(sex=np.resize(["F", "M"], len(X)))
     model = ml.MisticRegressor(kernel="linear", **QUICK).fit(rows, SEVERITY)

@@ -90,7 +90,9 @@ def _shared_range(feature: Numeric, values: pd.Series) -> tuple[float, float]:
     # Ties can close the range. So many subjects differ that it opens a few steps further out.
     ranges = (_reached_by(values, depth) for depth in range(LEAST_ROWS, 0, -1))
     low, high = next((low, high) for low, high in ranges if low < high)
-    return rounded_outward(low, high, max((high - low) / 3, feature.integer))
+    low, high = rounded_outward(low, high, max((high - low) / 3, feature.integer))
+    # A count that seldom passes 1 must not be taken for a yes or a no.
+    return (low, high + 1) if replace(feature, low=low, high=high).two_valued else (low, high)
 
 
 def _reached_by(values: pd.Series, subjects: int) -> tuple[float, float]:

@@ -147,10 +147,10 @@ class Risks(Readout):
         return outputs[:, 0]
 
     def answer(self, calibration: Calibration | None, names: tuple[str, ...]) -> Answer:
-        hazard, by = float(self.baseline(self.horizon)), f"by {self.horizon:g}"
+        hazard, by = float(self.baseline(self.horizon)), f"by time {self.horizon:g}"
         return Answer(
             column="risk",
-            title=f"Risk of the event {by}",
+            title=f"Risk of the event within {self.horizon:g} of the study's units of time",
             result=1 - exp(-hazard * bounded_exp(SCORE)),
             chance=True,
             call=where(self.cut < SCORE, 2, 1),
