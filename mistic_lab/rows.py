@@ -61,6 +61,11 @@ class Rows(Generic[_Cells]):
         """The groups, batches and weights, under the names that ``fit`` has for them."""
         return {"groups": self.groups, "batches": self.batches, "sample_weight": self.weights}
 
+    @property
+    def units(self) -> IntArray:
+        """Each row's subject. Without subjects, each row is its own."""
+        return np.arange(len(self)) if self.subjects is None else self.subjects
+
     def take(self, rows: IntArray) -> Self:
         """Return the rows at these places. Copies and subjects are numbered from 0 again."""
         taken = {field.name: _take(getattr(self, field.name), rows) for field in fields(self)}

@@ -27,6 +27,16 @@ def weighted_quantiles(
     return np.asarray(np.interp(shares, middles, values[order]))
 
 
+def new_row_quantiles(
+    values: FloatArray, shares: Any, cases: float, weights: FloatArray | None
+) -> FloatArray:
+    """Return what new rows fall below, from values that are worth so many independent ``cases``.
+
+    A new row falls below the kth of n with chance k / (n + 1).
+    """
+    return weighted_quantiles(values, (shares * (cases + 1) - 0.5) / cases, weights)
+
+
 def places_at(shares: FloatArray, levels: Any) -> IntArray:
     """Return where sorted values with these ``shares`` of the weight reach each of the levels."""
     return np.asarray(np.searchsorted(np.cumsum(shares)[:-1], levels))

@@ -88,7 +88,7 @@ class Cohort:
 
     def units(self, held: HeldOut) -> IntArray:
         """Return what is resampled, for each entry. A lone group can only resample its rows."""
-        units = held.rows if self.rows.subjects is None else self.rows.subjects[held.rows]
+        units = self.rows.units[held.rows]
         return units if np.ptp(units) else held.rows
 
     @property

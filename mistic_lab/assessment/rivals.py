@@ -147,7 +147,7 @@ def predict_foreign(rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray) -
     training, predictor, rule = ours.training, ours.predictor, ours.summary.recipe.threshold
     assert training is not None
     known, labels, rows = raw, training.observed, np.arange(len(training.observed))
-    subjects, weights = training.rows.subjects, training.rows.weights
+    units, weights = training.rows.units, training.rows.weights
     if rival.encoded:
         known, X = training.encoded, training.space.encode(training.space.read(X))
 
@@ -162,7 +162,6 @@ def predict_foreign(rival: Rival, ours: Fitted, raw: Any, X: Any, y: AnyArray) -
 
     def cross_validated(sides: FloatArray) -> list[list[float]] | None:
         """Sum up its scores on each side of a threshold, from folds that did not see the row."""
-        units = rows if subjects is None else subjects
         folds, scores = deal(units, sides[1:] > 0, _INNER_FOLDS), np.empty(len(rows))
         for test in (folds == number for number in np.unique(folds)):
             unseen = known.take(rows[test], axis=0)

@@ -24,7 +24,7 @@ def make_splits(
 
     With ``nested``, a number of folds leaves each training set enough to be split again.
     """
-    units = np.arange(len(data.rows)) if data.rows.subjects is None else data.rows.subjects
+    units = data.rows.units
     counted = not lists_rows(cv) and (isinstance(cv, str) or not hasattr(cv, "split"))
     least = 2 if nested and counted else 1
     holds = _needed(data, units, least + 1)

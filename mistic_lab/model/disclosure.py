@@ -9,7 +9,7 @@ import pandas as pd
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.model.fitted import Fitted, Recipe, Summary
-from mistic_lab.model.rarity import people
+from mistic_lab.model.rarity import FEWEST_PEOPLE, people
 from mistic_lab.model.training_cells import training_cells
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.features import Numeric
@@ -40,7 +40,7 @@ def _most_repeats(fitted: Fitted) -> int:
 
 def _subjects(recipe: Recipe) -> int:
     """Count the subjects. As in `people`, a few groups are sites."""
-    return recipe.groups if recipe.groups and recipe.groups >= 2 * LEAST_ROWS else recipe.rows
+    return recipe.groups if recipe.groups and recipe.groups >= FEWEST_PEOPLE else recipe.rows
 
 
 def refuse_to_disclose(fitted: Fitted) -> None:

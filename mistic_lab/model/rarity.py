@@ -12,13 +12,13 @@ from mistic_lab.tables.table import Table
 
 # Among so many rows, a value that nine tenths of a column share is all but sure to be the median.
 _SAMPLE = 41
+# Fewer groups than this are taken for sites.
+FEWEST_PEOPLE = 2 * LEAST_ROWS
 
 
 def people(rows: Rows[Any]) -> IntArray:
-    """Number each row's subject. A few groups are sites, and each row is then somebody else."""
-    if rows.subjects is None or len(np.unique(rows.subjects)) < 2 * LEAST_ROWS:
-        return np.arange(len(rows))
-    return rows.subjects
+    """Number each row's subject. At a few sites, each row is somebody else."""
+    return rows.units if len(np.unique(rows.units)) >= FEWEST_PEOPLE else np.arange(len(rows))
 
 
 def nearly_constant(rows: Rows[Table], strata: IntArray | None) -> list[int]:

@@ -24,7 +24,7 @@ def folds_within(problem: Problem, train: IntArray, count: int) -> list[Split]:
 
     There are none if too few rows differ to train and validate on.
     """
-    subjects = train if problem.rows.subjects is None else problem.rows.subjects[train]
+    subjects = problem.rows.units[train]
     fold_of_row = deal(subjects, problem.targets[:, train], count)
 
     def varied(rows: IntArray) -> bool:

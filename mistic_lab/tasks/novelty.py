@@ -25,7 +25,12 @@ from mistic_lab.tasks.defaults import Defaults
 from mistic_lab.tasks.readout import Labels, Readout
 from mistic_lab.tasks.recalibration import Boundary
 from mistic_lab.tasks.scorers import Separation
-from mistic_lab.weights import effective_rows, relative_weights, weighted_quantiles
+from mistic_lab.weights import (
+    effective_rows,
+    new_row_quantiles,
+    relative_weights,
+    weighted_quantiles,
+)
 from mistic_lab.wording import listing, quote
 
 _NAMES: dict[Hashable, str] = {-1: "outlier", 1: "inlier"}
@@ -167,7 +172,7 @@ class Inliers(Target):
         # Where many rows are equal, a boundary that runs through them would flag them all.
         own = (fits[0].decision[0, problem.learnable] - fits[0].intercepts[0]) / fits[0].mass
         cases = effective_rows(relative_weights(weights, len(ordinary)))
-        unseen = weighted_quantiles(ordinary, (nu * (cases + 1) - 0.5) / cases, weights)
+        unseen = new_row_quantiles(ordinary, nu, cases, weights)
         say = problem.weights_of(np.flatnonzero(problem.learnable))
         seen = (
             np.quantile(own, nu, method="lower")

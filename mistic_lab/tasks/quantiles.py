@@ -10,7 +10,7 @@ from mistic_lab.rows import Rows
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tasks.base import Machines, Target, validation_rows
-from mistic_lab.weights import effective_rows, weighted_quantiles
+from mistic_lab.weights import effective_rows, new_row_quantiles
 
 # Quantiles are kept at these normal scores, which are dense in the tails, where targets lie.
 KNOTS = np.linspace(-4, 4, 161)
@@ -44,7 +44,7 @@ def held_out_quantiles(
             machine.decision(problem.X[rows[own[folds[own] == number]]])
             for number, (machine,) in enumerate(members)
         ]
-        units = rows[own] if problem.rows.subjects is None else problem.rows.subjects[rows[own]]
+        units = problem.rows.units[rows[own]]
         outputs = np.where(np.isnan(tied[rows[own]]), np.concatenate(values), tied[rows[own]])
         quantiles.append(for_new_rows(outputs, units, weights[own]).tolist())
     return quantiles
@@ -54,8 +54,7 @@ def quantiles_by_side(rows: Rows[FloatArray], sides: FloatArray) -> list[list[fl
     """Do the same for one output a row. ``sides`` weighs each row as a control and as a case."""
     if not sides.any(axis=1).all():
         return None
-    units = rows.positions if rows.subjects is None else rows.subjects
-    return [for_new_rows(rows.cells[w > 0], units[w > 0], w[w > 0]).tolist() for w in sides]
+    return [for_new_rows(rows.cells[w > 0], rows.units[w > 0], w[w > 0]).tolist() for w in sides]
 
 
 def _tied_outputs(problem: Problem, final: Machine) -> FloatArray:
@@ -79,9 +78,9 @@ def for_new_rows(
     cases = _effective_cases(values, units)
     if weights is not None and np.ptp(weights):
         cases = max(1.0, cases * effective_rows(weights) / len(weights))
-    # A new case falls below the kth of n with chance k / (n + 1). Beyond, the tail is Student's.
+    # Beyond the first and the last case, the tail is Student's.
     shares = np.clip(ndtr(KNOTS), 1 / (cases + 1), cases / (cases + 1))
-    inner = weighted_quantiles(values, (shares * (cases + 1) - 0.5) / cases, weights)
+    inner = new_row_quantiles(values, shares, cases, weights)
     wanted, reached = stdtrit(max(cases - 1, 2), [ndtr(KNOTS), shares])
     return np.asarray(inner + max(values.std(), 1e-6) * (wanted - reached))
 

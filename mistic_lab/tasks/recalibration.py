@@ -16,7 +16,7 @@ from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tasks.base import Machines
 from mistic_lab.tasks.quantiles import quantiles_by_side
 from mistic_lab.tasks.survival.risks import Risks
-from mistic_lab.weights import relative_weights
+from mistic_lab.weights import new_row_quantiles, relative_weights
 from mistic_lab.wording import listing, quote
 
 # Before any label is seen, the slope is taken to be 1 give or take this. It steadies a small site.
@@ -161,11 +161,9 @@ class Boundary(Recalibration):
 
     def fit(self, before: Baseline, rows: Rows[FloatArray]) -> Update:
         ordinary, share = rows.take(np.flatnonzero(_ordinary(rows))), before.settings["nu"]
-        order = np.argsort(ordinary.cells[:, 0])
-        weights = relative_weights(ordinary.weights, len(order))[order]
-        # A new row falls below the kth of n with chance k / (n + 1).
-        chances = (np.cumsum(weights) + (1 - weights) / 2) / (len(order) + 1)
-        edge = float(np.interp(share, chances, ordinary.cells[order, 0]))
+        edge = float(
+            new_row_quantiles(ordinary.cells[:, 0], share, len(ordinary), ordinary.weights)
+        )
         # Rows that tie on the boundary stay inside it.
         edge -= 1e-9 * abs(before.machines[0].intercept)
         return Update(
