@@ -3,9 +3,8 @@
 from typing import Any
 
 from mistic_lab.arrays import AnyArray
-from mistic_lab.explain.outputs import narrowed
 from mistic_lab.interface import as_ours
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.wording import listing

@@ -1,6 +1,6 @@
 """The one number about a model that an explanation or a search concerns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -9,7 +9,6 @@ from scipy.special import expit, logsumexp, xlogy
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.model.machines import JointOutputs
-from mistic_lab.model.predictor import Predictor
 from mistic_lab.svm.machine import Machine
 from mistic_lab.tasks.survival.risks import Risks
 
@@ -41,10 +40,11 @@ class Output:
         """Return the output at each row."""
         if self.is_decision:
             return self.machine.decision(X)
-        return self.link(self._decisions(X))[0]
+        return self.link(self.joint(X))[0]
 
     @cached_property
-    def _decisions(self) -> JointOutputs:
+    def joint(self) -> JointOutputs:
+        """All the machines' decision values, and the vectors that they rest on."""
         return JointOutputs(self.machines)
 
     def with_gradient(self, X: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -105,19 +105,6 @@ class Output:
             bar = logsumexp(rivals, axis=1)
             shares = np.exp(rivals - bar[:, None])
         return decisions[:, self.toward] - bar, own - shares
-
-
-def narrowed(predictor: Predictor) -> Predictor:
-    """Return the final model as a predictor that knows only the features it reads."""
-    columns = np.unique(predictor.machines[0].columns)
-    features, marginals = np.unique(predictor.space.owner[columns]), predictor.marginals
-    return replace(
-        predictor,
-        space=predictor.space.subset(features),
-        marginals=None if marginals is None else marginals.subset(features, columns),
-        machines=tuple(machine.within(columns) for machine in predictor.machines),
-        members=(),
-    )
 
 
 def _with_gradient(machine: Machine, X: FloatArray) -> tuple[FloatArray, FloatArray]:

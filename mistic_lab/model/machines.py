@@ -27,10 +27,10 @@ class JointOutputs:
     def __init__(self, machines: Sequence[Machine]) -> None:
         self._first = first = machines[0]
         self._intercepts = np.array([machine.intercept for machine in machines])
-        self._vectors, self._coef = first.support, first.coef[None]
+        self.vectors, self._coef = first.support, first.coef[None]
         if len(machines) > 1:
-            self._vectors, self._coef = shared_support(machines)
+            self.vectors, self._coef = shared_support(machines)
 
     def __call__(self, rows: FloatArray) -> FloatArray:
-        sums = self._first.kernel_sums(rows, self._vectors, self._coef.T)
+        sums = self._first.kernel_sums(rows, self.vectors, self._coef.T)
         return np.asarray(sums + self._intercepts)

@@ -1,7 +1,7 @@
 """A final model, in the one form that explanations, views and saved files use."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -160,3 +160,16 @@ class Predictor:
 
     def predict(self, encoded: FloatArray) -> AnyArray:
         return self.labels(self.decision(encoded))
+
+
+def narrowed(predictor: Predictor) -> Predictor:
+    """Return the final model as a predictor that knows only the features it reads."""
+    columns = np.unique(predictor.machines[0].columns)
+    features, marginals = np.unique(predictor.space.owner[columns]), predictor.marginals
+    return replace(
+        predictor,
+        space=predictor.space.subset(features),
+        marginals=None if marginals is None else marginals.subset(features, columns),
+        machines=tuple(machine.within(columns) for machine in predictor.machines),
+        members=(),
+    )

@@ -188,6 +188,11 @@ def usual_range(feature: Numeric, region: Region | None) -> tuple[float, float]:
     return (region.cores if region else {}).get(feature.name, (feature.low, feature.high))
 
 
+def usual_levels(feature: Numeric, region: Region | None) -> tuple[float, ...]:
+    """Return a number's training values, if it has only a few."""
+    return region.levels.get(feature.name, ()) if region else ()
+
+
 def sample_of(count: int, width: int) -> IntArray:
     """Choose the rows that a summary is learned from: all, unless the table is large."""
     most = min(max(_SAMPLE_CELLS // width, _SMALLEST_SAMPLE), _LARGEST_SAMPLE)

@@ -13,9 +13,8 @@ from mistic_lab.assessment.frozen import validate
 from mistic_lab.assessment.inheriting import DESIGN, Design, inherited
 from mistic_lab.assessment.result import Assessment
 from mistic_lab.assessment.wrappers import steps_in_words
-from mistic_lab.explain.outputs import narrowed
 from mistic_lab.interface import MisticModel
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.outcomes import as_table

@@ -71,8 +71,13 @@ class FeatureSpace:
         return {k: item for k, item in enumerate(self.features) if isinstance(item, Categorical)}
 
     @cached_property
+    def numeric(self) -> BoolArray:
+        """Which features are numbers."""
+        return np.array([isinstance(item, Numeric) for item in self.features], bool)
+
+    @cached_property
     def _numeric(self) -> IntArray:
-        return np.flatnonzero([isinstance(item, Numeric) for item in self.features])
+        return np.flatnonzero(self.numeric)
 
     @cached_property
     def _statistics(self) -> FloatArray:

@@ -4,7 +4,6 @@ import numpy as np
 
 from mistic_lab.arrays import FloatArray
 from mistic_lab.rows import Rows
-from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.space import FeatureSpace
 
 _FEWEST, _MOST = 50, 300
@@ -38,6 +37,6 @@ def synthetic_outliers(encoded: FloatArray, space: FeatureSpace, seed: int) -> F
     own = rng.integers(len(encoded), size=(count, 1))
     donors = np.where(altered, rng.integers(len(encoded), size=(count, features)), own)
     rows = np.take_along_axis(encoded, donors[:, space.owner], axis=0)
-    shifted = altered & [isinstance(item, Numeric) for item in space.features]
+    shifted = altered & space.numeric
     shifted[::2] = False
     return rows + shifted[:, space.owner] * rng.normal(0, _SHIFT, rows.shape)

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray
-from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.shift import shift_effects
 from mistic_lab.model.adapting.features import training_spread
 from mistic_lab.model.drift import compare_with_training
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.tables.features import Categorical, Numeric
 from mistic_lab.tables.notices import quietly
 from mistic_lab.views.chart import Axis

@@ -14,9 +14,8 @@ from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.crossings import Crossings, find_crossings
 from mistic_lab.explain.counterfactual.limits import read_constraints
 from mistic_lab.explain.counterfactual.result import statuses
-from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import per_row
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.selection.groups import union
 from mistic_lab.tables.containers import as_row
 from mistic_lab.workbench.members import Members, Mode

@@ -22,12 +22,11 @@ from mistic_lab.explain.attribution.shapley import population_values
 from mistic_lab.explain.counterfactual.aims import class_positions, default_classes
 from mistic_lab.explain.counterfactual.crossings import Crossings
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
-from mistic_lab.explain.outputs import Output, OutputKind, narrowed
+from mistic_lab.explain.outputs import Output, OutputKind
 from mistic_lab.explain.records import categories_of, per_row
 from mistic_lab.model.marginals import Marginals
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.svm.workers import single_threaded_blas
-from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.wording import in_words
 
@@ -277,6 +276,6 @@ def _statuses(values: FloatArray, base_values: FloatArray, argument: str) -> Any
 def _boundary_cells(space: FeatureSpace, boundary: Crossings) -> AnyArray:
     """Decode boundary points. These blend categories, so no single category is given."""
     cells: AnyArray = space.decode(boundary.points).to_numpy(copy=True)
-    cells[:, [isinstance(feature, Categorical) for feature in space.features]] = np.nan
+    cells[:, ~space.numeric] = np.nan
     cells[~boundary.found] = np.nan
     return cells

@@ -15,7 +15,7 @@ from mistic_lab.checks import check_count, listed
 from mistic_lab.explain.counterfactual.ruler import Ruler
 from mistic_lab.model.dummies import is_yes_no
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.region import Region, usual_range
+from mistic_lab.model.region import Region, usual_levels, usual_range
 from mistic_lab.tables.features import Categorical, Feature, Numeric
 
 DIRECTIONS = {"increase": 1, "decrease": -1}
@@ -97,7 +97,7 @@ class Constraints:
         if not realistic:
             return replace(limit, low=low, high=high)
         ruler = Ruler.of(feature, region)
-        levels = region.levels.get(feature.name, ()) if region else ()
+        levels = usual_levels(feature, region)
         choices = tuple(level for level in levels if low <= level <= high)
         if not choices and feature.integer and high - low < _FEW_VALUES:
             choices = tuple(np.arange(low, high + 1).tolist())

@@ -15,10 +15,9 @@ from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResul
 from mistic_lab.explain.counterfactual.sparse import find_answers
 from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.counterfactual.writing import aliases, whole_table, written
-from mistic_lab.explain.outputs import narrowed
 from mistic_lab.explain.records import categories_of
 from mistic_lab.model.machines import shared_support
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.model.region import Region
 from mistic_lab.tables.notices import quietly
 

@@ -28,8 +28,7 @@ class Surface:
     @cached_property
     def anchors(self) -> FloatArray:
         """The support vectors: the places where the output is known to do something."""
-        stacked = [each.support for each in self.output.machines]
-        return stacked[0] if len(stacked) == 1 else np.unique(np.vstack(stacked), axis=0)
+        return self.output.joint.vectors
 
     @cached_property
     def anchor_outputs(self) -> FloatArray:

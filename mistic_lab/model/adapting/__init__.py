@@ -23,7 +23,6 @@ from mistic_lab.model.identity import recognise
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.rows import Rows
 from mistic_lab.tables.containers import as_frame
-from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.frames import locate
 from mistic_lab.tables.notices import notify, quietly
 from mistic_lab.tables.reading import Reading
@@ -105,7 +104,7 @@ def _moved(
 
 def _to_move(space: FeatureSpace, features: Any) -> FeatureSpace:
     """Return the panel's numbers, or those of them that were named."""
-    numeric = np.flatnonzero([isinstance(feature, Numeric) for feature in space.features])
+    numeric = np.flatnonzero(space.numeric)
     if features is None:
         return space.subset(numeric)
     names: list[Hashable] = listed(features)

@@ -13,7 +13,7 @@ from mistic_lab.model.adapting.bridging import NO_SPREAD, bridged
 from mistic_lab.model.adapting.matching import ROUNDED, Spread, matched
 from mistic_lab.model.adapting.units import converted
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.region import Region
+from mistic_lab.model.region import Region, usual_levels
 from mistic_lab.model.region_learning import decimal_places
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Feature, Numeric
@@ -133,7 +133,7 @@ def _steps(feature: Numeric, region: Region | None) -> tuple[float, ...]:
     """Return the values of a feature that has only a few."""
     if feature.integer and feature.high - feature.low <= _MOST_STEPS:
         return tuple(np.arange(feature.low, feature.high + 1).tolist())
-    return region.levels.get(feature.name, ()) if region else ()
+    return usual_levels(feature, region)
 
 
 def _in_new_units(region: Region, old: Feature, new: Feature, cells: FloatArray) -> Region:

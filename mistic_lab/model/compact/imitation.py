@@ -11,7 +11,6 @@ from mistic_lab.arrays import FloatArray, IntArray
 from mistic_lab.model.compact.centres import Blends, Regression
 from mistic_lab.model.machines import JointOutputs
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.tables.features import Numeric
 from mistic_lab.tasks.base import Machines
 
 # The original's outputs, at rows that are encoded as its copy encodes them.
@@ -145,6 +144,9 @@ class _Imitator:
         strangers = rng.random(shape) < _FROM_ANYBODY
         donors = np.where(strangers, rng.integers(len(rows), size=shape), donors)
         made = np.take_along_axis(rows, donors[:, space.owner], axis=0)
-        numeric = np.array([isinstance(item, Numeric) for item in space.features])[space.owner]
-        jitter = numeric * rng.normal(0, _JITTER, made.shape) * (rows[near] - rows[own])
+        jitter = (
+            space.numeric[space.owner]
+            * rng.normal(0, _JITTER, made.shape)
+            * (rows[near] - rows[own])
+        )
         return np.asarray(made + jitter)

@@ -13,7 +13,7 @@ from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.explain.counterfactual.ruler import Ruler
 from mistic_lab.model.dummies import is_yes_no
 from mistic_lab.model.predictor import Predictor
-from mistic_lab.model.region import usual_range
+from mistic_lab.model.region import usual_levels, usual_range
 from mistic_lab.tables.categories import BLANK
 from mistic_lab.tables.features import Categorical, Feature
 from mistic_lab.views.labels import format_label, format_number
@@ -45,7 +45,7 @@ class Dial:
         feature, region = predictor.space.features[position], predictor.region
         if isinstance(feature, Categorical):
             return cls(position, feature, feature.categories)
-        levels = region.levels.get(feature.name, ()) if region else ()
+        levels = usual_levels(feature, region)
         ruler, (low, high) = Ruler.of(feature, region), usual_range(feature, region)
         return cls(position, feature, (), ruler, low, high, levels, count)
 

@@ -14,8 +14,7 @@ from mistic_lab.explain.counterfactual.aims import read_aim
 from mistic_lab.explain.counterfactual.limits import read_constraints
 from mistic_lab.explain.counterfactual.variables import Variables
 from mistic_lab.explain.counterfactual.writing import aliases, whole_table
-from mistic_lab.explain.outputs import narrowed
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.tables.notices import quietly
 from mistic_lab.views.counterfactual.dial import STOPS, Dial
 from mistic_lab.views.counterfactual.what_if import states

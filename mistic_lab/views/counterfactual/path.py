@@ -10,8 +10,7 @@ import pandas as pd
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.explain import BoundaryCounterfactualResult
 from mistic_lab.explain.counterfactual.result import ALREADY, FOUND
-from mistic_lab.explain.outputs import narrowed
-from mistic_lab.model.predictor import Predictor
+from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.model.trust import doubts
 from mistic_lab.views.counterfactual.dial import Dial
 from mistic_lab.views.counterfactual.what_if import Gauge, states
