@@ -23,8 +23,12 @@ def listing(values: Iterable[object], most: int = 5) -> str:
     "'a', 'b' and 2 more"
     """
     items = list(values)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(quote, items[:most])) + rest
+    return with_rest(map(quote, items[:most]), len(items) - most)
+
+
+def with_rest(words: Iterable[str], rest: int) -> str:
+    """Join the first few words of a list, and count the ``rest`` if there are any."""
+    return ", ".join(words) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def conjoined(words: Iterable[str], last: str = "and") -> str:

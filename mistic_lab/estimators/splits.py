@@ -17,9 +17,7 @@ from mistic_lab.svm.problem import Split
 _DEALS = 20
 
 
-def make_splits(
-    cv: Any, data: Dataset, seed: int, repeats: int = 1, nested: bool = False
-) -> list[Split]:
+def make_splits(cv: Any, data: Dataset, seed: int, nested: bool = False) -> list[Split]:
     """Return splits of ``data.table``, from a number of folds, a splitter or listed rows.
 
     With ``nested``, a number of folds leaves each training set enough to be split again.
@@ -33,10 +31,9 @@ def make_splits(
         most = int(np.sort(holds.sum(axis=1))[-2:][0])
         folds, rng = min(check_count("cv", cv, 2), most), np.random.default_rng(seed)
         strata = _by_batch(_unit_strata(data, units), data, units)
-        deals = (_deal(strata, holds, least, folds, rng)[units] for _ in range(repeats))
+        fold = _deal(strata, holds, least, folds, rng)[units]
         splits = [
             Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k))
-            for fold in deals
             for k in range(fold.max() + 1)
         ]
     else:

@@ -17,6 +17,7 @@ from mistic_lab.views.palette import GREY
 Options = Mapping[str, Any] | None
 
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "zorder": 0.5}
+_DPI = 110
 
 
 def plain(text: object) -> str:
@@ -48,18 +49,18 @@ def tidy(ax: Axes) -> Axes:
     return ax
 
 
-def render(ax: Axes, file_format: str = "png", dpi: float = 110) -> bytes:
+def render(ax: Axes, file_format: str = "png") -> bytes:
     """Return the whole figure around ``ax`` as a PNG or SVG file's content."""
     figure = ax.get_figure(root=True)
     assert figure is not None
     content = BytesIO()
     if file_format != "svg":
-        figure.savefig(content, format=file_format, dpi=dpi, facecolor="white")
+        figure.savefig(content, format=file_format, dpi=_DPI, facecolor="white")
         return content.getvalue()
     # Text stays text, for the viewer to draw in any script that matplotlib's font lacks.
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(content, format="svg", dpi=dpi, facecolor="white")
+        figure.savefig(content, format="svg", dpi=_DPI, facecolor="white")
     svg = content.getvalue().replace(b"<text ", b'<text xml:space="preserve" ')
     return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", svg)  # XML forbids them.
 

@@ -16,7 +16,7 @@ from mistic_lab.assessment.wrappers import steps_in_words
 from mistic_lab.interface import MisticModel
 from mistic_lab.model.predictor import Predictor, narrowed
 from mistic_lab.pipelines import split_pipeline
-from mistic_lab.tables.containers import as_frame
+from mistic_lab.tables.containers import as_frame, as_row
 from mistic_lab.tables.outcomes import as_table
 from mistic_lab.tasks.threshold import positive_position
 from mistic_lab.views.attribution.heatmap import MAX_CELLS
@@ -55,7 +55,7 @@ class Topic:
         """Read the arguments of `report`. ``whole`` is a model, or a pipeline that ends in one."""
         steps, model = split_pipeline(whole)
         predictor = narrowed(model.predictor_)
-        X = X.to_frame().T if isinstance(X, pd.Series) else X
+        X = as_row(X) if isinstance(X, pd.Series) else X
         as_read = X if steps is None else steps.transform(X)
         design = inherited(model.fitted_, X, design, as_read)
         read = predictor.read_rows(X, y, **design)

@@ -43,8 +43,8 @@ class Shuffles:
     whether the target belongs to the subject, changes within it, or both.
     """
 
-    def __init__(self, problem: Problem, count: int, seed: int = 0) -> None:
-        rng, subjects = np.random.default_rng(seed), problem.rows.subjects
+    def __init__(self, problem: Problem, count: int) -> None:
+        rng, subjects = np.random.default_rng(0), problem.rows.subjects
         batches = np.zeros(len(problem.X), np.intp) if problem.batches is None else problem.batches
         self._subjects = subjects
         if subjects is None:

@@ -1,5 +1,7 @@
 """The colours of every figure and widget, chosen to survive colour blindness."""
 
+from collections.abc import Iterable
+
 # Okabe and Ito's set, with a purple and a grey for their black, which a dark page would hide.
 BLUE = "#0072b2"
 ORANGE = "#e69f00"
@@ -31,3 +33,8 @@ def category_colours(count: int) -> list[str]:
     ['#0072b2', '#e69f00']
     """
     return [CATEGORIES[position % len(CATEGORIES)] for position in range(count)]
+
+
+def legend(names: Iterable[str], colours: Iterable[str]) -> list[dict[str, str]]:
+    """Pair names with their colours, as the browser reads them."""
+    return [{"name": name, "colour": colour} for name, colour in zip(names, colours, strict=True)]

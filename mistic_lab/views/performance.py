@@ -20,6 +20,7 @@ from mistic_lab.views.assessment import (
 from mistic_lab.views.labels import format_number, metric_name, row_name, sentence_case, shorten
 from mistic_lab.views.residuals import residual_charts
 from mistic_lab.views.small_chart import Json, axis, chart, guide, line
+from mistic_lab.wording import with_rest
 
 # The stops are finer toward both ends, where rule-out and rule-in thresholds lie.
 _PER_MILLE = np.concatenate([np.arange(1, 50), np.arange(50, 950, 5), np.arange(950, 1000)])
@@ -50,9 +51,7 @@ def scene(
         **_headline(result),
         "note": f"{result.description} Brackets hold {result.confidence * 100:g}% intervals.",
         "source": _OUT_OF_FOLD if result.nested else "",
-        "models": [
-            {"name": name, "colour": own} for name, own in zip(models, colours, strict=True)
-        ],
+        "models": palette.legend(models, colours),
         "cuts": [_cut(result, place, extra) for place in focus_classes(result)],
         "charts": residual_charts(result, private) if "residuals" in curves else [],
         "prognosis": (
@@ -118,9 +117,10 @@ def name_rows(labels: pd.Index, rows: list[int]) -> str:
     """Name the first few selected rows, and count the rest."""
     if not rows:
         return ""
-    names = ", ".join(shorten(row_name(labels, row)) for row in rows[:_NAMED_ROWS])
-    more = f" and {len(rows) - _NAMED_ROWS:,} more" if len(rows) > _NAMED_ROWS else ""
-    return f"Selected: {'rows' if len(rows) > 1 else 'row'} {names}{more}."
+    names = with_rest(
+        (shorten(row_name(labels, row)) for row in rows[:_NAMED_ROWS]), len(rows) - _NAMED_ROWS
+    )
+    return f"Selected: {'rows' if len(rows) > 1 else 'row'} {names}."
 
 
 def _cut(result: Assessment, place: int, extra: float | None) -> Json:

@@ -84,10 +84,7 @@ def scene(result: Assessment, cut_off: float | None, horizon: float | None, priv
     models: list[Any] = [held, *result.rivals.values()]
     later = [[each.at(time) for each in models] for time in horizons]
     return {
-        "groups": [
-            {"name": name, "colour": colour}
-            for name, colour in zip(GROUP_NAMES, GROUP_COLOURS, strict=True)
-        ],
+        "groups": palette.legend(GROUP_NAMES, GROUP_COLOURS),
         "chart": chart("Kaplan-Meier curves", across, axis(SURVIVAL, (0, 1), True), [], "level"),
         "times": times,
         "levels": levels,

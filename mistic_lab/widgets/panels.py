@@ -14,6 +14,7 @@ from mistic_lab.widgets.heatmap import AttributionHeatmap
 from mistic_lab.widgets.learning import LearningCurveView, can_measure
 from mistic_lab.widgets.shift import ShiftView
 from mistic_lab.widgets.support import SupportVectorView
+from mistic_lab.wording import in_words
 
 # The Lab keeps these names for cards of its own.
 _OWN_CARDS = ("table", "selection", "performance")
@@ -26,7 +27,7 @@ def by_name(panels: Iterable[str | Panel] | Mapping[str, str | Panel]) -> dict[s
     resolved: dict[str, Panel] = {}
     for key in panels:
         panel = panels[str(key)] if isinstance(panels, Mapping) else key
-        name = key if isinstance(key, str) else getattr(key, "__name__", type(key).__name__)
+        name = in_words(key)
         if name in resolved or name in _OWN_CARDS:
             name = f"{name} {len(resolved) + 1}"
         resolved[name] = plugins.get("panel", panel)

@@ -53,7 +53,7 @@ def test_without_ties_the_baseline_equals_scikit_survivals():
     cox = CoxPHSurvivalAnalysis().fit(x.repeat(counts)[:, None], theirs(truth.repeat(counts)))
     hazard = ours.baseline_hazard(cox.coef_[0] * x, counts.astype(float))
     assert np.allclose(ours.read(hazard, cox.cum_baseline_hazard_.x), cox.cum_baseline_hazard_.y)
-    assert ours.read(hazard, -1.0, start=0) == 0
+    assert ours.read(np.exp(-hazard), -1.0) == 1
 
 
 def test_like_rows_give_one_baseline_whether_or_not_their_events_tie():

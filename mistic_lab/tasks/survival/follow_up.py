@@ -144,10 +144,10 @@ class FollowUp:
         exposed = self.at_risk_in_turn(weights * np.exp(log_hazards))
         return self.by_time(share(self.events_in_turn(weights), exposed)).cumsum()
 
-    def read(self, curve: FloatArray, times: FloatArray | float, start: float = 1.0) -> FloatArray:
-        """Read a curve at any times. It is at ``start`` before the first of its own."""
+    def read(self, curve: FloatArray, times: FloatArray | float) -> FloatArray:
+        """Read a curve at any times. It is at 1 before the first of its own."""
         steps = np.searchsorted(self.times, times, side="right") - 1
-        return np.where(steps < 0, start, curve.take(steps, axis=-1))
+        return np.where(steps < 0, 1.0, curve.take(steps, axis=-1))
 
     def risk(self, weights: FloatArray, horizon: float) -> FloatArray:
         """Return Kaplan and Meier's share with the event by the horizon."""

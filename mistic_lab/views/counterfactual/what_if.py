@@ -13,7 +13,7 @@ from mistic_lab.model.predictor import Predictor
 from mistic_lab.tasks.held_out import EVEN_ODDS
 from mistic_lab.views.counterfactual.dial import Dial
 from mistic_lab.views.labels import format_label, format_number, sentence_case
-from mistic_lab.views.palette import NEGATIVE, POSITIVE, category_colours
+from mistic_lab.views.palette import NEGATIVE, POSITIVE, category_colours, legend
 
 
 def states(predictor: Predictor) -> list[dict[str, str]]:
@@ -22,7 +22,7 @@ def states(predictor: Predictor) -> list[dict[str, str]]:
     colours = category_colours(len(predictor.readout.labels)) or [NEGATIVE, POSITIVE]
     if len(names) == 2 and predictor.readout.worse == 0:
         colours.reverse()
-    return [{"name": name, "colour": colour} for name, colour in zip(names, colours, strict=True)]
+    return legend(names, colours)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from mistic_lab.views.labels import (
 )
 from mistic_lab.views.trace.curves import Curve, Point, path_name
 from mistic_lab.views.trace.drawing import held_caption
-from mistic_lab.wording import count_of
+from mistic_lab.wording import count_of, with_rest
 
 MAP_ROWS = 60
 # The room for a list of names: in a tooltip's panel, in its moves, and on the card.
@@ -69,7 +69,7 @@ def _listed(names: Sequence[str], limit: int) -> str:
     text = shorten(names[0])
     for count, name in enumerate(map(shorten, names[1:]), 1):
         if len(text) + len(name) > limit and count < len(names) - 1:
-            return f"{text} and {len(names) - count:,} more"
+            return with_rest([text], len(names) - count)
         text += f", {name}"
     return text
 
