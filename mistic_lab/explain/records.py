@@ -48,12 +48,15 @@ class Record(ABC):
         The categories of each categorical feature, by name.
     stamp : Stamp or None
         The identity of the model that answered. An `svmSet`'s members have none.
+    many_classes : bool
+        Whether there are three or more, so that a table must say which one it speaks of.
     """
 
     row_labels: pd.Index = None
     model: str = "the model"
     categories: Mapping[Hashable, tuple[Hashable, ...]] = field(default_factory=dict)
     stamp: Stamp | None = None
+    many_classes: bool = False
 
     def mismatch(self, model: Any) -> str:
         """Say how a fitted model's threshold has moved since it answered, or return "".

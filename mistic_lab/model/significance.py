@@ -13,7 +13,10 @@ MEANING = (
     "the cause: a correlated column may be."
 )
 FORCED = "not tested: forced in"
-CURVED = "not tested: may act through a curve or an interaction"
+CURVED = (
+    "not tested, so not ruled out: may act through a curve or an interaction; "
+    "assess the model with and without it"
+)
 
 
 def significance(fitted: Fitted) -> pd.DataFrame | None:

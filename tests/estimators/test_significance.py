@@ -77,6 +77,7 @@ def test_an_interaction_is_never_called_noise():
     table = ml.MisticClassifier().fit(X, X.x0 * X.x1 + 0.5 * X.x2 > 0).significance()
     pair = table.loc[["x0", "x1"]]
     assert (pair["beyond_chance"] | pair["note"].str.contains("interaction")).all()
+    assert pair["note"].str.contains("not ruled out.*assess the model with and without").any()
     assert not (pair["p_value"] > 0.05).any() and table.loc["x2", "beyond_chance"]
 
 

@@ -85,3 +85,19 @@ def test_to_shap():
     assert_allclose(totals, model.decision_function(X[:5]))
     assert explanation.feature_names == list(X)
     assert explanation[1].display_data[2] == X.pain.iloc[1]
+
+
+def test_with_three_classes_the_tables_name_the_class_and_with_two_they_stay_as_they_were():
+    model, X = models.three_classes()
+    calls = model.predict(X)
+    assert model.explain(X[:1]).to_frame().columns.name == f"toward {calls[0]}"
+    mixed = model.explain(X).to_frame()
+    assert ".toward" in mixed.columns.name and list(mixed) == list(X)
+    result = model.counterfactuals(X)
+    changes = result.changes()
+    assert_array_equal(changes["prediction"], model.predict(X.loc[changes.index]))
+    assert_array_equal(changes["becomes"], model.predict(result.to_frame().loc[changes.index]))
+
+    model, X = models.classifier_b()
+    assert model.explain(X[:2]).to_frame().columns.name is None
+    assert list(model.counterfactuals(X[:2]).changes()) == ["feature", "observed", "counterfactual"]

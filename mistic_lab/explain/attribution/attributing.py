@@ -194,6 +194,7 @@ def assemble(
         output=readout.output if kind == "decision" else kind,
         task=models[0].task.name,
         toward=readout.labels_at(toward),
+        many_classes=len(models[0].machines) > 1,
         status=_statuses(values, base_values, argument),
         **{"method": _name_of(explainer), "reference": reference, "model_indices": (), **facts},
     )

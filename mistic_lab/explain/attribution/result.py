@@ -179,8 +179,16 @@ class IntegratedGradientsResult(Record):
         return f"{noun} {'of' if self.output == 'probability' else 'toward'} {name}"
 
     def to_frame(self) -> pd.DataFrame:
-        """Return the attributions, labelled by row and feature."""
-        return self._frame(self.values, self.feature_names)
+        """Return the attributions, labelled by row and feature.
+
+        With three or more classes, the heading of the columns says which class they point toward.
+        """
+        frame = self._frame(self.values, self.feature_names)
+        if self.many_classes and self.toward is not None:
+            classes = pd.unique(self.toward)
+            name = classes[0] if len(classes) == 1 else "each row's class in .toward"
+            frame.columns.name = f"toward {name}"
+        return frame
 
     def inputs_frame(self) -> pd.DataFrame:
         """Return the explained rows in real units, labelled by row and feature."""

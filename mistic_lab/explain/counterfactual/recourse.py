@@ -138,6 +138,7 @@ def counterfactuals(
         row_labels=frame.index,
         categories=categories_of(space),
         stamp=predictor.stamp,
+        many_classes=len(predictor.machines) > 1,
         _table=table,
     )
 

@@ -142,13 +142,19 @@ class BoundaryCounterfactualResult(Record):
         return self._frame(points, self.feature_names)
 
     def changes(self, model_index: int | None = None) -> pd.DataFrame:
-        """List each changed cell: its row, its feature, and its value before and after."""
+        """List each changed cell: its row, its feature, and its value before and after.
+
+        With three or more classes, the row's ``prediction`` and what it ``becomes`` follow.
+        """
         rows, columns = np.nonzero(np.nan_to_num(self.over_models(self.deltas, model_index)))
         cells = {
             "feature": [self.feature_names[column] for column in columns],
             "observed": self.inputs[rows, columns],
             "counterfactual": self.over_models(self.values, model_index)[rows, columns],
         }
+        if self.many_classes and self.predictions is not None and self.new_predictions is not None:
+            cells["prediction"] = self.predictions[0, rows]
+            cells["becomes"] = self.new_predictions[0, rows]
         if self.alternatives.any():
             cells = {"alternative": self.alternatives[rows], **cells}
         return pd.DataFrame(cells, index=self.row_labels[rows])
