@@ -16,17 +16,31 @@ _SUM_PENALTY = 0.3
 
 @compiled
 def descend(
-    gram: Single, rows: IntArray, dual: FloatArray, tolerance: float, stop: Flag
-) -> tuple[FloatArray, Single, float, bool]:
-    """Return the variables, each Gram column's output less the intercept, the intercept, and
-    whether a sweep moved no output by more than ``tolerance``.
+    gram: Single,
+    rows: IntArray,
+    dual: FloatArray,
+    values: FloatArray,
+    intercept: float,
+    tolerance: float,
+    stop: Flag,
+) -> tuple[Single, float, bool]:
+    """Improve a solution. Its ``values`` change in place, and run over ``rows`` once or more.
 
-    The variables run over the Gram ``rows``, once or several times.
+    Return each Gram column's output less the intercept, the intercept, and whether a sweep moved
+    no output by more than ``tolerance``.
     """
     count = len(rows)
-    values, order = np.zeros(dual.shape[1]), np.arange(count)
-    outputs = np.zeros(gram.shape[1], np.float32)
-    intercept = total = largest = 0.0
+    outputs, order = np.zeros(gram.shape[1], np.float32), np.arange(count)
+    total = largest = 0.0
+    for start in range(count):
+        coefficient = 0.0
+        for variable in range(start, len(values), count):
+            coefficient += values[variable]
+        if coefficient:
+            total += coefficient
+            step, row = np.float32(coefficient), np.uintp(rows[start])
+            for k in range(len(outputs)):
+                outputs[k] += step * gram[row, k]
     draw = 1
     for _ in range(_MOST_SWEEPS):
         largest = 0.0
@@ -57,4 +71,11 @@ def descend(
         intercept += _SUM_PENALTY * total / 2
         if largest < tolerance or stop[0]:
             break
-    return values, outputs, intercept + _SUM_PENALTY * total / 2, largest < tolerance
+    return outputs, intercept + _SUM_PENALTY * total / 2, largest < tolerance
+
+
+def balanced(values: FloatArray) -> FloatArray:
+    """Shrink the heavier sign until the sum is exactly 0, as the exact solver's start must be."""
+    above, below = values.clip(0), values.clip(None, 0)
+    up, down = above.sum(), -below.sum()
+    return np.asarray(above * min(1, down / (up or 1)) + below * min(1, up / (down or 1)))

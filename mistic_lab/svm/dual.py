@@ -9,15 +9,15 @@ import numpy as np
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.kernels import Params
 from mistic_lab.svm import newton, smo
-from mistic_lab.svm.descent import descend
+from mistic_lab.svm.descent import balanced, descend
 from mistic_lab.svm.problem import Problem
 
 # libsvm's default. A tighter one changes no ranking, and costs a search dearly.
 SEARCH_TOLERANCE = 1e-3
 # In the units of the outputs. It moves a member's probabilities by well under 0.01.
 _DESCENT_TOLERANCE = 0.02
-# Beyond this C, descent takes too many sweeps.
-FIRM_COST = 8.0
+# Beyond the first C, descent takes too many sweeps. Beyond the second, so does the exact solver.
+FIRM_COST, _NEWTON_COST = 16.0, 100.0
 
 
 def iteration_limit(max_iter: int, num_rows: int) -> int:
@@ -69,39 +69,45 @@ class Chain:
         # The other methods need a rounded hinge and a sum of 0, and cannot count a user's steps.
         rounded = all(each["rounding"] and each["max_iter"] < 0 for each in settings)
         rounded = rounded and not self.cold.any()
-        self._firm = [rounded and each["C"] > FIRM_COST for each in settings]
-        self._descends = rounded and floor >= SEARCH_TOLERANCE and not any(self._firm)
+        costs = np.array([each["C"] for each in settings])
+        self._descends = (costs <= FIRM_COST) & (rounded and floor >= SEARCH_TOLERANCE)
+        self._needs_newton = (costs > _NEWTON_COST) & (rounded and len(train) <= newton.MOST_ROWS)
 
     def solve(self, gram: smo.Single, stop: smo.Flag, start: Solutions | None = None) -> Solutions:
-        """Solve every dual, starting from the solutions on a similar Gram matrix if given."""
-        if self._descends and (solutions := self._descended(gram, stop)):
-            return solutions
-        values = (self.cold if start is None else start.values).copy()
-        growth = self.growth.copy()
-        for index in np.flatnonzero(self._firm) if len(self._train) <= newton.MOST_ROWS else ():
-            if (solved := newton.newton(gram, self._train, self.duals[index])) is not None:
-                values[index], growth[index] = solved, 0
-        decisions, intercepts = np.zeros((len(values), len(gram))), np.zeros(len(values))
-        unfinished = smo.solve(
-            gram,
-            self.rows,
-            self.duals,
-            growth,
-            start is not None,
-            self.tolerances,
-            self.limits,
-            values,
-            decisions,
-            intercepts,
-            stop,
-        )
-        return Solutions(self, values, decisions, intercepts, unfinished)
+        """Solve every dual, starting from the solutions on a similar Gram matrix if given.
 
-    def _descended(self, gram: smo.Single, stop: smo.Flag) -> Solutions | None:
-        """Solve by coordinate descent, unless a machine is too firm for that."""
-        found = [descend(gram, self._train, dual, _DESCENT_TOLERANCE, stop) for dual in self.duals]
-        values, outputs, intercepts, converged = (np.array(own) for own in zip(*found, strict=True))
-        if not converged.all():
-            self._descends = False
-            return None
-        return Solutions(self, values, outputs + intercepts[:, None], intercepts, 0)
+        Descent solves the soft ones. The exact solver takes over where that does not settle.
+        """
+        values, growth = (self.cold if start is None else start.values).copy(), self.growth.copy()
+        decisions, intercepts = np.zeros((len(values), len(gram))), np.zeros(len(values))
+        unsolved = np.ones(len(values), bool)
+        for k, dual in enumerate(self.duals):
+            if self._descends[k]:
+                before = 0.0 if start is None else start.intercepts[k]
+                outputs, intercept, settled = descend(
+                    gram, self._train, dual, values[k], before, _DESCENT_TOLERANCE, stop
+                )
+                if settled:
+                    decisions[k], intercepts[k], unsolved[k] = outputs + intercept, intercept, False
+                    growth[k + 1 : k + 2] = 0
+                else:
+                    values[k], growth[k] = balanced(values[k]), 0
+            solved = newton.newton(gram, self._train, dual) if self._needs_newton[k] else None
+            if solved is not None:
+                values[k], growth[k] = solved, 0
+        unfinished = 0
+        if unsolved.any():
+            parts = values[unsolved], decisions[unsolved], intercepts[unsolved]
+            unfinished = smo.solve(
+                gram,
+                self.rows,
+                self.duals[unsolved],
+                growth[unsolved],
+                start is not None,
+                self.tolerances[unsolved],
+                self.limits[unsolved],
+                *parts,
+                stop,
+            )
+            values[unsolved], decisions[unsolved], intercepts[unsolved] = parts
+        return Solutions(self, values, decisions, intercepts, unfinished)

@@ -159,15 +159,19 @@ def _held_out(
     """Train on the first ``count`` of ``rows`` at each step, and answer for the others."""
     answers = np.empty((len(kernels), len(duals), len(rows) - count))
     train = np.arange(count)
+    # Each step starts from the solution of the one before.
+    values, intercepts = np.zeros((len(duals), duals.shape[2])), np.zeros(len(duals))
     for step in range(len(kernels)):
         cells = gathered(X, rows, columns[ends[step] : ends[step + 1]])
         gram = _kernel(cells, count, kernels[step, 0], kernels[step, 1], buffer)
         if offsets[1]:
             add_offsets(gram, train, *offsets)
-        for output in range(len(duals)):
-            _, outputs, intercept, _ = descend(gram, train, duals[output], _SCORING_TOLERANCE, stop)
-            for k in range(count, len(rows)):
-                answers[step, output, k - count] = outputs[k] + intercept
+        for k in range(len(duals)):
+            outputs, intercepts[k], _ = descend(
+                gram, train, duals[k], values[k], intercepts[k], _SCORING_TOLERANCE, stop
+            )
+            for row in range(count, len(rows)):
+                answers[step, k, row - count] = outputs[row] + intercepts[k]
     return answers
 
 
@@ -177,7 +181,8 @@ def _trained(gram: Single, duals: FloatArray, stop: Flag) -> Single:
     count = len(gram)
     coef = np.zeros((len(duals), count), np.float32)
     for k in range(len(duals)):
-        values = descend(gram, np.arange(count), duals[k], _RANKING_TOLERANCE, stop)[0]
+        values = np.zeros(duals.shape[2])
+        descend(gram, np.arange(count), duals[k], values, 0.0, _RANKING_TOLERANCE, stop)
         for i in range(count):
             for v in range(i, len(values), count):
                 coef[k, i] += values[v]

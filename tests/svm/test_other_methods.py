@@ -25,10 +25,24 @@ def test_each_finds_the_exact_solvers_variables(task, y):
     np.testing.assert_allclose(
         newton.newton(GRAM, TRAIN, chain.duals[0]), exact.values[0], atol=1e-5
     )
-    values, outputs, intercept, converged = descend(GRAM, TRAIN, chain.duals[0], 1e-3, GO)
+    values = np.zeros_like(exact.values[0])
+    outputs, intercept, converged = descend(GRAM, TRAIN, chain.duals[0], values, 0.0, 1e-3, GO)
     assert converged
     np.testing.assert_allclose(values, exact.values[0], atol=1e-3)
     np.testing.assert_allclose(outputs + intercept, exact.decisions[0], atol=3e-3)
+
+
+@pytest.mark.parametrize(("task", "y"), [(CLASSIFICATION, np.sign(SIGNAL)), (REGRESSION, SIGNAL)])
+def test_a_search_gets_the_exact_outputs_whichever_method_and_start_each_cost_has(task, y):
+    problem = Problem(task, Rows(X, np.arange(90), targets=y[:, None]), KERNEL, {"rounding": 1.5})
+    models = [{"C": C} for C in (0.5, 2, 16, 60, 300)]
+    exact, chain = (dual.Chain(problem, TRAIN, 0, models, f) for f in (0, dual.SEARCH_TOLERANCE))
+    # Descent settles at C = 16 on some of these matrices only, so the methods hand over both ways.
+    found = None
+    for gamma, weight in (1.0, 0.0), (0.1, 3.0), (0.5, 0.0), (0.1, 0.3):
+        gram = KERNEL.values(X, X, gamma=gamma, weight=weight).astype(np.float32)
+        found = chain.solve(gram, GO, found)
+        np.testing.assert_allclose(found.decisions, exact.solve(gram, GO).decisions, atol=0.04)
 
 
 def test_newtons_method_settles_on_a_clean_target_with_a_huge_cost():
