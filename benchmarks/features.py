@@ -56,6 +56,12 @@ def steps(unfitted, X, y, new, new_y, folder):
     def fit(**design):
         return clone(unfitted).fit(X, y, **design)
 
+    def traced():
+        other = clone(unfitted)
+        trace = widgets.SelectionTrace(other)
+        other.fit(X, y)
+        trace.close()
+
     def kept(name, work):
         return lambda: made.__setitem__(name, work())
 
@@ -70,6 +76,7 @@ def steps(unfitted, X, y, new, new_y, folder):
 
     return {
         "fit": fit,
+        "fit, live trace": traced,
         "fit, groups": partial(fit, groups=np.arange(rows) // 2),
         "fit, weights": partial(fit, sample_weight=rng.uniform(0.5, 2, rows)),
         "fit, batches": partial(fit, batches=rng.integers(4, size=rows)),
