@@ -98,11 +98,13 @@ def _about_edits(origin: Refitted, metric: str) -> Iterator[str]:
         yield f"Each fold's search was cut to {size}, the size that was set by hand."
         return
     panel, search = origin.scores["panel"], origin.scores["search"]
-    reported = "the search" if search < panel else "that panel"
+    reported = "that panel, the lower of the two"
+    if search < panel:
+        reported = "the search, the lower of the two, so a better panel does not raise them"
     yield (
         f"The panel was set by hand, after seeing these rows. That panel has a {metric} of "
         f"{panel:.3f}, and the search, cut to {size}, of {search:.3f}. These are the scores of "
-        f"{reported}, the lower of the two."
+        f"{reported}."
     )
 
 
@@ -123,7 +125,18 @@ def heading(result: "Assessment") -> str:
     estimate, low, high = result.metrics.loc[result.metric]
     test = "" if result.p_value is None else f", permutation p = {result.p_value:.3g}"
     interval = f"{result.confidence * 100:g}% interval {low:.3f} to {high:.3f}"
-    return f"{result.kind} {result.metric} {estimate:.3f} ({interval}){test}"
+    return f"{result.kind} {result.metric} {estimate:.3f} ({interval}){test}{_whose_score(result)}"
+
+
+def _whose_score(result: "Assessment") -> str:
+    """Say so if the score is not that of the panel that was set by hand."""
+    scores = result.origin.scores if isinstance(result.origin, Refitted) else {}
+    if not (scores and scores["search"] < scores["panel"]):
+        return ""
+    return (
+        f". This is the search's score. Your own panel scores {scores['panel']:.3f}, which may be "
+        "too high, since you chose it after seeing these rows"
+    )
 
 
 def html(result: "Assessment") -> str:

@@ -149,6 +149,8 @@ def test_a_panel_set_by_hand_gets_the_lower_of_its_own_score_and_the_searchs(che
     assert (searched < own) == cherry_picked
     assert found.metrics.estimate["roc_auc"] == pytest.approx(min(own, searched))
     assert f"scores of {'that panel' if own < searched else 'the search'}" in found.description
+    for shown in (repr(found), found._repr_html_().partition("</b>")[0]):
+        assert (f"Your own panel scores {own:.3f}" in shown) == cherry_picked
     folds = [event.score for event in heard if isinstance(event, ml.FoldCompleted)]
     assert folds == found.folds.score.tolist() and found.key == key_of(model)
 
