@@ -47,13 +47,14 @@ def kaplan_meier_plot(
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="best", frameon=False, fontsize="small")
 
-    cut_off = prognosis.cut_off_text(held)
-    if threshold is not None:
-        cut_off = f"{100 * threshold:.3g}%{held.by_horizon}"
+    cut_off = f"{100 * (held.threshold if threshold is None else threshold):.3g}%"
+    if threshold is None and np.ptp(held.thresholds):  # Each fold set its own.
+        cut_off = f"about {100 * held.threshold:.2g}%"
+    meaning = f"High risk: the predicted chance of the event\n{held.by_horizon.strip()} exceeds"
     title = f"Hazard ratio {prognosis.hazard_ratio_text(groups)}"
     if hazards_warning(assessment.proportional_hazards):
         title += ", which changes with time"
-    ax.set_title(f"{title}\nHigh risk is above {cut_off}", loc="left", fontsize="medium")
+    ax.set_title(f"{title}\n{meaning} {cut_off}", loc="left", fontsize="medium")
     _numbers_at_risk(ax, ticks, groups.at_risk(ticks).to_numpy().T.tolist())
     return ax
 

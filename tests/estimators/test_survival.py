@@ -267,6 +267,18 @@ def test_a_classifier_warns_of_a_follow_up_time(name, warns):
             ml.MisticClassifier(search="none").fit(table, y["died"])
 
 
+@pytest.mark.parametrize(("unit", "per_year"), [("days", 365.25), ("months", 12)])
+def test_a_horizon_in_years_on_times_in_a_smaller_unit_gets_a_warning(unit, per_year):
+    # As after a heart attack, a few die at once.
+    timed = y.assign(years=np.where(y.index < 10, 1, y["years"] * per_year))
+    advice = f"unit of y's times.*If they are {unit}.*horizon={5 * per_year:.0f}"
+    with pytest.warns(ml.TableWarning, match=advice) as caught:
+        quick(horizon=5).fit(X, timed)
+        quick(horizon=5 * per_year).fit(X, timed)
+        ml.assess(quick(horizon=5), X, timed, cv=2, baseline=False)
+    assert len(caught) == 2
+
+
 def test_there_is_no_answer_past_the_last_follow_up(model):
     last = y["years"].max()
     assert model.predict_survival(X, last).shape == (240, 1)

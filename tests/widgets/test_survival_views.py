@@ -54,7 +54,7 @@ def test_a_group_selects_its_rows_and_a_cut_off_is_adopted_only_at_its_horizon(m
     view = PerformanceView(result, threshold=0.6, cell="high")
     assert view.selected_rows == np.flatnonzero(result.predictions.risk > 0.6).tolist()
     view.adopt()
-    assert model.threshold_ == 0.6 and "60% by time 4" in view.figure().axes[0].get_title("left")
+    assert model.threshold_ == 0.6 and "4 exceeds 60%" in view.figure().axes[0].get_title("left")
     other = PerformanceView(result, ml.MisticSurvival(horizon=2, max_features=2).fit(X, Y))
     assert not other.adoptable and "its own horizon, 2" in other.why_not
     view.close(), other.close()
@@ -67,6 +67,7 @@ def test_the_figures_name_the_horizon_and_count_the_rows_at_risk(model):
         assert "by time 4" in ax.get_xlabel() + ax.get_ylabel()
     ax, groups = result.plot_kaplan_meier(detached_axes()), result.risk_groups()
     assert f"{groups.hazard_ratio.estimate:.2f}" in ax.get_title("left")
+    assert f"event\nby time 4 exceeds {100 * model.threshold_:.3g}%" in ax.get_title("left")
     counts = [int(text.get_text()) for text in ax.texts if text.get_text().isdigit()]
     assert counts == groups.at_risk(ax.get_xticks()).to_numpy().T.ravel().tolist()
     with pytest.raises(ValueError, match="no residuals"):

@@ -34,6 +34,10 @@ _OTHER_UNIT = 4
 _LONG_SURVIVORS = 0.1
 # The last events fall among so few rows that each sends a curve far down, so it ends before them.
 _LAST_EVENTS = 5
+# A horizon before this share of the events is early. With so many events by then it may well be
+# meant, unless it could also be years, where the times are in one of these units.
+_EARLY, _ENOUGH_EVENTS = 0.15, 10
+_PER_YEAR = {"days": 365.25, "months": 12}
 
 
 class SharedHorizon(float):
@@ -293,7 +297,23 @@ def choose_horizon(given: Any, truth: AnyArray, weights: FloatArray) -> float:
             f"horizon={horizon:g} is before the first event at {first:g}, so every risk would be "
             "0. Is it in the unit of y?"
         )
+    if not isinstance(given, SharedHorizon):
+        _warn_if_early(horizon, time[truth["event"]], last)
     return horizon
+
+
+def _warn_if_early(horizon: float, events: FloatArray, last: float) -> None:
+    seen = int((events <= horizon).sum())
+    guesses = [
+        f" If they are {unit}, and you mean years, pass horizon={horizon * per_year:.0f}."
+        for unit, per_year in _PER_YEAR.items()
+        if horizon * per_year <= last
+    ]
+    if seen < _EARLY * len(events) and (guesses or seen < _ENOUGH_EVENTS):
+        notify(
+            f"By horizon={horizon:g}, only {seen:,} of the {len(events):,} events have happened. "
+            f"The horizon is in the unit of y's times, which run to {last:g}.{''.join(guesses[:1])}"
+        )
 
 
 _ROUNDINGS = round, math.floor, math.ceil
