@@ -69,3 +69,13 @@ def sampled_positions(count: int, most: int) -> IntArray:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def stride(count: int, most: int) -> slice:
+    """Take every nth of ``count`` items, so that at most ``most`` are left."""
+    return slice(None, None, count // most + 1)
+
+
+def even_positions(count: int, most: int) -> IntArray:
+    """Return up to ``most`` evenly spaced positions among ``count``, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).astype(np.intp)

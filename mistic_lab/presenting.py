@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import sampled_positions
+from mistic_lab.arrays import sampled_positions, stride
 from mistic_lab.explain import mean_abs_attribution
 from mistic_lab.model.fitted import Fitted, Recipe, Summary, Training
 from mistic_lab.model.marginals import Marginals
@@ -107,7 +107,7 @@ def _feature_table(
     read = training.space.columns_of(predictor.space)
     # Contributions are in the engine's units, and the outputs' spread leads to the user's.
     X = selection.study.problem.X
-    some = slice(None, None, len(X) // _SPREAD_ROWS + 1)
+    some = stride(len(X), _SPREAD_ROWS)
     raw = selection.unified.decision[:, some].std(axis=1).sum()
     shown = predictor.decision(X[some][:, read]).std(axis=0).sum()
     table["contribution"] *= shown / raw if raw > 1e-12 else 1.0

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from mistic_lab.arrays import AnyArray, BoolArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, IntArray, stride
 from mistic_lab.model.fitted import Training
 from mistic_lab.tables.features import Feature, Numeric
 
@@ -32,7 +32,7 @@ def dummy_families(training: Training, chosen: BoolArray) -> tuple[tuple[Hashabl
     space = training.space
     flags = np.flatnonzero([is_yes_no(item) for item in space.features])
     cells = training.encoded[:, [space.spans[at].stop - 1 for at in flags]]
-    cells = cells[:: len(cells) // _ENOUGH_ROWS + 1]
+    cells = cells[stride(len(cells), _ENOUGH_ROWS)]
     on = cells == cells.max(axis=0)
     binary = (on | (cells == cells.min(axis=0))).all(axis=0)
     flags, on = flags[binary], on[:, binary]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, stride
 from mistic_lab.model.cell_codes import cell_codes, coarse
 from mistic_lab.model.fitted import Fitted, Training
 from mistic_lab.model.machines import shared_support
@@ -155,7 +155,7 @@ def _shared_cells(training: Training, panel: IntArray, X: object) -> FloatArray:
     """Stack the training rows on those of ``X``, with a code for each cell that is compared."""
     (frame, named), table = as_frame(X), training.table
     features = training.space.positions
-    others = features[:: 1 + len(features) // _OTHER_COLUMNS]
+    others = features[stride(len(features), _OTHER_COLUMNS)]
     columns = np.append(panel, np.setdiff1d(others, panel))
     if named and training.space.named:
         places = locate(table.columns[columns].tolist(), frame.columns.tolist())

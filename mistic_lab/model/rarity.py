@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.arrays import IntArray, blocks
+from mistic_lab.arrays import IntArray, blocks, stride
 from mistic_lab.rows import Rows
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.scaling import RARE
@@ -28,7 +28,7 @@ def nearly_constant(rows: Rows[Table], strata: IntArray | None) -> list[int]:
     """
     table, count = rows.cells, len(rows)
     low, high, present, whole = table.survey
-    sample = np.sort(table.values[:: 1 + count // _SAMPLE], axis=0)
+    sample = np.sort(table.values[stride(count, _SAMPLE)], axis=0)
     middle = np.count_nonzero(~np.isnan(sample), axis=0) // 2
     common = np.take_along_axis(sample, middle[None], axis=0)[0]
     tied = np.count_nonzero(sample[1:] > sample[:-1], axis=0) < len(sample) / 2

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mistic_lab.arrays import stride
 from mistic_lab.runs import Run
 from mistic_lab.selection.chance import chance_frequency
 from mistic_lab.selection.outcome import Selection
@@ -41,7 +42,7 @@ def group_evidence(selection: Selection) -> pd.DataFrame:
         by_chance = chance_frequency(problem, study.groups, study.splits, study.keep, size)
 
     rows = np.flatnonzero(problem.learnable)
-    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    rows = rows[stride(len(rows), _MOST_ROWS)]
     perturber = Perturber(study, [selection.unified], panel, adding=False)
     importance, contribution = np.full((2, count), np.nan)
     with open_workers(Run(), study.n_jobs) as workers:

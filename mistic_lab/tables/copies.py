@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import poisson
 
-from mistic_lab.arrays import FloatArray, IntArray, compiled, read_only
+from mistic_lab.arrays import FloatArray, IntArray, compiled, read_only, stride
 from mistic_lab.tables.notices import Finding
 from mistic_lab.wording import quote
 
@@ -65,7 +65,7 @@ def distinct_rows(values: FloatArray) -> IntArray:
 
 def _row_patterns(values: FloatArray, columns: IntArray) -> IntArray:
     """Number the rows by first appearance, those that are equal in ``columns`` alike."""
-    some = np.ascontiguousarray(columns[:: len(columns) // _FIRST_LOOK + 1])
+    some = np.ascontiguousarray(columns[stride(len(columns), _FIRST_LOOK)])
     pattern, distinct = pd.factorize(_fingerprints(read_only(values.T), some))
     if len(distinct) < len(values) and len(some) < len(columns):
         pattern = pd.factorize(_fingerprints(read_only(values.T), columns))[0]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import comb
 from scipy.stats import rankdata
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray, even_positions
 from mistic_lab.tables import cells
 from mistic_lab.tables.identifiers import ENOUGH_ROWS
 from mistic_lab.tables.leaks import GIVES_AWAY
@@ -32,7 +32,7 @@ _APART = 2.0
 def outcome_leaks(table: Table, pair: pd.DataFrame, exempt: Collection[int]) -> Iterator[Finding]:
     """Refuse the columns of X that are the time or the event, in any unit or coding."""
     time, event = columns_of(pair)
-    some = np.linspace(0, len(pair) - 1, min(len(pair), _ROWS_COMPARED)).astype(np.intp)
+    some = even_positions(len(pair), _ROWS_COMPARED)
     times, events = cells.parse_column(time), event_codes(event)
     copies = np.zeros((2, len(table.names)), bool)
     if len(pair) >= ENOUGH_ROWS and not np.isnan(times + events).any():

@@ -16,6 +16,7 @@ from mistic_lab.arrays import (
     FloatArray,
     IntArray,
     compiled,
+    even_positions,
     read_only,
     sampled_positions,
 )
@@ -96,7 +97,7 @@ def _leads(values: FloatArray, whole: BoolArray, target: IntArray) -> IntArray:
 
 def _halves(others: FloatArray) -> tuple[FloatArray, BoolArray]:
     """Return some of the columns, and whether each row is in their upper half."""
-    traits = others[:, np.unique(np.linspace(0, others.shape[1] - 1, _TRAITS).astype(np.intp))]
+    traits = others[:, even_positions(others.shape[1], _TRAITS)]
     middle = np.sort(traits, axis=0)[(~np.isnan(traits)).sum(axis=0) // 2, range(traits.shape[1])]
     # A median at the top of a column, as of a common "yes", would leave no row above it.
     high = np.where((traits > middle).any(axis=0), traits > middle, traits >= middle)

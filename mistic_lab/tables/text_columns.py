@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, stride
 from mistic_lab.tables import cells, limits
 from mistic_lab.tables.categories import factorise, in_one_case, sorted_order, spelling_twins
 from mistic_lab.tables.notices import Finding
@@ -88,7 +88,7 @@ def _kind_of_text(own: AnyArray, numbers: FloatArray, texts: BoolArray) -> str:
     codes, found = factorise(own)
     filled = np.flatnonzero(texts | ~np.isnan(numbers))
     seen, first, counts = np.unique(codes[filled], return_index=True, return_counts=True)
-    some = sorted_order([found[k] for k in seen])[:: len(seen) // _EXAMINED + 1]
+    some = sorted_order([found[k] for k in seen])[stride(len(seen), _EXAMINED)]
     values = [found[k] for k in seen[some]]
     if are_dates(values):
         return "dates"

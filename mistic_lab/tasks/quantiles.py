@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray, stride
 from mistic_lab.rows import Rows
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Problem, Split
@@ -39,7 +39,7 @@ def held_out_quantiles(
         own = np.flatnonzero(weights)
         if not len(own):
             return None
-        own = own[:: 1 + len(own) // _MOST_ROWS]
+        own = own[stride(len(own), _MOST_ROWS)]
         values = [
             machine.decision(problem.X[rows[own[folds[own] == number]]])
             for number, (machine,) in enumerate(members)

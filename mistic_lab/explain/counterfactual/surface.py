@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray
+from mistic_lab.arrays import FloatArray, stride
 from mistic_lab.explain.counterfactual.problems import Problems, unit
 from mistic_lab.explain.outputs import Output
 
@@ -65,7 +65,7 @@ class Surface:
         """Whether the output has kinks, or turns within a short way, so that searches get lost."""
         if not all(machine.kernel.smooth for machine in self.output.machines):
             return True
-        if not len(places := self.anchors[:: len(self.anchors) // _FOLD_PLACES + 1]):
+        if not len(places := self.anchors[stride(len(self.anchors), _FOLD_PLACES)]):
             return False
         with np.errstate(all="ignore"):
             here = unit(self.output.with_gradient(places)[1])[0]

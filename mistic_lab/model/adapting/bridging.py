@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray
+from mistic_lab.arrays import FloatArray, even_positions
 from mistic_lab.model.adaptation import Move
 from mistic_lab.model.adapting.units import converted, on_axis
 from mistic_lab.tables.features import Numeric
@@ -71,7 +71,7 @@ def _knees(feature: Numeric, new: FloatArray, slope: float) -> list[float]:
 def _line(old: FloatArray, new: FloatArray) -> tuple[float, float]:
     """Fit Passing and Bablok's line, which allows for error on both sides and for stray samples."""
     order = np.argsort(old, kind="stable")
-    some = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).astype(np.intp)]
+    some = order[even_positions(len(order), _MOST_ROWS)]
     first, second = (some[side] for side in np.triu_indices(len(some), 1))
     run, rise = old[second] - old[first], new[second] - new[first]
     telling = (run != 0) & (rise != 0)

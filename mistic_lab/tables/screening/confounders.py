@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from mistic_lab.arrays import FloatArray, IntArray, sampled_positions
+from mistic_lab.arrays import FloatArray, IntArray, sampled_positions, stride
 from mistic_lab.tables.copies import FEW_GROUPS
 from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.outline import Outline
@@ -53,7 +53,7 @@ def confounders(
             candidates.append((link, name, column))
     if not candidates or not len(used):
         return
-    some = used[:: len(used) // _COLUMNS + 1]
+    some = used[stride(len(used), _COLUMNS)]
     traits, owners = _traits(table, some, rows)
     suspects, known = [], np.column_stack([batch, numbers])
     for _, name, column in sorted(candidates, key=lambda each: -each[0])[:_SUSPECTS]:

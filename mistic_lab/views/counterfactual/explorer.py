@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.arrays import AnyArray, FloatArray, stride
 from mistic_lab.checks import check_count
 from mistic_lab.explain import BoundaryCounterfactualResult, counterfactuals, mean_abs_attribution
 from mistic_lab.explain.counterfactual.aims import read_aim
@@ -41,7 +41,7 @@ class Exploration:
         self._last: tuple[str, pd.DataFrame, FloatArray] | None = None
         self.aliases = aliases(self.space, frame)
         table = predictor.space.read(frame)
-        sample = predictor.space.encode(table.iloc[:: len(table) // _RANKING_ROWS + 1])
+        sample = predictor.space.encode(table.iloc[stride(len(table), _RANKING_ROWS)])
         strength = mean_abs_attribution(predictor, sample).to_numpy()
         shown = np.argsort(-strength, kind="stable")[:MOST_SLIDERS].tolist()
         stops = STOPS if len(shown) <= _MANY_SLIDERS else _FEWER_STOPS

@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from mistic_lab.arrays import FloatArray, IntArray
+from mistic_lab.arrays import FloatArray, IntArray, stride
 from mistic_lab.views.chart import Axis, Chart, Dots, Key, Line
 from mistic_lab.views.palette import BLUE, GREEN, GREY, ORANGE, category_colours
 from mistic_lab.views.trace.curves import Curve, curve_names, path_name
@@ -124,7 +124,7 @@ def _folds(curve: Curve, scores: FloatArray, colour: str) -> _Layers:
 def _annealing(curve: Curve) -> _Layers:
     x, score, accepted = curve.x, curve.track("score"), curve.track("accepted") > 0
     rejected = np.flatnonzero(~accepted)
-    rejected = rejected[:: 1 + len(rejected) // _MOST_REJECTED]
+    rejected = rejected[stride(len(rejected), _MOST_REJECTED)]
     lines = [
         Line(x, curve.track("current_score"), BLUE, 0.4),
         Line(x, curve.track("best_score"), ORANGE),
