@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,12 +24,10 @@ from mistic_lab.estimators.base import MisticEstimator
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.interface import MisticModel
 from mistic_lab.pipelines import split_pipeline
+from mistic_lab.plot_method import PlotMethod
 from mistic_lab.svm.problem import Split
 from mistic_lab.tables.notices import notify
 from mistic_lab.wording import as_html
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Multiples of the table's rows. Below a quarter, a curve says little about its far end.
 _MEASURED, _PROJECTED = (0.25, 0.4, 0.6, 0.8), (1.5, 2, 3)
@@ -88,11 +86,8 @@ class LearningCurve:
         """Say why this may not be a fitted model's curve, as `Assessment.mismatch` does."""
         return self.origin.mismatch(model, steps)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the score against the number of rows, with the projection dashed."""
-        from mistic_lab import plots
-
-        return plots.learning_curve_plot(self, ax)
+    plot = PlotMethod("learning_curve_plot")
+    """Draw the score against the number of rows, with the projection dashed."""
 
     def __repr__(self) -> str:
         return f"Learning curve of {self.metric}\n{self._table.round(3)}"

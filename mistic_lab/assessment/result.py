@@ -13,11 +13,11 @@ from mistic_lab.assessment import curves, prognosis, wording
 from mistic_lab.assessment.class_auc import Standing, class_standings
 from mistic_lab.assessment.cohort import Cohort, check_prevalence
 from mistic_lab.assessment.intervals import Bootstrap, difference
-from mistic_lab.assessment.plotting import PlotMethods
 from mistic_lab.assessment.provenance import Frozen, Refitted, Source
 from mistic_lab.assessment.study_size import rows_needed
 from mistic_lab.checks import check_number
 from mistic_lab.interface import MisticModel
+from mistic_lab.plot_method import PlotMethod
 from mistic_lab.tables.targets import as_column
 from mistic_lab.tasks import task_named
 from mistic_lab.tasks.held_out import HeldOut
@@ -31,7 +31,7 @@ _TIED = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Assessment(PlotMethods):
+class Assessment:
     """How a model does on rows that it never saw. Each table read is a copy.
 
     Attributes
@@ -377,6 +377,23 @@ class Assessment(PlotMethods):
         if label not in held.classes:
             raise ValueError(f"label must be one of {listing(held.classes)}, not {quote(label)}.")
         return curves.mean_roc(held, held.classes.index(label))
+
+    plot_kaplan_meier = PlotMethod("kaplan_meier_plot")
+    """Draw the survival of the two risk groups, with numbers at risk and the hazard ratio."""
+    plot_roc = PlotMethod("roc_plot")
+    """Draw the mean of the folds' ROC curves."""
+    plot_precision_recall = PlotMethod("precision_recall_plot")
+    """Draw precision against recall."""
+    plot_calibration = PlotMethod("calibration_plot")
+    """Draw how often a class occurred, against its predicted probability."""
+    plot_decision_curve = PlotMethod("decision_curve_plot")
+    """Draw the net benefit at each threshold, beside treating all and treating none."""
+    plot_residuals = PlotMethod("residual_plot")
+    """Draw a regression's errors against its predictions."""
+    plot_stability = PlotMethod("stability_plot")
+    """Draw how often the folds chose each feature."""
+    plot_permutations = PlotMethod("permutation_plot")
+    """Draw the score among those of shuffled targets."""
 
     def __repr__(self) -> str:
         return f"<{wording.heading(self)}>"

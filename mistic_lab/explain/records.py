@@ -1,11 +1,11 @@
 """What the two result classes share: frozen arrays, row labels and a notebook summary."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,22 +16,6 @@ from mistic_lab.tables.features import Categorical
 from mistic_lab.tables.outcomes import as_marks
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.wording import as_html
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True)
-class PlotMethod:
-    """A function of `mistic_lab.plots` as a result's method. Matplotlib loads on first use."""
-
-    name: str
-
-    def __get__(self, result: object, owner: type) -> Callable[..., "Axes"]:
-        from mistic_lab import plots
-
-        method: Callable[..., Axes] = getattr(plots, self.name).__get__(result, owner)
-        return method
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -9,8 +9,9 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
-from mistic_lab.explain.records import PlotMethod, Record, per_row, require_shape
+from mistic_lab.explain.records import Record, per_row, require_shape
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.plot_method import PlotMethod
 from mistic_lab.tasks import task_named
 
 EXPLAINED, NO_BOUNDARY, NOT_CONVERGED = "explained", "no boundary", "not converged"

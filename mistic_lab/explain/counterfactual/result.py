@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from mistic_lab.explain.records import PlotMethod, Record, per_row, require_shape
+from mistic_lab.explain.records import Record, per_row, require_shape
+from mistic_lab.plot_method import PlotMethod
 
 FOUND, ALREADY, NOT_FOUND = "found", "already there", "not found"
 
