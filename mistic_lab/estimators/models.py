@@ -19,12 +19,11 @@ from mistic_lab.model.trust import checked_outputs
 from mistic_lab.runs import Channel
 from mistic_lab.tables.containers import as_frame
 from mistic_lab.tables.counted_rows import scored_rows
-from mistic_lab.tables.design import column_of, read_weights
-from mistic_lab.tables.outcomes import as_outcomes
 from mistic_lab.tasks import CLASSIFICATION, NOVELTY, REGRESSION, SURVIVAL, Task
 from mistic_lab.tasks.survival.concordance import Pairs
-from mistic_lab.tasks.survival.risks import Risks
+from mistic_lab.tasks.survival.risks import Risks, risks_of
 from mistic_lab.tasks.threshold import plain_threshold
+from mistic_lab.weights import relative_weights
 
 
 # The generated constructors only store their arguments, as scikit-learn asks.
@@ -169,7 +168,7 @@ class MisticClassifier(ClassifierMixin, _Thresholded):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, skipping rows that have neither a value nor a label."""
-        return float(super().score(*scored_rows(X, y, sample_weight)))
+        return float(super().score(*scored_rows(X, y, sample_weight, self.task.read_y)))
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Return each row's probability of each of ``classes_``."""
@@ -195,7 +194,7 @@ class MisticRegressor(RegressorMixin, _Selecting):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², skipping rows that have neither a value nor a label."""
-        return float(super().score(*scored_rows(X, y, sample_weight)))
+        return float(super().score(*scored_rows(X, y, sample_weight, self.task.read_y)))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -319,20 +318,13 @@ class MisticSurvival(_Thresholded):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return Harrell's concordance, skipping rows that have neither a value nor an outcome."""
-        frame = as_frame(X)[0]
-        pair = as_outcomes(y, frame.index)
-        weights = column_of("sample_weight", sample_weight, X, frame)
-        filled = pair.notna().any(axis=1).to_numpy(copy=True)
-        filled[~filled] = frame[~filled].notna().any(axis=1)
-        say = np.ones(filled.sum()) if weights is None else read_weights(weights[filled])
-        outputs = self.predict(X if filled.all() else frame[filled])
-        return float(Pairs(outputs, self._risks.read_truth(pair[filled])).harrell(say[None])[0])
+        X, y, weights = scored_rows(X, y, sample_weight, self.task.read_y)
+        pairs = Pairs(self.predict(X), self._risks.read_truth(y))
+        return float(pairs.harrell(relative_weights(weights, len(y))[None])[0])
 
     @property
     def _risks(self) -> Risks:
-        risks = self.predictor_.risks
-        assert risks is not None
-        return risks
+        return risks_of(self.predictor_)
 
     def _aims(self, plan: Plan) -> tuple[None, Any]:
         return None, plain_threshold(self.threshold)

@@ -5,6 +5,7 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit, log_softmax, logit
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray
+from mistic_lab.weights import relative_weights
 
 # In units of the values' spread. A negative slope would turn a weak machine upside down.
 _LEAST_SLOPE = 0.01
@@ -24,7 +25,7 @@ def fit_sigmoids(
 
     With ``folds``, numbered from 0, each has an offset of its own, and the first's is returned.
     """
-    weights = np.ones(len(positive)) if weights is None else weights / weights.mean()
+    weights = relative_weights(weights, len(positive))
     member = np.ones((len(positive), 1)) if folds is None else np.eye(folds.max() + 1)[folds]
     target = _softened(positive, weights, doubt)
     centre, spread = decisions.mean(axis=1), decisions.std(axis=1)

@@ -16,7 +16,6 @@ from mistic_lab.tables.notices import Finding
 from mistic_lab.tables.outcomes import columns_of
 from mistic_lab.tables.table import Table
 from mistic_lab.tables.target_checks import code_findings, coded_rows
-from mistic_lab.tables.targets import as_column
 
 Note = Callable[[Iterable[Finding]], None]
 
@@ -44,10 +43,12 @@ def training_rows(
     return rows, count - len(positions)
 
 
-def scored_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, FloatArray | None]:
+def scored_rows(
+    X: Any, y: Any, sample_weight: Any, read_y: Callable[..., Any]
+) -> tuple[Any, Any, FloatArray | None]:
     """Check that the arguments of ``score`` match, and drop the empty rows."""
     frame, named = as_frame(X)
-    y = as_column("y", annotation(X, y), frame.index)
+    y = read_y(annotation(X, y), frame.index, frame.shape[1])
     weights = column_of("sample_weight", sample_weight, X, frame)
     if (empty := _empty(np.ones(len(y), bool), y)).any():
         numbers, texts = parse_numbers(frame[empty])
