@@ -418,3 +418,21 @@ def test_the_new_sites_code_for_a_blank_sets_no_unit_and_is_read_as_a_blank(mode
     with pytest.warns(ml.TableWarning, match="'ldl' repeats -9999"):
         local = model.adapt(coded, paired=paired)
     np.testing.assert_allclose(risk(local, coded), risk(model.adapt(blank, paired=paired), blank))
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize("others", [0.0, 1.0])
+def test_one_rows_value_is_not_taken_for_the_unit_of_a_yes(paired, others):
+    model, site = ml.MisticClassifier(**QUICK).fit(X, Y), SITE.assign(male=others)
+    site.iloc[0, 3] = 7.31
+    before = site.assign(male=1.0 * (site.male > 1)) if paired else None
+    with pytest.warns(ml.TableWarning, match="too few differing values of 'male'"):
+        local = model.adapt(site, paired=before, features="male")
+    assert local.predictor_.space.features == model.predictor_.space.features
+
+
+def test_a_yes_keeps_its_unit_beside_a_stray_cell_and_follows_a_rare_renumbering():
+    model, rare = ml.MisticClassifier(**QUICK).fit(X, Y), 1.0 * (np.arange(len(SITE)) == 0)
+    for male, ends in ((np.where(rare, 7.31, SITE.male), (0, 1)), (rare + 1, (1, 2))):
+        feature = model.adapt(SITE.assign(male=male), features="male").predictor_.space.features[3]
+        assert (feature.low, feature.high) == ends

@@ -15,6 +15,7 @@ from mistic_lab.model.adapting.units import converted
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import Region, usual_levels
 from mistic_lab.model.region_learning import decimal_places
+from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Feature, Numeric
 from mistic_lab.tables.notices import notify
@@ -79,9 +80,22 @@ def _move(
     if known.sum() < _FEWEST_VALUES:
         return feature, Move(feature.name, FEW_VALUES, int(known.sum()))
     if first is not None:
-        return bridged(feature, values[known], first[known])
-    values, ranked = _with_limits(feature, values, known), ~np.isnan(values) & (weights > 0)
-    return _by_spread(predictor, at, values[ranked], weights[ranked])
+        moved, move = bridged(feature, values[known], first[known])
+    else:
+        values, ranked = _with_limits(feature, values, known), ~np.isnan(values) & (weights > 0)
+        moved, move = _by_spread(predictor, at, values[ranked], weights[ranked])
+    steps = moved.translate(_steps(feature, predictor.region), feature)
+    if move.slope and _unit_rests_on_few(move.slope, steps, values[known]):
+        return feature, Move(feature.name, NO_SPREAD, move.rows)
+    return moved, move
+
+
+def _unit_rests_on_few(slope: float, steps: FloatArray, values: FloatArray) -> bool:
+    """Whether a few rows alone say how far apart the new steps lie, which would publish theirs."""
+    if np.isclose(slope, 10.0 ** np.round(np.log10(slope))):  # That is nobody's measurement.
+        return False
+    counts = np.sort(np.isclose(values[:, None], steps, atol=0).sum(axis=0))
+    return bool(0 < counts[:-1].sum() < LEAST_ROWS)
 
 
 def training_spread(predictor: Predictor, at: int) -> Spread:
@@ -122,6 +136,8 @@ def _by_spread(
         # The same steps under other numbers: how often each occurs has no say.
         slope = float(np.ptp(distinct) / np.ptp(steps))
         line: tuple[float, float] | None = slope, float(distinct[0] - slope * steps[0])
+    elif np.sum(~np.isin(values, steps)) < LEAST_ROWS:  # A few stray cells are no new unit.
+        return feature, Move(feature.name, SAME_STEPS, len(values))
     else:
         line = matched(feature, training_spread(predictor, at), Spread.of(values, weights))
     if line is None:
