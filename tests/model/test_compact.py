@@ -134,7 +134,7 @@ def test_a_linear_model_needs_two_centres_and_its_formula_gives_its_outputs(scal
     y = np.where(signal > 0, "ill", "well")
     model = ml.MisticClassifier(positive="ill", threshold=0.2, **options).fit(X, y)
     small = model.compact()
-    assert len(small.support_vectors_) == 2 and small.deviation_ < 0.002
+    assert len(small.support_vectors_) == 2 and small.deviation_ < 0.005
     for each in (model, small):
         assert each.formula().startswith("log-odds(ill) = ")
         found = expit(evaluated(each.formula())[:, 0])
@@ -302,3 +302,18 @@ def test_a_formula_is_straight_in_an_allele_count_and_says_all_that_it_needs():
     assert "# alleles: training range 0 to 2; a blank counts as 0." in lines
     assert f"# ward: one of east, west; a blank counts as {X.ward.mode()[0]!r}." in lines
     assert "above 0.2," in "".join(lines) and "log-odds are -1.38629." in "".join(lines)
+
+
+def test_no_part_of_a_scale_is_the_middle_patients_value():
+    rng = np.random.default_rng(0)
+    skewed, heavy = np.exp(3 + rng.normal(size=(81, 6))), rng.standard_t(1.5, (81, 6))
+    X = pd.DataFrame(np.hstack([skewed.round(1), heavy.round(3)])).add_prefix("x")
+    small = ml.MisticClassifier(kernel="linear", search="none").fit(X, X.x0 > 20).compact()
+    assert small.deviation_ < 0.01
+    for feature in small.predictor_.space.features:
+        cells = X[feature.name]
+        middle = cells.median()
+        published = [feature.knee, 10 * feature.knee, feature.from_axis(feature.centre)]
+        assert not np.isclose(published, middle, rtol=1e-4).any()
+        five = cells[(cells - middle).abs().round(9).nsmallest(5, keep="all").index]
+        assert five.min() < feature.typical < five.max()

@@ -120,16 +120,18 @@ class _Cells:
             if rescaled:
                 self.rescaled = True
                 pulled.isetitem(at, pulled.iloc[:, at].clip(*reach(after)))
-                self.stretch[column], self.shift[column] = _line_between(after, before)
+            self.stretch[column], self.shift[column] = _line_between(
+                after, before, pulled.iloc[:, at]
+            )
         self.space = replace(old, features=tuple(features))
         self.rows = self.space.encode(pulled)
 
 
-def _line_between(new: Numeric, old: Numeric) -> tuple[float, float]:
-    """Return the slope and offset that take one encoding of the published range to the other."""
-    ends, wanted = new.to_kernel([new.low, new.high]), old.to_kernel([new.low, new.high])
-    slope = np.ptp(wanted) / np.ptp(ends) if new.low < new.high else 0.0
-    return float(slope), float(wanted[0] - slope * ends[0])
+def _line_between(new: Numeric, old: Numeric, values: pd.Series) -> tuple[float, float]:
+    """Return the slope and offset that best take one encoding of some values to the other."""
+    found, wanted = (each.encode(values.to_numpy())[:, 0] for each in (new, old))
+    slope = np.cov(found, wanted, ddof=0)[0, 1] / found.var() if new.low < new.high else 0.0
+    return float(slope), float(wanted.mean() - slope * found.mean())
 
 
 def _machines(original: Predictor, cells: _Cells, allowed: float) -> tuple[Machines, float]:

@@ -52,13 +52,14 @@ def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple
     """
     values = values.dropna()
     low, high = _shared_range(feature, values)
-    coarse = with_rounded_medians(feature)
+    blended = _with_blended_medians(feature, values.clip(low, high))
+    coarse = with_rounded_medians(blended)
     published = replace(
         coarse,
         low=low,
         high=high,
         typical=float(np.clip(coarse.typical, low, high)),
-        centre=_to_a_share_of(feature.scale, feature.centre, _MAP_DIGITS),
+        centre=_to_a_share_of(feature.scale, blended.centre, _MAP_DIGITS),
         scale=_to_a_share_of(feature.scale, feature.scale, _MAP_DIGITS),
         codes=_shared_codes(feature.codes, raw),
         stand_ins=None,
@@ -74,6 +75,25 @@ def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple
     scale = spread * _COARSE ** round(math.log(feature.scale / spread, _COARSE))
     centre = float(published.to_axis(published.typical))
     return replace(published, centre=centre, scale=_to_a_share_of(scale, scale, 1)), True
+
+
+def _with_blended_medians(feature: Numeric, values: pd.Series) -> Numeric:
+    """Replace each median by a mean of its neighbours. Rounding leaves a short cell as it is."""
+    knee, positive = feature.knee, values[values > 0]
+    if knee and len(positive):  # It is a share of the median positive value.
+        knee *= _mean_around(positive.median(), positive) / positive.median()
+    blended = replace(feature, typical=_mean_around(feature.typical, values), knee=knee)
+    centre = feature.from_axis(feature.centre)
+    if np.isclose(feature.centre, feature.to_axis(feature.typical)):
+        centre = np.asarray(blended.typical)
+    return replace(blended, centre=float(blended.to_axis(centre)))
+
+
+def _mean_around(value: float, values: pd.Series) -> float:
+    """Return the mean of the five subjects who come nearest to a value, and of any as near."""
+    distances = (values - value).abs()
+    radius = distances.groupby(level=0).min().nsmallest(LEAST_ROWS).max()
+    return float(values[distances <= radius].groupby(level=0).mean().mean())
 
 
 def _shared_range(feature: Numeric, values: pd.Series) -> tuple[float, float]:
