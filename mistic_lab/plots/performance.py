@@ -69,7 +69,7 @@ def _counts(result: Assessment, cut: Json, place: int, level: float | None) -> l
     """Return the confusion table at the slider, with the share of each class called right."""
     held, names = result.held_out, [shorten(cut[key], 20) for key in ("name", "other")]
     rule = "As assessed" if level is None else f"From {cut['texts'][cut['levels'].index(level)]}"
-    lines = [[rule, *(f"Called {name}" for name in names), ""]]
+    lines = [[rule, *(f"Called {name}" for name in names), cut["bases"][0].capitalize()]]
     for k, cells in enumerate([("hits", "misses"), ("alarms", "cleared")]):
         members = [in_cell(held, place, level, cell) for cell in cells]
         shares = [float(held.shares(place) @ own) for own in members]

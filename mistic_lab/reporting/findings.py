@@ -11,14 +11,20 @@ _MOST_NAMED = 12
 _FINDINGS = {
     "sentinel": "An extreme value of {} may be a code for a gap. It was read as a number.",
     "code": "{} has a value far from all others, which was read as a code for a gap.",
-    "gaps follow the target": "The gaps in {} follow the outcome, but earned nothing.",
+    "gaps follow the target": (
+        "Whether {} is blank is linked to the outcome. The model was kept from using that link, "
+        "which may reflect a site or a work-up and not the disease."
+    ),
     "non-detects": "Blanks in {} may lie below a detection limit, but were read as typical.",
     "mostly blank": "Most cells of {} are blank.",
     "confounder": "{} predicts the outcome and shifts many other columns: a possible confounder.",
     "target code": "Rows whose outcome was a code for a missing value were left out.",
     "stray target": "An outcome far from all others was learned as the nearest ordinary one.",
     "skewed target": "The outcome is so skewed that its few largest values decide the scores.",
-    "copied rows": "Some rows are copies of others. No split parted them.",
+    "copied rows": (
+        "Some rows are copies of others. Cross-validation held each out together with its copies, "
+        "so they do not inflate its scores."
+    ),
     "groups": "The repeated identifier {} served as the groups.",
     "identifier": "{} identifies rows, and was no feature.",
     "spelling": "{} has categories that differ only in spelling.",

@@ -14,6 +14,7 @@ from mistic_lab.views.labels import (
     metric_name,
     sentence_case,
 )
+from mistic_lab.views.performance import at_prevalence
 from mistic_lab.views.prognosis import hazard_ratio_text
 from mistic_lab.wording import count_of
 
@@ -24,6 +25,7 @@ _TITLES = {
 }
 _HEADLINES = ("concordance", "roc_auc", "roc_auc_ovr", "r2")
 _RATES = ("sensitivity", "specificity")
+_PREDICTIVE_VALUES = ("precision", "npv")
 _BY_SUBGROUP = (*_HEADLINES, *_RATES, "neg_mean_absolute_error")
 _COMPARED = (*_BY_SUBGROUP, "neg_brier_score")
 
@@ -56,9 +58,8 @@ def performance(scores: Sequence[Scores]) -> Listing:
     """Set each metric's estimates side by side, under the number of rows or groups scored."""
     results = [each.result for each in scores]
     sizes = [_size(own.cohort.counts(own.held_out, own.positive_place)) for own in results]
-    # Scores at different horizons get different titles, and so never share a line.
     columns = [
-        {metric_title(k, own.by_horizon): estimate(own.metrics, k) for k in own.metrics.index}
+        {_line_title(own, k): estimate(own.metrics, k) for k in own.metrics.index}
         | _hazard_ratio(own)
         for own in results
     ]
@@ -67,6 +68,12 @@ def performance(scores: Sequence[Scores]) -> Listing:
         for title in dict.fromkeys(title for column in columns for title in column)
     ]
     return Listing(["", *(each.heading for each in scores)], [Entry("Scored", sizes), *lines])
+
+
+def _line_title(result: Assessment, metric: str) -> str:
+    """Name a metric with its horizon or prevalence, so that unlike scores never share a line."""
+    title = metric_title(metric, result.by_horizon)
+    return f"{title} {at_prevalence(result)}".strip() if metric in _PREDICTIVE_VALUES else title
 
 
 def comparisons(scores: Scores) -> Listing:

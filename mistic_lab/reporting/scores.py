@@ -64,7 +64,11 @@ def all_scores(topic: Topic, results: Sequence[Assessment], held_out: bool | Non
         own_rows = [_of_part(topic, parts[0], _relabelled(topic, own)) for own in repeats]
         given = [own for own in given if own not in repeats]
     else:
-        own_rows = [_of_part(topic, part, topic.score(part.rows, unit)) for part in parts]
+        prevalence = next(filter(None, (topic.retold(own).prevalence for own in given)), None)
+        own_rows = [
+            _of_part(topic, part, replace(topic.score(part.rows, unit), prevalence=prevalence))
+            for part in parts
+        ]
     scores = [*(_assessed(topic, own) for own in given), *own_rows]
 
     headings = [each.heading for each in scores]
@@ -89,7 +93,7 @@ def _assessed(topic: Topic, result: Assessment) -> Scores:
     if difference := result.mismatch(topic.model, topic.steps):
         caution = f"These scores may not be those of the model in this report: {difference}."
     table = _assessed_rows(topic.model.fitted_.training, result)
-    meaning = f"{_design(result)} {meaning}".strip()
+    meaning = f"{_design(topic.retold(result))} {meaning}".strip()
     return Scores(result.kind, result, meaning, caution, table, False)
 
 

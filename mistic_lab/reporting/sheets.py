@@ -40,6 +40,8 @@ def score_sheets(scores: Sequence[Scores]) -> dict[str, pd.DataFrame]:
             ratio = result.risk_groups().hazard_ratio[["estimate", "low", "high"]]
             table = pd.concat([result.metrics, ratio.to_frame("hazard_ratio").T])
             metrics[each.heading] = table.assign(horizon=result.horizon)
+        if result.prevalence is not None:
+            metrics[each.heading] = result.metrics.assign(prevalence=result.prevalence)
         if (leads := result.comparison) is not None:
             differences[each.heading] = pd.concat(
                 [result.compared, leads.add_suffix(" of lead")], axis=1

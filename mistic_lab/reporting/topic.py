@@ -158,7 +158,12 @@ class Topic:
         if not (labels := self.spoken.readout.labels):
             return result
         held = replace(result.held_out, classes=labels)
-        return replace(result, classes=labels, held_out=held, positive_place=self.spoken.positive)
+        place = self.spoken.positive
+        # A prevalence is that of the class which was positive when it was given.
+        share = result.prevalence if place == result.positive_place else None
+        return replace(
+            result, classes=labels, held_out=held, positive_place=place, prevalence=share
+        )
 
 
 def _spoken(predictor: Predictor, model: MisticModel) -> Predictor:

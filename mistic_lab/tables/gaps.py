@@ -96,7 +96,8 @@ def gap_findings(
         if names := tuple(table.names[k] for k in telling.tolist()):
             # A category has no detection limit.
             amounts = [table.names[k] for k in telling.tolist() if k not in table.categories]
-            advice = f"To confirm that, give the model gaps={{{quote(names[0])}: 'typical'}}."
+            accepted = f"gaps={{{quote(names[0])}: 'typical'}}"
+            advice = f"To accept that and silence this warning, give the model {accepted}."
             if amounts:
                 advice = f"{_ADVICE}, or gaps={{{quote(amounts[0])}: 'low'}}."
             message = (

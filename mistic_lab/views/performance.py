@@ -17,7 +17,14 @@ from mistic_lab.views.assessment import (
     models_of,
     score_text,
 )
-from mistic_lab.views.labels import format_number, metric_name, row_name, sentence_case, shorten
+from mistic_lab.views.labels import (
+    format_number,
+    format_percent,
+    metric_name,
+    row_name,
+    sentence_case,
+    shorten,
+)
 from mistic_lab.views.residuals import residual_charts
 from mistic_lab.views.small_chart import Json, axis, chart, guide, line
 from mistic_lab.wording import with_rest
@@ -134,7 +141,7 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
     charts = [_roc_chart(models, place, rates)]
     if chances:
         charts += _probability_charts(models, place, levels, result.prevalence)
-    weights = rate_weights(result, place)
+    weights, basis = rate_weights(result, place), _rates_basis(result)
     return {
         "headline": _headline(result, place) if several else None,
         "name": name,
@@ -147,6 +154,8 @@ def _cut(result: Assessment, place: int, extra: float | None) -> Json:
         # Of three or more classes the likeliest is called, whatever its probability.
         "thresholded": not several,
         "origin": _origin(result),
+        "bases": [basis, basis, *[at_prevalence(result) or basis] * 2],
+        "reckoning": _reckoning(result, place),
         **_tally(models, place, levels, np.ones(len(held.rows), np.intp)),
         "weighed": None if weights is None else _tally(models, place, levels, weights),
         "charts": charts,
@@ -212,6 +221,50 @@ def _origin(result: Assessment) -> str:
     sentences = [f"{words}."]
     if repeats:
         sentences.append(f"A {unit} counts once for each time that it was held out.")
-    if rate_weights(result, 0) is not None:
-        sentences.append("Unlike them, the rates allow for weights, batches and prevalence.")
+    return " ".join(sentences)
+
+
+def at_prevalence(result: Assessment) -> str:
+    """Return the words that follow a predictive value, if a prevalence was given."""
+    return "" if result.prevalence is None else f"at {100 * result.prevalence:.3g}% prevalence"
+
+
+def _rates_basis(result: Assessment) -> str:
+    """Say how a rate was reckoned, unless it follows from the plain counts."""
+    if result.cohort.rows.batches is not None:
+        return "mean of batches"
+    return "" if result.cohort.rows.weights is None else "weighted"
+
+
+def _reckoning(result: Assessment, place: int) -> str:
+    """Say why the rates are not those that a reader would work out from the counts."""
+    held, rows, sentences = result.held_out, result.cohort.rows, []
+    hits, misses, alarms, cleared = (
+        int(in_cell(held, place, None, cell).sum())
+        for cell in ("hits", "misses", "alarms", "cleared")
+    )
+
+    def share(right: int, wrong: int) -> str:
+        total = right + wrong
+        return f"{right:,} of {total:,}" + (f" ({format_percent(right / total)})" if total else "")
+
+    if _rates_basis(result):
+        sentences.append(
+            f"As assessed, the plain counts find {share(hits, misses)} and clear "
+            f"{share(cleared, alarms)}."
+        )
+    if rows.batches is not None:
+        sentences.append(
+            "The rates differ because they are worked out within each batch and then averaged, "
+            "so that telling the batches apart earns no credit. A batch that is nearly all of one "
+            "class counts for little."
+        )
+    if rows.weights is not None:
+        sentences.append("In the rates, each row counts by its sampling weight.")
+    if result.prevalence is not None:
+        sentences.append(
+            f"PPV, NPV and the decision curve are {at_prevalence(result)}, whereas the cases here "
+            f"are {share(hits + misses, alarms + cleared)}. The probabilities were not adjusted "
+            "to that prevalence."
+        )
     return " ".join(sentences)

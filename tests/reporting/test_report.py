@@ -518,3 +518,16 @@ def test_a_linear_models_formula_has_no_training_value(write, gaps):
     assert "asinh(skewed" in text and "a blank counts as" in text
     told = np.isclose(printed, secrets, rtol=4e-6, atol=0).any(axis=1)
     assert not told.any(), printed[told]
+
+
+def test_predictive_values_on_one_line_share_the_prevalence_that_it_names(model, write):
+    result = ml.assess(model, X[:60], Y[:60], cv=2, positive="sick", prevalence=0.05)
+    plain = ml.validate(model, X[60:], Y[60:], positive="sick")
+    page = write(model, X[:60], Y[:60], assessment=[result, plain])
+    called, sick = model.predict(X[:60]) == "sick", Y[:60] == "sick"
+    hits, alarms = 0.05 * called[sick].mean(), 0.95 * called[~sick].mean()
+    _, validation, training = cells(page, "performance", "Precision (PPV) at 5% prevalence")
+    assert validation == "–" and training.startswith(f"{hits / (hits + alarms):.3f}")
+    assert cells(page, "performance", "Precision (PPV)")[::2] == ["–", "–"]
+    # It is not the prevalence of the other class.
+    assert "5% prevalence" not in write(model, X[:60], Y[:60], assessment=result, positive="well")

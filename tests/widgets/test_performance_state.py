@@ -93,3 +93,13 @@ def test_a_private_view_holds_no_rows_value():
         json.dumps(PerformanceView(result, private=p).offline()) for p in (False, True)
     )
     assert all(f"{value:.6g}" in shown and f"{value:.6g}" not in hidden for value in target)
+
+
+def test_rates_that_do_not_follow_from_the_counts_say_why(model):
+    result = ml.validate(model, X, y, batches=np.arange(len(y)) % 3, prevalence=0.05)
+    (cut,), healthy = PerformanceView(result).scene["cuts"], y != "disease"
+    cleared = model.predict(X[healthy]) != "disease"
+    assert f"clear {cleared.sum()} of {len(cleared)} ({cleared.mean():.1%})" in cut["reckoning"]
+    assert cut["bases"] == 2 * ["mean of batches"] + 2 * ["at 5% prevalence"]
+    (cut,) = PerformanceView(ml.validate(model, X, y)).scene["cuts"]
+    assert not cut["reckoning"] and not any(cut["bases"])

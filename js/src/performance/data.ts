@@ -30,6 +30,9 @@ export interface Cut extends Tally {
   /** This class's own, where the scene's is a mean over classes. */
   headline: Headline | null;
   origin: string;
+  /** How each of the four rates was reckoned, and why that parts them from the counts. */
+  bases: string[];
+  reckoning: string;
   /** What rates are taken from, where weights, batches or a prevalence part them from counts. */
   weighed: Tally | null;
   charts: Chart[];

@@ -119,7 +119,7 @@ export default defineWidget<State>("performance", (view) => {
     const scene = view.get("scene");
     title.textContent = (cut()?.headline ?? scene).title;
     const mean = cut()?.headline ? `Over all classes: ${scene.title}.` : "";
-    note.textContent = [mean, scene.source, scene.note].filter(Boolean).join(" ");
+    note.textContent = [cut()?.reckoning, mean, scene.source, scene.note].filter(Boolean).join(" ");
     const names = scene.cuts.map(({ name }) => name);
     classes.update(names, view.get("focus"));
     plots = (cut() ?? scene).charts.map((chart) =>

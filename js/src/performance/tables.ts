@@ -67,6 +67,10 @@ export function modelTable(scene: Scene, colours: string[], cut?: Cut, stop: num
       ),
     );
   });
-  const top = h("tr", {}, ...heads.map((text) => h("th", { scope: "col" }, explained(text))));
+  const head = (text: string, k: number) => {
+    const basis = cut?.bases[k - 1 - metrics.length];
+    return h("th", { scope: "col" }, explained(text), basis && h("div", {}, basis));
+  };
+  const top = h("tr", {}, ...heads.map(head));
   return h("table", {}, top, ...rows);
 }
