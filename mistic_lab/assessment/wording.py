@@ -49,7 +49,7 @@ def description(result: "Assessment") -> str:
     if result.prevalence is not None:
         sentences.append(
             "Predictive values and net benefit are for a prevalence of "
-            f"{100 * result.prevalence:.3g}%."
+            f"{100 * result.prevalence:.3g}%, and the other metrics for these rows."
         )
     if result.positive is not None:
         sentences.append(f"The positive class is {quote(result.positive)}.")

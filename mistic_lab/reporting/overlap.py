@@ -38,9 +38,9 @@ def parts_of(topic: Topic, held_out: bool | None) -> list[Part]:
         rest = _vouched(~known.learned, known.doubt, held_out)
     else:
         grouped = groups is not None and fitted.summary.recipe.groups is not None
-        grounds = f"None of them is a training row. {_NEW_GROUPS if grouped else _SUBJECTS}"
+        grounds = f"None of the rows is a training row. {_NEW_GROUPS if grouped else _SUBJECTS}"
         rest = Part(HELD_OUT, ~known.learned, grounds)
-    parts = [rest, Part(TRAINING, known.learned, f"Each of them is a training row. {_OPTIMISTIC}")]
+    parts = [rest, Part(TRAINING, known.learned, f"All the rows are training rows. {_OPTIMISTIC}")]
     return [part for part in parts if part.rows.any()]
 
 
