@@ -69,8 +69,9 @@ class Bootstrap:
             found.append(measure(times.take(unit_of, axis=1) * held.weights))
         return pd.DataFrame({k: np.concatenate([each[k] for each in found]) for k in found[0]})
 
-    def table(self, held: HeldOut, draws: pd.DataFrame) -> pd.DataFrame:
-        """Return each metric's ``estimate``, ``low`` and ``high``."""
+    def table(self, held: HeldOut, draws: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Return each metric's ``estimate``, ``low`` and ``high``. ``draws`` saves a new `draw`."""
+        draws = self.draw(held) if draws is None else draws
         estimate, resampled = draws.iloc[0], draws.iloc[1:]
         tail, count = (1 - self.confidence) / 2, len(np.unique(self.units))
         z, freedom = self.z, count - 1 or np.nan

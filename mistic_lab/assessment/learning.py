@@ -168,11 +168,11 @@ def learning_curve(
         lines = {}
         for size, own in held.items():
             run.check()
-            resampled = bootstrap.draw(own)
-            metric = str(resampled.columns[0])
+            scores = bootstrap.table(own)
+            metric = str(scores.index[0])
             panels = [fold.attempts[kind].panel for fold in folds[size]]
             lines[size] = {
-                **bootstrap.table(own, resampled).loc[metric],
+                **scores.loc[metric],
                 "projected": False,
                 "num_features": np.mean(list(map(len, panels))),
                 "stability": _overlap(panels),

@@ -128,9 +128,7 @@ class Assessment:
     @cached_property
     def baseline(self) -> pd.DataFrame | None:
         """The metrics of a model tuned on all features, on the same folds."""
-        if self._full is None:
-            return None
-        return self._bootstrap.table(self._full, self._bootstrap.draw(self._full))
+        return None if self._full is None else self._bootstrap.table(self._full)
 
     @cached_property
     def compared(self) -> pd.DataFrame | None:
@@ -222,7 +220,7 @@ class Assessment:
             held = self.held_out.take(codes == code)
             bootstrap = replace(self._bootstrap, units=self.cohort.units(held))
             counts = self.cohort.counts(held, self.positive_place)
-            tables[name] = bootstrap.table(held, bootstrap.draw(held)).assign(**counts)
+            tables[name] = bootstrap.table(held).assign(**counts)
         return _stacked(tables, "subgroup" if values.name is None else values.name)
 
     def rows_needed(

@@ -79,7 +79,7 @@ def _entries_needed(
             threshold_chosen=False,
             seed=int(rng.integers(2**31)),
         )
-        _, low, high = scoring.table(study, scoring.draw(study)).loc[metric]
+        _, low, high = scoring.table(study).loc[metric]
         return float(np.nan_to_num(high - low, nan=np.inf, posinf=np.inf))
 
     for _ in range(_STEPS):

@@ -4,16 +4,14 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from mistic_lab.arrays import BoolArray, FloatArray, IntArray, sampled_positions
 from mistic_lab.tables import limits
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.scaling import LARGEST, RARE, learn_scales
+from mistic_lab.tables.scaling import RARE, learn_scales
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.strays import Far
 from mistic_lab.tables.table import Table
-from mistic_lab.tables.targets import describe
 from mistic_lab.tables.text_patterns import SHORT_LIST
 from mistic_lab.weights import relative_weights
 from mistic_lab.wording import quote
@@ -73,19 +71,6 @@ def learn_space(
         _category(table, k, rule) if k in categorical else next(numbers) for k in positions.tolist()
     ]
     return FeatureSpace(tuple(features), positions, len(names), table.named, tuple(names))
-
-
-def scale_quantity(y: pd.Series, observed: FloatArray) -> tuple[FloatArray, float, float]:
-    """Return what the engine learns of a regression target, and the centre and scale to undo.
-
-    Nothing is bent, so that outputs and attributions stay in the target's units.
-    """
-    if not np.ptp(observed):
-        raise ValueError(f"{describe('y', y)} is {observed[0]:g} in every row.")
-    if np.abs(observed).max() > LARGEST:
-        raise ValueError(f"{describe('y', y)} has values beyond {LARGEST:g}, too large to scale.")
-    centre, scale = float(observed.mean()), float(observed.std())
-    return (observed - centre) / scale, centre, scale
 
 
 def _is_skewed(quantity: FloatArray) -> bool:

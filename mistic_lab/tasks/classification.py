@@ -18,16 +18,9 @@ from mistic_lab.svm.scores import ClassScore
 from mistic_lab.svm.scoring import Scorer
 from mistic_lab.tables.categories import sorted_order
 from mistic_lab.tables.targets import describe, read_labels
-from mistic_lab.tasks.base import (
-    Machines,
-    Model,
-    Target,
-    Task,
-    level_and_spread,
-    standard_held_out,
-    validation_rows,
-)
+from mistic_lab.tasks.base import Machines, Model, Target, Task
 from mistic_lab.tasks.defaults import CURVED, FIRM, SOFT, STEEP, STRAIGHT, Defaults
+from mistic_lab.tasks.member_outputs import level_and_spread, standard_held_out, validation_rows
 from mistic_lab.tasks.metrics import ClassMetrics
 from mistic_lab.tasks.predictions import ClassPredictions
 from mistic_lab.tasks.readout import Labels, Readout

@@ -151,9 +151,6 @@ class Inliers(Target):
     def needed(self, units: IntArray, least: int, noun: str, action: str) -> BoolArray:
         return units_holding(self.observed > 0, units, least, noun, action)
 
-    def present(self, values: FloatArray) -> FloatArray:
-        return values
-
     def finish(
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
     ) -> list[Machines]:

@@ -9,7 +9,8 @@ from mistic_lab.arrays import FloatArray, IntArray, stride
 from mistic_lab.rows import Rows
 from mistic_lab.svm.machine import Machine
 from mistic_lab.svm.problem import Problem, Split
-from mistic_lab.tasks.base import Machines, Target, validation_rows
+from mistic_lab.tasks.base import Machines, Target
+from mistic_lab.tasks.member_outputs import validation_rows
 from mistic_lab.weights import effective_rows, new_row_quantiles
 
 # Quantiles are kept at these normal scores, which are dense in the tails, where targets lie.

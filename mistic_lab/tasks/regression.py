@@ -13,9 +13,9 @@ from mistic_lab.svm.fit import Ensemble, Fit
 from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scores import RegressionScore
 from mistic_lab.svm.scoring import Scorer
-from mistic_lab.tables.learning import scale_quantity
+from mistic_lab.tables.scaling import LARGEST
 from mistic_lab.tables.target_checks import without_strays
-from mistic_lab.tables.targets import read_quantity
+from mistic_lab.tables.targets import describe, read_quantity
 from mistic_lab.tasks.base import Machines, Model, Target, Task
 from mistic_lab.tasks.defaults import EXACT, FIRM, SHARP, SOFT, STRAIGHT, Defaults
 from mistic_lab.tasks.metrics import QuantityMetrics
@@ -77,7 +77,7 @@ class Quantity(Target):
     def __init__(self, y: pd.Series, values: FloatArray | None = None) -> None:
         self._y, self.observed = y, read_quantity(y)
         learned = self.observed if values is None else without_strays(self.observed, values)
-        outputs, self._centre, self._scale = scale_quantity(y, learned)
+        outputs, self._centre, self._scale = _scaled(y, learned)
         # Single precision drops the last digits, in which a change of units would show.
         self.outputs = outputs[None].astype(np.float32).astype(np.float64)
         self.quantity = self.outputs[0]
@@ -93,3 +93,16 @@ class Quantity(Target):
     ) -> list[Machines]:
         raw = (fit.machines(problem)[0] for fit in fits)
         return [(machine.rescaled(self._scale, self._centre),) for machine in raw]
+
+
+def _scaled(y: pd.Series, observed: FloatArray) -> tuple[FloatArray, float, float]:
+    """Return what the engine learns of a regression target, and the centre and scale to undo.
+
+    Nothing is bent, so that outputs and attributions stay in the target's units.
+    """
+    if not np.ptp(observed):
+        raise ValueError(f"{describe('y', y)} is {observed[0]:g} in every row.")
+    if np.abs(observed).max() > LARGEST:
+        raise ValueError(f"{describe('y', y)} has values beyond {LARGEST:g}, too large to scale.")
+    centre, scale = float(observed.mean()), float(observed.std())
+    return (observed - centre) / scale, centre, scale

@@ -17,16 +17,9 @@ from mistic_lab.svm.problem import Dual, Problem, Split
 from mistic_lab.svm.scores import RegressionScore
 from mistic_lab.svm.scoring import Scored, Scorer, Trial
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
-from mistic_lab.tasks.base import (
-    Machines,
-    Model,
-    Target,
-    Task,
-    level_and_spread,
-    standard_held_out,
-    validation_rows,
-)
+from mistic_lab.tasks.base import Machines, Model, Target, Task
 from mistic_lab.tasks.defaults import Defaults, Preset
+from mistic_lab.tasks.member_outputs import level_and_spread, standard_held_out, validation_rows
 from mistic_lab.tasks.readout import Readout
 from mistic_lab.tasks.scorers import ExplainedShare
 from mistic_lab.tasks.survival.concordance import Pairs
@@ -199,9 +192,6 @@ class TimesToEvent(Target):
     def sides(self, weights: FloatArray | None) -> FloatArray:
         weights = relative_weights(weights, len(self.strata))
         return FollowUp(self.observed).sides(weights, self.horizon)
-
-    def present(self, values: FloatArray) -> FloatArray:
-        return values
 
     def finish(
         self, problem: Problem, splits: Sequence[Split], tuned: Ensemble, fits: Sequence[Fit]
