@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mistic_lab.expressions import Expression
+from mistic_lab.rounding import rounded_outward
 from mistic_lab.tables.categories import BLANK
 from mistic_lab.tables.features import Categorical, Feature, Numeric
-from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.text_patterns import spelling
 
 # Every calculator's notes. All but the last two follow the name of a feature.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mistic_lab.arrays import FloatArray, IntArray, single_precision
+from mistic_lab.rounding import to_shares_of
 from mistic_lab.tables.cells import as_scalars
 
 # So many distinct values show how a column was rounded. Single precision covers further digits.
@@ -49,9 +50,8 @@ def _rounded_like(numbers: FloatArray, other: FloatArray) -> FloatArray:
 
 def _rounded(numbers: FloatArray, digits: IntArray, significant: bool) -> FloatArray:
     with np.errstate(all="ignore"):
-        size = np.floor(np.log10(np.where(numbers, np.abs(numbers), 1))) if significant else 0
-        scale = 10.0 ** (digits - size)
-        return np.asarray(np.round(numbers * scale) / scale)
+        sizes = np.where(numbers, np.abs(numbers), 1) if significant else 1
+        return to_shares_of(sizes, numbers, digits)
 
 
 def coarse(numbers: FloatArray) -> FloatArray:

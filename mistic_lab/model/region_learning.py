@@ -11,10 +11,10 @@ from mistic_lab.model.dummies import dummy_families, is_yes_no
 from mistic_lab.model.fitted import Training
 from mistic_lab.model.predictor import Predictor
 from mistic_lab.model.region import FEWEST_ROWS, Region, sample_of
+from mistic_lab.rounding import rounded_outward
 from mistic_lab.tables.cells import read_measurements
 from mistic_lab.tables.features import Numeric
 from mistic_lab.tables.outline import ranks_of
-from mistic_lab.tables.scaling import rounded_outward
 from mistic_lab.tables.strays import Far, are_real, find_far, set_apart
 
 _MOST_DECIMALS = 6

@@ -9,8 +9,8 @@ import numpy as np
 from mistic_lab.arrays import BoolArray
 from mistic_lab.explain import BoundaryCounterfactualResult, counterfactuals
 from mistic_lab.model.predictor import Predictor
+from mistic_lab.rounding import rounded_outward
 from mistic_lab.tables.features import Feature, Numeric
-from mistic_lab.tables.scaling import rounded_outward
 
 # The fields of a result that a search fills, each laid out by model and then by row.
 _ANSWERS = (

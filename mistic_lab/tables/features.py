@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mistic_lab.arrays import AnyArray, FloatArray
 from mistic_lab.expressions import VALUE, Expression, asinh, is_category
+from mistic_lab.rounding import to_shares_of
 from mistic_lab.tables import limits, scaling
 
 # A trip through the kernel's scale and back is exact to about this many digits.
@@ -48,8 +49,7 @@ class Numeric:
     @property
     def beyond(self) -> tuple[float, float]:
         """What stands for a value below, and above, the range that can be measured."""
-        width = self.high - self.low
-        return self.stand_ins or (limits.below(self.low, width), limits.above(self.high, width))
+        return self.stand_ins or limits.stand_ins(self.low, self.high)
 
     @property
     def fill(self) -> float:
@@ -75,8 +75,7 @@ class Numeric:
         found = self.from_kernel(old.to_kernel(values))
         # Without rounding, the way there and back would leave a 0 as 1e-16.
         size = np.abs(found) + abs(self.origin) + (self.knee or self.scale + abs(self.centre))
-        factor = 10 ** (_EXACT_DIGITS - np.floor(np.log10(size)))
-        return np.asarray(np.round(found * factor) / factor + 0.0)
+        return to_shares_of(size, found, _EXACT_DIGITS) + 0.0
 
     def to_axis(self, values: ArrayLike) -> FloatArray:
         """Place real values on this feature's own axis: asinh(value / knee), or linear at 0."""

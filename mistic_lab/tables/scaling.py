@@ -62,14 +62,6 @@ def from_kernel(
     return from_axis(standard * np.asarray(scale) + np.asarray(centre), knee)
 
 
-def rounded_outward(low: float, high: float, step: float) -> tuple[float, float]:
-    """Widen a range to multiples of the largest power of ten within ``step``."""
-    digits = -math.floor(math.log10(step))
-    first, last = (round(float(end) * 10.0**digits, 9) for end in (low, high))
-    ends = math.floor(first) / 10.0**digits, math.ceil(last) / 10.0**digits
-    return round(ends[0], digits), round(ends[1], digits)
-
-
 def learn_scales(
     values: FloatArray,
     columns: IntArray,

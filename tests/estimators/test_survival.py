@@ -15,7 +15,7 @@ from sksurv.nonparametric import nelson_aalen_estimator
 
 import mistic_lab as ml
 from mistic_lab.tasks.survival.follow_up import outcomes
-from mistic_lab.tasks.survival.risks import choose_horizon
+from mistic_lab.tasks.survival.horizon_choice import choose_horizon
 from mistic_lab.tasks.survival.targets import deviance_residuals, normal_scores
 
 

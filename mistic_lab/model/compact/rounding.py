@@ -11,9 +11,10 @@ from mistic_lab.arrays import FloatArray
 from mistic_lab.model.disclosure import few_differ
 from mistic_lab.model.marginals import Marginals
 from mistic_lab.model.region import Region
+from mistic_lab.rounding import rounded_outward, to_a_share_of
 from mistic_lab.svm.centres import LEAST_ROWS
 from mistic_lab.tables.features import Numeric
-from mistic_lab.tables.scaling import LARGEST, rounded_outward
+from mistic_lab.tables.scaling import LARGEST
 from mistic_lab.tables.space import FeatureSpace
 from mistic_lab.tables.strays import looks_like_code
 
@@ -34,12 +35,12 @@ def with_rounded_medians(feature: Numeric) -> Numeric:
     below, above = (_near(feature, value, 1) for value in feature.beyond)
     centre = feature.centre
     if np.isclose(centre, feature.to_axis(feature.typical)):
-        centre = _to_a_share_of(feature.scale, centre, 3)
+        centre = to_a_share_of(feature.scale, centre, 3)
     return replace(
         feature,
         typical=_near(feature, feature.typical, _MEDIAN_DIGITS),
         centre=centre,
-        knee=_to_a_share_of(feature.knee, feature.knee, _KNEE_DIGITS),
+        knee=to_a_share_of(feature.knee, feature.knee, _KNEE_DIGITS),
         stand_ins=(below, above),
     )
 
@@ -59,8 +60,8 @@ def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple
         low=low,
         high=high,
         typical=float(np.clip(coarse.typical, low, high)),
-        centre=_to_a_share_of(feature.scale, blended.centre, _MAP_DIGITS),
-        scale=_to_a_share_of(feature.scale, feature.scale, _MAP_DIGITS),
+        centre=to_a_share_of(feature.scale, blended.centre, _MAP_DIGITS),
+        scale=to_a_share_of(feature.scale, feature.scale, _MAP_DIGITS),
         codes=_shared_codes(feature.codes, raw),
         stand_ins=None,
     )
@@ -74,7 +75,7 @@ def rounded_number(feature: Numeric, values: pd.Series, raw: pd.Series) -> tuple
         return published, False
     scale = spread * _COARSE ** round(math.log(feature.scale / spread, _COARSE))
     centre = float(published.to_axis(published.typical))
-    return replace(published, centre=centre, scale=_to_a_share_of(scale, scale, 1)), True
+    return replace(published, centre=centre, scale=to_a_share_of(scale, scale, 1)), True
 
 
 def _with_blended_medians(feature: Numeric, values: pd.Series) -> Numeric:
@@ -130,7 +131,7 @@ def _stand_ins(
         return None
     below, above = (_near(feature, value, 1) for value in feature.beyond)
     if below < 0:  # Its step under the range is a share of the range, which tells of the maximum.
-        below = _to_a_share_of(feature.high - feature.low, below, 1)
+        below = to_a_share_of(feature.high - feature.low, below, 1)
     return below if used[0] else published.beyond[0], above if used[1] else published.beyond[1]
 
 
@@ -145,11 +146,7 @@ def _shared_codes(codes: tuple[float, ...], raw: pd.Series) -> tuple[float, ...]
 def _near(feature: Numeric, value: float, digits: int) -> float:
     """Round a value against the step that moves its encoding by 1."""
     step = np.diff(feature.from_kernel(feature.to_kernel(value) + np.arange(2)))[0]
-    return _to_a_share_of(step, value, digits)
-
-
-def _to_a_share_of(size: float, value: float, digits: int) -> float:
-    return round(float(value), digits - math.floor(math.log10(size or 1)))
+    return to_a_share_of(step, value, digits)
 
 
 def rounded_region(region: Region, space: FeatureSpace, rescaled: FloatArray | None) -> Region:

@@ -12,7 +12,8 @@ from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.predictions import Predictions, RivalTraining, finite
 from mistic_lab.tasks.survival.held_out import HeldOutSurvival
 from mistic_lab.tasks.survival.horizon import AtHorizon
-from mistic_lab.tasks.survival.risks import ends_too_soon, risks_of
+from mistic_lab.tasks.survival.horizon_choice import ends_too_soon
+from mistic_lab.tasks.survival.risks import risks_of
 from mistic_lab.tasks.threshold import boundary
 from mistic_lab.weights import relative_weights, weighted_quantiles
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 from mistic_lab.arrays import AnyArray, BoolArray, FloatArray
 from mistic_lab.expressions import SCORE, exp, where
+from mistic_lab.rounding import significant
 from mistic_lab.svm.machine import Calibration, Machine
 from mistic_lab.tables.notices import notify
 from mistic_lab.tables.outcomes import as_outcomes, read_outcomes
@@ -18,8 +18,8 @@ from mistic_lab.tasks.answer import Answer, bounded_exp
 from mistic_lab.tasks.base import Model
 from mistic_lab.tasks.readout import Goal, Readout, SurvivalCurves, typed_chance
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
+from mistic_lab.tasks.survival.horizon_choice import LAST_EVENTS
 from mistic_lab.tasks.threshold import boundary
-from mistic_lab.weights import places_at
 from mistic_lab.wording import listing, quote
 
 # Beyond this a log relative hazard changes no chance, and its exponential could overflow.
@@ -32,19 +32,6 @@ _PUBLISHED_PIECES, _PUBLISHED_DIGITS = 20, 3
 _OTHER_UNIT = 4
 # Up to this share of the rows may last that long all the same.
 _LONG_SURVIVORS = 0.1
-# The last events fall among so few rows that each sends a curve far down, so it ends before them.
-_LAST_EVENTS = 5
-# A horizon before this share of the events is early. With so many events by then it may well be
-# meant, unless it could also be years, where the times are in one of these units.
-_EARLY, _ENOUGH_EVENTS = 0.15, 10
-_PER_YEAR = {"days": 365.25, "months": 12}
-
-
-class SharedHorizon(float):
-    """A horizon that the whole table reaches. It holds for a fold whose follow-up ends sooner.
-
-    That fold's risks are as of its last follow-up, so they are not scored if it `ends_too_soon`.
-    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +80,7 @@ class Risks(Readout):
 
     def baseline(self, times: Any) -> FloatArray:
         """Return the cumulative hazard at an output of 0. Refuse times that have no answer."""
-        times = check_times("times", times, self.last)
+        times = _checked_times(times, self.last)
         if not self.stepped:
             return np.asarray(np.interp(times, self.times, self.hazards))
         return np.asarray(np.append(0, self.hazards)[self.times.searchsorted(times, "right")])
@@ -134,12 +121,12 @@ class Risks(Readout):
 
     def published(self) -> Self:
         """Return nearly the same risks, from a curve that gives away nobody's time."""
-        last = max(_rounded(self.last, 2, math.floor), self.horizon)
+        last = max(significant(self.last, 2, math.floor), self.horizon)
         even = np.linspace(0, 1, _PUBLISHED_PIECES + 1)
         # Early events crowd together, so the pieces are shorter there.
-        times = np.union1d([_rounded(time, 2) for time in last * even**2], [self.horizon, last])
+        times = np.union1d([significant(time, 2) for time in last * even**2], [self.horizon, last])
         times = times[times <= last]
-        hazards = np.array([_rounded(each, _PUBLISHED_DIGITS) for each in self.baseline(times)])
+        hazards = np.array([significant(each, _PUBLISHED_DIGITS) for each in self.baseline(times)])
         middle = round(self.middle, _PUBLISHED_DIGITS)
         return replace(self, times=times, hazards=hazards, last=last, middle=middle, stepped=False)
 
@@ -198,7 +185,7 @@ class Risks(Readout):
         return {"horizon": self.horizon, "risks": old, "new_risks": new}
 
     def survival_curves(self, outputs: FloatArray, points: int) -> SurvivalCurves:
-        end = max(self.horizon, float(self.times[-_LAST_EVENTS:][0]))
+        end = max(self.horizon, float(self.times[-LAST_EVENTS:][0]))
         times = np.union1d(np.linspace(0, end, points), self.horizon)
         return SurvivalCurves(times, self.survival(outputs, times), self.horizon)
 
@@ -255,74 +242,17 @@ def risks_of(model: Model) -> Risks:
     return model.risks
 
 
-def check_times(name: str, given: Any, last: float) -> FloatArray:
+def _checked_times(given: Any, last: float) -> FloatArray:
     """Return times from 0 to the last follow-up."""
     times = np.asarray(given)
     if times.dtype.kind not in "iuf" or not (times >= 0).all():
-        raise ValueError(f"{name} must be numbers from 0, in the unit of y; got {quote(given)}.")
+        raise ValueError(f"times must be numbers from 0, in the unit of y; got {quote(given)}.")
     if (late := times > last).any():
         raise ValueError(
-            f"{name} has {listing(times[late].tolist())}, past the last follow-up at {last:g}. "
+            f"times has {listing(times[late].tolist())}, past the last follow-up at {last:g}. "
             "Nobody was followed that long, so there is no answer. Is it in the unit of y?"
         )
     return times.astype(np.float64)
-
-
-def ends_too_soon(last: float, horizon: float, truth: AnyArray) -> bool:
-    """Whether risks as of ``last`` would miss more than these rows' last few events by then."""
-    missed = truth["event"] & (last < truth["time"]) & (truth["time"] <= horizon)
-    return bool(missed.sum() >= _LAST_EVENTS)
-
-
-def choose_horizon(given: Any, truth: AnyArray, weights: FloatArray) -> float:
-    """Check a user's horizon, or take a round time near the median follow-up."""
-    time, first = truth["time"], float(truth["time"][truth["event"]].min())
-    last = float(time.max())
-    if given is None:
-        order = np.flatnonzero(time)[np.argsort(time[time > 0])]
-        median = time[order][places_at(weights[order], weights[order].sum() / 2)]
-        near = max(float(median), first)
-        rounds = (_rounded(near, digits, way) for digits in (1, 2) for way in _ROUNDINGS)
-        # Where everyone's follow-up ends at one time, nobody is known to be well after it.
-        return next((each for each in rounds if first <= each < last), near)
-    if isinstance(given, bool) or not (isinstance(given, Real) and float(given) > 0):
-        raise ValueError(f"horizon must be a time above 0, in the unit of y; got {quote(given)}.")
-    if (horizon := float(given)) > last and not isinstance(given, SharedHorizon):
-        raise ValueError(
-            f"horizon={horizon:g} is past the last follow-up at {last:g}. Nobody was followed that "
-            "long, so there is no answer. Is it in the unit of y?"
-        )
-    if horizon < first:
-        raise ValueError(
-            f"horizon={horizon:g} is before the first event at {first:g}, so every risk would be "
-            "0. Is it in the unit of y?"
-        )
-    if not isinstance(given, SharedHorizon):
-        _warn_if_early(horizon, time[truth["event"]], last)
-    return horizon
-
-
-def _warn_if_early(horizon: float, events: FloatArray, last: float) -> None:
-    seen = int((events <= horizon).sum())
-    guesses = [
-        f" If they are {unit}, and you mean years, pass horizon={horizon * per_year:.0f}."
-        for unit, per_year in _PER_YEAR.items()
-        if horizon * per_year <= last
-    ]
-    if seen < _EARLY * len(events) and (guesses or seen < _ENOUGH_EVENTS):
-        notify(
-            f"By horizon={horizon:g}, only {seen:,} of the {len(events):,} events have happened. "
-            f"The horizon is in the unit of y's times, which run to {last:g}.{''.join(guesses[:1])}"
-        )
-
-
-_ROUNDINGS = round, math.floor, math.ceil
-
-
-def _rounded(value: float, digits: int, way: Any = round) -> float:
-    """Keep so many significant digits."""
-    unit = 10.0 ** (math.floor(math.log10(value or 1)) + 1 - digits)
-    return float(f"{way(round(value / unit, 9)) * unit:.{digits + 1}g}")
 
 
 def _relative(outputs: FloatArray) -> FloatArray:

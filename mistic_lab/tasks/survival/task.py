@@ -25,17 +25,11 @@ from mistic_lab.tasks.scorers import ExplainedShare
 from mistic_lab.tasks.survival.concordance import Pairs
 from mistic_lab.tasks.survival.cox import Cox
 from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes
+from mistic_lab.tasks.survival.horizon_choice import SharedHorizon, choose_horizon, ends_too_soon
 from mistic_lab.tasks.survival.metrics import SurvivalMetrics
 from mistic_lab.tasks.survival.predictions import SurvivalPredictions
 from mistic_lab.tasks.survival.recalibration import Hazards
-from mistic_lab.tasks.survival.risks import (
-    LARGEST_OUTPUT,
-    Risks,
-    SharedHorizon,
-    choose_horizon,
-    ends_too_soon,
-    risks_of,
-)
+from mistic_lab.tasks.survival.risks import LARGEST_OUTPUT, Risks, risks_of
 from mistic_lab.tasks.survival.targets import deviance_residuals, normal_scores
 from mistic_lab.weights import relative_weights
 
