@@ -1,4 +1,4 @@
-"""Sums of kernels, which offer whatever their parts do."""
+"""The default kernel: the sum of the linear and the rbf kernel."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,36 +7,27 @@ import numpy as np
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.kernels import loops
-from mistic_lab.kernels.additive import AdditiveKernel, resolved_parameters
+from mistic_lab.kernels.additive import resolved_parameters
 from mistic_lab.kernels.base import Filler, Kernel, Params, Summand
 from mistic_lab.kernels.distance import Rbf, squared_distances
 from mistic_lab.kernels.dot import Linear
 
 # Distances from dot products cancel, unless gamma times a row's squared length is under this.
 _NEAR_ZERO = 200
+_LINEAR, _RBF = Linear(), Rbf()
 
 
-class Sum(Kernel):
-    """weight * first(x, y) + second(x, y). A parameter that both take has one value."""
+class LinearRbf(Kernel):
+    """weight * x . y + exp(-gamma * |x - y|^2): a trend that goes on beyond the data, and bumps."""
 
-    def __init__(self, first: AdditiveKernel, second: AdditiveKernel) -> None:
-        self.first, self.second = first, second
-        self.name = f"{first.name}+{second.name}"
-        self.smooth = first.smooth and second.smooth
-        self.parameter_names = (*first.parameter_names, *second.parameter_names, "weight")
+    name = "linear+rbf"
 
     def resolve(self, params: Params, num_columns: int) -> dict[str, Any]:
-        return resolved_parameters(self.name, self.parameter_names, params, num_columns)
+        return resolved_parameters(self.name, ("gamma", "weight"), params, num_columns)
 
     def parts(self, params: Params) -> list[Summand]:
-        return [
-            (weight, kernel, {name: params[name] for name in kernel.parameter_names})
-            for weight, kernel in ((params["weight"], self.first), (1.0, self.second))
-            if weight
-        ]
-
-    def values(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
-        return self.from_shared(self.shared_part(X, Y), self.resolve(params, X.shape[1]))
+        bumps: Summand = (1.0, _RBF, {"gamma": params["gamma"]})
+        return [(params["weight"], _LINEAR, {}), bumps] if params["weight"] else [bumps]
 
     def gradient(self, X: FloatArray, Y: FloatArray, /, **params: Any) -> FloatArray:
         parts = self.parts(self.resolve(params, X.shape[1]))
@@ -69,13 +60,10 @@ class Sum(Kernel):
     ) -> FloatArray:
         return np.hstack([k.path_cuts(starts, paths, Y, own) for _, k, own in self.parts(params)])
 
-    def shared_part(self, X: FloatArray, Y: FloatArray) -> FloatArray:
-        return np.stack([self.first.shared_part(X, Y), self.second.shared_part(X, Y)])
-
     def from_shared(self, shared: AnyArray, params: Params) -> AnyArray:
-        values = self.second.from_shared(shared[1], params)
+        values = _RBF.from_shared(shared[1], params)
         if params["weight"]:
-            values += params["weight"] * self.first.from_shared(shared[0], params)
+            values += params["weight"] * shared[0]
         return values
 
     def toggle_effects(
@@ -95,13 +83,6 @@ class Sum(Kernel):
             ]
         )
 
-
-class LinearRbf(Sum):
-    """weight * x . y + exp(-gamma * |x - y|^2): a trend that goes on beyond the data, and bumps."""
-
-    def __init__(self) -> None:
-        super().__init__(Linear(), Rbf())
-
     def grid(self, num_columns: int) -> Sequence[Params]:
         return [
             {"gamma": 0.5 / num_columns**0.5, "weight": 0.1},
@@ -112,7 +93,7 @@ class LinearRbf(Sum):
         own = self.resolve(params, X.shape[1])
         left, right = (np.einsum("ij,ij->i", rows, rows, dtype=np.float64) for rows in (X, Y))
         if not max(left.max(initial=0), right.max(initial=0)) * own["gamma"] < _NEAR_ZERO:
-            return super().values(X, Y, **params)
+            return self.from_shared(self.shared_part(X, Y), own)
         dots = np.matmul(X, Y.T, dtype=np.float64, order="C")
         loops.precise_linear_rbf(dots, left, right, float(own["gamma"]), float(own["weight"]))
         return np.asarray(dots)

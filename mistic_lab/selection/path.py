@@ -49,10 +49,6 @@ class Path:
     rankings: tuple[IntArray, ...]
     fold_rankings: tuple[IntArray, ...] = ()
 
-    def choose(self, rule: SizeRule) -> Step:
-        """Apply ``rule`` to the eligible steps."""
-        return choose([self], rule)[1]
-
 
 def choose(paths: Sequence[Path], rule: SizeRule, margin: float = 0.0) -> tuple[Path, Step]:
     """Apply ``rule`` to the eligible steps, taking each size from the path that is best there."""

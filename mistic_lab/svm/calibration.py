@@ -1,4 +1,4 @@
-"""Probabilities and cutoffs, from decision values on rows that a machine did not train on."""
+"""Probabilities, from decision values on rows that a machine did not train on."""
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
@@ -94,14 +94,3 @@ def _softened(positive: BoolArray, weights: FloatArray, doubt: float) -> FloatAr
     return np.asarray(
         np.where(positive, 1 - doubt / (above + 2 * doubt), doubt / (below + 2 * doubt))
     )
-
-
-def best_f1_cutoff(decisions: FloatArray, positive: BoolArray) -> float:
-    """Return the cutoff with the highest F1, midway between two values; nearest 0 on a tie."""
-    values, position = np.unique(decisions, return_inverse=True)
-    called = np.bincount(position)[::-1].cumsum()[::-1]
-    hits = np.bincount(position, positive)[::-1].cumsum()[::-1]
-    f1 = 2 * hits / (called + positive.sum())
-    cutoffs = (np.append(values[0] - 1e-6, values[:-1]) + values) / 2
-    best = cutoffs[f1 >= f1.max() - 1e-12]
-    return float(best[np.abs(best).argmin()])

@@ -69,15 +69,6 @@ def format_percent(share: float) -> str:
     return "> 99.9%" if share > 0.999 else f"{100 * share * _NUDGE:.1f}%"
 
 
-def format_time(time: float) -> str:
-    """Write a horizon with all the digits that a user would type.
-
-    >>> format_time(5.0), format_time(1826.25)
-    ('5', '1826.25')
-    """
-    return f"{time:g}"
-
-
 def format_label(label: object) -> str:
     """Write a row label, class or column name in full, on one line.
 

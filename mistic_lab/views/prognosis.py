@@ -22,7 +22,7 @@ from mistic_lab.views.assessment import (
     score_text,
 )
 from mistic_lab.views.chart import round_ticks
-from mistic_lab.views.labels import format_fixed, format_number, format_time, sentence_case
+from mistic_lab.views.labels import format_fixed, format_number, sentence_case
 from mistic_lab.views.small_chart import Json, axis, chart, guide, line
 
 GROUP_COLOURS = (palette.NEGATIVE, palette.POSITIVE)
@@ -161,7 +161,7 @@ def _horizon(
         scores = [_scores(each) for each in models]
     return {
         "time": held.horizon,
-        "text": format_time(held.horizon),
+        "text": f"{held.horizon:g}",
         "levels": (1 - (1 - levels) ** power).round(6),
         "scores": scores,
         "charts": _charts(models) if held.at_horizon.controls.any() else [],

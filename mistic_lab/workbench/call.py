@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mistic_lab.arrays import IntArray
+from mistic_lab.arrays import BoolArray, FloatArray, IntArray
 from mistic_lab.selection import outcome
 from mistic_lab.selection.annealing.loop import Neighbourhood, Schedule, Verdict, anneal
 from mistic_lab.selection.knee import NO_SCORE
@@ -14,7 +14,6 @@ from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.path import Path, Step, consensus
 from mistic_lab.selection.search import Search
 from mistic_lab.selection.study import Study
-from mistic_lab.svm.calibration import best_f1_cutoff
 from mistic_lab.svm.fit import Ensemble, out_of_fold
 from mistic_lab.workbench import arguments, attributes, libsvm
 from mistic_lab.workbench.candidates import Snapshot, ViewScorer
@@ -150,3 +149,14 @@ def f1_cutoff(study: Study, ensemble: Ensemble) -> float:
         return 0.0
     rows, values = out_of_fold([fit.decision for fit in ensemble.members], study.splits)
     return best_f1_cutoff(values[0], study.problem.targets[0, rows] > 0)
+
+
+def best_f1_cutoff(decisions: FloatArray, positive: BoolArray) -> float:
+    """Return the cutoff with the highest F1, midway between two values; nearest 0 on a tie."""
+    values, position = np.unique(decisions, return_inverse=True)
+    called = np.bincount(position)[::-1].cumsum()[::-1]
+    hits = np.bincount(position, positive)[::-1].cumsum()[::-1]
+    f1 = 2 * hits / (called + positive.sum())
+    cutoffs = (np.append(values[0] - 1e-6, values[:-1]) + values) / 2
+    best = cutoffs[f1 >= f1.max() - 1e-12]
+    return float(best[np.abs(best).argmin()])

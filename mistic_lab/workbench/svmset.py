@@ -19,7 +19,7 @@ from mistic_lab.selection.annealing.pooled_moves import Diversity, PooledMoves
 from mistic_lab.selection.annealing.ranked_moves import RankedMoves
 from mistic_lab.selection.groups import Normalisation
 from mistic_lab.selection.knee import best_point, knee_point, mean_height
-from mistic_lab.selection.path import find_step
+from mistic_lab.selection.path import choose, find_step
 from mistic_lab.selection.recording import PathRecorder
 from mistic_lab.selection.search import Stepping, open_search
 from mistic_lab.workbench import arguments, attributes, cvset
@@ -487,6 +487,6 @@ class svmSet(Reader, MisticModel):
                 recorder.record()
             finally:
                 self._latest = searched = GreedyRun(snapshot, recorder.path(), names)
-            step = searched.path.choose(rule)
+            _, step = choose([searched.path], rule)
             self._state = call.adopt(searched, step, step.event.num_features if knee else None)
             self._finished = searched

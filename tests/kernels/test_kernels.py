@@ -11,10 +11,6 @@ from sklearn.svm import SVC
 import mistic_lab as ml
 from mistic_lab import kernelWrapper
 from mistic_lab.kernels import get_kernel, loops
-from mistic_lab.kernels.distance import Laplacian
-from mistic_lab.kernels.dot import Polynomial, Sigmoid
-from mistic_lab.kernels.summed import Sum
-from mistic_lab.testing import check_kernel
 
 CASES = [
     ("rbf", {"gamma": 0.3}),
@@ -111,17 +107,6 @@ def test_distances_do_not_cancel_between_close_rows_or_far_from_the_origin(colum
     with np.errstate(over="ignore"):
         found = get_kernel("rbf").shared_part(X[:9], X)
     assert_allclose(found, cdist(X[:9], X, "sqeuclidean"), rtol=1e-11)
-
-
-def test_a_sum_offers_what_both_its_parts_do():
-    X, Y, coef = tables()
-    exact, inexact = Sum(Polynomial(), Laplacian()), Sum(Sigmoid(), Laplacian())
-    for kernel, known in ((exact, True), (inexact, False)):
-        check_kernel(kernel)
-        integrals = kernel.path_integrals(0 * X, X, Y, coef[0], **kernel.resolve({}, 5))
-        assert (integrals is not None) == known
-    parts = [pairwise_kernels(X, Y, name) for name in ("poly", "laplacian")]
-    assert_allclose(exact.values(X, Y, weight=2), 2 * parts[0] + parts[1])
 
 
 def test_the_summed_kernel_fits_as_libsvm_does_and_is_saved(tmp_path):

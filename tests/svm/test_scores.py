@@ -5,11 +5,12 @@ from scipy.optimize import minimize
 from sklearn import metrics
 
 from mistic_lab.rows import Rows
-from mistic_lab.svm.calibration import best_f1_cutoff, fit_sigmoids
+from mistic_lab.svm.calibration import fit_sigmoids
 from mistic_lab.svm.folds import folds_within
 from mistic_lab.svm.problem import Problem
 from mistic_lab.svm.scores import ClassScore, NoveltyScore, RegressionScore
 from mistic_lab.svm.scoring import Trial
+from mistic_lab.workbench.call import best_f1_cutoff
 
 seeds = pytest.mark.parametrize("seed", range(5))
 

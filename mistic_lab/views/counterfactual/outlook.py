@@ -3,7 +3,6 @@
 import numpy as np
 
 from mistic_lab.tasks.readout import Readout
-from mistic_lab.views.labels import format_time
 from mistic_lab.views.prognosis import SURVIVAL
 from mistic_lab.views.small_chart import Json, axis, chart, guide, line
 
@@ -22,6 +21,6 @@ def survival_chart(
     state = int(readout.votes(np.array([[now]]))[0])
     lines = [guide(times, before), line(times, after, state)]
     lines.append(line([horizon], after[times == horizon], state, "dotted"))
-    across = axis(f"Time (horizon {format_time(horizon)})", (0, times[-1]))
+    across = axis(f"Time (horizon {horizon:g})", (0, times[-1]))
     drawn = chart("Survival curve", across, axis(SURVIVAL, (0, 1), percent=True), lines, "level")
     return drawn | {"horizon": horizon, "target": None if target is None else 1 - target}
