@@ -199,7 +199,23 @@ def test_drift_is_the_score_test_of_a_moving_slope(drawn):
     bends = [np.diff(line, 2)[0] / h**2 for line in (np.array(grid)[:, 1], grid[1])]
     mixed = np.gradient(across, h)[1][1, 1]
     statistic = along[1, 1] ** 2 / -(bends[1] - mixed**2 / bends[0])
-    assert cox.drift().p_value == pytest.approx(stats.chi2.sf(statistic, 1), rel=1e-3)
+    distinct = len(np.unique(truth["time"])) == len(x)
+    found = cox.drift() if distinct else cox._score_test(None)
+    assert found.p_value == pytest.approx(stats.chi2.sf(statistic, 1), rel=1e-3)
+
+
+@pytest.mark.parametrize("sites", [1, 3])
+def test_times_in_whole_periods_drift_as_exact_ones_do(sites):
+    gaps = []
+    for seed in range(8):
+        x, truth = simulated(seed, rows=1500, effect=1.3)
+        site = np.arange(len(x)) % sites
+        truth["time"] *= 2 + site
+        whole = outcomes(np.ceil(truth["time"]), truth["event"])
+        exact, coarse = (Cox(x, each, strata=site).drift().change for each in (truth, whole))
+        gaps.append(coarse - exact)
+    assert abs(np.mean(gaps)) < 0.1
+    assert Cox(x[::-1], whole[::-1], strata=site[::-1]).drift().change == pytest.approx(coarse)
 
 
 def test_drift_finds_an_effect_that_fades_and_seldom_a_steady_one():

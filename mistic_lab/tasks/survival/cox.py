@@ -8,13 +8,19 @@ from scipy.special import ndtr
 
 from mistic_lab.arrays import AnyArray, FloatArray, IntArray
 from mistic_lab.tasks.held_out import ratio
-from mistic_lab.tasks.survival.follow_up import FollowUp, share
+from mistic_lab.tasks.survival.follow_up import FollowUp, outcomes, share
 
 _MOST_STEPS = 50
 # In log hazard for each standard deviation of the variable.
 _LONGEST_STEP, _CONVERGED = 1.0, 1e-9
 # A slope that sets rows this far apart in log hazard is on its way to infinity.
 _UNBOUNDED = 300.0
+# Tied rows are put in order again until the slope moves by less than this, per standard deviation.
+_SETTLED, _MOST_ROUNDS = 0.003, 20
+# Under so small a hazard, every moment of a period is as likely as any other.
+_LEAST_HAZARD = 1e-12
+# Multiples of this cover 0 to 1 more evenly than random draws, and so add no luck of their own.
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Drift(NamedTuple):
@@ -95,7 +101,7 @@ class Cox:
         members = (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
         self._strata = [_Stratum(rows, centred[rows], FollowUp(truth[rows])) for rows in members]
         self._weights = np.ones(len(truth)) if weights is None else weights
-        self._truth, self._penalty = truth, penalty
+        self._values, self._truth, self._labels, self._penalty = centred, truth, strata, penalty
         self.slope = self._solve(centred)
 
     def resampled(self, weights: FloatArray) -> FloatArray:
@@ -111,8 +117,48 @@ class Cox:
     def drift(self, units: IntArray | None = None) -> Drift:
         """Test proportional hazards, against a slope that moves with the Kaplan-Meier curve.
 
-        This is Grambsch and Therneau's score test.
+        This is Grambsch and Therneau's score test, with tied rows put in a likely order.
         """
+        return self._untied()._score_test(units)
+
+    def _untied(self) -> "Cox":
+        """Refit with each row at a moment within its time's period, drawn from its own hazard.
+
+        Efron's rule takes every order of tied events to be as likely. That understates the slope
+        where many tie, as in the first of whole years, so that it seems to grow later.
+        """
+        values, event = self._values, self._truth["event"]
+        periods = np.unique(self._truth["time"], return_inverse=True)[1]
+        if periods.max() + 1 == len(periods) or np.isnan(self.slope):
+            return self
+        # In the order of the rows' values, so that the table's order has no say.
+        draws = np.empty(len(values))
+        draws[np.lexsort((values, event, periods))] = (np.arange(len(values)) + 0.5) * _GOLDEN % 1
+
+        def refitted(moments: FloatArray | float) -> Cox:
+            truth = outcomes(periods + moments, event)
+            return Cox(values, truth, self._weights, self._labels, self._penalty)
+
+        fit = refitted(0.5)
+        for _ in range(_MOST_ROUNDS):
+            hazards = np.maximum(fit._hazards(periods, periods + 1), _LEAST_HAZARD)
+            before, fit = fit, refitted(-np.log1p(draws * np.expm1(-hazards)) / hazards)
+            if not abs(fit.slope - before.slope) * values.std() > _SETTLED:
+                break
+        return fit
+
+    def _hazards(self, start: AnyArray, stop: AnyArray) -> FloatArray:
+        """Return the hazard that each row gathers between its two times."""
+        hazards: FloatArray = np.exp(self.slope * self._values)
+        for stratum in self._strata:
+            rows, follow_up = stratum.rows, stratum.follow_up
+            baseline = follow_up.baseline_hazard(self.slope * stratum.values, self._weights[rows])
+            steps = follow_up.times.searchsorted([start[rows], stop[rows]])
+            first, last = np.append(0, baseline)[steps]
+            hazards[rows] *= last - first
+        return hazards
+
+    def _score_test(self, units: IntArray | None) -> Drift:
         everyone = FollowUp(self._truth)
         passed = everyone.share_passed(self._weights)
         clocks = [everyone.read(passed, stratum.follow_up.times) for stratum in self._strata]
