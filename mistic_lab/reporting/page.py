@@ -135,7 +135,7 @@ def _target(topic: Topic, shares: IntegratedGradientsResult, target: Any) -> Any
 
 
 def _formula(topic: Topic) -> str:
-    """Write out a short linear model, with its medians rounded as a compact copy's are."""
+    """Write out a short linear model, with its medians rounded."""
     predictor, space = topic.spoken, topic.spoken.space
     if not predictor.machines[0].kernel.linear or len(space.owner) > _MOST_TERMS:
         return ""
