@@ -108,6 +108,7 @@ def test_a_loaded_copy_checks_explains_finds_counterfactuals_and_reports(pair, t
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("error:The compact model strays")
 def test_regression_several_classes_and_novelty():
     X, signal = cohort()
     regressor = ml.MisticRegressor(search="none").fit(X, 50 * signal)

@@ -93,7 +93,7 @@ class _Cells:
     ignored : list
         The names of the numbers that lose their effect.
     stretch, shift : ndarray
-        Within that range, ``stretch * rows + shift`` is what the original's machines would read.
+        Within that range, ``stretch * rows + shift`` is nearly what the original's machines read.
     """
 
     def __init__(self, original: Predictor, training: Training) -> None:
@@ -106,6 +106,7 @@ class _Cells:
         self.subjects, self.rescaled = subjects[self.order], False
         self.stretch, self.shift = np.ones(len(old.owner)), np.zeros(len(old.owner))
         self.ignored: list[Hashable] = []
+        self._rounded: dict[int, tuple[Numeric, Numeric]] = {}
         features, pulled = list(old.features), self.sample.copy()
         for at, (before, column) in enumerate(zip(old.features, old.starts, strict=True)):
             if not isinstance(before, Numeric):
@@ -120,11 +121,20 @@ class _Cells:
             if rescaled:
                 self.rescaled = True
                 pulled.isetitem(at, pulled.iloc[:, at].clip(*reach(after)))
+            else:
+                self._rounded[column] = before, after
             self.stretch[column], self.shift[column] = _line_between(
                 after, before, pulled.iloc[:, at]
             )
         self.space = replace(old, features=tuple(features))
         self.rows = self.space.encode(pulled)
+
+    def as_original(self, rows: FloatArray) -> FloatArray:
+        """Return what the original's machines would read: exactly, unless a scale is new."""
+        read = self.stretch * rows + self.shift
+        for column, (before, after) in self._rounded.items():
+            read[:, column] = before.to_kernel(after.from_kernel(rows[:, column]))
+        return read
 
 
 def _line_between(new: Numeric, old: Numeric, values: pd.Series) -> tuple[float, float]:
@@ -140,7 +150,7 @@ def _machines(original: Predictor, cells: _Cells, allowed: float) -> tuple[Machi
         return tuple(_folded(machine, cells) for machine in original.machines), 0.0
 
     def teacher(rows: FloatArray) -> FloatArray:
-        return original.decision(cells.stretch * rows + cells.shift)
+        return original.decision(cells.as_original(rows))
 
     copy = replace(original, space=cells.space)
     machines, deviation = imitate(copy, teacher, cells.rows, cells.subjects, allowed)
