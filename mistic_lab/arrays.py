@@ -16,6 +16,8 @@ AnyArray = NDArray[Any]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+# Keeps a logarithm or a quotient finite.
+TINY = 1e-300
 # One float64 block of this many cells stays in a core's own cache.
 BLOCK_CELLS = 1 << 16
 _between_blocks: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
@@ -55,6 +57,14 @@ def single_precision(numbers: AnyArray) -> AnyArray:
     """Drop the last digits, and the sign of a zero, which a trip through a CSV file may change."""
     with np.errstate(over="ignore"):
         return np.asarray(numbers.astype(np.float32) + 0)
+
+
+def unit_columns(X: FloatArray) -> FloatArray:
+    """Centre each column and give it length 1. Gaps and constant columns become 0."""
+    known = ~np.isnan(X) & (np.fmax.reduce(X) > np.fmin.reduce(X))
+    means = X.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+    centred = np.where(known, X - means, 0)
+    return np.asarray(centred / (np.linalg.norm(centred, axis=0) + TINY))
 
 
 def read_only(array: AnyArray) -> AnyArray:

@@ -6,12 +6,11 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import FloatArray, IntArray, blocks
+from mistic_lab.arrays import FloatArray, IntArray, blocks, unit_columns
 from mistic_lab.estimators.dataset import Dataset
 from mistic_lab.kernels import get_kernel
 from mistic_lab.rows import Rows
 from mistic_lab.selection.chance import chance_frequency
-from mistic_lab.selection.correlations import unit_columns
 from mistic_lab.selection.groups import Groups
 from mistic_lab.svm.problem import Problem, Split
 from mistic_lab.tables.learning import learn_space
@@ -62,7 +61,7 @@ def _partners(
     encoded: FloatArray, space: FeatureSpace, examined: IntArray, count: int
 ) -> list[dict[int, float]]:
     """Return each of ``count`` features' strong correlations, in pairs with an examined one."""
-    unit = unit_columns(encoded).T
+    unit = unit_columns(encoded)
     columns = np.flatnonzero(np.isin(space.owner, examined))
     partners: list[dict[int, float]] = [{} for _ in range(count)]
     for part in blocks(len(columns), unit.shape[1], _BLOCK_CELLS):

@@ -21,6 +21,7 @@ from mistic_lab.estimators.splits import make_splits
 from mistic_lab.kernels import get_kernel
 from mistic_lab.presenting import recipe_of
 from mistic_lab.selection.annealing.loop import Schedule
+from mistic_lab.selection.groups import Groups
 from mistic_lab.selection.knee import best_point, knee_point
 from mistic_lab.selection.needs import needs_of
 from mistic_lab.selection.path import SizeRule
@@ -49,43 +50,83 @@ def draw_seed(random_state: Any) -> int:
 
 def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
     """Check the parameters against the data, and fill in the defaults."""
-    task, target, seed = data.task, data.target, draw_seed(params["random_state"])
-    scaled_by = task.scaled_by(target.observed)
-    space = learn_space(
-        data.table,
-        data.left_out,
-        scaled_by,
-        params["scaling"],
-        target.quantity,
-        data.rows.weights,
-        data.strays,
-    )
+    seed, space = draw_seed(params["random_state"]), _space(params, data)
     groups, keep, limit = read_choices(params, data, space)
-    rows = len(data.rows)
-    weights = replace(data.rows, strata=target.strata).weights_within_strata()
-    cases = target.cases * (effective_rows(weights) / rows)
-    shape = defaults.Shape(
-        task, rows, len(space.features), limit, target.labelled, cases, data.num_groups
-    )
-    splits = make_splits(defaults.FOLDS if _is_auto(params["cv"]) else params["cv"], data, seed)
+    shape = _shape(data, space, limit)
+    splits = make_splits(_chosen(params["cv"], defaults.FOLDS), data, seed)
     problem, splits = _problem(params, data, space, splits, seed)
     groups = in_own_order(groups, problem.X)
     if defaults.has_presets(shape, problem.kernel):
         shape = defaults.with_noise(shape, problem, groups)
-    if shape.clean and task.defaults.clean_presets:
+    if shape.clean and data.task.defaults.clean_presets:
         # With so little noise, even the soft bound on far values can bend a straight relation.
         straight = space.straightened(_STRAIGHTER)
         rival = _problem(params, data, straight, splits, seed)[0]
         if defaults.with_noise(shape, rival, groups).noise < shape.noise:
             space, problem = straight, rival
-    mixed = np.mean([np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]) >= 0.5
-    usual = {
-        "ranker": task.ranker(target.labelled),
-        "scoring": task.scorer(target, bool(mixed)),
-        "size_rule": defaults.size_rule(shape),
-    }
-    chosen = {name: own if _is_auto(params[name]) else params[name] for name, own in usual.items()}
-    scorer, probability = resolve_scoring(chosen["scoring"], task, target, params.get("positive"))
+    study, scoring = _study(params, data, shape, problem, splits, groups)
+    study, tall = replace(study, keep=keep), None
+    if shape.rows > defaults.EXACT_ROWS:
+        tall, study, shape = _sampled(params, study, shape, seed)
+    ranker = _chosen(params["ranker"], data.task.ranker(shape.labelled))
+    size_rule = _chosen(params["size_rule"], defaults.size_rule(shape))
+    routes, refinement = _routes(params, study, shape), _refinement(params["refine"], seed)
+    synthetic = len(problem.X) - shape.rows
+    recipe = recipe_of(
+        study,
+        **_table_facts(data),
+        ranker=in_words(ranker),
+        scoring=in_words(scoring),
+        size_rule=in_words(size_rule),
+        search="auto" if len(routes) > 1 else routes[0].name,
+        scaling=params["scaling"],
+        per_fold=study.per_fold,
+        refined=refinement is not None,
+        synthetic_outliers=synthetic,
+        search_rows=len(study.problem.X) - synthetic if tall else None,
+        machine=dict(problem.defaults),
+        settings=settings_in_words(params),
+    )
+    options, margin = _stepping(params, shape, problem, ranker), defaults.path_margin(shape)
+    rule = _size_rule(size_rule)
+    return Plan(routes, options, margin, rule, refinement, data, space, recipe, tall, params)
+
+
+def _space(params: dict[str, Any], data: Dataset) -> FeatureSpace:
+    return learn_space(
+        data.table,
+        data.left_out,
+        data.task.scaled_by(data.target.observed),
+        params["scaling"],
+        data.target.quantity,
+        data.rows.weights,
+        data.strays,
+    )
+
+
+def _shape(data: Dataset, space: FeatureSpace, limit: int | None) -> defaults.Shape:
+    target, rows = data.target, len(data.rows)
+    weights = replace(data.rows, strata=target.strata).weights_within_strata()
+    cases = target.cases * (effective_rows(weights) / rows)
+    return defaults.Shape(
+        data.task, rows, len(space.features), limit, target.labelled, cases, data.num_groups
+    )
+
+
+def _study(
+    params: dict[str, Any],
+    data: Dataset,
+    shape: defaults.Shape,
+    problem: Problem,
+    splits: list[Split],
+    groups: Groups,
+) -> tuple[Study, Any]:
+    """Return the study of all rows, and the ``scoring`` that it goes by."""
+    task, target = data.task, data.target
+    varied = [np.ptp(problem.targets[:, test], axis=1).any() for _, test in splits]
+    mixed = bool(2 * sum(varied) >= len(splits))
+    scoring = _chosen(params["scoring"], task.scorer(target, mixed))
+    scorer, probability = resolve_scoring(scoring, task, target, params.get("positive"))
     reach = task.defaults.reach if params["scaling"] == "auto" else math.inf
     study = Study(
         replace(problem, probability=probability, reach=reach),
@@ -94,38 +135,24 @@ def make_plan(params: dict[str, Any], data: Dataset) -> Plan:
         CompletedGrid(params["grid"], shape, problem.kernel),
         scorer,
         per_fold=task.defaults.per_fold,
-        keep=keep,
         margin=defaults.grid_margin(shape) if params["grid"] is None else 0.0,
         pooled=not (mixed or _is_auto(params["scoring"])),
         n_jobs=params["n_jobs"],
         memory_limit=params["memory_limit"],
     )
-    tall = None
-    if rows > defaults.EXACT_ROWS:
-        tall, study, shape = _sampled(params, study, shape, seed)
-        if _is_auto(params["size_rule"]):
-            chosen["size_rule"] = defaults.size_rule(shape)
-    routes, refinement = _routes(params, study, shape), _refinement(params["refine"], seed)
-    recipe = recipe_of(
-        study,
-        **{name: in_words(value) for name, value in chosen.items()},
-        search="auto" if len(routes) > 1 else routes[0].name,
-        scaling=params["scaling"],
-        per_fold=study.per_fold,
-        refined=refinement is not None,
-        rows=shape.rows,
-        groups=data.num_groups,
-        synthetic_outliers=len(problem.X) - shape.rows,
-        search_rows=len(study.problem.X) + rows - len(problem.X) if tall else None,
-        machine=dict(problem.defaults),
-        keep=tuple(data.table.names[k] for k in data.keep),
-        class_rows=tuple(int((target.observed == label).sum()) for label in target.labels),
-        class_names=target.names,
-        settings=settings_in_words(params),
-    )
-    options = _stepping(params, shape, problem, chosen["ranker"])
-    margin, size_rule = defaults.path_margin(shape), _size_rule(chosen["size_rule"])
-    return Plan(routes, options, margin, size_rule, refinement, data, space, recipe, tall, params)
+    return study, scoring
+
+
+def _table_facts(data: Dataset) -> dict[str, Any]:
+    """Return what a recipe says of the whole table, whichever rows are searched."""
+    target = data.target
+    return {
+        "rows": len(data.rows),
+        "groups": data.num_groups,
+        "keep": tuple(data.table.names[k] for k in data.keep),
+        "class_rows": tuple(int((target.observed == label).sum()) for label in target.labels),
+        "class_names": target.names,
+    }
 
 
 def _sampled(
@@ -206,6 +233,10 @@ def _problem(
 
 def _is_auto(value: object) -> bool:
     return value is None or (isinstance(value, str) and value == "auto")
+
+
+def _chosen(given: Any, usual: Any) -> Any:
+    return usual if _is_auto(given) else given
 
 
 def _machine_defaults(params: dict[str, Any]) -> dict[str, Any]:

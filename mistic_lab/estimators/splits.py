@@ -55,8 +55,8 @@ def _require_whole(splits: list[Split], data: Dataset) -> None:
         raise ValueError("cv gave no splits. A generator can be used only once; pass a list.")
     groups = data.rows.groups
     units = np.arange(len(data.rows)) if groups is None else pd.factorize(groups)[0]
-    for number, (train, test) in enumerate(splits):
-        if np.isin(units[test], units[train]).any():
+    for number, split in enumerate(splits):
+        if split.parts(units):
             fault = "a row" if groups is None else "rows of one group"
             raise ValueError(
                 f"Split {number} of cv has {fault} on both of its sides. Pass a number of folds "

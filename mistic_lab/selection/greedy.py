@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 
 from mistic_lab import plugins
-from mistic_lab.arrays import IntArray
-from mistic_lab.selection.correlations import association
+from mistic_lab.arrays import IntArray, unit_columns
 from mistic_lab.selection.groups import union
 from mistic_lab.selection.medoids import feature_medoids
 from mistic_lab.selection.needs import Needs
@@ -136,7 +135,8 @@ def _associated(search: Search, rows: IntArray) -> IntArray:
     """Order the groups that fit by their strongest correlation with the target, on ``rows``."""
     problem, groups = search.study.problem, search.study.groups
     strength = np.zeros(len(groups))
-    np.maximum.at(strength, groups.owner, association(problem.X[rows], problem.targets[:, rows]))
+    correlations = unit_columns(problem.X[rows]).T @ unit_columns(problem.targets.T[rows])
+    np.maximum.at(strength, groups.owner, np.abs(correlations).max(axis=1))
     order = np.argsort(-strength, kind="stable")
     return order[groups.sizes[order] <= search.limit]
 

@@ -3,8 +3,7 @@
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from mistic_lab.arrays import FloatArray, IntArray, blocks
-from mistic_lab.selection.correlations import unit_columns
+from mistic_lab.arrays import FloatArray, IntArray, blocks, unit_columns
 
 
 def _most_central(points: FloatArray) -> int:
@@ -25,7 +24,7 @@ def feature_medoids(X: FloatArray, count: int) -> IntArray:
     """Cluster the columns by k-medoids, started farthest-first from the most central one."""
     if count >= X.shape[1]:
         return np.arange(X.shape[1])
-    points = unit_columns(X)
+    points = np.ascontiguousarray(unit_columns(X).T)
     medoids = [_most_central(points)]
     gaps = np.full(len(points), np.inf)
     while len(medoids) < count:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mistic_lab.selection.correlations import unit_columns
+from mistic_lab.arrays import unit_columns
 from mistic_lab.selection.outcome import Selection
 from mistic_lab.selection.search import Search
 from mistic_lab.svm.problem import FixedGrid
@@ -21,7 +21,7 @@ def substitutes(search: Search, selection: Selection, count: int) -> pd.DataFram
     study, groups, panel = search.study, search.study.groups, selection.panel
     fixed = search.beside(replace(study, grid=FixedGrid([selection.unified.candidate])))
     before, rows = fixed.tune(panel).score, []
-    units = unit_columns(study.problem.X[study.problem.learnable])
+    units = unit_columns(study.problem.X[study.problem.learnable]).T
     for group in selection.rankings[0][np.isin(selection.rankings[0], panel)]:
         if group in study.keep:
             continue

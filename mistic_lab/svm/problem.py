@@ -42,6 +42,10 @@ class Split(NamedTuple):
     train: IntArray
     test: IntArray
 
+    def parts(self, units: IntArray) -> bool:
+        """Whether rows of one of the ``units``, such as subjects, are on both sides."""
+        return bool(np.isin(units[self.test], units[self.train]).any())
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -238,12 +242,12 @@ class Problem:
     def check(self, splits: Sequence[Split]) -> None:
         """Refuse splits that a machine cannot learn from or be scored on."""
         subjects = self.rows.subjects
-        for number, (train, test) in enumerate(splits):
-            for part, rows in (("training", train), ("validation", test)):
+        for number, split in enumerate(splits):
+            for part, rows in (("training", split.train), ("validation", split.test)):
                 if not len(rows):
                     raise ValueError(f"Split {number} has no {part} rows.")
-            if np.isin(test, train).any():
+            if split.parts(np.arange(len(self.X))):
                 raise ValueError(f"Split {number} validates on rows that it also trains on.")
-            if subjects is not None and np.isin(subjects[test], subjects[train]).any():
+            if subjects is not None and split.parts(subjects):
                 raise ValueError(f"Split {number} has rows of one group on both of its sides.")
-            self.task.check_training(self, train, number)
+            self.task.check_training(self, split.train, number)

@@ -6,36 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from mistic_lab import plugins
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray, compiled
+from mistic_lab.arrays import BoolArray, FloatArray
+from mistic_lab.svm.areas import Ranking
 from mistic_lab.svm.comparing import mean_of_known
 from mistic_lab.svm.scoring import Scored, Trial
 from mistic_lab.weights import relative_weights
 
 
-@compiled
-def _areas(
-    decision: FloatArray, orders: IntArray, positive: BoolArray, weights: FloatArray
-) -> FloatArray:
-    """Return the weighted share of pairs in which the positive row is higher; a tie is half."""
-    areas = np.empty(len(decision))
-    for k in range(len(decision)):
-        wins = positives = negatives = tied_positives = tied_negatives = 0.0
-        for place, row in enumerate(orders[k]):
-            tied_positives += weights[row] * positive[row]
-            tied_negatives += weights[row] * (1 - positive[row])
-            if place + 1 == len(weights) or decision[k, orders[k, place + 1]] != decision[k, row]:
-                wins += tied_positives * (negatives + tied_negatives / 2)
-                positives += tied_positives
-                negatives += tied_negatives
-                tied_positives = tied_negatives = 0.0
-        areas[k] = wins / (positives * negatives)
-    return areas
-
-
 def auc(decision: FloatArray, positive: BoolArray, weights: FloatArray | None = None) -> FloatArray:
     """Return the area under the ROC curve of each row of ``decision``; NaN with one class."""
-    decision, weights = np.ascontiguousarray(decision), relative_weights(weights, len(positive))
-    return _areas(decision, decision.argsort(axis=1), positive, weights)
+    weights = relative_weights(weights, len(positive))
+    return Ranking.of(decision, positive).auc(weights[None])[:, 0]
 
 
 def f1(decision: FloatArray, positive: BoolArray, weights: FloatArray | None = None) -> FloatArray:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from mistic_lab.tasks.class_statistics import TINY, areas_under_curves, logistic_fit
+from mistic_lab.arrays import TINY, AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.svm.areas import Ranking
+from mistic_lab.tasks.logistic import logistic_fit
 
 EVEN_ODDS = 0.5
 # Past these log-odds, a probability is 0 or 1 in double precision.
@@ -52,7 +53,7 @@ class HeldOut:
     weights: FloatArray = field(default_factory=lambda: np.empty(0))
     batches: IntArray = field(default_factory=lambda: np.empty(0, np.intp))
     horizon: float | None = field(default=None, kw_only=True)
-    _found: dict[object, tuple[AnyArray, ...]] = field(default_factory=dict, init=False)
+    _found: dict[object, Any] = field(default_factory=dict, init=False)
 
     by_entry: ClassVar[tuple[str, ...]] = (
         "rows", "folds", "observed", "predicted", "scores", "probabilities", "weights", "batches"
@@ -249,11 +250,11 @@ class HeldOut:
 
     def auc(self, label: int, weights: FloatArray) -> FloatArray:
         """Return the share of pairs, one row of the class and one not, that are in order."""
-        return areas_under_curves(weights, *self._ranking(label, within=True))[0]  # type: ignore[no-any-return]
+        return np.asarray(self._ranking(label, within=True).auc(weights)[0])
 
     def average_precision(self, label: int, weights: FloatArray) -> FloatArray:
         """Return the mean precision at the class's rows, over all folds together."""
-        return areas_under_curves(weights, *self._ranking(label, within=False))[1]  # type: ignore[no-any-return]
+        return np.asarray(self._ranking(label, within=False).average_precision(weights)[0])
 
     def log_odds(self, label: int) -> FloatArray:
         """Return the log-odds of one class against the rest."""
@@ -278,14 +279,12 @@ class HeldOut:
         step = ratio(c * slope - b * level, a * c - b * b)
         return two[0] + step, one[0] + ratio(weights @ pull, weights @ bend)[:, 0]
 
-    def _ranking(self, label: int, within: bool) -> tuple[AnyArray, ...]:
+    def _ranking(self, label: int, within: bool) -> Ranking:
         if (key := (label, within)) not in self._found:
-            sets = self.ranked_within if within else np.zeros_like(self.folds)
-            order = np.lexsort((-self.scores[:, label], sets))
-            last_of_set = np.append(np.diff(sets[order]) != 0, True)
-            last_of_tie = np.append(np.diff(self.scores[order, label]) != 0, True) | last_of_set
-            self._found[key] = order, self.observed[order] == label, last_of_tie, last_of_set
-        return self._found[key]
+            sets = self.ranked_within if within else None
+            self._found[key] = Ranking.of(self.scores[None, :, label], self.observed == label, sets)
+        ranking: Ranking = self._found[key]
+        return ranking
 
 
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:

@@ -10,10 +10,9 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.model_selection import FixedThresholdClassifier
 
-from mistic_lab.arrays import AnyArray, FloatArray
+from mistic_lab.arrays import TINY, AnyArray, FloatArray
 from mistic_lab.pipelines import split_pipeline
 from mistic_lab.tasks.base import Model
-from mistic_lab.tasks.class_statistics import TINY
 from mistic_lab.tasks.held_out import HeldOut
 from mistic_lab.tasks.threshold import boundary
 from mistic_lab.weights import relative_weights

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from mistic_lab.arrays import AnyArray, BoolArray, FloatArray, IntArray, unit_columns
 from mistic_lab.explain.counterfactual.result import BoundaryCounterfactualResult
 from mistic_lab.explain.records import Record, per_row, require_shape
 from mistic_lab.model.predictor import Predictor
@@ -244,18 +244,10 @@ class IntegratedGradientsResult(Record):
 
 def pair_scores(inputs: FloatArray, values: FloatArray) -> FloatArray:
     """See `IntegratedGradientsResult.interaction_scores`."""
-    inputs, values = _unit_columns(inputs), _unit_columns(values)
+    inputs, values = unit_columns(inputs), unit_columns(values)
     left = values - inputs * (inputs * values).sum(axis=0)
     # What a perfect line leaves is rounding error, which must not be scaled up.
     left[:, np.linalg.norm(left, axis=0) < 1e-9] = 0
-    correlations = np.abs(_unit_columns(left).T @ inputs)
+    correlations = np.abs(unit_columns(left).T @ inputs)
     np.fill_diagonal(correlations, 0)
     return np.asarray((correlations + correlations.T) / 2)
-
-
-def _unit_columns(matrix: FloatArray) -> FloatArray:
-    """Centre each column and give it length 1. Gaps and constant columns become 0."""
-    table = pd.DataFrame(matrix)
-    centred = (table - table.mean()).fillna(0).to_numpy() * (table.nunique() > 1).to_numpy()
-    lengths = np.linalg.norm(centred, axis=0)
-    return np.asarray(centred / np.where(lengths > 0, lengths, 1))
