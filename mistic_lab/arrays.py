@@ -61,7 +61,8 @@ def single_precision(numbers: AnyArray) -> AnyArray:
 
 def unit_columns(X: FloatArray) -> FloatArray:
     """Centre each column and give it length 1. Gaps and constant columns become 0."""
-    known = ~np.isnan(X) & (np.fmax.reduce(X) > np.fmin.reduce(X))
+    varies = np.fmax.reduce(X, initial=-np.inf) > np.fmin.reduce(X, initial=np.inf)
+    known = varies & ~np.isnan(X)
     means = X.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
     centred = np.where(known, X - means, 0)
     return np.asarray(centred / (np.linalg.norm(centred, axis=0) + TINY))

@@ -4,14 +4,16 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit, log_softmax, logit
 
-from mistic_lab.arrays import BoolArray, FloatArray, IntArray
-from mistic_lab.weights import relative_weights
+from mistic_lab.arrays import TINY, BoolArray, FloatArray, IntArray
+from mistic_lab.weights import effective_rows, relative_weights, set_means
 
 # In units of the values' spread. A negative slope would turn a weak machine upside down.
 _LEAST_SLOPE = 0.01
 _FOLD_EVENTS = 3
 # Platt's one row would keep a class of two or three under a probability of a half.
 _DOUBT = 0.2
+# About so much of a chi-squared is luck, when the same folds also chose the size and the machine.
+_LUCK = 3.0
 
 
 def fit_sigmoids(
@@ -57,7 +59,7 @@ def fit_sigmoid_by_fold(
     folds: IntArray,
     batches: IntArray | None = None,
 ) -> tuple[float, float]:
-    """Fit the slope within folds, then one offset for all.
+    """Fit the slope within folds and shrink it by its evidence, then fit one offset for all.
 
     Folds that differ in prevalence, as sites do, would flatten a slope fitted across them. Folds
     too small to show a slope count as one. Differences between batches may flatten the slope,
@@ -69,11 +71,24 @@ def fit_sigmoid_by_fold(
     slope = min(
         fit_sigmoids(values[None], positive, weights, sets, _DOUBT)[0].item() for sets in within
     )
+    slope = max(slope * _credible_share(values, positive, weights, own), _LEAST_SLOPE)
     target, reach = (
         _softened(positive, weights / weights.mean(), _DOUBT),
         slope * np.abs(values).max() + 40,
     )
     return slope, brentq(lambda b: weights @ (expit(slope * values + b) - target), -reach, reach)
+
+
+def _credible_share(
+    values: FloatArray, positive: BoolArray, weights: FloatArray, sets: IntArray
+) -> float:
+    """Return the share of a fitted slope that new rows bear out. It nears 1 as evidence grows."""
+    pair = np.column_stack([values, positive])
+    pair -= set_means(pair, sets, weights)
+    (own, joint), (_, theirs) = (pair.T * weights) @ pair
+    unexplained = 1 - joint**2 / (own * theirs + TINY)
+    chi_squared = -effective_rows(weights) * np.log(max(unexplained, TINY))
+    return float(chi_squared / (chi_squared + _LUCK))
 
 
 def fit_temperature(log_odds: FloatArray, truth: BoolArray, weights: FloatArray) -> float:

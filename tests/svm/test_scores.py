@@ -3,9 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 from mistic_lab.rows import Rows
-from mistic_lab.svm.calibration import fit_sigmoids
+from mistic_lab.svm.calibration import fit_sigmoid_by_fold, fit_sigmoids
 from mistic_lab.svm.folds import folds_within
 from mistic_lab.svm.problem import Problem
 from mistic_lab.svm.scores import ClassScore, NoveltyScore, RegressionScore
@@ -89,3 +90,18 @@ def test_folds_within_keep_subjects_whole():
     folds = folds_within(problem, np.arange(6, 60), 5)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(6, 60))
     assert not any(set(subjects[fold.train]) & set(subjects[fold.test]) for fold in folds)
+
+
+def test_a_slope_is_shrunk_on_few_rows_and_kept_on_many():
+    def slopes(rows, seed):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=rows)
+        ill = values + rng.logistic(size=rows) > 0
+        plain = LogisticRegression(C=1e6).fit(values[:, None], ill).coef_.item()
+        return fit_sigmoid_by_fold(values, ill, np.ones(rows), np.zeros(rows, int))[0], plain
+
+    ours, plain = np.transpose([slopes(40, seed) for seed in range(60)])
+    assert np.all(ours[plain > 0.1] < 0.95 * plain[plain > 0.1])
+    # The true slope is 1.
+    assert np.mean((ours - 1) ** 2) < np.mean((plain - 1) ** 2)
+    assert_allclose(*slopes(5000, 0), rtol=0.01)
