@@ -108,7 +108,7 @@ def test_a_dask_task_takes_one_thread_and_the_cluster_does_not_widen_a_local_fit
 def test_the_package_imports_and_compiles_without_a_writable_cache():
     program = (
         "import numba.core.caching as caching; caching.CacheImpl._locator_classes = []\n"
-        "import numpy as np; from mistic_lab.svm.scoring import auc\n"
+        "import numpy as np; from mistic_lab.svm.scores import auc\n"
         "print(auc(np.array([[1., 2, 3]]), np.array([False, True, True])))"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

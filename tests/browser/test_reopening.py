@@ -80,8 +80,8 @@ def test_where_the_notebook_is_out_of_reach_the_view_says_that_its_picture_is_ol
         notebook.execute(SET_UP + "model.fit(X, y)")
         # Other front ends give a widget no way to the document.
         notebook.execute(
-            "from mistic_lab.widgets import base; built = base.built\n"
-            "base.built = lambda name: built(name).replace('widget_manager', 'nothing')"
+            "from mistic_lab.widgets import front; built = front.built\n"
+            "front.built = lambda name: built(name).replace('widget_manager', 'nothing')"
         )
         notebook.show("w = EvidenceView(model); w")
         wait_for_picture(notebook, -1, "w")

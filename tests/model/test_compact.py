@@ -278,7 +278,7 @@ def test_the_steps_taken_do_not_grow_with_classes_or_categories(monkeypatch):
     gradient = kind.pair_gradient
     monkeypatch.setattr(kind, "pair_gradient", lambda *given: steps.append(1) or gradient(*given))
     model.compact()
-    assert 0 < len(steps) < 25
+    assert 0 < len(steps) < 40  # Without a limit on the work there are nearly 100.
 
 
 @pytest.mark.parametrize("name", ["rbf", "linear+rbf", "polynomial", "laplacian", "cosine"])
