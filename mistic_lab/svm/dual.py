@@ -70,8 +70,9 @@ class Chain:
         rounded = all(each["rounding"] and each["max_iter"] < 0 for each in settings)
         rounded = rounded and not self.cold.any()
         costs = np.array([each["C"] for each in settings])
-        self._descends = (costs <= FIRM_COST) & (rounded and floor >= SEARCH_TOLERANCE)
-        self._needs_newton = (costs > _NEWTON_COST) & (rounded and len(train) <= newton.MOST_ROWS)
+        rough, small = floor >= SEARCH_TOLERANCE, len(train) <= newton.MOST_ROWS
+        self._soft = np.flatnonzero((costs <= FIRM_COST) & (rounded and rough)).tolist()
+        self._hard = np.flatnonzero((costs > _NEWTON_COST) & (rounded and small)).tolist()
 
     def solve(self, gram: smo.Single, stop: smo.Flag, start: Solutions | None = None) -> Solutions:
         """Solve every dual, starting from the solutions on a similar Gram matrix if given.
@@ -80,34 +81,36 @@ class Chain:
         """
         values, growth = (self.cold if start is None else start.values).copy(), self.growth.copy()
         decisions, intercepts = np.zeros((len(values), len(gram))), np.zeros(len(values))
-        unsolved = np.ones(len(values), bool)
-        for k, dual in enumerate(self.duals):
-            if self._descends[k]:
-                before = 0.0 if start is None else start.intercepts[k]
-                outputs, intercept, settled = descend(
-                    gram, self._train, dual, values[k], before, _DESCENT_TOLERANCE, stop
-                )
-                if settled:
-                    decisions[k], intercepts[k], unsolved[k] = outputs + intercept, intercept, False
-                    growth[k + 1 : k + 2] = 0
-                else:
-                    values[k], growth[k] = balanced(values[k]), 0
-            solved = newton.newton(gram, self._train, dual) if self._needs_newton[k] else None
-            if solved is not None:
-                values[k], growth[k] = solved, 0
-        unfinished = 0
-        if unsolved.any():
-            parts = values[unsolved], decisions[unsolved], intercepts[unsolved]
-            unfinished = smo.solve(
-                gram,
-                self.rows,
-                self.duals[unsolved],
-                growth[unsolved],
-                start is not None,
-                self.tolerances[unsolved],
-                self.limits[unsolved],
-                *parts,
-                stop,
+        unsolved = list(range(len(values)))
+        for k in self._soft:
+            before = 0.0 if start is None else start.intercepts[k]
+            outputs, intercept, settled = descend(
+                gram, self._train, self.duals[k], values[k], before, _DESCENT_TOLERANCE, stop
             )
-            values[unsolved], decisions[unsolved], intercepts[unsolved] = parts
+            if settled:
+                decisions[k], intercepts[k] = outputs + intercept, intercept
+                growth[k + 1 : k + 2] = 0
+                unsolved.remove(k)
+            else:
+                values[k], growth[k] = balanced(values[k]), 0
+        for k in self._hard:
+            if (solved := newton.newton(gram, self._train, self.duals[k])) is not None:
+                values[k], growth[k] = solved, 0
+        if not unsolved:
+            return Solutions(self, values, decisions, intercepts, 0)
+        # A slice copies nothing, and an svmSet solves thousands of whole chains.
+        rest = slice(None) if len(unsolved) == len(values) else unsolved
+        parts = values[rest], decisions[rest], intercepts[rest]
+        unfinished = smo.solve(
+            gram,
+            self.rows,
+            self.duals[rest],
+            growth[rest],
+            start is not None,
+            self.tolerances[rest],
+            self.limits[rest],
+            *parts,
+            stop,
+        )
+        values[rest], decisions[rest], intercepts[rest] = parts
         return Solutions(self, values, decisions, intercepts, unfinished)
