@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 
 import mistic_lab as ml
 from benchmarks.harness import quietly
@@ -52,6 +52,7 @@ def steps(unfitted, X, y, new, new_y, folder):
     """Return each step as a function. A step may use what an earlier one made."""
     rng, made = np.random.default_rng(0), {"model": clone(unfitted).fit(X, y)}
     model, rows = made["model"], len(X)
+    aim = 0.0 if is_regressor(model) else None  # A quantity has no boundary to cross.
 
     def fit(**design):
         return clone(unfitted).fit(X, y, **design)
@@ -84,7 +85,7 @@ def steps(unfitted, X, y, new, new_y, folder):
         "predict": partial(model.predict, new),
         "check": partial(model.check, new),
         "explain": partial(model.explain, new),
-        "counterfactuals, 100 rows": partial(model.counterfactuals, new[:100]),
+        "counterfactuals, 100 rows": partial(model.counterfactuals, new[:100], target=aim),
         "substitutes": model.substitutes,
         "screen": partial(ml.screen, X, y),
         "chance scores": model.chance_scores,
