@@ -38,7 +38,7 @@ def factorise(cells: AnyArray | pd.Series) -> tuple[IntArray, list[Hashable]]:
     >>> codes.tolist(), categories
     ([0, 1, -1, 1], ['b', 'a'])
     """
-    codes, distinct = pd.factorize(cells.array if isinstance(cells, pd.Series) else cells)
+    codes, distinct = pd.factorize(cells)
     numbering: dict[Hashable, int] = {}
     merged = [
         -1 if cell is None else numbering.setdefault(cell, len(numbering))
